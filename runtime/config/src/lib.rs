@@ -1,0 +1,1 @@
+//! The minion's options, as Salt's loader reads them.

@@ -1,0 +1,1 @@
+//! YAML, JSON and msgpack, as Salt reads and writes them.

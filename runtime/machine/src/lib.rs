@@ -1,0 +1,1 @@
+//! The only code that changes the machine, and its journal.

@@ -1,0 +1,1 @@
+//! Regular expressions and globs, with Python's meaning.

@@ -1,0 +1,1 @@
+//! Manifests, rules and grants: pure decisions, no I/O.

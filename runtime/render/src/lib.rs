@@ -1,0 +1,1 @@
+//! Jinja and the renderer pipeline.

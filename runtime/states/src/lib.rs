@@ -1,0 +1,1 @@
+//! Top files, the state compiler and the runner.

@@ -1,0 +1,25 @@
+//! End-to-end tests: everything here runs the real binary. `docs/contributing.md` is the guide.
+//!
+//! Each area is a module with a `trials` function, listed in [`AREAS`].
+
+mod cases;
+mod harness;
+mod parity;
+pub mod support;
+
+use libtest_mimic::{Arguments, Trial};
+use rustix::fs::Mode;
+
+const AREAS: &[fn() -> Vec<Trial>] = &[
+    // One area a line.
+    cases::trials,
+    harness::trials,
+    parity::trials,
+];
+
+fn main() -> std::process::ExitCode {
+    // The modes of new files are compared, so they must not depend on who runs the tests.
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    let trials = AREAS.iter().flat_map(|area| area()).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -9,6 +9,7 @@ use crate::support::{Minion, Program, Result, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_debian_root_keeps_its_changes_to_itself: [Debian],
+        systemd_boots_and_runs_a_service: [Debian],
         both_salts_run_in_a_debian_root: [Debian, Salt, Salt3006],
     ]
 }
@@ -19,6 +20,13 @@ fn a_debian_root_keeps_its_changes_to_itself() -> Result<()> {
     first.sh("test -e /etc/left-here")?;
     second.sh("test ! -e /etc/left-here; test ! -e /usr/bin/hello")?;
     assert!(!Path::new("/etc/left-here").exists());
+    Ok(())
+}
+
+fn systemd_boots_and_runs_a_service() -> Result<()> {
+    let minion = Minion::under_systemd(&[])?;
+    minion.sh(r#"systemd-run --wait --quiet touch "$PWD/ran""#)?;
+    assert!(minion.root().join("ran").exists());
     Ok(())
 }
 

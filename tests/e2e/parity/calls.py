@@ -18,10 +18,7 @@ import salt.output
 
 def answer(caller: Any, words: list[str]) -> str:
     caller.opts.update(fun=words[0], arg=words[1:])
-    try:
-        result = caller.call()
-    except (SystemExit, Exception):
-        return "[1, null]"
+    result = caller.call()
     value = salt.output.out_format(result["return"], "json", caller.opts)
     return f"[{int(result.get('retcode', 1))}, {value}]"
 
@@ -33,6 +30,7 @@ def main() -> None:
     for words in json.loads(calls):
         # Load the module once, and call it in a child, so that no call sees another's context.
         caller.minion.functions.get(words[0])
+        # What stays if the child raises.
         Path(output).write_text("[1, null]")
         if os.fork() == 0:
             try:

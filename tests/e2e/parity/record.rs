@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::files;
 use super::settings::Settings;
-use crate::support::{Answer, HttpServer, Minion, Program, Result, read_optional, run};
+use crate::support::{Answer, HttpServer, Init, Minion, Program, Result, read_optional, run};
 
 /// What is known of one state, file or call, by aspect: `result`, `mode`, `value` and so on.
 pub type Facts = BTreeMap<String, String>;
@@ -34,7 +34,12 @@ impl Record {
             fs::remove_dir_all(place)?;
         }
         let packages: Vec<_> = settings.packages.iter().map(String::as_str).collect();
-        let minion = Minion::at(place.into(), settings.debian.then_some(&packages))?;
+        let init = if settings.systemd {
+            Init::Systemd
+        } else {
+            Init::Idle
+        };
+        let minion = Minion::at(place.into(), settings.debian.then_some((init, &packages)))?;
         let serve = || HttpServer::serve(minion.path("states"));
         let server = settings.http.then(serve).transpose()?;
         let url = server.as_ref().map(HttpServer::url);

@@ -16,6 +16,7 @@ pub const FILE: &str = "parity.yaml";
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub debian: bool,
+    pub systemd: bool,
     pub root: bool,
     pub packages: Vec<String>,
     salt3006: bool,
@@ -65,8 +66,13 @@ impl Settings {
             json => serde_json::from_value(json)?,
         };
         ensure!(
-            settings.debian || settings.packages.is_empty() && settings.paths.is_empty(),
-            "`packages` and `paths` need `debian: true`"
+            settings.debian
+                || !settings.systemd && settings.packages.is_empty() && settings.paths.is_empty(),
+            "`systemd`, `packages` and `paths` need `debian: true`"
+        );
+        ensure!(
+            !(settings.systemd && settings.http),
+            "under systemd there is no network for `http`"
         );
         Ok(settings)
     }

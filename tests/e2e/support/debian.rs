@@ -16,7 +16,7 @@ pub(super) fn base() -> PathBuf {
     tools().join("debian/base")
 }
 
-/// A running root. It shares the machine's network, and nothing else that it can change.
+/// A running root. Of all that it can change, it shares at most the network with this machine.
 pub struct Debian {
     unshare: Child,
     /// The root's first process.
@@ -24,6 +24,15 @@ pub struct Debian {
     /// Topmost first.
     layers: Vec<PathBuf>,
     scratch: TempDir,
+}
+
+/// A root's first process.
+#[derive(Clone, Copy)]
+pub enum Init {
+    /// One that only waits.
+    Idle,
+    /// A real systemd. The root has no network then, and packages start their daemons.
+    Systemd,
 }
 
 /// A source on this machine, its path in the root, and `ro` or `rw`.
@@ -35,7 +44,7 @@ impl Debian {
 
     /// Starts a root with `packages` installed, the binary and Salt mounted in, and each of the
     /// `shared` folders writable at its own path.
-    pub fn new(packages: &[&str], shared: &[&Path]) -> Result<Self> {
+    pub fn new(init: Init, packages: &[&str], shared: &[&Path]) -> Result<Self> {
         let mut packages = packages.to_vec();
         let mut mounts = vec![(Program::Saltern.path(), Self::SALTERN.into(), "ro")];
         let venvs = [Program::Salt, Program::Salt3006].map(Program::venv);
@@ -57,16 +66,27 @@ impl Debian {
         if !packages.is_empty() {
             layers.insert(0, layer(&packages)?);
         }
-        Self::start(layers, &mounts)
+        let root = Self::start(init, layers, &mounts)?;
+        if let Init::Systemd = init {
+            root.sh("systemctl is-system-running --wait || true")?;
+        }
+        Ok(root)
     }
 
-    fn start(layers: Vec<PathBuf>, mounts: &[Mount]) -> Result<Self> {
+    fn start(init: Init, layers: Vec<PathBuf>, mounts: &[Mount]) -> Result<Self> {
         // Beside the layers: /tmp may be small, or unfit for an overlay.
         let scratch = TempDir::with_prefix_in("scratch-", tools().join("debian"))?;
         let mut command = Command::new("unshare");
+        let (namespaces, script) = match init {
+            Init::Idle => (
+                "--mount --pid --uts --ipc --kill-child",
+                include_str!("debian.sh"),
+            ),
+            Init::Systemd => ("--mount", include_str!("systemd.sh")),
+        };
         command
-            .args(["--mount", "--pid", "--uts", "--ipc", "--kill-child"])
-            .args(["sh", "-c", include_str!("debian.sh"), "debian.sh"])
+            .args(namespaces.split(' '))
+            .args(["sh", "-c", script, "debian"])
             .arg(scratch.path())
             .arg(std::env::join_paths(&layers)?);
         for (source, target, access) in mounts {
@@ -91,7 +111,7 @@ impl Debian {
         let mut command = Command::new("nsenter");
         command
             .args(["--target", &self.pid.to_string()])
-            .args(["--mount", "--pid", "--uts", "--ipc", "--root", "--wd"])
+            .args(["--all", "--root", "--wd"])
             .args(["env", "--chdir"])
             .arg(folder)
             .arg(program)
@@ -140,7 +160,7 @@ fn layer(packages: &[&str]) -> Result<PathBuf> {
     let layer = tools().join("debian/layers").join(&digest(&packages)[..16]);
     let _lock = lock(&layer)?;
     if !layer.exists() {
-        let mut root = Debian::start(vec![base()], &[])?;
+        let mut root = Debian::start(Init::Idle, vec![base()], &[])?;
         let install = format!("apt-get install -y --no-install-recommends {packages}");
         // The base's package lists may be older than the mirror.
         root.sh(&format!("{install} || {{ apt-get update; {install}; }}"))?;

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::{Debian, Result, read_optional, run, tools, write};
+use super::{Debian, Init, Result, read_optional, run, tools, write};
 
 /// Who answers a call.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,11 +61,16 @@ impl Minion {
 
     /// A minion inside a throwaway Debian root that also has `packages`.
     pub fn in_debian(packages: &[&str]) -> Result<Self> {
-        Self::at(Self::temporary()?, Some(packages))
+        Self::at(Self::temporary()?, Some((Init::Idle, packages)))
+    }
+
+    /// The same, with a real systemd booted in the root, and no network.
+    pub fn under_systemd(packages: &[&str]) -> Result<Self> {
+        Self::at(Self::temporary()?, Some((Init::Systemd, packages)))
     }
 
     /// A minion in `folder`, which has the same path inside the Debian root, if there is one.
-    pub fn at(folder: PathBuf, debian_packages: Option<&[&str]>) -> Result<Self> {
+    pub fn at(folder: PathBuf, debian: Option<(Init, &[&str])>) -> Result<Self> {
         let mut minion = Self {
             folder,
             debian: None,
@@ -84,8 +89,8 @@ impl Minion {
         write(&minion.path("conf/minion"), config.to_string())?;
         write(&minion.path("pillar/top.sls"), "base: {'*': [data]}\n")?;
         minion.pillar("")?;
-        if let Some(packages) = debian_packages {
-            minion.debian = Some(Debian::new(packages, &[&minion.folder])?);
+        if let Some((init, packages)) = debian {
+            minion.debian = Some(Debian::new(init, packages, &[&minion.folder])?);
         }
         Ok(minion)
     }

@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 
 pub use crate::trials;
 pub use anyhow::Result;
-pub use debian::Debian;
+pub use debian::{Debian, Init};
 pub use http::HttpServer;
 pub use minion::{Answer, Minion, Program};
 pub use needs::{Need, trial};

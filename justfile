@@ -1,0 +1,43 @@
+# Run these through ./dev, which first installs what they need.
+#
+# The host is always built with --workspace, in the dev profile: other features or another
+# profile would compile wasmtime again.
+
+set positional-arguments
+
+target := env("CARGO_TARGET_DIR", "target")
+
+[private]
+default:
+    @just --list --unsorted
+
+# Apply an example tree to a scratch folder
+demo: build
+    examples/demo/run "{{ target }}/debug/saltern"
+
+# Build target/debug/saltern
+build:
+    cargo build --workspace
+
+# Run every check and test
+test: lint
+    cd modules && cargo test --workspace
+    cargo test --workspace --no-fail-fast
+
+# Run the end-to-end tests, or those whose names contain a text
+e2e *filter:
+    cargo test --workspace --test e2e -- "$@"
+
+# Check formatting, and lint the Rust, the shell and the Python
+lint:
+    cargo fmt --all --check
+    cd modules && cargo fmt --all --check
+    tools/lint-scripts
+    cargo clippy --workspace --all-targets -- -D warnings
+    cd modules && cargo clippy --workspace --target wasm32-unknown-unknown -- -D warnings
+    cd modules && cargo clippy --workspace --tests -- -D warnings
+
+# Format both workspaces
+fmt:
+    cargo fmt --all
+    cd modules && cargo fmt --all

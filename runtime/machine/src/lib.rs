@@ -1,1 +1,16 @@
 //! The only code that changes the machine, and its journal.
+//!
+//! A job has one [`Machine`], and each module call has a [`Call`] that holds its grant. Every
+//! capability is a module of functions that take a `Call`, and all of them go by one road:
+//! [`Call::check`] before a read or a probe, and [`Call::effect`] around a change.
+
+mod call;
+mod error;
+pub mod journal;
+mod machine;
+mod secrets;
+
+pub use call::{Call, Effect};
+pub use error::{Error, Failure, Result};
+pub use machine::{Machine, Settings};
+pub use secrets::Secrets;

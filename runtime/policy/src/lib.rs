@@ -1,1 +1,31 @@
 //! Manifests, rules and grants: pure decisions, no I/O.
+//!
+//! A [`Manifest`] says what each function of a module needs, and the operator's [`Policy`] says what
+//! the minion's jobs, each tenant and each module may have. A [`Grant`] is where the two meet for one
+//! call. [`Grant::check`] answers a [`Request`], and a refusal is a [`Denial`].
+
+mod arguments;
+mod bounds;
+mod capability;
+mod command;
+mod denial;
+mod grant;
+mod manifest;
+mod needs;
+mod paths;
+mod pattern;
+mod policy;
+mod request;
+mod signing;
+mod template;
+
+pub use arguments::{ArgumentError, Arguments};
+pub use capability::Capability;
+pub use denial::{Denial, Reason};
+pub use grant::{Grant, Module, Origin, UnknownTenant};
+pub use manifest::{Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind};
+pub use paths::{Links, Route};
+pub use policy::{Limits, Policy, Profile, Retention, Tenant};
+pub use request::{Object, Request};
+pub use signing::Signing;
+pub use template::{Lookups, NoLookups};

@@ -1,0 +1,96 @@
+//! The lines of a journal file.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use saltern_policy::Capability;
+use serde::{Deserialize, Serialize};
+
+/// The version of the format that is written and read.
+pub(super) const FORMAT: u32 = 1;
+
+/// The first line: which job this is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Header {
+    /// The version of the format.
+    pub format: u32,
+    /// The job's ID.
+    pub jid: String,
+    /// The function that it ran.
+    pub function: String,
+    /// The tenant that it acted as.
+    pub tenant: Option<String>,
+    /// When it began, in Unix milliseconds.
+    pub started: u64,
+}
+
+/// Who did what, or asked to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// When, in Unix milliseconds.
+    pub time: u64,
+    /// The module, or `None` for the job's own templates and conditions.
+    pub module: Option<String>,
+    /// The digest of the module's component.
+    pub digest: Option<String>,
+    /// The ID of the state.
+    pub state: Option<String>,
+    /// The kind of access.
+    pub capability: Capability,
+    /// What it acted on, with secrets masked.
+    pub object: String,
+}
+
+/// How a change ended. Secrets are masked.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What was there before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    /// What was there afterwards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Something that a job asked for at least once, whether it was a change or not.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Use {
+    /// The module's name and digest, if it is a third-party one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<(String, String)>,
+    /// The kind of access.
+    pub capability: Capability,
+    /// What it was on.
+    pub object: String,
+}
+
+/// Every line after the first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Event {
+    /// A change is about to be made.
+    Begin { number: u64, action: Action },
+    /// The change with this number is over.
+    End { number: u64, outcome: Outcome },
+    /// A request was refused, or would have been.
+    Denied {
+        action: Action,
+        rule: String,
+        waived: bool,
+    },
+    /// The job ran to its end.
+    Finished { time: u64, used: Vec<Use> },
+}
+
+/// The time in Unix milliseconds.
+pub(crate) fn now() -> u64 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as u64)
+}

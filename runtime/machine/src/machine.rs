@@ -1,0 +1,93 @@
+//! What the calls of one job share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use saltern_policy::{Grant, Policy, UnknownTenant};
+
+use crate::journal::Journal;
+use crate::{Call, Secrets};
+
+/// What a job's [`Machine`] is made from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The job's ID, which names its journal file.
+    pub jid: String,
+    /// The function that the job runs, for the journal.
+    pub function: String,
+    /// The policy.
+    pub policy: Arc<Policy>,
+    /// The tenant that the job acts as.
+    pub tenant: Option<String>,
+    /// The folder of the job's journal. It is always protected.
+    pub journal_dir: PathBuf,
+    /// Where `backup: minion` keeps old files.
+    pub backup_dir: PathBuf,
+    /// Where contents that are too large for memory wait, in files that have no name.
+    pub temp_dir: PathBuf,
+    /// What no module may change unless the policy names it: the policy, the installed modules and the
+    /// code cache.
+    pub protected: Vec<PathBuf>,
+    /// The minion's config and pki folders, which the profiles keep private along with `/etc/salt`.
+    pub private_dirs: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// The settings of a job whose journal, backups and temporary files lie under `cache_dir`.
+    pub fn new(jid: impl Into<String>, policy: Arc<Policy>, cache_dir: &Path) -> Self {
+        Self {
+            jid: jid.into(),
+            function: String::new(),
+            policy,
+            tenant: None,
+            journal_dir: cache_dir.join("journal"),
+            backup_dir: cache_dir.join("file_backup"),
+            temp_dir: cache_dir.join("tmp"),
+            protected: Vec::new(),
+            private_dirs: Vec::new(),
+        }
+    }
+}
+
+/// The machine, as one job sees it. Making one touches no file.
+#[derive(Debug)]
+pub struct Machine {
+    pub(crate) settings: Settings,
+    pub(crate) author: Grant,
+    pub(crate) secrets: Arc<Secrets>,
+    pub(crate) journal: Journal,
+}
+
+impl Machine {
+    /// Starts a job. `secrets` may be added to while it runs.
+    pub fn new(settings: Settings, secrets: Arc<Secrets>) -> Result<Arc<Self>, UnknownTenant> {
+        Ok(Arc::new(Self {
+            author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
+            journal: Journal::new(&settings),
+            secrets,
+            settings,
+        }))
+    }
+
+    /// A call with the authority of whoever wrote the job's states. Module calls are narrowed from it.
+    pub fn author(self: &Arc<Self>) -> Call {
+        Call::new(self.clone())
+    }
+
+    /// What it was made from.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The job's secrets.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Ends the job: makes its changes and its journal durable, and prunes old journals. Call it before
+    /// reporting the job's result. It does nothing if the job changed nothing.
+    pub fn finish(&self) -> crate::Result<()> {
+        self.journal.finish(&self.secrets)
+    }
+}

@@ -1,0 +1,334 @@
+//! What the policy gives the minion's jobs, a tenant or a module.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::capability::Kind;
+use crate::command::{CommandPattern, Word, is_plain};
+use crate::paths::bytes;
+use crate::pattern::{Pattern, wildcards};
+use crate::signing::SignRule;
+use crate::{Capability, Object, Request};
+
+macro_rules! keys {
+    ($($variant:ident $name:literal $kind:ident,)*) => {
+        /// A policy key that lists what is allowed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Key { $($variant,)* }
+
+        impl Key {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn kind(self) -> Kind {
+                match self { $(Self::$variant => Kind::$kind,)* }
+            }
+        }
+    };
+}
+
+keys! {
+    Functions "functions" Name,
+    Read "read" Path,
+    Write "write" Path,
+    ReadKeys "read_keys" Path,
+    UseKeys "use_keys" Path,
+    Urls "urls" Url,
+    Commands "commands" Command,
+    RunAs "run_as" Name,
+    Environment "environment" Name,
+    Packages "packages" Name,
+    Services "services" Name,
+    Users "users" Name,
+    Groups "groups" Name,
+    Mine "mine" Name,
+    Publish "publish" Name,
+    Events "events" Name,
+    Grains "grains" Key,
+    Pillar "pillar" Key,
+    Options "options" Key,
+}
+
+impl Key {
+    /// The key that bounds `capability`, if any does.
+    pub fn of(capability: Capability) -> Option<Self> {
+        use Capability as Can;
+        Some(match capability {
+            Can::Stat | Can::Read => Self::Read,
+            Can::Write | Can::Parents | Can::Link | Can::Chown | Can::Setuid => Self::Write,
+            Can::ReadKey => Self::ReadKeys,
+            Can::UseKey => Self::UseKeys,
+            Can::Source => Self::Urls,
+            Can::Grain => Self::Grains,
+            Can::Pillar => Self::Pillar,
+            Can::Option => Self::Options,
+            Can::Call | Can::State => Self::Functions,
+            Can::Probe | Can::Change | Can::Shell | Can::Script => Self::Commands,
+            Can::RunAs => Self::RunAs,
+            Can::Environment => Self::Environment,
+            Can::ListPackages
+            | Can::RefreshPackages
+            | Can::Install
+            | Can::Uninstall
+            | Can::Hold => Self::Packages,
+            Can::ServiceStatus | Can::Service => Self::Services,
+            Can::User => Self::Users,
+            Can::Group => Self::Groups,
+            Can::Mine => Self::Mine,
+            Can::Publish => Self::Publish,
+            Can::Event => Self::Events,
+            Can::Render | Can::ListAccounts => return None,
+        })
+    }
+
+    /// Whether only a module can be bounded by it. A job's templates see all of the job's data.
+    pub fn is_for_modules(self) -> bool {
+        self.kind() == Kind::Key
+    }
+}
+
+/// One item of a policy list.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub text: String,
+    pub pattern: Pattern,
+    command: Option<CommandPattern>,
+}
+
+impl Entry {
+    /// Parses `text`. The error completes the sentence "the entry ...".
+    pub fn parse(kind: Kind, text: &str) -> Result<Self, &'static str> {
+        let pattern = Pattern::new(kind, text);
+        if text.trim().is_empty() || text.contains('\0') {
+            return Err("is empty, or holds a NUL character");
+        }
+        if kind == Kind::Path {
+            if !pattern.text.starts_with(b"/") || text.split('/').any(|part| part == "..") {
+                return Err("must be an absolute path without ..");
+            }
+            if pattern.text.windows(2).any(|pair| pair == [0, 0]) {
+                return Err("has ** before its end, where only /** may stand");
+            }
+        }
+        let mut command = None;
+        if kind == Kind::Command {
+            let words = shlex::split(text).ok_or("has a quote that is never closed")?;
+            let word = |text: &String| {
+                Word::special(text).unwrap_or_else(|| Word::One(vec![wildcards(text)]))
+            };
+            command = Some(CommandPattern(words.iter().map(word).collect()));
+        }
+        Ok(Self {
+            text: text.to_owned(),
+            pattern,
+            command,
+        })
+    }
+
+    fn allows(&self, request: &Request<'_>) -> bool {
+        let runs = |words: &[String]| {
+            self.command
+                .as_ref()
+                .is_some_and(|command| command.matches(words))
+        };
+        match (
+            request.capability,
+            request.capability.kind(),
+            request.object,
+        ) {
+            (Capability::Script, ..) => self.pattern.is_any(),
+            (Capability::Shell, _, Object::Name(line)) => {
+                // Wildcards match only a line in which the shell finds nothing to interpret.
+                let simple = line.chars().all(|c| c == ' ' || is_plain(c));
+                let words: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
+                let assigns = words.first().is_some_and(|word| word.contains('='));
+                self.pattern.is_any()
+                    || line.trim() == self.text.trim()
+                    || simple && !assigns && runs(&words)
+            }
+            (_, Kind::Command, Object::Command(words)) => self.pattern.is_any() || runs(words),
+            (_, Kind::Nothing, _) => true,
+            (can, Kind::Path, Object::Path(path)) => covers(&self.pattern, can, path),
+            (_, kind @ (Kind::Name | Kind::Key | Kind::Url), Object::Name(name)) => {
+                self.pattern.matches(kind, name.as_bytes())
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Whether a pattern for paths allows `capability` on `path`. The folders on the way may be looked at.
+pub(crate) fn covers(pattern: &Pattern, capability: Capability, path: &Path) -> bool {
+    pattern.matches(Kind::Path, bytes(path))
+        || capability == Capability::Stat && pattern.lies_below(bytes(path))
+}
+
+/// The lists of one section of the policy.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bounds {
+    pub lists: BTreeMap<Key, Vec<Entry>>,
+    pub sign: Option<Vec<SignRule>>,
+}
+
+impl Bounds {
+    pub fn list(&self, key: Key) -> &[Entry] {
+        self.lists.get(&key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn covers(&self, key: Key, path: &Path) -> bool {
+        self.list(key)
+            .iter()
+            .any(|entry| entry.pattern.matches(Kind::Path, bytes(path)))
+    }
+}
+
+/// Whose bounds they are, which decides what a missing key means.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Holder<'a> {
+    Minion,
+    BuiltIn(&'a str),
+    Tenant {
+        name: &'a str,
+        user: Option<&'a str>,
+    },
+    ThirdParty(&'a str),
+}
+
+/// A holder and its bounds.
+#[derive(Clone, Copy)]
+pub(crate) struct Section<'a> {
+    pub holder: Holder<'a>,
+    pub bounds: &'a Bounds,
+    /// Where the paths in `bounds` lead.
+    pub rerouted: &'a [(Key, Pattern)],
+}
+
+impl Section<'_> {
+    /// Whether a key that is left out allows everything, rather than nothing.
+    pub fn is_open(&self) -> bool {
+        matches!(self.holder, Holder::Minion | Holder::BuiltIn(_))
+    }
+
+    pub fn allows(&self, request: &Request<'_>) -> bool {
+        let Some(key) = Key::of(request.capability) else {
+            return true;
+        };
+        if self.is_unbounded(key) || self.needs_no_entry(request) {
+            return true;
+        }
+        let tenant = matches!(self.holder, Holder::Tenant { .. });
+        let wider: &[Key] = match key {
+            Key::Read => &[Key::Write, Key::ReadKeys],
+            Key::UseKeys => &[Key::Write, Key::ReadKeys],
+            Key::ReadKeys if tenant || self.is_open() => &[Key::Write],
+            _ => &[],
+        };
+        let signs = matches!(request.capability, Capability::UseKey | Capability::Stat);
+        wider
+            .iter()
+            .chain([&key])
+            .any(|&key| self.lists(key, request))
+            || signs
+                && matches!(request.object, Object::Path(path) if self.sign_rules(path).next().is_some())
+            || request.capability == Capability::Stat && self.lists(Key::UseKeys, request)
+    }
+
+    /// Whether `key` has an entry for the request.
+    pub fn lists(&self, key: Key, request: &Request<'_>) -> bool {
+        let rerouted = |path| {
+            self.rerouted
+                .iter()
+                .any(|(own, pattern)| *own == key && covers(pattern, request.capability, path))
+        };
+        self.bounds
+            .list(key)
+            .iter()
+            .any(|entry| entry.allows(request))
+            || matches!(request.object, Object::Path(path) if rerouted(path))
+    }
+
+    pub fn sign_rules(&self, key: &Path) -> impl Iterator<Item = &SignRule> {
+        self.bounds
+            .sign
+            .iter()
+            .flatten()
+            .filter(move |rule| rule.ca == key)
+    }
+
+    pub fn is_unbounded(&self, key: Key) -> bool {
+        if self.bounds.lists.contains_key(&key) {
+            return false;
+        }
+        match key {
+            // A variable such as LD_PRELOAD turns any one command into all of them.
+            Key::Environment => {
+                self.is_unbounded(Key::Commands)
+                    || self
+                        .bounds
+                        .list(Key::Commands)
+                        .iter()
+                        .any(|entry| entry.pattern.is_any())
+            }
+            _ if key.is_for_modules() => !matches!(self.holder, Holder::ThirdParty(_)),
+            _ => self.is_open(),
+        }
+    }
+
+    fn needs_no_entry(&self, request: &Request<'_>) -> bool {
+        let Object::Name(name) = request.object else {
+            return false;
+        };
+        match (request.capability, self.holder) {
+            // A local source is a read, and is checked as one when it is opened.
+            (Capability::Source, _) if name.starts_with('/') || name.starts_with("file://") => true,
+            (Capability::Source, Holder::Minion | Holder::Tenant { .. }) => {
+                name.starts_with("salt://")
+            }
+            (Capability::Call, Holder::Tenant { .. }) => name.starts_with("state."),
+            (Capability::RunAs, Holder::Tenant { user, .. }) => user == Some(name),
+            _ => false,
+        }
+    }
+
+    /// The holder, as the subject of a sentence.
+    pub fn subject(&self) -> String {
+        match self.holder {
+            Holder::Minion => "this minion".to_owned(),
+            Holder::Tenant { name, .. } => format!("tenant {name}"),
+            Holder::BuiltIn(name) | Holder::ThirdParty(name) => format!("module {name}"),
+        }
+    }
+
+    /// The full name of one of its keys.
+    pub fn path_of(&self, key: &str) -> String {
+        match self.holder {
+            Holder::Minion => key.to_owned(),
+            Holder::Tenant { name, .. } => format!("tenants.{name}.{key}"),
+            Holder::BuiltIn(name) | Holder::ThirdParty(name) => format!("modules.{name}.{key}"),
+        }
+    }
+
+    /// The rule that refuses `request`, and the line that would allow it.
+    pub fn explain(&self, request: &Request<'_>) -> (String, String) {
+        let key = Key::of(request.capability).unwrap_or(Key::Functions);
+        let listed: Vec<_> = self
+            .bounds
+            .list(key)
+            .iter()
+            .map(|entry| entry.text.as_str())
+            .collect();
+        let rule = match listed.as_slice() {
+            [] => format!("{} has nothing under {}", self.subject(), key.name()),
+            _ => format!("{} is limited to {}", self.subject(), listed.join(", ")),
+        };
+        let wanted = match request.object.to_string() {
+            object if object.is_empty() => "*".to_owned(),
+            object => object,
+        };
+        let line = crate::denial::yaml_list(listed.into_iter().chain([wanted.as_str()]));
+        (rule, format!("set {}: {line}", self.path_of(key.name())))
+    }
+}

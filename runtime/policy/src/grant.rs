@@ -1,0 +1,369 @@
+//! The authority of one call, and the one check.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use saltern_value::Dict;
+
+use crate::bounds::{Bounds, Holder, Key, Section};
+use crate::capability::Kind;
+use crate::needs::Needs;
+use crate::paths::{Links, rerouted};
+use crate::pattern::Pattern;
+use crate::policy::ModuleEntry;
+use crate::{
+    Capability, Denial, Function, Limits, Lookups, Policy, Reason, Request, Signing, Tenant,
+};
+
+/// How many of a call's objects a denial lists.
+const LISTED: usize = 6;
+
+/// A module, as the policy and the journal know it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Module {
+    /// The name in its manifest.
+    pub name: String,
+    /// `sha256:` and the hash of its component, in hex.
+    pub digest: String,
+    /// Where it came from.
+    pub origin: Origin,
+}
+
+/// Where a [`Module`] came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// It is part of Saltern.
+    BuiltIn,
+    /// It was installed.
+    ThirdParty {
+        /// The name, among the policy's `signers`, of the key whose signature the host has verified.
+        signer: Option<String>,
+    },
+}
+
+/// A tenant that the policy does not have.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("there is no tenant {0:?}: add it under tenants in the policy")]
+pub struct UnknownTenant(pub String);
+
+/// What one call may do. Cloning is cheap.
+///
+/// A grant is a chain. It starts with the job's bounds, and each call adds its function's needs and its
+/// module's bounds. A request must pass every link, so a longer chain never allows more.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    job: Arc<Job>,
+    call: Option<Arc<Frame>>,
+}
+
+type Rerouted = OnceLock<Vec<(Key, Pattern)>>;
+
+#[derive(Debug)]
+struct Job {
+    policy: Arc<Policy>,
+    tenant: Option<(String, Tenant)>,
+    minion_paths: Rerouted,
+    tenant_paths: Rerouted,
+}
+
+#[derive(Debug)]
+struct Frame {
+    module: Arc<Module>,
+    function: String,
+    needs: Needs,
+    paths: Rerouted,
+    caller: Option<Arc<Frame>>,
+}
+
+impl Grant {
+    /// The authority of whoever wrote the job's states: only the bounds of the minion and of `tenant`.
+    pub fn author(policy: Arc<Policy>, tenant: Option<&str>) -> Result<Self, UnknownTenant> {
+        let find = |name: &str| match policy.tenant(name) {
+            Some(tenant) => Ok((name.to_owned(), tenant.clone())),
+            None => Err(UnknownTenant(name.to_owned())),
+        };
+        let tenant = tenant.map(find).transpose()?;
+        let job = Job {
+            policy,
+            tenant,
+            minion_paths: Rerouted::new(),
+            tenant_paths: Rerouted::new(),
+        };
+        Ok(Self {
+            job: Arc::new(job),
+            call: None,
+        })
+    }
+
+    /// The grant for a call that this grant's holder makes. `values` come from
+    /// [`Function::match_arguments`]. Whether the call may be made at all is a request of its own.
+    pub fn narrow(
+        &self,
+        module: Arc<Module>,
+        function: &Function,
+        values: &Dict,
+        lookups: &dyn Lookups,
+    ) -> Self {
+        let frame = Frame {
+            module,
+            function: function.name.clone(),
+            needs: Needs::bind(function, values, lookups),
+            paths: Rerouted::new(),
+            caller: self.call.clone(),
+        };
+        Self {
+            job: self.job.clone(),
+            call: Some(Arc::new(frame)),
+        }
+    }
+
+    /// The author's grant for the same job.
+    pub fn to_author(&self) -> Self {
+        Self {
+            job: self.job.clone(),
+            call: None,
+        }
+    }
+
+    /// The policy that it was made under.
+    pub fn policy(&self) -> &Policy {
+        &self.job.policy
+    }
+
+    /// The job's tenant and its name.
+    pub fn tenant(&self) -> Option<(&str, &Tenant)> {
+        self.job
+            .tenant
+            .as_ref()
+            .map(|(name, tenant)| (name.as_str(), tenant))
+    }
+
+    /// The module that holds it, or `None` for the author.
+    pub fn module(&self) -> Option<&Arc<Module>> {
+        self.call.as_ref().map(|frame| &frame.module)
+    }
+
+    /// The memory and time of the call: its module's limits or else the policy's, within the tenant's.
+    pub fn limits(&self) -> Limits {
+        fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+            one.into_iter().chain(other).min()
+        }
+        let own = self
+            .module()
+            .and_then(|module| self.policy().entry_for(module));
+        let own = own.map(|entry| entry.limits).unwrap_or_default();
+        let tenant = self
+            .tenant()
+            .map(|(_, tenant)| tenant.limits)
+            .unwrap_or_default();
+        Limits {
+            memory: least(own.memory.or(self.policy().limits.memory), tenant.memory),
+            time: least(own.time.or(self.policy().limits.time), tenant.time),
+            ..tenant
+        }
+    }
+
+    /// Decides a request. Every manifest is asked before any bounds, so a denial that `enforce: false`
+    /// may waive never hides one that it may not.
+    pub fn check(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+        let Some((depth, frame)) = self
+            .frames()
+            .enumerate()
+            .find(|(_, frame)| !frame.needs.allow(request))
+        else {
+            return self.check_bounds(request);
+        };
+        let whose = match depth {
+            0 => format!("the manifest of {}", frame.function),
+            _ => format!("the manifest of its caller, {},", frame.function),
+        };
+        let mut objects = frame.needs.describe(request.capability);
+        if objects.len() > LISTED {
+            let more = objects.split_off(LISTED).len();
+            objects.push(format!("{more} more"));
+        }
+        let rule = match objects.as_slice() {
+            [] => format!(
+                "{whose} gives this call no {} capability",
+                request.capability
+            ),
+            _ => format!("{whose} limits this call to {}", objects.join(", ")),
+        };
+        let remedy = format!(
+            "the module must declare that it needs {} there: no policy line widens a manifest",
+            request.capability
+        );
+        Err(self
+            .deny(request, Reason::Manifest, rule)
+            .with_remedy(remedy))
+    }
+
+    /// Decides a request by the policy alone, for a step that the host takes on the call's behalf.
+    pub fn check_bounds(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+        let Some(section) = self.sections().find(|section| !section.allows(request)) else {
+            return Ok(());
+        };
+        let (mut rule, mut remedy) = section.explain(request);
+        if let Holder::ThirdParty(name) = section.holder
+            && let Some(frame) = self.frames().find(|frame| frame.module.name == name)
+            && self.policy().entry_for(&frame.module).is_none()
+        {
+            rule = format!("the policy does not name module {name} by its digest or its signer");
+            remedy = format!(
+                "set modules.{name}.digest: {} and {remedy}",
+                frame.module.digest
+            );
+        }
+        Err(self.deny(request, Reason::Bounds, rule).with_remedy(remedy))
+    }
+
+    /// Decides whether the key at the resolved path `key`, which the call may use, may sign this.
+    pub fn check_signing(&self, key: &Path, signing: Signing<'_>) -> Result<(), Box<Denial>> {
+        match self
+            .sections()
+            .find_map(|section| section.signing_objection(key, signing))
+        {
+            Some((rule, remedy)) => Err(self
+                .deny(
+                    &Request::path(Capability::UseKey, key),
+                    Reason::Bounds,
+                    rule,
+                )
+                .with_remedy(remedy)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether any part of the policy limits this capability for this call.
+    pub fn is_bounded(&self, capability: Capability) -> bool {
+        Key::of(capability)
+            .is_some_and(|key| self.sections().any(|section| !section.is_unbounded(key)))
+    }
+
+    /// A denial of `request` in the name of this grant's holder.
+    pub fn deny(
+        &self,
+        request: &Request<'_>,
+        reason: Reason,
+        rule: impl Into<String>,
+    ) -> Box<Denial> {
+        Box::new(Denial {
+            module: self.module().map(|module| module.name.clone()),
+            capability: request.capability,
+            object: request.object.to_string(),
+            reason,
+            rule: rule.into(),
+            remedy: None,
+        })
+    }
+
+    /// Extends each granted path to where its links lead now. Only the first time counts.
+    ///
+    /// Call it before refusing a path, and before the call's first change, so that a link which the call
+    /// makes itself extends nothing. The policy's paths never follow a link that lies where the holder,
+    /// a tenant or a third-party module may write.
+    pub fn pin_links(&self, links: &dyn Links) {
+        for frame in self.frames() {
+            frame.needs.pin(links);
+        }
+        for (_, bounds, paths) in self.holders() {
+            paths.get_or_init(|| {
+                let doubtful =
+                    |link: &Path| bounds.covers(Key::Write, link) || self.policy().delegates(link);
+                let lists = bounds
+                    .lists
+                    .iter()
+                    .filter(|(key, _)| key.kind() == Kind::Path);
+                let entries =
+                    lists.flat_map(|(key, list)| list.iter().map(move |entry| (*key, entry)));
+                let follow = |(key, entry): (Key, &crate::bounds::Entry)| {
+                    rerouted(&entry.pattern, links, doubtful)
+                        .into_iter()
+                        .map(move |pattern| (key, pattern))
+                };
+                entries.flat_map(follow).collect()
+            });
+        }
+    }
+
+    fn frames(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(self.call.as_deref(), |frame| frame.caller.as_deref())
+    }
+
+    /// Every part of the policy that bounds this grant, the narrowest first.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = Section<'_>> {
+        self.holders().map(|(holder, bounds, paths)| Section {
+            holder,
+            bounds,
+            rerouted: paths.get().map_or(&[], Vec::as_slice),
+        })
+    }
+
+    fn holders(&self) -> impl Iterator<Item = (Holder<'_>, &Bounds, &Rerouted)> {
+        static NOTHING: Bounds = Bounds {
+            lists: std::collections::BTreeMap::new(),
+            sign: None,
+        };
+        let modules = self.frames().filter_map(|frame| {
+            let bounds = self
+                .policy()
+                .entry_for(&frame.module)
+                .map(|entry| &entry.bounds);
+            let name = frame.module.name.as_str();
+            match frame.module.origin {
+                Origin::BuiltIn => Some((Holder::BuiltIn(name), bounds?, &frame.paths)),
+                Origin::ThirdParty { .. } => Some((
+                    Holder::ThirdParty(name),
+                    bounds.unwrap_or(&NOTHING),
+                    &frame.paths,
+                )),
+            }
+        });
+        let tenant = self.tenant().map(|(name, tenant)| {
+            (
+                Holder::Tenant {
+                    name,
+                    user: tenant.user.as_deref(),
+                },
+                &tenant.bounds,
+                &self.job.tenant_paths,
+            )
+        });
+        modules.chain(tenant).chain([(
+            Holder::Minion,
+            &self.policy().bounds,
+            &self.job.minion_paths,
+        )])
+    }
+}
+
+impl Policy {
+    /// Whether the policy names this third-party module by its digest or its signer.
+    pub fn trusts(&self, module: &Module) -> bool {
+        module.origin == Origin::BuiltIn || self.entry_for(module).is_some()
+    }
+
+    /// Whether this third-party module may take the place of built-in functions.
+    pub fn may_replace_builtin(&self, module: &Module) -> bool {
+        self.entry_for(module)
+            .is_some_and(|entry| entry.replaces_builtin)
+    }
+
+    /// The entry of `modules` that speaks of this very module. A name alone is never trusted.
+    pub(crate) fn entry_for(&self, module: &Module) -> Option<&ModuleEntry> {
+        let entry = self.modules.get(&module.name)?;
+        let fits = match &module.origin {
+            Origin::BuiltIn => true,
+            Origin::ThirdParty { signer } => {
+                entry.is_third_party()
+                    && entry
+                        .digest
+                        .as_ref()
+                        .is_none_or(|digest| *digest == module.digest)
+                    && (entry.signer.is_none() || entry.signer == *signer)
+            }
+        };
+        fits.then_some(entry)
+    }
+}

@@ -1,0 +1,58 @@
+//! How a pattern for a path carries over to where that path's links lead.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crate::pattern::Pattern;
+
+/// Where a path leads on the machine.
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    /// The path with its folders resolved, but not its last part.
+    pub entry: PathBuf,
+    /// The path with everything resolved, unless its last part is a link that cannot be trusted.
+    pub target: Option<PathBuf>,
+    /// The links that were followed on the way.
+    pub links: Vec<PathBuf>,
+}
+
+/// Resolves paths, following only the links that can be trusted.
+pub trait Links {
+    /// Where `path` leads, or `None` if its folders cannot be resolved.
+    fn route(&self, path: &Path) -> Option<Route>;
+}
+
+/// The patterns that `pattern` becomes when the links in its fixed part are followed, unless
+/// `doubtful` says that one of them may have been planted.
+pub(crate) fn rerouted(
+    pattern: &Pattern,
+    links: &dyn Links,
+    doubtful: impl Fn(&Path) -> bool,
+) -> Vec<Pattern> {
+    let (anchor, rest) = pattern.anchor();
+    if anchor.is_empty() {
+        return Vec::new();
+    }
+    let Some(route) = links.route(Path::new(OsStr::from_bytes(anchor))) else {
+        return Vec::new();
+    };
+    if route.links.iter().any(|link| doubtful(link)) {
+        return Vec::new();
+    }
+    let mut patterns: Vec<_> = [Some(route.entry), route.target]
+        .into_iter()
+        .flatten()
+        .map(|path| Pattern {
+            text: [bytes(&path), rest].concat(),
+            subtree: pattern.subtree,
+        })
+        .filter(|new| new != pattern)
+        .collect();
+    patterns.dedup();
+    patterns
+}
+
+pub(crate) fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}

@@ -1,0 +1,171 @@
+//! Wildcard patterns, shared by manifests and the policy.
+
+use std::fmt;
+
+use crate::capability::Kind;
+
+/// Stands for `*` inside a pattern. No argument that holds this byte is ever bound, so an argument's
+/// own `*` stays an ordinary character.
+pub(crate) const STAR: u8 = 0;
+
+/// Text with wildcards, which may also stand for everything below what it matches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pattern {
+    pub text: Vec<u8>,
+    pub subtree: bool,
+}
+
+impl Pattern {
+    /// Reads a pattern in which every `*` is a wildcard.
+    pub fn new(kind: Kind, text: &str) -> Self {
+        let (text, subtree) = split_subtree(kind, text);
+        Self {
+            text: wildcards(text),
+            subtree,
+        }
+    }
+
+    /// Whether it is a lone wildcard.
+    pub fn is_any(&self) -> bool {
+        !self.text.is_empty() && self.text.iter().all(|&byte| byte == STAR)
+    }
+
+    /// Whether it covers `object`, which is of `kind`.
+    pub fn matches(&self, kind: Kind, object: &[u8]) -> bool {
+        match kind {
+            Kind::Path => {
+                let climbs = path_parts(object).any(|part| part == b"..");
+                object.starts_with(b"/") && !climbs && self.matches_path(object)
+            }
+            Kind::Key => {
+                self.is_any() || starts_with(split(&self.text, b':'), split(object, b':')).is_some()
+            }
+            Kind::Url => self.is_any() || self.matches_url(object),
+            Kind::Name | Kind::Command => glob(&self.text, object),
+            Kind::Nothing => true,
+        }
+    }
+
+    fn matches_path(&self, path: &[u8]) -> bool {
+        self.text.starts_with(b"/")
+            && starts_with(path_parts(&self.text), path_parts(path))
+                .is_some_and(|more| self.subtree || !more)
+    }
+
+    /// Whether `path` is a folder on the way to what the pattern covers.
+    pub fn lies_below(&self, path: &[u8]) -> bool {
+        let mut own = path_parts(&self.text);
+        self.text.starts_with(b"/")
+            && path.starts_with(b"/")
+            && path_parts(path)
+                .all(|part| own.next().is_some_and(|own| own == part && part != b".."))
+    }
+
+    fn matches_url(&self, url: &[u8]) -> bool {
+        if self.text == url {
+            return true;
+        }
+        // A server or URL parser reads these in ways that could lead out of the pattern.
+        let climbs = |part: &[u8]| {
+            let part = String::from_utf8_lossy(part).to_lowercase();
+            let part = part
+                .replace("%2e", ".")
+                .replace("%2f", "/")
+                .replace("%5c", "/");
+            part.split(['/', '?', '#']).any(|piece| piece == "..")
+        };
+        let host = split(url, b'/').nth(2).unwrap_or_default();
+        let odd_host = url.starts_with(b"http") && host.iter().any(|byte| b"?#".contains(byte));
+        let odd_byte = url
+            .iter()
+            .any(|&byte| byte == b'\\' || byte.is_ascii_control());
+        if odd_host || odd_byte || split(url, b'/').any(climbs) {
+            return false;
+        }
+        if !self.subtree {
+            return starts_with(split(&self.text, b'/'), split(url, b'/')) == Some(false);
+        }
+        // A folder may be written with a final slash, or with a query such as `?saltenv=dev`.
+        let [own, url] = [&self.text, url].map(|text| split(text, b'?').next().unwrap_or_default());
+        let own = own.strip_suffix(b"/").unwrap_or(own);
+        starts_with(split(own, b'/'), split(url, b'/')).is_some()
+    }
+
+    /// A path pattern's leading folders that hold no wildcard, and the rest.
+    pub fn anchor(&self) -> (&[u8], &[u8]) {
+        let end = match self.text.iter().position(|&byte| byte == STAR) {
+            Some(star) => self.text[..star]
+                .iter()
+                .rposition(|&byte| byte == b'/')
+                .unwrap_or(0),
+            None => self.text.len(),
+        };
+        self.text.split_at(end)
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = String::from_utf8_lossy(&self.text).replace('\0', "*");
+        match (self.subtree, text.as_str()) {
+            (true, "/") => out.write_str("/**"),
+            (true, _) => write!(out, "{text}/**"),
+            (false, _) => out.write_str(&text),
+        }
+    }
+}
+
+/// Takes a final `/**` off a path or URL, and says whether there was one.
+pub(crate) fn split_subtree(kind: Kind, text: &str) -> (&str, bool) {
+    match (kind, text.strip_suffix("/**")) {
+        (Kind::Path, Some("")) => ("/", true),
+        (Kind::Path, None) if matches!(text, "*" | "**") => ("/", true),
+        (Kind::Path | Kind::Url, Some(folder)) => (folder, true),
+        _ => (text, false),
+    }
+}
+
+/// `text`, with each `*` as a wildcard.
+pub(crate) fn wildcards(text: &str) -> Vec<u8> {
+    text.bytes()
+        .map(|byte| if byte == b'*' { STAR } else { byte })
+        .collect()
+}
+
+pub(crate) fn path_parts(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    split(path, b'/').filter(|part| !matches!(*part, b"" | b"."))
+}
+
+fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    text.split(move |&byte| byte == separator)
+}
+
+/// If each of `patterns` matches the part in its place, says whether more parts follow.
+fn starts_with<'a>(
+    mut patterns: impl Iterator<Item = &'a [u8]>,
+    mut parts: impl Iterator<Item = &'a [u8]>,
+) -> Option<bool> {
+    patterns
+        .all(|pattern| parts.next().is_some_and(|part| glob(pattern, part)))
+        .then(|| parts.next().is_some())
+}
+
+/// Matches the whole of `text`, without backtracking.
+pub(crate) fn glob(pattern: &[u8], text: &[u8]) -> bool {
+    let mut pieces = pattern.split(|&byte| byte == STAR);
+    let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    let Some(mut rest) = rest.strip_suffix(last) else {
+        return false;
+    };
+    pieces.filter(|piece| !piece.is_empty()).all(|piece| {
+        let found = rest.windows(piece.len()).position(|window| window == piece);
+        found
+            .inspect(|at| rest = &rest[at + piece.len()..])
+            .is_some()
+    })
+}

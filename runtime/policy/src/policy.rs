@@ -1,0 +1,173 @@
+//! The operator's policy, once its files are merged.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::bounds::{Bounds, Entry, Key};
+
+/// Everything under `policy.d`. The default is what holds when there is no policy file.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub(crate) profile: Option<Profile>,
+    pub(crate) enforce: Option<bool>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) secrets: Vec<String>,
+    pub(crate) bounds: Bounds,
+    pub(crate) limits: Limits,
+    pub(crate) journal: Retention,
+    pub(crate) signers: BTreeMap<String, String>,
+    pub(crate) modules: BTreeMap<String, ModuleEntry>,
+    pub(crate) tenants: BTreeMap<String, Tenant>,
+}
+
+/// A ready-made set of rules for the modes of files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Salt's own configuration, private keys and secrets are not left world-readable.
+    #[default]
+    Standard,
+    /// Nor is most of `/etc`; and setuid, setgid and devices are refused.
+    Strict,
+}
+
+/// One item of `rules`.
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    pub paths: Vec<Entry>,
+    pub max_mode: u32,
+}
+
+/// How much a call, or a tenant's jobs, may use. `None` leaves the host's default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes of memory.
+    pub memory: Option<u64>,
+    /// Running time.
+    pub time: Option<Duration>,
+    /// Bytes that one of a tenant's jobs may write.
+    pub disk: Option<u64>,
+    /// How many of a tenant's jobs may run at once.
+    pub jobs: Option<u64>,
+}
+
+/// How much the journal keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retention {
+    /// Older jobs are removed.
+    pub max_age: Duration,
+    /// The oldest jobs are removed while all of them take more bytes than this.
+    pub max_size: u64,
+    /// The old content of a larger file is not kept, so its change cannot be undone.
+    pub max_file: u64,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self {
+            max_age: Duration::from_secs(30 * 24 * 3600),
+            max_size: 1 << 30,
+            max_file: 64 << 20,
+        }
+    }
+}
+
+/// One entry of `modules`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModuleEntry {
+    pub digest: Option<String>,
+    pub signer: Option<String>,
+    pub replaces_builtin: bool,
+    pub profile: Option<Profile>,
+    pub limits: Limits,
+    pub bounds: Bounds,
+}
+
+/// One entry of `tenants`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tenant {
+    /// Who may act as this tenant, and whom its commands run as.
+    pub user: Option<String>,
+    /// Where its states are.
+    pub file_roots: Vec<PathBuf>,
+    /// Where its pillar is.
+    pub pillar_roots: Vec<PathBuf>,
+    /// How much its jobs may use.
+    pub limits: Limits,
+    pub(crate) profile: Option<Profile>,
+    pub(crate) bounds: Bounds,
+}
+
+impl Policy {
+    /// Whether denials stop a request. If not, those that can be waived are only reported.
+    pub fn enforces(&self) -> bool {
+        self.enforce.unwrap_or(true)
+    }
+
+    /// The pillar keys whose values are secret.
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
+    /// How much the journal keeps.
+    pub fn retention(&self) -> Retention {
+        self.journal
+    }
+
+    /// The public keys that are trusted to sign modules, by name.
+    pub fn signers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.signers
+            .iter()
+            .map(|(name, key)| (name.as_str(), key.as_str()))
+    }
+
+    /// The tenant called `name`.
+    pub fn tenant(&self, name: &str) -> Option<&Tenant> {
+        self.tenants.get(name)
+    }
+
+    /// Every tenant, by name.
+    pub fn tenants(&self) -> impl Iterator<Item = (&str, &Tenant)> {
+        self.tenants
+            .iter()
+            .map(|(name, tenant)| (name.as_str(), tenant))
+    }
+
+    /// Whether a tenant or a third-party module may write `path`, and so could have put a link there.
+    pub(crate) fn delegates(&self, path: &Path) -> bool {
+        let modules = self.modules.values().filter(|entry| entry.is_third_party());
+        let tenants = self.tenants.values().map(|tenant| &tenant.bounds);
+        modules
+            .map(|entry| &entry.bounds)
+            .chain(tenants)
+            .any(|bounds| bounds.covers(Key::Write, path))
+    }
+}
+
+impl Tenant {
+    /// The patterns under its `read`, as written.
+    pub fn reads(&self) -> impl Iterator<Item = &str> {
+        self.bounds
+            .list(Key::Read)
+            .iter()
+            .map(|entry| entry.text.as_str())
+    }
+
+    /// The patterns under its `write`, as written.
+    pub fn writes(&self) -> impl Iterator<Item = &str> {
+        self.bounds
+            .list(Key::Write)
+            .iter()
+            .map(|entry| entry.text.as_str())
+    }
+}
+
+impl ModuleEntry {
+    pub fn is_third_party(&self) -> bool {
+        self.digest.is_some() || self.signer.is_some()
+    }
+}

@@ -1,0 +1,74 @@
+//! What a call asks to do.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::Capability;
+
+/// A capability and the thing that it would be used on.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    /// The kind of access.
+    pub capability: Capability,
+    /// What it acts on. An object of the wrong kind for the capability matches no grant.
+    pub object: Object<'a>,
+}
+
+/// The thing that a [`Request`] acts on.
+#[derive(Clone, Copy, Debug)]
+pub enum Object<'a> {
+    /// The capability has no object.
+    None,
+    /// An absolute path whose links are resolved.
+    Path(&'a Path),
+    /// A package, service, account, function, key, URL, variable, tag or command line.
+    Name(&'a str),
+    /// A program and its arguments.
+    Command(&'a [String]),
+}
+
+impl<'a> Request<'a> {
+    /// A request for a capability that has no object.
+    pub fn bare(capability: Capability) -> Self {
+        Self {
+            capability,
+            object: Object::None,
+        }
+    }
+
+    /// A request on a path, which must be absolute and have its links resolved.
+    pub fn path(capability: Capability, path: &'a Path) -> Self {
+        Self {
+            capability,
+            object: Object::Path(path),
+        }
+    }
+
+    /// A request on something that is named by text. The parts of a key are joined by `:`, and the
+    /// empty key is the whole of the data.
+    pub fn name(capability: Capability, name: &'a str) -> Self {
+        Self {
+            capability,
+            object: Object::Name(name),
+        }
+    }
+
+    /// A request to run a program, which is the first of `words`.
+    pub fn command(capability: Capability, words: &'a [String]) -> Self {
+        Self {
+            capability,
+            object: Object::Command(words),
+        }
+    }
+}
+
+impl fmt::Display for Object<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => Ok(()),
+            Self::Path(path) => path.display().fmt(out),
+            Self::Name(name) => out.write_str(name),
+            Self::Command(words) => out.write_str(&crate::command::join(words)),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! The templates of a manifest: parsed once, and bound to the arguments of each call.
+
+use saltern_value::Value;
+
+use crate::capability::Kind;
+use crate::pattern::{Pattern, STAR, path_parts, split_subtree};
+
+/// The most objects that one template binds to. Any more are not granted.
+const MAX_OBJECTS: usize = 100_000;
+
+/// What templates may ask of the host.
+pub trait Lookups {
+    /// The home folder of `user` (a name or a number), or of the current user.
+    fn home(&self, user: Option<&str>) -> Option<String>;
+
+    /// One entry, such as `signing_cert`, of the signing policy called `policy`.
+    fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value>;
+}
+
+/// Lookups that find nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct NoLookups;
+
+impl Lookups for NoLookups {
+    fn home(&self, _: Option<&str>) -> Option<String> {
+        None
+    }
+
+    fn signing_policy(&self, _: &str, _: &str) -> Option<Value> {
+        None
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Template {
+    kind: Kind,
+    pieces: Vec<Piece>,
+    subtree: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Piece {
+    Text(Vec<u8>),
+    Argument { name: String, steps: Vec<Step> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Step {
+    Entry(String),
+    Keys,
+    Values,
+    Split,
+    Dirname,
+    Basename,
+    Home,
+    Policy(String),
+}
+
+impl Template {
+    /// Parses `text`. The error completes the sentence "the template ...".
+    pub fn parse(kind: Kind, text: &str) -> Result<Self, String> {
+        let (mut rest, subtree) = split_subtree(kind, text);
+        if rest.contains('\0') {
+            return Err("holds a NUL character".into());
+        }
+        if kind == Kind::Path && rest.contains("**") {
+            return Err("has ** before its end, where only /** may stand".into());
+        }
+        if kind == Kind::Path && !rest.starts_with(['/', '{']) {
+            return Err("must start with / or with an argument".into());
+        }
+        let mut pieces = Vec::new();
+        let mut literal = Vec::new();
+        while let Some(next) = rest.chars().next() {
+            let mut length = next.len_utf8();
+            match next {
+                '{' | '}' if rest[1..].starts_with(next) => {
+                    literal.push(next as u8);
+                    length = 2;
+                }
+                '{' => {
+                    let end = rest.find('}').ok_or("has a { that is never closed")?;
+                    if !literal.is_empty() {
+                        pieces.push(Piece::Text(std::mem::take(&mut literal)));
+                    }
+                    pieces.push(placeholder(&rest[1..end])?);
+                    length = end + 1;
+                }
+                '}' => return Err("has a } that closes nothing: write }} for the character".into()),
+                '*' => literal.push(STAR),
+                _ => literal.extend(&rest.as_bytes()[..length]),
+            }
+            rest = &rest[length..];
+        }
+        if !literal.is_empty() || pieces.is_empty() {
+            pieces.push(Piece::Text(literal));
+        }
+        Ok(Self {
+            kind,
+            pieces,
+            subtree,
+        })
+    }
+
+    /// The names of the arguments that it uses.
+    pub fn arguments(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Argument { name, .. } => Some(name.as_str()),
+            Piece::Text(_) => None,
+        })
+    }
+
+    /// Whether it stands for the items of a list.
+    pub fn is_list(&self) -> bool {
+        self.pieces.iter().any(|piece| {
+            let spreads = |step: &Step| matches!(step, Step::Keys | Step::Values | Step::Split);
+            matches!(piece, Piece::Argument { steps, .. } if steps.iter().any(spreads))
+        })
+    }
+
+    /// The patterns that it stands for in one call.
+    pub fn bind(
+        &self,
+        argument: &dyn Fn(&str) -> Option<Value>,
+        lookups: &dyn Lookups,
+    ) -> Vec<Pattern> {
+        let mut texts = Vec::new();
+        for (index, piece) in self.pieces.iter().enumerate() {
+            let choices = match piece {
+                Piece::Text(text) => vec![text.clone()],
+                Piece::Argument { name, steps } => {
+                    let start = vec![argument(name).unwrap_or_default()];
+                    let values = steps.iter().fold(start, |values, step| {
+                        values
+                            .iter()
+                            .flat_map(|value| step.apply(value, lookups))
+                            .collect()
+                    });
+                    values
+                        .iter()
+                        .filter_map(|value| self.text_of(value))
+                        .collect()
+                }
+            };
+            texts = if index == 0 {
+                choices
+            } else {
+                self.extend(&texts, &choices)
+            };
+            if texts.is_empty() {
+                break;
+            }
+        }
+        texts
+            .into_iter()
+            .map(|text| Pattern {
+                text,
+                subtree: self.subtree,
+            })
+            .collect()
+    }
+
+    fn text_of(&self, value: &Value) -> Option<Vec<u8>> {
+        let text = match value {
+            Value::Str(text) => text.as_bytes().to_vec(),
+            Value::Bytes(bytes) => bytes.to_vec(),
+            Value::Bool(_) | Value::Int(_) | Value::Float(_) => value.to_string().into_bytes(),
+            _ => return None,
+        };
+        // An empty `{name}` would turn `{name}/**` into the whole disk.
+        let vanishes = text.is_empty() && matches!(self.kind, Kind::Path | Kind::Url);
+        (!vanishes && !text.contains(&STAR)).then_some(text)
+    }
+
+    /// Each head followed by each tail, unless the tail climbs out of the head.
+    fn extend(&self, heads: &[Vec<u8>], tails: &[Vec<u8>]) -> Vec<Vec<u8>> {
+        let climbs = |text: &[u8]| path_parts(text).filter(|part| part == b"..").count();
+        let nested = matches!(self.kind, Kind::Path | Kind::Url);
+        let pairs = heads
+            .iter()
+            .flat_map(|head| tails.iter().map(move |tail| (head, tail)));
+        pairs
+            .take(MAX_OBJECTS)
+            .filter_map(|(head, tail)| {
+                let whole = [head.as_slice(), tail].concat();
+                (!nested || climbs(&whole) <= climbs(head) && climbs(tail) == 0).then_some(whole)
+            })
+            .collect()
+    }
+}
+
+/// Parses what stands between braces.
+fn placeholder(text: &str) -> Result<Piece, String> {
+    let mut filters = text.split('|');
+    let mut name = None;
+    let mut steps = Vec::new();
+    for part in filters.next().unwrap_or_default().split('.') {
+        let (word, mut brackets) = part.split_at(part.find('[').unwrap_or(part.len()));
+        if word.is_empty()
+            || !word
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-".contains(c))
+        {
+            return Err(format!("has {{{text}}}, which does not name an argument"));
+        }
+        match name {
+            None => name = Some(word.to_owned()),
+            Some(_) => steps.push(Step::Entry(word.to_owned())),
+        }
+        while !brackets.is_empty() {
+            let (step, rest) = match (brackets.strip_prefix("[]="), brackets.strip_prefix("[]")) {
+                (Some(rest), _) => (Step::Values, rest),
+                (None, Some(rest)) => (Step::Keys, rest),
+                (None, None) => return Err(format!("has {brackets}, where [] or []= may stand")),
+            };
+            steps.push(step);
+            brackets = rest;
+        }
+    }
+    for filter in filters {
+        steps.push(match (filter, filter.strip_prefix("policy:")) {
+            ("dirname", _) => Step::Dirname,
+            ("basename", _) => Step::Basename,
+            ("home", _) => Step::Home,
+            ("split", _) => Step::Split,
+            (_, Some(entry)) if !entry.is_empty() => Step::Policy(entry.to_owned()),
+            _ => {
+                return Err(format!(
+                    "has the filter {filter}: use dirname, basename, home, split or policy:ENTRY"
+                ));
+            }
+        });
+    }
+    Ok(Piece::Argument {
+        name: name.unwrap_or_default(),
+        steps,
+    })
+}
+
+impl Step {
+    fn apply(&self, value: &Value, lookups: &dyn Lookups) -> Vec<Value> {
+        let items = || match value {
+            Value::List(list) => list.iter().collect(),
+            Value::Tuple(items) => items.to_vec(),
+            other => vec![other.clone()],
+        };
+        let spread = |item: Value| match item.as_dict() {
+            Some(map) if *self == Self::Keys => map.keys().collect(),
+            Some(map) => map.values().collect(),
+            None => vec![item],
+        };
+        let one = |found: Option<Value>| found.into_iter().collect();
+        match (self, value) {
+            (Self::Entry(key), _) => items().iter().filter_map(|item| item.get(key)).collect(),
+            (Self::Keys | Self::Values, _) => items().into_iter().flat_map(spread).collect(),
+            (Self::Home, Value::None) => one(lookups.home(None).map(Value::from)),
+            (Self::Home, Value::Str(_) | Value::Int(_)) => {
+                one(lookups.home(Some(&value.to_str())).map(Value::from))
+            }
+            (Self::Policy(entry), Value::Str(policy)) => one(lookups.signing_policy(policy, entry)),
+            (Self::Split, Value::Str(text)) => {
+                let words = text.split(|c: char| c == ',' || c.is_whitespace());
+                words
+                    .filter(|word| !word.is_empty())
+                    .map(Value::from)
+                    .collect()
+            }
+            (Self::Split, _) => vec![value.clone()],
+            (Self::Dirname | Self::Basename, Value::Str(path)) => {
+                let path = path.trim_end_matches('/');
+                let (folder, name) = match path.rsplit_once('/') {
+                    Some(("", name)) => ("/", name),
+                    split => split.unwrap_or(("", path)),
+                };
+                vec![if *self == Self::Dirname { folder } else { name }.into()]
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,27 +1,19 @@
-//! Files, folders and links: the host's operations, and shortcuts for small files.
+//! Files, folders and links: the host's operations, and what most states want on top of them.
 
-use crate::{Content, Error, Result, ResultExt};
+mod encoding;
+mod owner;
+mod text;
+
+use crate::{Content, Error, Result, ResultExt, path};
 
 pub use crate::host::file::{
     Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, find_group, find_user, hardlink,
     list, make_directory, make_parents, open, plan_attributes, plan_write, remove, remove_tree,
     rename, resolve, set_attributes, set_times, stat, symlink, write,
 };
-
-impl Attributes {
-    /// Leaves the mode and owner as they are, or to the host.
-    pub const UNCHANGED: Self = Self {
-        mode: None,
-        user: None,
-        group: None,
-    };
-}
-
-impl Default for Attributes {
-    fn default() -> Self {
-        Self::UNCHANGED
-    }
-}
+pub use encoding::{Encoding, Unencodable};
+pub use owner::Owner;
+pub use text::Text;
 
 /// Keeps the mode and owner, and follows a link.
 impl Default for WriteOptions {
@@ -40,6 +32,16 @@ pub fn exists(path: &str) -> Result<bool> {
     Ok(stat(path, true)?.is_some())
 }
 
+/// What kind of thing is at `path`, if anything. Needs `stat`.
+pub fn kind(path: &str, follow: bool) -> Result<Option<Kind>> {
+    Ok(stat(path, follow)?.map(|found| found.kind))
+}
+
+/// Whether a folder is at `path`, following links. Needs `stat`.
+pub fn is_directory(path: &str) -> Result<bool> {
+    Ok(kind(path, true)? == Some(Kind::Directory))
+}
+
 /// A file's bytes, or `None` if it is missing. Needs `read`.
 pub fn read(path: &str) -> Result<Option<Vec<u8>>> {
     open(path)
@@ -48,7 +50,7 @@ pub fn read(path: &str) -> Result<Option<Vec<u8>>> {
         .transpose()
 }
 
-/// A UTF-8 file's text, or `None` if it is missing. Needs `read`.
+/// A UTF-8 file's text, or `None` if it is missing. To edit a file, use [`Text`]. Needs `read`.
 pub fn read_text(path: &str) -> Result<Option<String>> {
     let text = read(path)?.map(String::from_utf8).transpose();
     text.map_err(|error| Error::Failed(format!("{path} is not UTF-8: {error}")))
@@ -62,4 +64,25 @@ pub fn write_bytes(path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         &WriteOptions::default(),
     )
     .map(drop)
+}
+
+/// The paths and kinds of all that is below `folder`, to `max_depth` levels, following no link.
+/// A folder comes before what it holds. Needs `read` on all of it.
+pub fn walk(folder: &str, max_depth: Option<usize>) -> Result<Vec<(String, Kind)>> {
+    let mut found = Vec::new();
+    let mut folders = vec![(folder.to_owned(), 0)];
+    while let Some((folder, depth)) = folders.pop() {
+        if max_depth.is_some_and(|max| depth >= max) {
+            continue;
+        }
+        // Another program may remove a folder while we walk.
+        for entry in list(&folder).optional()?.unwrap_or_default() {
+            let path = path::join(&folder, &entry.name);
+            if entry.kind == Kind::Directory {
+                folders.push((path.clone(), depth + 1));
+            }
+            found.push((path, entry.kind));
+        }
+    }
+    Ok(found)
 }

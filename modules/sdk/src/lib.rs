@@ -48,8 +48,10 @@ mod manifest;
 mod mode;
 pub mod modules;
 mod outcome;
+pub mod path;
 pub mod regex;
 pub mod run;
+pub mod sources;
 
 #[allow(missing_docs, clippy::all)]
 mod wit {
@@ -62,7 +64,7 @@ pub use args::{Arg, Args, Entries, Serde};
 pub use content::Content;
 pub use data::{Bytes, Map, ValueExt};
 pub use error::{Error, Result, ResultExt};
-pub use host::{clock, random, sources};
+pub use host::{clock, random};
 pub use manifest::Needs;
 pub use mode::Mode;
 pub use outcome::{Outcome, Status};

@@ -1,0 +1,10 @@
+//! Salt's `file` module.
+
+mod args;
+mod manage;
+
+saltern_sdk::module! {
+    /// Files, folders and links.
+    name = "file",
+    functions = [manage::managed::managed],
+}

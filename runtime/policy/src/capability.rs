@@ -130,7 +130,7 @@ impl Capability {
         match (self, wanted) {
             (held, Stat) => held.kind() == Kind::Path,
             (Write | ReadKey, Read) | (ReadKey, UseKey) => true,
-            (Change, Probe) | (Service, ServiceStatus) => true,
+            (Service, ServiceStatus) => true,
             _ => self == wanted,
         }
     }

@@ -50,6 +50,7 @@ enum Step {
     Keys,
     Values,
     Split,
+    Package,
     Dirname,
     Basename,
     Home,
@@ -223,10 +224,11 @@ fn placeholder(text: &str) -> Result<Piece, String> {
             ("basename", _) => Step::Basename,
             ("home", _) => Step::Home,
             ("split", _) => Step::Split,
+            ("package", _) => Step::Package,
             (_, Some(entry)) if !entry.is_empty() => Step::Policy(entry.to_owned()),
             _ => {
                 return Err(format!(
-                    "has the filter {filter}: use dirname, basename, home, split or policy:ENTRY"
+                    "has the filter {filter}: use dirname, basename, home, split, package or policy:ENTRY"
                 ));
             }
         });
@@ -265,7 +267,8 @@ impl Step {
                     .map(Value::from)
                     .collect()
             }
-            (Self::Split, _) => vec![value.clone()],
+            (Self::Package, Value::Str(text)) => one(text.split('=').next().map(Value::from)),
+            (Self::Split | Self::Package, _) => vec![value.clone()],
             (Self::Dirname | Self::Basename, Value::Str(path)) => {
                 let path = path.trim_end_matches('/');
                 let (folder, name) = match path.rsplit_once('/') {

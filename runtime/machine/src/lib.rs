@@ -8,6 +8,7 @@ mod call;
 mod error;
 pub mod journal;
 mod machine;
+pub mod process;
 mod secrets;
 
 pub use call::{Call, Effect};

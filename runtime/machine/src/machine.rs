@@ -57,6 +57,7 @@ pub struct Machine {
     pub(crate) author: Grant,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) journal: Journal,
+    pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
 }
 
 impl Machine {
@@ -65,6 +66,7 @@ impl Machine {
         Ok(Arc::new(Self {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
             journal: Journal::new(&settings),
+            environment: Default::default(),
             secrets,
             settings,
         }))

@@ -1,0 +1,164 @@
+//! A running child: feeding it, collecting its output, and ending it.
+
+use std::io::{self, PipeReader, Read, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use super::{OUTPUT_LIMIT, Status};
+
+/// How long a wait goes without looking for an interruption.
+const TICK: Duration = Duration::from_millis(100);
+/// How long an interrupted child has to end by itself.
+const GRACE: Duration = Duration::from_secs(2);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Ends the programs that this process waits for, now and from now on. A package manager is left to
+/// finish. A signal handler may call this.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+/// Whether [`interrupt`] was called.
+pub(crate) fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// Keeps the start of an output. The rest is dropped, so a talkative child is neither blocked nor fatal.
+#[derive(Default)]
+pub(super) struct Capture {
+    pub bytes: Vec<u8>,
+    pub truncated: bool,
+}
+
+impl Write for Capture {
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        let kept = &chunk[..chunk.len().min(OUTPUT_LIMIT - self.bytes.len())];
+        self.truncated |= kept.len() < chunk.len();
+        self.bytes.extend(kept);
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A child that is killed and reaped if it is dropped before it ends.
+pub(super) struct Running {
+    child: Child,
+    leads_group: bool,
+    deadline: Option<Instant>,
+    reaped: bool,
+}
+
+impl Running {
+    pub fn new(child: Child, leads_group: bool, timeout: Option<Duration>) -> Self {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        Self {
+            child,
+            leads_group,
+            deadline,
+            reaped: false,
+        }
+    }
+
+    /// Drains each pipe into its sink until all are closed, then waits for the child.
+    pub fn finish(mut self, mut streams: Vec<(PipeReader, &mut dyn Write)>) -> io::Result<Status> {
+        let mut buffer = vec![0; 1 << 16];
+        let mut pause = Duration::from_micros(20);
+        loop {
+            if streams.is_empty()
+                && let Some(status) = self.child.try_wait()?
+            {
+                self.reaped = true;
+                return Ok(status.into());
+            }
+            if interrupted() {
+                self.terminate();
+                return Err(io::Error::new(
+                    io::ErrorKind::Interrupted,
+                    "the job was interrupted",
+                ));
+            }
+            let left = self
+                .deadline
+                .map_or(TICK, |end| end.saturating_duration_since(Instant::now()));
+            if left.is_zero() {
+                return Ok(Status::TimedOut);
+            }
+            if streams.is_empty() {
+                // A child closes its pipes an instant before it can be reaped, or else long before.
+                std::thread::sleep(pause.min(left));
+                pause = (pause * 2).min(TICK);
+                continue;
+            }
+            for index in readable(&streams, left.min(TICK))?.into_iter().rev() {
+                let (pipe, sink) = &mut streams[index];
+                match pipe.read(&mut buffer)? {
+                    0 => drop(streams.remove(index)),
+                    length => sink.write_all(&buffer[..length])?,
+                }
+            }
+        }
+    }
+
+    /// Asks the child to end, and gives it a moment.
+    fn terminate(&mut self) {
+        self.signal(Signal::TERM);
+        let end = Instant::now() + GRACE;
+        while !self.reaped && Instant::now() < end {
+            std::thread::sleep(Duration::from_millis(10));
+            self.reaped = !matches!(self.child.try_wait(), Ok(None));
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        let pid = Pid::from_child(&self.child);
+        // The child is not reaped, so the ID is still its own. A failure means that it has ended.
+        let _ = if self.leads_group {
+            kill_process_group(pid, signal)
+        } else {
+            kill_process(pid, signal)
+        };
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.reaped {
+            self.signal(Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// The indexes, ascending, of the pipes that a read would not block on.
+fn readable(streams: &[(PipeReader, &mut dyn Write)], wait: Duration) -> io::Result<Vec<usize>> {
+    let mut fds: Vec<_> = streams
+        .iter()
+        .map(|(pipe, _)| PollFd::new(pipe, PollFlags::IN))
+        .collect();
+    let wait = Timespec::try_from(wait).map_err(io::Error::other)?;
+    match poll(&mut fds, Some(&wait)) {
+        Ok(_) | Err(Errno::INTR) => Ok((0..fds.len())
+            .filter(|&i| !fds[i].revents().is_empty())
+            .collect()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+impl From<ExitStatus> for Status {
+    fn from(status: ExitStatus) -> Self {
+        match status.code() {
+            Some(code) => Self::Exited(code as u8),
+            None => Self::Signalled(status.signal().unwrap_or_default() as u8),
+        }
+    }
+}

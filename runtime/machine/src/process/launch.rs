@@ -1,0 +1,230 @@
+//! Starting a child. Everything has been decided and checked by now.
+
+use std::ffi::{CString, OsString};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{self, Child, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::unistd;
+use rustix::fs::{MemfdFlags, Mode, memfd_create};
+
+use super::child::{Capture, Running};
+use super::environment::{self, Variables};
+use super::identity::Identity;
+use super::{OUTPUT_LIMIT, Output};
+
+/// A child that is ready to start.
+#[derive(Clone, Default)]
+pub(super) struct Launch {
+    /// The program and its arguments.
+    pub words: Vec<OsString>,
+    pub folder: PathBuf,
+    pub variables: Variables,
+    pub stdin: Option<Arc<File>>,
+    pub merge_stderr: bool,
+    pub identity: Option<Identity>,
+    pub umask: Option<u32>,
+    /// A Landlock ruleset to enter.
+    pub ruleset: Option<Arc<OwnedFd>>,
+    pub timeout: Option<Duration>,
+}
+
+impl Launch {
+    /// Runs it to its end, with its standard output going to `sink` if there is one.
+    pub fn run(&self, sink: Option<&mut dyn Write>) -> io::Result<Output> {
+        let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+        let (out, out_end) = self.pipe()?;
+        let mut streams: Vec<(_, &mut dyn Write)> = match sink {
+            Some(sink) => vec![(out, sink)],
+            None => vec![(out, &mut stdout)],
+        };
+        let err_end = if self.merge_stderr {
+            out_end.try_clone()?
+        } else {
+            let (err, end) = self.pipe()?;
+            streams.push((err, &mut stderr));
+            end
+        };
+        // Without a timeout it stays in the host's group, and so keeps the terminal and its Ctrl-C.
+        let grouping = if self.timeout.is_some() {
+            Grouping::OwnGroup
+        } else {
+            Grouping::Inherited
+        };
+        let child = self.spawn(out_end.into(), err_end.into(), grouping)?;
+        let pid = child.id();
+        let status = Running::new(child, self.timeout.is_some(), self.timeout).finish(streams)?;
+        let truncated = stdout.truncated || stderr.truncated;
+        Ok(Output {
+            pid,
+            status,
+            stdout: stdout.bytes,
+            stderr: stderr.bytes,
+            truncated,
+        })
+    }
+
+    /// Runs it to its end, which it reaches even if the host dies: it has a session of its own, and
+    /// writes to files, since a pipe without a reader would kill it.
+    pub fn run_outliving(&self) -> io::Result<Output> {
+        let files = [memory_file(&[])?, memory_file(&[])?];
+        for file in &files {
+            rustix::fs::fcntl_setfl(file, rustix::fs::OFlags::APPEND)?;
+        }
+        let mut child = self.spawn(
+            files[0].try_clone()?.into(),
+            files[1].try_clone()?.into(),
+            Grouping::OwnSession,
+        )?;
+        let status = child.wait()?.into();
+        let [stdout, stderr] = files.map(|mut file| {
+            let mut bytes = Vec::new();
+            file.rewind()?;
+            file.take(OUTPUT_LIMIT as u64)
+                .read_to_end(&mut bytes)
+                .map(|_| bytes)
+        });
+        Ok(Output {
+            pid: child.id(),
+            status,
+            stdout: stdout?,
+            stderr: stderr?,
+            truncated: false,
+        })
+    }
+
+    /// Starts it in a session of its own, without output.
+    pub fn start(&self) -> io::Result<Child> {
+        self.spawn(Stdio::null(), Stdio::null(), Grouping::OwnSession)
+    }
+
+    /// A pipe that the child's user may open again, as `>/dev/stdout` does.
+    fn pipe(&self) -> io::Result<(io::PipeReader, io::PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        if let Some(identity) = self
+            .identity
+            .as_ref()
+            .filter(|_| unistd::geteuid().is_root())
+        {
+            std::os::unix::fs::fchown(&writer, Some(identity.user.uid.as_raw()), None)?;
+        }
+        Ok((reader, writer))
+    }
+
+    fn spawn(&self, stdout: Stdio, stderr: Stdio, grouping: Grouping) -> io::Result<Child> {
+        let (name, arguments) = self
+            .words
+            .split_first()
+            .ok_or_else(|| io::Error::other("the command is empty"))?;
+        let failed = |error: io::Error| {
+            io::Error::new(
+                error.kind(),
+                format!("Unable to run '{}': {error}", name.display()),
+            )
+        };
+        let path = match name.to_str().filter(|name| !name.contains('/')) {
+            Some(bare) => environment::search(bare, &self.variables)
+                .ok_or_else(|| failed(rustix::io::Errno::NOENT.into()))?,
+            None => self.folder.join(name),
+        };
+        let stdin = match &self.stdin {
+            Some(file) => file.try_clone()?.into(),
+            None => Stdio::null(),
+        };
+        let mut command = process::Command::new(path);
+        command
+            .arg0(name)
+            .args(arguments)
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(&self.folder);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        if grouping == Grouping::OwnGroup {
+            command.process_group(0);
+        }
+        let steps = Steps {
+            new_session: grouping == Grouping::OwnSession,
+            identity: self.identity.clone().filter(Identity::is_a_change),
+            umask: self.umask,
+            confinement: self
+                .ruleset
+                .clone()
+                .zip(Some(CString::new(self.folder.as_os_str().as_bytes())?)),
+        };
+        steps.add_to(&mut command);
+        command.spawn().map_err(failed)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Grouping {
+    Inherited,
+    OwnGroup,
+    OwnSession,
+}
+
+/// What the child does to itself between fork and exec.
+struct Steps {
+    new_session: bool,
+    identity: Option<Identity>,
+    umask: Option<u32>,
+    /// The ruleset, and the working folder.
+    confinement: Option<(Arc<OwnedFd>, CString)>,
+}
+
+#[allow(unsafe_code)]
+impl Steps {
+    fn add_to(self, command: &mut process::Command) {
+        // A command without steps starts by vfork, which does not copy the host's page tables.
+        if self.new_session
+            || self.identity.is_some()
+            || self.umask.is_some()
+            || self.confinement.is_some()
+        {
+            // SAFETY: `take` makes system calls only. It neither allocates nor locks.
+            unsafe { command.pre_exec(move || self.take()) };
+        }
+    }
+
+    fn take(&self) -> io::Result<()> {
+        if self.new_session {
+            rustix::process::setsid()?;
+        }
+        if let Some(umask) = self.umask {
+            rustix::process::umask(Mode::from_raw_mode(umask));
+        }
+        if let Some(identity) = &self.identity {
+            // The user goes last, since it takes away the right to change the others.
+            unistd::setgroups(&identity.groups)?;
+            unistd::setgid(identity.gid)?;
+            unistd::setuid(identity.user.uid)?;
+        }
+        if let Some((ruleset, folder)) = &self.confinement {
+            // Root entered the folder. The tenant must be able to reach it too.
+            rustix::process::chdir(folder.as_c_str())?;
+            rustix::thread::set_no_new_privs(true)?;
+            // SAFETY: the call takes a descriptor, which is open, and no pointer.
+            if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) }
+                != 0
+            {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A nameless file in memory that holds `bytes`, positioned at its start. As a standard input it
+/// cannot block the host, however little of it the child reads.
+pub(super) fn memory_file(bytes: &[u8]) -> io::Result<File> {
+    let mut file = File::from(memfd_create(c"saltern", MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
+}

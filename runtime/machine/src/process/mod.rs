@@ -1,0 +1,138 @@
+//! Programs, and the environment that a job's programs inherit.
+//!
+//! [`run`] and [`start`] are for what a module or a state's author asks for, and take the road of
+//! grants, dry runs and the journal. `Tools` is for the programs that the other capabilities are
+//! built on.
+
+mod authority;
+mod child;
+mod command;
+mod confine;
+mod environment;
+mod identity;
+mod launch;
+mod prepare;
+mod tool;
+mod words;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use saltern_policy::{Capability, Request};
+
+use self::authority::Warrant;
+pub use self::child::interrupt;
+pub(crate) use self::child::interrupted;
+pub use self::command::{BaseEnvironment, Command, OUTPUT_LIMIT, Output, Program, Status};
+pub(crate) use self::environment::Environment;
+use self::prepare::Prepared;
+pub(crate) use self::tool::{Tool, Tools};
+pub use self::words::split;
+use crate::{Call, Effect, Error, Result};
+
+/// Runs a program to its end. Its failure is no error. In a dry run only a probe runs.
+pub fn run(call: &Call, command: &Command) -> Result<Output> {
+    run_into(call, command, None)
+}
+
+/// As [`run`]. If there is a `sink`, the whole standard output goes there instead.
+pub fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
+    launch(
+        call,
+        command,
+        Warrant::of(call, &command.program),
+        |prepared, effect| {
+            prepared
+                .launch
+                .run(sink)
+                .inspect(|output| effect.after(output.status.to_string()))
+        },
+    )
+}
+
+/// Starts a program that outlives the job, and gives its process ID.
+pub fn start(call: &Call, command: &Command) -> Result<u32> {
+    if command.timeout.is_some() {
+        return Err(Error::failed(
+            "A program in the background cannot have a timeout",
+        ));
+    }
+    let warrant = Warrant::of(call, &command.program);
+    call.refuse_in_test(&warrant.request())?;
+    launch(call, command, warrant, |prepared, effect| {
+        prepared
+            .start()
+            .inspect(|pid| effect.after(format!("started as process {pid}")))
+    })
+}
+
+/// The one road from a command to a child.
+fn launch<T>(
+    call: &Call,
+    command: &Command,
+    warrant: Warrant,
+    go: impl FnOnce(Prepared, &mut Effect) -> io::Result<T>,
+) -> Result<T> {
+    let request = warrant.request();
+    call.check(&request)?;
+    authority::check_environment(call, command)?;
+    let user = authority::check_user(call, command, &warrant)?;
+    let perform = |effect: &mut Effect| {
+        Prepared::new(call, command, user)
+            .and_then(|prepared| go(prepared, effect))
+            .map_err(failed)
+    };
+    match warrant {
+        Warrant::Probe(_) => perform(&mut Effect::default()),
+        _ => call.effect(&request, perform),
+    }
+}
+
+/// An error of this module's, or a tool's own reason: its text is complete as it is.
+pub(crate) fn failed(error: io::Error) -> Error {
+    Error::failed(error.to_string())
+}
+
+/// Finds a program. A path, unlike a bare name, needs `stat`.
+pub fn which(call: &Call, name: &str) -> Result<Option<PathBuf>> {
+    if !name.contains('/') {
+        return Ok(environment::search(name, &job_variables(call)));
+    }
+    let path = Path::new(name);
+    if !path.is_absolute() {
+        return Ok(None);
+    }
+    call.check(&Request::path(Capability::Stat, path))?;
+    Ok(environment::is_program(path).then(|| path.to_owned()))
+}
+
+/// The job's variables that the call may read, in the order of their names.
+pub fn variables(call: &Call) -> Vec<(String, String)> {
+    (job_variables(call).into_iter())
+        .map(|(name, value)| {
+            (
+                name.to_string_lossy().into_owned(),
+                value.to_string_lossy().into_owned(),
+            )
+        })
+        .filter(|(name, _)| call.allows(&Request::name(Capability::Environment, name)))
+        .collect()
+}
+
+/// Sets or unsets a variable for the programs that the job starts from now on.
+pub fn set_variable(call: &Call, name: &str, value: Option<&str>) -> Result<()> {
+    authority::check_form(name, value.unwrap_or_default())?;
+    // It ends with the job, so the journal has nothing to keep.
+    let request = Request::name(Capability::Environment, name);
+    call.check(&request)?;
+    call.refuse_in_test(&request)?;
+    call.machine().environment.lock().set(name, value);
+    Ok(())
+}
+
+fn job_variables(call: &Call) -> environment::Variables {
+    call.machine()
+        .environment
+        .lock()
+        .variables(call.grant().tenant().is_some())
+}

@@ -14,7 +14,10 @@ pub type Map = IndexMap<Value, Value, FxBuildHasher>;
 
 /// An ordered map whose clones are aliases.
 #[derive(Clone, Default)]
-pub struct Dict(Shared<Map>);
+pub struct Dict {
+    entries: Shared<Map>,
+    ordered: bool,
+}
 
 impl Dict {
     /// An empty dict.
@@ -22,9 +25,20 @@ impl Dict {
         Self::default()
     }
 
+    /// Marks it as an `OrderedDict`, or not. Every dict keeps its order, but Salt's YAML writer
+    /// sorts the keys of those that are not so marked. State and pillar files load as marked.
+    pub fn with_ordered(self, ordered: bool) -> Self {
+        Self { ordered, ..self }
+    }
+
+    /// Whether it is [marked](Self::with_ordered) as an `OrderedDict`. Copies keep the mark.
+    pub fn is_ordered(&self) -> bool {
+        self.ordered
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
-        self.0.read(Map::len)
+        self.entries.read(Map::len)
     }
 
     /// Whether there are no entries.
@@ -34,12 +48,12 @@ impl Dict {
 
     /// The value under `key`, which is a `str` or a [`Value`].
     pub fn get<K: Hash + Equivalent<Value> + ?Sized>(&self, key: &K) -> Option<Value> {
-        self.0.read(|map| map.get(key).cloned())
+        self.entries.read(|map| map.get(key).cloned())
     }
 
     /// Whether `key` has an entry.
     pub fn contains<K: Hash + Equivalent<Value> + ?Sized>(&self, key: &K) -> bool {
-        self.0.read(|map| map.contains_key(key))
+        self.entries.read(|map| map.contains_key(key))
     }
 
     /// Sets `key`, which keeps its place if it has one, and returns the old value.
@@ -61,7 +75,7 @@ impl Dict {
 
     /// The entries as they are now, in constant time. Later changes don't show in the snapshot.
     pub fn snapshot(&self) -> Arc<Map> {
-        self.0.snapshot()
+        self.entries.snapshot()
     }
 
     /// Walks a [snapshot](Self::snapshot).
@@ -88,24 +102,26 @@ impl Dict {
     /// Changes the entries in place. The dict is locked meanwhile, so `edit` must not look inside
     /// a value that may contain it.
     pub fn edit<R>(&self, edit: impl FnOnce(&mut Map) -> R) -> R {
-        self.0.edit(edit)
+        self.entries.edit(edit)
     }
 
     /// A new dict of the same entries, as `dict.copy()`.
     pub fn copy(&self) -> Self {
-        Self(Shared::new(self.snapshot()))
+        Self {
+            entries: Shared::new(self.snapshot()),
+            ordered: self.ordered,
+        }
     }
 
     /// A dict that shares no list or dict with this one.
     pub fn deep_copy(&self) -> Self {
-        self.iter()
-            .map(|(key, value)| (key, value.deep_copy()))
-            .collect()
+        let copy = self.iter().map(|(key, value)| (key, value.deep_copy()));
+        copy.collect::<Self>().with_ordered(self.ordered)
     }
 
     /// The same number for every alias of this dict, as `id()`.
     pub fn id(&self) -> usize {
-        self.0.id()
+        self.entries.id()
     }
 }
 
@@ -117,7 +133,10 @@ impl Equivalent<Value> for str {
 
 impl From<Map> for Dict {
     fn from(map: Map) -> Self {
-        Self(Shared::new(map))
+        Self {
+            entries: Shared::new(map),
+            ordered: false,
+        }
     }
 }
 

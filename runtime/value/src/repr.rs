@@ -169,6 +169,9 @@ mod tests {
         let dict = dict! { "pair" => Value::Tuple([Value::None].into()) };
         dict.insert("me", dict.clone());
         assert_eq!(dict.to_string(), "{'pair': (None,), 'me': {...}}");
-        assert_eq!(Value::from(dict.clone()).deep_copy().to_string(), dict.to_string());
+        assert_eq!(
+            Value::from(dict.clone()).deep_copy().to_string(),
+            dict.to_string()
+        );
     }
 }

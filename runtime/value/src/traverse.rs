@@ -24,7 +24,11 @@ impl Value {
                     return embedded(step.into());
                 };
                 embedded(index.into()).or_else(|| {
-                    let from_start = if index < 0 { index + list.len() as i64 } else { index };
+                    let from_start = if index < 0 {
+                        index + list.len() as i64
+                    } else {
+                        index
+                    };
                     list.get(from_start.try_into().ok()?)
                 })
             }

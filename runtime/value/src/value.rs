@@ -216,7 +216,7 @@ impl Value {
                 copy.into()
             }
             Self::Dict(dict) => {
-                let copy = Dict::new();
+                let copy = Dict::new().with_ordered(dict.is_ordered());
                 copies.insert(dict.id(), copy.clone().into());
                 let mut map = (*dict.snapshot()).clone();
                 for value in map.values_mut() {

@@ -1,1 +1,17 @@
 //! The minion's options, as Salt's loader reads them.
+//!
+//! [`Config::load`] finds the files, follows their includes, and says in [`Config::warnings`] what
+//! it will not honour. Options that Salt does not know are kept, for `config.get`.
+//! `options.tsv` lists those that it does know, with their types and defaults.
+
+mod config;
+mod error;
+mod files;
+mod id;
+mod known;
+mod paths;
+pub mod sdb;
+
+pub use config::{Config, Roots};
+pub use error::{Error, Warning};
+pub use id::{fqdn, hostname};

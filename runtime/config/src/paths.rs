@@ -1,0 +1,54 @@
+//! Where things are: the config file, and the paths in options.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+const DEFAULT_FILE: &str = "/etc/salt/minion";
+
+/// The main config file: in `folder`, or where the environment says, or in `/etc/salt`.
+pub(crate) fn config_file(folder: Option<&Path>) -> PathBuf {
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    let file = (folder.map(|folder| folder.join("minion")))
+        .or_else(|| variable("SALT_CONFIG_DIR").map(|folder| folder.join("minion")))
+        .or_else(|| variable("SALT_MINION_CONFIG").filter(|file| file.is_file()))
+        .unwrap_or_else(|| DEFAULT_FILE.into());
+    absolute(&file)
+}
+
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// What a glob matches, sorted. A relative one starts at `folder`, whose own name is no glob.
+pub(crate) fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let whole = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let options = MatchOptions {
+        require_literal_leading_dot: true,
+        ..MatchOptions::new()
+    };
+    let found = glob::glob_with(&whole.to_string_lossy(), options);
+    found.into_iter().flatten().flatten().collect()
+}
+
+/// `path` under `root_dir`, even if it is absolute, unless it is there already.
+pub(crate) fn under(root_dir: &Path, path: &Path) -> PathBuf {
+    let inside = path
+        .strip_prefix(root_dir)
+        .or_else(|_| path.strip_prefix("/"));
+    root_dir.join(inside.unwrap_or(path))
+}
+
+/// What stands in for `/` where a user who is not root has set no `root_dir`.
+pub(crate) fn user_root() -> PathBuf {
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+    cache.unwrap_or_default().join("saltern")
+}

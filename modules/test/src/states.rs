@@ -43,10 +43,7 @@ fn changed(outcome: Outcome) -> Outcome {
 fn fired(args: Pretence) -> Outcome {
     let changed: Vec<_> = (run::requisites().iter())
         .filter(|other| other.kind == "watch" && other.changed)
-        .map(|other| {
-            let module = other.function.split('.').next().unwrap_or_default();
-            format!("{module}: {}", other.id)
-        })
+        .map(|other| format!("{}: {}", other.module, other.id))
         .collect();
     Outcome::succeeded(args.comment.unwrap_or("Watch statement fired.".into()))
         .change("Requisites with changes", changed)

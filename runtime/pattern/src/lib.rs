@@ -1,1 +1,44 @@
 //! Regular expressions and globs, with Python's meaning.
+//!
+//! [`Regex`] is Python's `re`: a pattern is translated, and runs on `fancy-regex`.
+//! [`fnmatch`] is Python's glob matcher, and compiles nothing.
+//!
+//! ```
+//! use saltern_pattern::{Regex, fnmatch};
+//!
+//! let regex = Regex::new(r"(?P<key>\w+)=\d{,3}$")?;
+//! assert_eq!(regex.sub(r"\g<key>=0", "soup=12\n", 0)?, "soup=0\n");
+//! assert!(fnmatch("web01", "web[0-9]*"));
+//! # Ok::<(), saltern_pattern::Error>(())
+//! ```
+
+mod bytes;
+mod engine;
+mod escapes;
+mod glob;
+mod regex;
+mod template;
+mod translate;
+
+pub use engine::BACKTRACK_LIMIT;
+pub use escapes::escape;
+pub use glob::{fnmatch, is_glob};
+pub use regex::{Flags, Match, Regex, Spans};
+
+/// Why a pattern could not be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The pattern is not valid.
+    #[error("invalid regular expression: {0}")]
+    Pattern(String),
+    /// The replacement is not valid.
+    #[error("invalid replacement: {0}")]
+    Template(String),
+    /// A search went past [`BACKTRACK_LIMIT`], or kept too many choices open.
+    #[error("the regular expression backtracks too much; avoid nested repeats such as (a+)+")]
+    Backtracking,
+}
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,1 +1,44 @@
-//! Top files, the state compiler and the runner.
+//! The state engine: from a tree of SLS files to the results of a run.
+//!
+//! ```text
+//! top file -> Selection -> High -> Plan -> Results
+//! ```
+//!
+//! - [`Selection`] is the SLS names that apply to this minion, from its top files or given by hand.
+//! - [`High`] is what those files and their includes declare: Salt's high data.
+//! - [`Plan`] is one chunk for each call, with the requisites between them: Salt's low state.
+//! - [`Results`] is what came of running it.
+//!
+//! The crate reads no file and starts no program. It reaches SLS files through a [`Tree`], modules
+//! through [`Modules`], and facts about the minion through a [`Candidate`]. [`compile_pillar`] and
+//! [`Matcher`] stand on the same traits.
+
+mod errors;
+mod high;
+mod modules;
+mod options;
+mod pillar;
+mod plan;
+mod requisite;
+mod run;
+mod target;
+mod top;
+mod tree;
+
+pub use errors::Errors;
+pub use high::High;
+pub use modules::{
+    CallError, Context, FunctionCall, Modules, Param, ParamKind, Reload, Requisite, Returned,
+    Signature, StateCall,
+};
+pub use options::Options;
+pub use pillar::compile_pillar;
+pub use plan::Plan;
+pub use requisite::RequisiteKind;
+pub use run::{Observer, Progress, Results};
+pub use target::{Candidate, Matcher, TargetError};
+pub use top::Selection;
+pub use tree::{Source, Tree};
+
+/// A map that keeps the order of insertion, as Python's do.
+type Ordered<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

@@ -1,0 +1,91 @@
+//! Finding the chunks that a requisite names.
+
+use std::cell::OnceCell;
+
+use saltern_pattern::{fnmatch, is_glob};
+use saltern_value::Str;
+
+use super::Chunk;
+use crate::Ordered;
+use crate::requisite::Reference;
+
+type Table = Ordered<Str, Vec<usize>>;
+
+/// Indexes of the chunks, each built when it is first needed.
+pub(crate) struct Index<'a> {
+    chunks: &'a [Chunk],
+    /// By ID and by name.
+    by_name: OnceCell<Table>,
+    /// By the SLS that declares it, and by each that includes that one.
+    by_sls: OnceCell<Table>,
+}
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(chunks: &'a [Chunk]) -> Self {
+        Self {
+            chunks,
+            by_name: OnceCell::new(),
+            by_sls: OnceCell::new(),
+        }
+    }
+
+    /// The chunks that a reference names. The text is tried as it stands before it is tried as a glob.
+    pub(crate) fn find(&self, Reference { scope, name }: &Reference) -> Vec<usize> {
+        let table = match &**scope {
+            "sls" => self.by_sls.get_or_init(|| {
+                self.table(|chunk| chunk.origin.sls.iter().chain(&*chunk.origin.included_from))
+            }),
+            _ => self
+                .by_name
+                .get_or_init(|| self.table(|chunk| [&chunk.id, &chunk.name].into_iter())),
+        };
+        let is_open = ["sls", Reference::ANY].contains(&&**scope);
+        let in_scope = |&&at: &&usize| is_open || self.chunks[at].module == *scope;
+        let mut found: Vec<_> = table
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(in_scope)
+            .copied()
+            .collect();
+        if found.is_empty() && is_glob(name) {
+            let entries = table.iter().filter(|(key, _)| fnmatch(key, name));
+            found.extend(entries.flat_map(|(_, chunks)| chunks).filter(in_scope));
+            found.sort_unstable();
+        }
+        found.dedup();
+        found
+    }
+
+    /// Every reference that would have found something, written in the manner of `like`.
+    pub(crate) fn spellings(&self, like: &Reference) -> Vec<String> {
+        let spell = |chunk: &'a Chunk| -> Vec<String> {
+            let (scope, names) = match &*like.scope {
+                "sls" => (
+                    "sls",
+                    chunk
+                        .origin
+                        .sls
+                        .iter()
+                        .chain(&*chunk.origin.included_from)
+                        .collect(),
+                ),
+                Reference::ANY => (Reference::ANY, vec![&chunk.id, &chunk.name]),
+                _ => (&*chunk.module, vec![&chunk.id, &chunk.name]),
+            };
+            names
+                .into_iter()
+                .map(|name: &Str| format!("{scope}: {name}"))
+                .collect()
+        };
+        self.chunks.iter().flat_map(spell).collect()
+    }
+
+    fn table<Keys: Iterator<Item = &'a Str>>(&self, keys: impl Fn(&'a Chunk) -> Keys) -> Table {
+        let mut table = Table::default();
+        for (at, chunk) in self.chunks.iter().enumerate() {
+            keys(chunk).for_each(|key| table.entry(key.clone()).or_default().push(at));
+        }
+        table
+    }
+}

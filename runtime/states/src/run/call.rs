@@ -1,0 +1,226 @@
+//! Running one state: its guards, its function, its `check_cmd` and its reaction.
+
+use std::sync::Arc;
+
+use saltern_pattern::fnmatch;
+use saltern_value::{Dict, Value};
+
+use super::outcome::Outcome;
+use super::{Engine, arguments, module_run, retry};
+use crate::plan::Chunk;
+use crate::{
+    CallError, Context, FunctionCall, Modules, Options, ParamKind, Requisite, Returned, Signature,
+    StateCall,
+};
+
+/// A state function, or why there is none of that name.
+pub(crate) struct Function {
+    name: String,
+    signature: Result<Signature, String>,
+}
+
+impl Function {
+    pub(crate) fn find(name: &str, modules: &dyn Modules) -> Self {
+        let signature = match module_run::FUNCTIONS.contains(&name) {
+            true => Ok(module_run::signature()),
+            false => modules.state_signature(name),
+        };
+        Self {
+            name: name.to_owned(),
+            signature,
+        }
+    }
+
+    /// Whether a chunk can call it at all. The error has a line for each reason.
+    pub(crate) fn check<'c>(
+        &self,
+        chunk: &'c Chunk,
+        options: &Options,
+    ) -> Result<(&Signature, Context<'c>), String> {
+        let function = &self.name;
+        let disabled = &options.disabled_functions;
+        if let Some(pattern) = disabled.iter().find(|pattern| fnmatch(function, pattern)) {
+            return Err(format!(
+                "The state function \"{function}\" is currently disabled by \"{pattern}\", \
+                 to re-enable, run state.enable {pattern}."
+            ));
+        }
+        let in_sls = chunk
+            .origin
+            .sls
+            .as_ref()
+            .map(|sls| format!(" in SLS '{sls}'"))
+            .unwrap_or_default();
+        let name = &chunk.args["name"];
+        if name.as_str().is_none() && name.is_true() {
+            let kind = name.type_name();
+            return Err(format!(
+                "ID '{name}'{in_sls} is not formed as a string, but is a {kind}\n"
+            ));
+        }
+        let context = arguments::context(chunk, options)?;
+        let signature = self
+            .signature
+            .as_ref()
+            .map_err(|reason| not_found(chunk, function, reason))?;
+        let missing: String = (signature.params.iter())
+            .filter(|param| param.kind == ParamKind::Required && chunk.arg(&param.name).is_none())
+            .map(|param| format!("Missing parameter {} for state {function}\n", param.name))
+            .collect();
+        if missing.is_empty() {
+            Ok((signature, context))
+        } else {
+            Err(missing)
+        }
+    }
+}
+
+fn not_found(chunk: &Chunk, function: &str, reason: &str) -> String {
+    match &chunk.origin.sls {
+        Some(sls) => format!("State '{function}' was not found in SLS '{sls}'\nReason: {reason}\n"),
+        None if reason.ends_with("is not available.") => {
+            format!("Specified state '{function}' was not found\n")
+        }
+        None => format!("Specified state '{function}' was not found\nReason: {reason}\n"),
+    }
+}
+
+/// What is wanted of a state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// Say what it would change, for a `prereq`.
+    Predict,
+    Run,
+    /// Run, and react if that changed nothing.
+    RunAndReact,
+    /// Run, and say that a reaction was called off.
+    RunWithoutReaction,
+    /// Only react, for a `listen`.
+    React,
+}
+
+/// A state whose turn has come. It can be sent to another thread.
+pub(super) struct Task<'a> {
+    pub(super) engine: Engine<'a>,
+    pub(super) chunk: &'a Chunk,
+    pub(super) function: Arc<Function>,
+    pub(super) requisites: Vec<Requisite<'a>>,
+}
+
+impl Task<'_> {
+    pub(super) fn run(&self, mode: Mode) -> Outcome {
+        let (signature, context) = match self.function.check(self.chunk, self.engine.options) {
+            Ok((signature, _)) if mode == Mode::React && !signature.watch => {
+                let reaction = format!("{}.mod_watch", self.chunk.module);
+                let reason = format!("'{reaction}' is not available.");
+                return Outcome::failure(not_found(self.chunk, &reaction, &reason));
+            }
+            Ok(checked) => checked,
+            Err(comment) => return Outcome::failure(comment),
+        };
+        let attempt = |watch| {
+            let test = self.engine.options.test || mode == Mode::Predict;
+            Outcome::timed(|| self.attempt(signature, context, watch, test))
+        };
+        let with_retries = |watch| retry::persist(self.chunk, self.engine, || attempt(watch));
+        let mut outcome = match mode {
+            Mode::Predict => attempt(false),
+            Mode::Run | Mode::RunAndReact | Mode::RunWithoutReaction => with_retries(false),
+            Mode::React => with_retries(true),
+        };
+        let is_final = outcome.changed() || outcome.was_cut_short() || outcome.says("skip_watch");
+        if mode == Mode::RunAndReact && signature.watch && !is_final {
+            let earlier_calls = outcome.calls;
+            outcome = with_retries(true);
+            outcome.calls += earlier_calls;
+        }
+        if mode == Mode::RunWithoutReaction {
+            outcome.comment +=
+                " mod_watch was not run because requisites were skipped by another state";
+        }
+        outcome
+            .warnings
+            .extend(arguments::unsupported(self.chunk, signature));
+        outcome
+    }
+
+    fn attempt(&self, signature: &Signature, context: Context, watch: bool, test: bool) -> Outcome {
+        let mut author = Author {
+            modules: self.engine.modules,
+            context,
+            warnings: Vec::new(),
+        };
+        let mut steps = || {
+            let mut outcome = match author.check_guards(self.chunk)? {
+                Some(comment) => Outcome::new(Some(true), comment).with("skip_watch", true),
+                None if self.engine.options.mock => Outcome::new(Some(true), "Not called, mocked"),
+                None => self
+                    .call(&mut author, signature, watch, test)
+                    .unwrap_or_else(Outcome::from),
+            };
+            if !signature.takes("check_cmd") && !outcome.was_cut_short() {
+                author.apply_check_cmd(self.chunk, &mut outcome);
+            }
+            Ok::<_, CallError>(outcome)
+        };
+        let mut outcome = steps().unwrap_or_else(Outcome::from);
+        outcome.warnings.append(&mut author.warnings);
+        outcome
+    }
+
+    fn call(
+        &self,
+        author: &mut Author,
+        signature: &Signature,
+        watch: bool,
+        test: bool,
+    ) -> Result<Outcome, CallError> {
+        let function = self.function.name.as_str();
+        let args = author.fill_slots(&arguments::for_function(self.chunk, signature))?;
+        if module_run::FUNCTIONS.contains(&function) {
+            return match function == "module.run" || watch {
+                true => author.run_module(&args, test),
+                false => Ok(Outcome::new(Some(true), "")),
+            };
+        }
+        let (context, requisites) = (author.context, &self.requisites[..]);
+        let call = StateCall {
+            function,
+            watch,
+            args,
+            test,
+            context,
+            requisites,
+        };
+        Ok(Outcome::from_return(&self.engine.modules.run_state(&call)?))
+    }
+}
+
+/// Does what a state's author wrote beside the state function, with the author's authority.
+pub(super) struct Author<'a> {
+    pub(super) modules: &'a dyn Modules,
+    pub(super) context: Context<'a>,
+    /// What was written to no effect.
+    pub(super) warnings: Vec<String>,
+}
+
+impl Author<'_> {
+    pub(super) fn call(
+        &self,
+        function: &str,
+        args: Vec<Value>,
+        kwargs: Dict,
+    ) -> Result<Returned, CallError> {
+        // Some functions change their arguments in place, and these may be shared with other states.
+        let (args, kwargs) = (
+            args.iter().map(Value::deep_copy).collect(),
+            kwargs.deep_copy(),
+        );
+        self.modules.call(&FunctionCall {
+            function,
+            args,
+            kwargs,
+            context: self.context,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! `onlyif`, `unless` and `creates` before a state, and `check_cmd` after it.
+
+use saltern_value::{Dict, Value, dict};
+
+use super::call::Author;
+use super::outcome::Outcome;
+use crate::CallError;
+use crate::options::one_or_many;
+use crate::plan::Chunk;
+
+/// The arguments of a state that also apply to the commands of its `onlyif` and `unless`.
+pub(super) const COMMAND_OPTIONS: [&str; 8] = [
+    "cwd",
+    "root",
+    "runas",
+    "env",
+    "prepend_path",
+    "timeout",
+    "success_retcodes",
+    "shell",
+];
+
+/// Runs a command line and returns its exit code.
+const RUNNER: &str = "cmd.retcode";
+
+impl Author<'_> {
+    /// The comment to skip the state with, if a guard says so. All of them are tried.
+    pub(super) fn check_guards(&mut self, chunk: &Chunk) -> Result<Option<String>, CallError> {
+        let (mut skip, mut comments) = (false, Vec::new());
+        for (key, runs_if) in [("onlyif", true), ("unless", false)] {
+            if let Some(conditions) = chunk.arg(key)
+                && let Some(holds) = self.all_hold(chunk, key, conditions)?
+            {
+                skip |= holds != runs_if;
+                comments.push(format!("{key} condition is {holds}"));
+            }
+        }
+        if let Some(paths) = chunk.arg("creates") {
+            let mut exist = true;
+            for path in one_or_many(paths) {
+                exist = exist
+                    && path
+                        .as_str()
+                        .map_or(Ok(false), |path| self.modules.path_exists(path))?;
+            }
+            skip |= exist;
+            comments.push(match paths {
+                _ if !exist => "Creates files not found".to_owned(),
+                Value::Str(path) => format!("{path} exists"),
+                _ => "All files in creates exist".to_owned(),
+            });
+        }
+        Ok(skip.then(|| comments.join("\n")))
+    }
+
+    /// Whether every condition holds. `None` if there is no answer, and the guard has no say.
+    fn all_hold(
+        &mut self,
+        chunk: &Chunk,
+        key: &str,
+        conditions: &Value,
+    ) -> Result<Option<bool>, CallError> {
+        let mut answer = None;
+        for condition in one_or_many(conditions) {
+            answer = match &condition {
+                Value::Str(_) => Some(self.command_holds(chunk, key, &condition)?),
+                Value::Dict(call) if call.contains("fun") => Some(self.function_holds(call)?),
+                Value::None => None,
+                _ => {
+                    self.warnings.push(format!(
+                        "'{key}' had no effect: it takes a command or a dict with 'fun', and was given a {}. \
+                         Quote a command such as 'true'.",
+                        condition.type_name()
+                    ));
+                    None
+                }
+            };
+            if answer == Some(false) || (answer.is_none() && key == "onlyif") {
+                break;
+            }
+        }
+        Ok(answer)
+    }
+
+    fn command_holds(
+        &mut self,
+        chunk: &Chunk,
+        key: &str,
+        command: &Value,
+    ) -> Result<bool, CallError> {
+        let excluded = chunk
+            .arg("cmd_opts_exclude")
+            .map(one_or_many)
+            .unwrap_or_default();
+        let options = COMMAND_OPTIONS
+            .into_iter()
+            .filter(|option| !excluded.iter().any(|it| it == option));
+        let options = options
+            .filter_map(|option| Some((option, chunk.arg(option).filter(|it| !it.is_none())?)));
+        match self.command_succeeds(command, &options.collect()) {
+            // As in Salt, a command that cannot start (its `cwd` may not be there yet) skips the state.
+            Err(CallError::Failed(reason)) if self.modules.function_signature(RUNNER).is_some() => {
+                self.warnings
+                    .push(format!("The command of '{key}' could not run: {reason}"));
+                Ok(key == "unless")
+            }
+            answer => answer,
+        }
+    }
+
+    fn command_succeeds(&self, command: &Value, options: &Dict) -> Result<bool, CallError> {
+        let kwargs = dict! { "python_shell" => true, "ignore_retcode" => true };
+        kwargs.update(options);
+        Ok(self.call(RUNNER, vec![command.clone()], kwargs)?.value == Value::Int(0))
+    }
+
+    /// `{fun: name, args: [...], get_return: key, other: named argument}`.
+    fn function_holds(&mut self, call: &Dict) -> Result<bool, CallError> {
+        let kwargs = self.fill_slots(call)?;
+        let function = kwargs.remove("fun").unwrap_or_default().to_str();
+        let args = kwargs
+            .remove("args")
+            .as_ref()
+            .map(one_or_many)
+            .unwrap_or_default();
+        let path = kwargs.remove("get_return").filter(Value::is_true);
+        let returned = self.call(&function, args, kwargs)?;
+        let value = match path {
+            Some(path) => returned
+                .value
+                .traverse(&path.to_str(), ":")
+                .unwrap_or_default(),
+            None => returned.value,
+        };
+        Ok(returned.retcode == 0 && value.is_true())
+    }
+
+    /// Lets the commands of `check_cmd` decide the result. The state's changes stand either way.
+    pub(super) fn apply_check_cmd(&self, chunk: &Chunk, outcome: &mut Outcome) {
+        let Some(commands) = chunk.arg("check_cmd").filter(|commands| commands.is_true()) else {
+            return;
+        };
+        let commands = one_or_many(commands);
+        let mut answers = commands
+            .iter()
+            .map(|command| self.command_succeeds(command, &Dict::new()));
+        let judged = match answers.find(|answer| !matches!(answer, Ok(true))) {
+            None => Outcome::new(Some(true), "check_cmd determined the state succeeded"),
+            Some(Ok(_)) => Outcome::failure("check_cmd determined the state failed"),
+            Some(Err(error)) => error.into(),
+        };
+        outcome.extra.update(&judged.extra);
+        (outcome.result, outcome.comment) = (judged.result, judged.comment);
+    }
+}

@@ -1,14 +1,17 @@
 //! One call's authority, and the road that every capability takes.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use saltern_policy::{
     Capability, Denial, Function, Grant, Lookups, Module, Object, Reason, Request,
 };
-use saltern_value::Dict;
+use saltern_value::{Dict, Value};
 
-use crate::journal::{Action, Event, Outcome};
+use crate::file::place::Resolver;
+use crate::journal::{Action, Event, Outcome, Step};
 use crate::{Error, Machine, Result};
 
 /// The most notes that one call collects.
@@ -19,6 +22,8 @@ const MAX_NOTES: usize = 100;
 pub struct Call {
     machine: Arc<Machine>,
     grant: Grant,
+    /// The arguments of the module's function, and the grant of whoever gave them.
+    given: Option<(Dict, Grant)>,
     test: bool,
     state: Option<Arc<str>>,
     umask: Option<u32>,
@@ -51,6 +56,7 @@ impl Call {
         Self {
             machine,
             grant,
+            given: None,
             test: false,
             state: None,
             umask: None,
@@ -70,6 +76,7 @@ impl Call {
     ) -> Self {
         Self {
             grant: self.grant.narrow(module, function, values, lookups),
+            given: Some((values.clone(), self.grant.clone())),
             ..self.clone()
         }
     }
@@ -79,8 +86,28 @@ impl Call {
     pub fn to_author(&self) -> Self {
         Self {
             grant: self.grant.to_author(),
+            given: None,
             ..self.clone()
         }
+    }
+
+    /// The same call with the authority of whoever gave its arguments: the author, or a calling module.
+    pub fn to_caller(&self) -> Self {
+        let grant = self
+            .given
+            .as_ref()
+            .map_or(&self.grant, |(_, caller)| caller)
+            .clone();
+        Self {
+            grant,
+            given: None,
+            ..self.clone()
+        }
+    }
+
+    /// The argument that the module's function was given for a parameter.
+    pub fn argument(&self, name: &str) -> Option<Value> {
+        self.given.as_ref()?.0.get(name)
     }
 
     /// Sets `test=True`. Turn it off only for the author's own commands, which run in a dry run too.
@@ -176,26 +203,87 @@ impl Call {
 
     /// Acts on a decision: journals a denial, and lets it pass with a note under `enforce: false`.
     pub fn enforce(&self, decision: Result<(), Box<Denial>>) -> Result<()> {
-        let Err(mut denial) = decision else {
-            return Ok(());
-        };
+        match decision.map_err(|denial| self.refuse(denial)) {
+            Err(Error::Denied(denial)) if self.waives(&denial) => {
+                self.note(&format!(
+                    "The policy is not enforced, and would deny this: {}",
+                    denial.explanation()
+                ));
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// Journals a denial, and gives it back as an error that shows no secret.
+    pub(crate) fn refuse(&self, mut denial: Box<Denial>) -> Error {
         for text in [&mut denial.object, &mut denial.rule]
             .into_iter()
             .chain(&mut denial.remedy)
         {
             *text = self.machine.secrets.mask(text).into_owned();
         }
-        let waived = self.waives(&denial);
         let action = self.action(denial.capability, denial.object.clone());
-        self.machine.journal.denied(action, &denial.rule, waived);
-        if !waived {
-            return Err(denial.into());
+        self.machine
+            .journal
+            .denied(action, &denial.rule, self.waives(&denial));
+        denial.into()
+    }
+
+    pub(crate) fn bounds_allow(&self, request: &Request<'_>) -> bool {
+        self.decide(request, Grant::check_bounds).is_ok()
+    }
+
+    /// Counts `bytes` for `path`, and a block for its inode, against the tenant's `disk` limit.
+    pub(crate) fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
+        let Some((name, limit)) = self
+            .grant
+            .tenant()
+            .and_then(|(name, tenant)| Some((name, tenant.limits.disk?)))
+        else {
+            return Ok(());
+        };
+        let add = |used: u64| {
+            used.checked_add(bytes.max(4096))
+                .filter(|&total| total <= limit)
+        };
+        self.enforce(
+            self.machine
+                .written
+                .fetch_update(Relaxed, Relaxed, add)
+                .map(drop)
+                .map_err(|_| {
+                    let rule = format!("a job of tenant {name} may write at most {limit} bytes");
+                    let denial = self.grant.deny(
+                        &Request::path(Capability::Write, path),
+                        Reason::Bounds,
+                        rule,
+                    );
+                    denial.with_remedy(format!("raise tenants.{name}.limits.disk"))
+                }),
+        )
+    }
+
+    /// Makes a change to files that has been checked and judged, with the `steps` that undo it.
+    pub(crate) fn change(
+        &self,
+        request: &Request<'_>,
+        steps: Vec<Step>,
+        perform: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.refuse_in_test(request)?;
+        self.pin_links();
+        if steps
+            .iter()
+            .flat_map(Step::paths)
+            .any(|path| matches!(path.as_str(), "/etc/passwd" | "/etc/group"))
+        {
+            self.machine.accounts.forget();
         }
-        self.note(&format!(
-            "The policy is not enforced, and would deny this: {}",
-            denial.explanation()
-        ));
-        Ok(())
+        self.journaled(std::slice::from_ref(request), &steps, |effect| {
+            (effect.before, effect.after) = steps.last().map(Step::describe).unzip();
+            perform()
+        })
     }
 
     /// Makes a change: checks `request`, refuses it in a dry run, and journals it around `perform`.
@@ -219,7 +307,9 @@ impl Call {
             self.check(request)?;
             self.refuse_in_test(request)?;
         }
-        self.journaled(requests, perform)
+        let result = self.journaled(requests, &[], perform);
+        self.machine.accounts.forget();
+        result
     }
 
     /// Journals something that was allowed by other means and has happened, such as a signature or
@@ -230,7 +320,7 @@ impl Call {
         before: Option<&str>,
         after: Option<&str>,
     ) -> Result<()> {
-        self.journaled(std::slice::from_ref(request), |effect| {
+        self.journaled(std::slice::from_ref(request), &[], |effect| {
             (effect.before, effect.after) = (before.map(str::to_owned), after.map(str::to_owned));
             Ok(())
         })
@@ -251,11 +341,15 @@ impl Call {
     fn journaled<T>(
         &self,
         requests: &[Request<'_>],
+        steps: &[Step],
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
         let journal = &self.machine.journal;
         let begin = |request: &Request<'_>| {
-            journal.begin(self.action(request.capability, request.object.to_string()))
+            journal.begin(
+                self.action(request.capability, request.object.to_string()),
+                steps,
+            )
         };
         let numbers = requests.iter().map(begin).collect::<Result<Vec<_>>>()?;
 
@@ -289,8 +383,17 @@ impl Call {
         request: &Request<'_>,
         ask: impl Fn(&Grant, &Request<'_>) -> Result<(), Box<Denial>>,
     ) -> Result<(), Box<Denial>> {
-        let _ = Object::None;
+        let decision = ask(&self.grant, request);
+        if decision.is_ok() || !matches!(request.object, Object::Path(_)) {
+            return decision;
+        }
+        // Most paths match as they are written, and never pay for resolving the grant's own.
+        self.pin_links();
         ask(&self.grant, request)
+    }
+
+    fn pin_links(&self) {
+        self.grant.pin_links(&Resolver(&self.grant));
     }
 
     fn waives(&self, denial: &Denial) -> bool {

@@ -5,13 +5,19 @@
 //! [`Call::check`] before a read or a probe, and [`Call::effect`] around a change.
 
 mod call;
+mod content;
 mod error;
+pub mod file;
 pub mod journal;
 mod machine;
+mod policy_files;
 pub mod process;
 mod secrets;
+pub mod users;
 
 pub use call::{Call, Effect};
+pub use content::{Algorithm, Builder, Content};
 pub use error::{Error, Failure, Result};
 pub use machine::{Machine, Settings};
+pub use policy_files::load_policy;
 pub use secrets::Secrets;

@@ -1,11 +1,17 @@
 //! What the calls of one job share.
 
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use saltern_policy::{Grant, Policy, UnknownTenant};
 
+use crate::file::Protected;
 use crate::journal::Journal;
+use crate::users;
 use crate::{Call, Secrets};
 
 /// What a job's [`Machine`] is made from.
@@ -57,6 +63,10 @@ pub struct Machine {
     pub(crate) author: Grant,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) journal: Journal,
+    pub(crate) accounts: users::Known,
+    pub(crate) protected: OnceLock<Protected>,
+    /// The bytes that count against a tenant's `disk` limit.
+    pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
 }
 
@@ -66,6 +76,9 @@ impl Machine {
         Ok(Arc::new(Self {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
             journal: Journal::new(&settings),
+            accounts: users::Known::default(),
+            protected: OnceLock::new(),
+            written: AtomicU64::new(0),
             environment: Default::default(),
             secrets,
             settings,
@@ -85,6 +98,20 @@ impl Machine {
     /// The job's secrets.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
+    }
+
+    /// The private folder for temporary files, made if need be.
+    pub fn temp_dir(&self) -> io::Result<&Path> {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.settings.temp_dir)?;
+        Ok(&self.settings.temp_dir)
+    }
+
+    /// A temporary file that has no name, and so cannot be left behind.
+    pub fn unnamed_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(self.temp_dir()?)
     }
 
     /// Ends the job: makes its changes and its journal durable, and prunes old journals. Call it before

@@ -1,5 +1,7 @@
 //! The authority of one call, and the one check.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -62,7 +64,7 @@ type Rerouted = OnceLock<Vec<(Key, Pattern)>>;
 #[derive(Debug)]
 struct Job {
     policy: Arc<Policy>,
-    tenant: Option<(String, Tenant)>,
+    tenant: Option<String>,
     minion_paths: Rerouted,
     tenant_paths: Rerouted,
 }
@@ -79,11 +81,10 @@ struct Frame {
 impl Grant {
     /// The authority of whoever wrote the job's states: only the bounds of the minion and of `tenant`.
     pub fn author(policy: Arc<Policy>, tenant: Option<&str>) -> Result<Self, UnknownTenant> {
-        let find = |name: &str| match policy.tenant(name) {
-            Some(tenant) => Ok((name.to_owned(), tenant.clone())),
-            None => Err(UnknownTenant(name.to_owned())),
-        };
-        let tenant = tenant.map(find).transpose()?;
+        let tenant = tenant.map(str::to_owned);
+        if let Some(name) = tenant.as_ref().filter(|name| policy.tenant(name).is_none()) {
+            return Err(UnknownTenant(name.clone()));
+        }
         let job = Job {
             policy,
             tenant,
@@ -133,10 +134,12 @@ impl Grant {
 
     /// The job's tenant and its name.
     pub fn tenant(&self) -> Option<(&str, &Tenant)> {
-        self.job
-            .tenant
-            .as_ref()
-            .map(|(name, tenant)| (name.as_str(), tenant))
+        let name = self.job.tenant.as_deref()?;
+        let tenant = self
+            .policy()
+            .tenant(name)
+            .expect("the tenant was found when the grant was made");
+        Some((name, tenant))
     }
 
     /// The module that holds it, or `None` for the author.
@@ -241,6 +244,58 @@ impl Grant {
             .is_some_and(|key| self.sections().any(|section| !section.is_unbounded(key)))
     }
 
+    /// Whether a tenant or a third-party module holds it, or is among its callers.
+    pub fn is_confined(&self) -> bool {
+        self.sections().any(|section| !section.is_open())
+    }
+
+    /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
+    /// than its own to `target`.
+    pub fn may_be_planted(&self, link: &Path, target: &Path) -> bool {
+        let own = |bounds: &Bounds| {
+            self.sections()
+                .any(|section| std::ptr::eq(section.bounds, bounds))
+        };
+        let escapes =
+            |bounds: &Bounds| bounds.covers(Key::Write, link) && !bounds.covers(Key::Write, target);
+        self.policy()
+            .delegated()
+            .any(|bounds| escapes(bounds) && !own(bounds))
+    }
+
+    /// Refuses a change at `path` that touches `protected`, one of Saltern's own folders, unless the
+    /// narrowest `write` list names that folder or something in it. A wide pattern is not enough.
+    pub fn check_named(
+        &self,
+        capability: Capability,
+        path: &Path,
+        protected: &Path,
+    ) -> Result<(), Box<Denial>> {
+        let names = |entry: &crate::bounds::Entry| {
+            let anchor = Path::new(OsStr::from_bytes(entry.pattern.anchor().0));
+            anchor.starts_with(protected)
+                && entry
+                    .pattern
+                    .matches(Kind::Path, path.as_os_str().as_bytes())
+        };
+        let section = self
+            .sections()
+            .find(|section| !section.is_unbounded(Key::Write));
+        if section.is_some_and(|section| section.bounds.list(Key::Write).iter().any(names)) {
+            return Ok(());
+        }
+        let rule = format!("{} is Saltern's own", protected.display());
+        let denial = self.deny(&Request::path(capability, path), Reason::Protected, rule);
+        let named = format!("{}/**", protected.display());
+        Err(match section {
+            _ if !path.starts_with(protected) => denial,
+            Some(section) => {
+                denial.with_remedy(format!("add {named} to {}", section.path_of("write")))
+            }
+            None => denial.with_remedy(format!("set write: [/**, {named}]")),
+        })
+    }
+
     /// A denial of `request` in the name of this grant's holder.
     pub fn deny(
         &self,
@@ -269,8 +324,13 @@ impl Grant {
         }
         for (_, bounds, paths) in self.holders() {
             paths.get_or_init(|| {
-                let doubtful =
-                    |link: &Path| bounds.covers(Key::Write, link) || self.policy().delegates(link);
+                let doubtful = |link: &Path| {
+                    bounds.covers(Key::Write, link)
+                        || self
+                            .policy()
+                            .delegated()
+                            .any(|other| other.covers(Key::Write, link))
+                };
                 let lists = bounds
                     .lists
                     .iter()

@@ -1,7 +1,7 @@
 //! The operator's policy, once its files are merged.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::bounds::{Bounds, Entry, Key};
@@ -137,14 +137,12 @@ impl Policy {
             .map(|(name, tenant)| (name.as_str(), tenant))
     }
 
-    /// Whether a tenant or a third-party module may write `path`, and so could have put a link there.
-    pub(crate) fn delegates(&self, path: &Path) -> bool {
+    /// The bounds of every tenant and third-party module.
+    pub(crate) fn delegated(&self) -> impl Iterator<Item = &Bounds> {
         let modules = self.modules.values().filter(|entry| entry.is_third_party());
-        let tenants = self.tenants.values().map(|tenant| &tenant.bounds);
         modules
             .map(|entry| &entry.bounds)
-            .chain(tenants)
-            .any(|bounds| bounds.covers(Key::Write, path))
+            .chain(self.tenants.values().map(|tenant| &tenant.bounds))
     }
 }
 

@@ -5,6 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use saltern_policy::Capability;
 use serde::{Deserialize, Serialize};
 
+use super::Step;
+
 /// The version of the format that is written and read.
 pub(super) const FORMAT: u32 = 1;
 
@@ -75,7 +77,12 @@ pub struct Use {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Event {
     /// A change is about to be made.
-    Begin { number: u64, action: Action },
+    Begin {
+        number: u64,
+        action: Action,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        steps: Vec<Step>,
+    },
     /// The change with this number is over.
     End { number: u64, outcome: Outcome },
     /// A request was refused, or would have been.

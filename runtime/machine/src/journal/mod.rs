@@ -5,8 +5,26 @@
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
 mod format;
+mod step;
 mod writer;
 
 pub use format::{Action, Header, Outcome, Use};
 pub(crate) use format::{Event, now};
+pub(crate) use step::{Node, Step};
 pub(crate) use writer::Journal;
+
+/// One of a job's two files. A job's ID may come from the network or the command line.
+fn path(
+    folder: &std::path::Path,
+    jid: &str,
+    extension: &str,
+) -> std::io::Result<std::path::PathBuf> {
+    if jid.is_empty()
+        || !jid
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    {
+        return Err(std::io::Error::other(format!("{jid:?} is not a job ID")));
+    }
+    Ok(folder.join(format!("{jid}.{extension}")))
+}

@@ -2,17 +2,21 @@
 
 use std::collections::HashSet;
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use saltern_policy::{Module, Origin, Request};
+use saltern_policy::{Module, Origin, Request, Retention};
 
+use super::Step;
 use super::format::{Action, Event, FORMAT, Header, Use, now};
-use crate::{Error, Result, Secrets, Settings};
+use crate::file::path_from_text;
+use crate::{Content, Error, Result, Secrets, Settings};
+
+const DIRECTORY: i32 = rustix::fs::OFlags::DIRECTORY.bits() as i32;
 
 /// The most denials that one job records, so that a module in a loop cannot fill the disk.
 const MAX_DENIALS: u64 = 10_000;
@@ -24,7 +28,12 @@ const MAX_USED: usize = 16 << 20;
 pub(crate) struct Journal {
     folder: PathBuf,
     header: Header,
+    retention: Retention,
     file: Mutex<Option<File>>,
+    /// The old contents, and their length so far.
+    data: Mutex<(Option<File>, u64)>,
+    /// The folders whose entries have changed, which are synced once, at the end.
+    touched: Mutex<HashSet<PathBuf>>,
     changes: AtomicU64,
     denials: AtomicU64,
     used: Mutex<(HashSet<Use>, usize)>,
@@ -47,7 +56,10 @@ impl Journal {
                 tenant,
                 started: now(),
             },
+            retention: settings.policy.retention(),
             file: Mutex::default(),
+            data: Mutex::default(),
+            touched: Mutex::default(),
             changes: AtomicU64::new(0),
             denials: AtomicU64::new(0),
             used: Mutex::default(),
@@ -73,10 +85,18 @@ impl Journal {
     }
 
     /// Records that a change is about to be made, and returns its number.
-    pub fn begin(&self, action: Action) -> Result<u64> {
+    pub fn begin(&self, action: Action, steps: &[Step]) -> Result<u64> {
+        let paths = steps.iter().flat_map(Step::paths);
+        self.touched
+            .lock()
+            .extend(paths.filter_map(|path| Some(path_from_text(path).parent()?.to_owned())));
         let number = self.changes.fetch_add(1, Relaxed);
-        self.append(&Event::Begin { number, action })
-            .map(|()| number)
+        self.append(&Event::Begin {
+            number,
+            action,
+            steps: steps.to_vec(),
+        })
+        .map(|()| number)
     }
 
     /// Records a denial. The denial stands even if that fails.
@@ -97,9 +117,39 @@ impl Journal {
             let mut slot = self.file.lock();
             let file = match &mut *slot {
                 Some(file) => file,
-                None => slot.insert(self.create()?),
+                None => {
+                    let mut file = self.create("jsonl")?;
+                    file.write_all(&line(&self.header)?)?;
+                    slot.insert(file)
+                }
             };
+            // On a full disk a line may be cut short. Ending it keeps the next one readable.
             file.write_all(&line(event)?)
+                .inspect_err(|_| _ = file.write_all(b"\n"))
+        };
+        write().map_err(|error| self.failure(error))
+    }
+
+    /// Whether an old file of this size is kept for undo.
+    pub fn has_room_for(&self, size: u64) -> bool {
+        size <= self.retention.max_file
+            && self.data.lock().1.saturating_add(size) <= self.retention.max_size
+    }
+
+    /// Saves a file's old bytes, and returns where they start.
+    pub fn keep(&self, content: &Content) -> Result<u64> {
+        let (slot, length) = &mut *self.data.lock();
+        let mut write = || {
+            let file = match &mut *slot {
+                Some(file) => file,
+                None => slot.insert(self.create("data")?),
+            };
+            let start = file.seek(SeekFrom::End(0))?;
+            content
+                .copy_to(file)
+                .inspect_err(|_| _ = file.set_len(start))?;
+            *length = start + content.size();
+            Ok(start)
         };
         write().map_err(|error| self.failure(error))
     }
@@ -108,6 +158,14 @@ impl Journal {
         if self.file.lock().is_none() {
             return Ok(());
         }
+        for folder in self.touched.lock().drain().chain([self.folder.clone()]) {
+            // It may be gone by now, or lie on a file system that has nothing to sync.
+            let _ = OpenOptions::new()
+                .read(true)
+                .custom_flags(DIRECTORY)
+                .open(folder)
+                .and_then(|folder| folder.sync_all());
+        }
         let mask = |item: Use| Use {
             object: secrets.mask(&item.object).into_owned(),
             ..item
@@ -115,26 +173,25 @@ impl Journal {
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
         used.sort();
         self.append(&Event::Finished { time: now(), used })?;
-        self.file
-            .lock()
+        let (data, file) = (self.data.lock(), self.file.lock());
+        data.0
             .iter()
+            .chain(&*file)
             .try_for_each(File::sync_data)
             .map_err(|error| self.failure(error))
     }
 
-    fn create(&self) -> io::Result<File> {
+    fn create(&self, extension: &str) -> io::Result<File> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)?;
-        let path = self.folder.join(format!("{}.jsonl", self.header.jid));
-        let mut file = OpenOptions::new()
+        let path = super::path(&self.folder, &self.header.jid, extension)?;
+        OpenOptions::new()
             .append(true)
             .create_new(true)
             .mode(0o600)
-            .open(path)?;
-        file.write_all(&line(&self.header)?)?;
-        Ok(file)
+            .open(path)
     }
 
     fn failure(&self, error: io::Error) -> Error {

@@ -1,0 +1,92 @@
+//! Making a content a piece at a time.
+
+use std::fs::File;
+use std::io::Write;
+
+use super::{Content, Data, Source};
+use crate::{Call, Error, Result};
+
+/// Past this many bytes, a builder moves to a file that has no name.
+const IN_MEMORY: usize = 1 << 20;
+
+/// Collects a module's bytes into a [`Content`] of any size.
+#[derive(Default)]
+pub struct Builder {
+    pending: Vec<u8>,
+    spilled: Option<File>,
+    size: u64,
+    has_key: bool,
+}
+
+impl Builder {
+    /// Adds bytes.
+    pub fn write(&mut self, call: &Call, bytes: &[u8]) -> Result<()> {
+        if self.spilled.is_none() && self.pending.len() + bytes.len() <= IN_MEMORY {
+            self.pending.extend(bytes);
+        } else {
+            let machine = call.machine();
+            call.charge_disk(
+                &machine.settings.temp_dir,
+                (self.pending.len() + bytes.len()) as u64,
+            )?;
+            let mut spill = || {
+                let file = match &mut self.spilled {
+                    Some(file) => file,
+                    None => self.spilled.insert(machine.unnamed_file()?),
+                };
+                file.write_all(&std::mem::take(&mut self.pending))?;
+                file.write_all(bytes)
+            };
+            spill().map_err(|error| {
+                Error::io(
+                    "write a temporary file in",
+                    machine.settings.temp_dir.display(),
+                    error,
+                )
+            })?;
+        }
+        self.size += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Adds a content. If that holds a private key which the module has not seen, the whole is one.
+    pub fn append(&mut self, call: &Call, content: &Content) -> Result<()> {
+        content.check_movable(call)?;
+        self.has_key |= !matches!(content.0.source, Source::Module) && content.holds_key()?;
+        content.chunks(0).try_for_each(|chunk| {
+            self.write(call, &chunk.map_err(|error| content.unreadable(error))?)
+        })
+    }
+
+    /// How many bytes of the host's memory it takes.
+    pub fn resident(&self) -> u64 {
+        self.pending.len() as u64
+    }
+
+    /// All that was added.
+    pub fn finish(self) -> Result<Content> {
+        let data = match self.spilled {
+            // A write that failed halfway has left bytes that were never counted, or lost some that were.
+            Some(file) if file.metadata().is_ok_and(|found| found.len() == self.size) => {
+                Data::File {
+                    file,
+                    size: self.size,
+                }
+            }
+            None if self.pending.len() as u64 == self.size => Data::Memory(self.pending),
+            _ => {
+                return Err(Error::failed(
+                    "Cannot finish a content after a write to it has failed",
+                ));
+            }
+        };
+        Ok(Content::new(
+            data,
+            if self.has_key {
+                Source::Key(None)
+            } else {
+                Source::Module
+            },
+        ))
+    }
+}

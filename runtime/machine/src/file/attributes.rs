@@ -1,0 +1,115 @@
+//! Changing the mode, owner and times of what exists.
+
+use std::path::Path;
+
+use saltern_policy::{Capability, Request};
+
+use super::Kind;
+use super::disk::{self, Ownership};
+use super::guard::{Reach, check_change, check_shared};
+use super::judge::{Attributes, Proposal, Run, check_no_acl};
+use super::place::Place;
+use crate::journal::{Node, Step};
+use crate::{Call, Result};
+
+/// Judges a [`set_attributes`] without doing it. What does not exist yet is judged as a new folder.
+pub fn plan_attributes(
+    call: &Call,
+    path: &Path,
+    attributes: &Attributes,
+    follow: bool,
+) -> Result<()> {
+    plan(
+        call,
+        &changeable(call, path, follow)?,
+        attributes,
+        Run::Plan,
+    )
+    .map(drop)
+}
+
+/// Changes a mode or an owner. Needs `write`.
+pub fn set_attributes(
+    call: &Call,
+    path: &Path,
+    attributes: &Attributes,
+    follow: bool,
+) -> Result<()> {
+    let place = changeable(call, path, follow)?;
+    let action = "change the mode or owner of";
+    let before = Node::of(place.existing(action)?);
+    let ownership = plan(call, &place, attributes, Run::Real)?;
+    let request = Request::path(Capability::Write, &place.path);
+    if ownership == before.ownership {
+        return call.refuse_in_test(&request);
+    }
+    let step = Step::set(
+        &place,
+        Some(before.clone()),
+        Some(Node {
+            ownership,
+            ..before
+        }),
+    );
+    call.change(&request, vec![step], || {
+        disk::set_ownership(&place, ownership).map_err(|error| place.error(action, error))
+    })
+}
+
+/// Sets the times, in Unix nanoseconds; `None` is now. Needs `write`.
+pub fn set_times(
+    call: &Call,
+    path: &Path,
+    accessed: Option<i64>,
+    modified: Option<i64>,
+) -> Result<()> {
+    let place = changeable(call, path, true)?;
+    let action = "set the times of";
+    let before = Node::of(place.existing(action)?);
+    let now = i64::try_from(jiff::Timestamp::now().as_nanosecond()).unwrap_or(i64::MAX);
+    let (accessed, modified) = (accessed.unwrap_or(now), modified.unwrap_or(now));
+    let step = Step::set(
+        &place,
+        Some(before.clone()),
+        Some(Node {
+            modified: before.modified.and(Some(modified)),
+            ..before
+        }),
+    );
+    call.change(
+        &Request::path(Capability::Write, &place.path),
+        vec![step],
+        || {
+            disk::set_times(&place, Some(accessed), modified)
+                .map_err(|error| place.error(action, error))
+        },
+    )
+}
+
+fn changeable(call: &Call, path: &Path, follow: bool) -> Result<Place> {
+    let place = Place::reach(call, Capability::Write, path, follow)?;
+    check_change(call, Capability::Write, &place, Reach::Itself)?;
+    check_shared(call, Capability::Write, &place)?;
+    Ok(place)
+}
+
+fn plan(call: &Call, place: &Place, attributes: &Attributes, run: Run) -> Result<Ownership> {
+    let proposal = Proposal {
+        place,
+        kind: place.kind().unwrap_or(Kind::Directory),
+        old: place.found.as_ref(),
+        attributes,
+        content: &|| match place.content() {
+            // Whoever cannot read their own file may still change its mode. Root always can read it.
+            Err(_) if crate::users::current_uid() != 0 => Ok(None),
+            content => content.map(Some),
+        },
+        granted: &place.path,
+        run,
+    };
+    let verdict = proposal.judge(call)?;
+    if verdict.bars_acls {
+        check_no_acl(call, place, &place.path, verdict.ownership.mode)?;
+    }
+    Ok(verdict.ownership)
+}

@@ -1,0 +1,99 @@
+//! Salt's `check_cmd`: a command that judges a file's new contents before they take effect.
+
+use std::path::{Path, PathBuf};
+
+use saltern_policy::{Capability, Request};
+use saltern_value::Value;
+
+use super::Kind;
+use super::disk::{self, NewFile, Ownership, Xattrs};
+use super::guard::{Reach, check_protected};
+use super::judge::tenant_user;
+use super::name::temporary_name;
+use super::place::Place;
+use crate::process::{self, Command, Program};
+use crate::{Call, Content, Error, Result, users};
+
+/// Runs the call's `check_cmd`, if it has one, on a private copy of `content`.
+///
+/// The command and its folder come from the call's arguments, so they have the authority of whoever gave
+/// those: the state's author, or the module that made a nested call.
+pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> {
+    let argument = |name: &str| call.argument(name).filter(Value::is_true);
+    let Some(commands) = argument("check_cmd") else {
+        return Ok(());
+    };
+    let caller = call.to_caller();
+    let suffix = argument("tmp_ext")
+        .map(|suffix| suffix.to_string())
+        .unwrap_or_default();
+    if suffix.contains('/') {
+        return Err(Error::failed(format!(
+            "tmp_ext may not hold a slash: {suffix}"
+        )));
+    }
+    let tenant = tenant_user(call);
+    let chosen = argument("tmp_dir").map(|folder| PathBuf::from(folder.to_string()));
+    let folder = match &chosen {
+        Some(folder) => folder.clone(),
+        // A tenant's command can read nothing of the minion's cache.
+        None if tenant.is_some() => target.path.parent().unwrap_or(Path::new("/")).to_owned(),
+        None => call
+            .machine()
+            .temp_dir()
+            .map_err(|error| target.error("check", error))?
+            .to_owned(),
+    };
+    let path = folder.join(temporary_name(&target.path) + "-check" + &suffix);
+    let candidate = Place::reach(&caller, Capability::Write, &path, false)?;
+    if chosen.is_some() {
+        caller.check(&Request::path(Capability::Write, &candidate.path))?;
+        check_protected(&caller, Capability::Write, &candidate.path, Reach::Below)?;
+    }
+
+    let (uid, gid) = tenant.map_or(
+        (users::current_uid(), rustix::process::getegid().as_raw()),
+        |user| (user.uid, user.gid),
+    );
+    let ownership = Ownership {
+        mode: 0o600,
+        uid,
+        gid,
+    };
+    let file = NewFile {
+        fill: &disk::filling(content),
+        ownership,
+        xattrs: Some(&Xattrs::default()),
+        modified: None,
+    };
+    file.install(call.machine(), &candidate)
+        .map_err(|error| Error::io("write a file to check in", folder.display(), error))?;
+    let commands = commands
+        .as_list()
+        .map_or_else(|| vec![commands.clone()], |list| list.iter().collect());
+    let verdict = commands
+        .iter()
+        .try_for_each(|command| judge(&caller, &command.to_str(), &candidate.path));
+    let _ = disk::remove(&candidate, Kind::File);
+    verdict
+}
+
+fn judge(call: &Call, command: &str, file: &Path) -> Result<()> {
+    let name = file.to_string_lossy();
+    let text = format!("{command} {}", shlex::try_quote(&name).unwrap_or_default());
+    // As in Salt, the line is split into words, and no shell reads it.
+    let output = process::run(call, &Command::new(Program::Line { text, shell: None }))?;
+    if output.success() {
+        return Ok(());
+    }
+    let said = [&output.stdout, &output.stderr]
+        .map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()));
+    let lines = ["check_cmd execution failed", &said[0], &said[1]]
+        .into_iter()
+        .filter(|line| !line.is_empty());
+    Err(Error::failed(
+        call.machine()
+            .secrets()
+            .mask(&lines.collect::<Vec<_>>().join("\n")),
+    ))
+}

@@ -1,0 +1,407 @@
+//! The system calls behind each change, with no check. Operations and undo both end here.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+use rustix::fs::{self, AtFlags, CWD, Gid, Mode, OFlags, Timespec, Timestamps, Uid, XattrFlags};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+use super::name::temporary_name;
+use super::place::Place;
+use super::{Kind, Metadata};
+use crate::{Content, Machine};
+
+const ACL: &str = "system.posix_acl_access";
+
+/// Attributes that vouch for the old bytes, and must not pass to new ones.
+const BOUND_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
+
+/// The most that Linux allows for one attribute, or for the list of their names.
+const XATTR_MAX: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ownership {
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Ownership {
+    pub fn of(found: &Metadata) -> Self {
+        Self {
+            mode: found.mode,
+            uid: found.uid,
+            gid: found.gid,
+        }
+    }
+}
+
+/// Extended attributes, by name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Xattrs(Vec<(String, Vec<u8>)>);
+
+impl Xattrs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_acl(&self) -> bool {
+        self.0.iter().any(|(name, _)| name == ACL)
+    }
+
+    /// Those that a file keeps when its bytes are replaced.
+    pub fn for_new_content(mut self, keep_acl: bool) -> Self {
+        self.0.retain(|(name, _)| {
+            !BOUND_TO_CONTENT.contains(&name.as_str()) && (keep_acl || name != ACL)
+        });
+        self
+    }
+
+    /// Gives them to `file` in place of any ACL that it inherited.
+    fn apply(&self, file: &File, mode: u32) -> io::Result<()> {
+        match fs::fremovexattr(file, ACL) {
+            Ok(()) | Err(Errno::NODATA | Errno::NOTSUP) => {}
+            Err(error) => return Err(error.into()),
+        }
+        for (name, value) in &self.0 {
+            let value = if name == ACL {
+                acl_with_mode(value, mode)
+            } else {
+                value.clone()
+            };
+            match fs::fsetxattr(file, name.as_str(), &value, XattrFlags::empty()) {
+                // A label that only root may set does not stop a user from replacing their own file.
+                Err(Errno::PERM | Errno::ACCESS | Errno::NOTSUP) if name != ACL => {}
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Setting an ACL sets the mode too, so its entries for the owner, the mask and others get the new one.
+fn acl_with_mode(acl: &[u8], mode: u32) -> Vec<u8> {
+    let mut acl = acl.to_vec();
+    for entry in acl.get_mut(4..).unwrap_or_default().chunks_exact_mut(8) {
+        let shift = match entry[0] {
+            0x01 => 6,
+            0x10 => 3,
+            0x20 => 0,
+            _ => continue,
+        };
+        entry[2] = (mode >> shift & 7) as u8;
+    }
+    acl
+}
+
+/// The extended attributes of the file or folder at `place`.
+pub(crate) fn xattrs(place: &Place) -> io::Result<Xattrs> {
+    if !matches!(place.kind(), Some(Kind::File | Kind::Directory)) {
+        return Ok(Xattrs::default());
+    }
+    let file = match place.open(OFlags::RDONLY) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            return Ok(Xattrs::default());
+        }
+        file => file?,
+    };
+    if matches!(
+        fs::flistxattr(&file, &mut [0_u8; 0]),
+        Ok(0) | Err(Errno::NOTSUP)
+    ) {
+        return Ok(Xattrs::default());
+    }
+    let (mut names, mut value) = (vec![0; XATTR_MAX], vec![0; XATTR_MAX]);
+    let length = fs::flistxattr(&file, &mut names[..])?;
+    let mut all = Vec::new();
+    for name in names[..length]
+        .split(|&byte| byte == 0)
+        .flat_map(str::from_utf8)
+        .filter(|name| !name.is_empty())
+    {
+        let length = fs::fgetxattr(&file, name, &mut value[..])?;
+        all.push((name.to_owned(), value[..length].to_vec()));
+    }
+    Ok(Xattrs(all))
+}
+
+/// A file as it is to be.
+pub(crate) struct NewFile<'a> {
+    pub fill: &'a dyn Fn(&mut File) -> io::Result<()>,
+    pub ownership: Ownership,
+    /// `None` leaves it what it inherits from its folder.
+    pub xattrs: Option<&'a Xattrs>,
+    pub modified: Option<i64>,
+}
+
+impl NewFile<'_> {
+    /// Puts it at `place`, wholly or not at all.
+    pub fn install(&self, machine: &Machine, place: &Place) -> io::Result<()> {
+        match self.replace(place) {
+            // A file that is itself a mount cannot be renamed over, and its folder may be read-only.
+            Err(error)
+                if place.kind() == Some(Kind::File)
+                    && matches!(
+                        Errno::from_io_error(&error),
+                        Some(Errno::BUSY | Errno::ROFS)
+                    ) =>
+            {
+                self.overwrite(machine, place)
+            }
+            result => result,
+        }
+    }
+
+    fn replace(&self, place: &Place) -> io::Result<()> {
+        let folder = place.folder()?;
+        let private = Mode::from_raw_mode(self.ownership.mode & 0o600);
+        let flags = OFlags::WRONLY | OFlags::CLOEXEC;
+        // A file with no name leaves nothing behind if the job is killed.
+        if let Ok(file) = fs::openat(folder, ".", flags | OFlags::TMPFILE, private) {
+            let file = self.complete(file.into())?;
+            let link = |name: &std::ffi::OsStr| {
+                fs::linkat(&file, "", folder, name, AtFlags::EMPTY_PATH).or_else(|_| {
+                    fs::linkat(
+                        CWD,
+                        by_descriptor(&file),
+                        folder,
+                        name,
+                        AtFlags::SYMLINK_FOLLOW,
+                    )
+                })
+            };
+            if place.found.is_none() && link(place.name()).is_ok() {
+                return Ok(());
+            }
+            match swap_in(place, |name| Ok(link(name.as_ref())?)) {
+                // Without /proc, only root can give such a file a name.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                result => return result,
+            }
+        }
+        swap_in(place, |name| {
+            let file = fs::openat(folder, name, flags | OFlags::CREATE | OFlags::EXCL, private)?;
+            self.complete(file.into()).map(drop)
+        })
+    }
+
+    /// The owner comes before the mode, because chown clears setuid, and because the group's bits must
+    /// never apply to the wrong group.
+    fn complete(&self, mut file: File) -> io::Result<File> {
+        (self.fill)(&mut file)?;
+        chown(&file, self.ownership)?;
+        if let Some(xattrs) = self.xattrs {
+            xattrs.apply(&file, self.ownership.mode)?;
+        }
+        fs::fchmod(&file, Mode::from_raw_mode(self.ownership.mode))?;
+        if let Some(modified) = self.modified {
+            fs::futimens(&file, &timestamps(None, modified))?;
+        }
+        file.sync_all()?;
+        Ok(file)
+    }
+
+    /// Writes through the old inode. If that fails, the old bytes go back; only a crash can tear it.
+    fn overwrite(&self, machine: &Machine, place: &Place) -> io::Result<()> {
+        use io::Seek;
+        let mut file = place.open(OFlags::RDWR)?;
+        let (mut old, mut new) = (machine.unnamed_file()?, machine.unnamed_file()?);
+        io::copy(&mut file, &mut old)?;
+        (self.fill)(&mut new)?;
+        set_ownership(place, self.ownership)?;
+        let mut pour = |from: &mut File| {
+            from.rewind()?;
+            file.rewind()?;
+            let size = io::copy(from, &mut file)?;
+            file.set_len(size)?;
+            file.sync_all()
+        };
+        pour(&mut new).inspect_err(|_| _ = pour(&mut old))?;
+        self.modified
+            .map_or(Ok(()), |modified| set_times(place, None, modified))
+    }
+}
+
+pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()> {
+    |file| content.copy_to(file).and_then(|()| file.flush())
+}
+
+/// Has `make` create something under a temporary name, and renames that to `place`.
+fn swap_in(place: &Place, make: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
+    let (folder, name) = (place.folder()?, temporary_name(&place.path));
+    let clear = || _ = fs::unlinkat(folder, &name, AtFlags::empty());
+    clear();
+    let result = make(&name).and_then(|()| Ok(fs::renameat(folder, &name, folder, place.name())?));
+    result.inspect_err(|_| clear())
+}
+
+pub(crate) fn make_directory(
+    place: &Place,
+    ownership: Ownership,
+    xattrs: Option<&Xattrs>,
+) -> io::Result<()> {
+    fs::mkdirat(
+        place.folder()?,
+        place.name(),
+        Mode::from_raw_mode(ownership.mode & 0o700),
+    )?;
+    let finish = || {
+        let made = just_made(place, place.name(), Kind::Directory)?;
+        if let Some(xattrs) = xattrs.filter(|xattrs| !xattrs.is_empty()) {
+            xattrs.apply(&made.open(OFlags::RDONLY)?, ownership.mode)?;
+        }
+        set_ownership(&made, ownership)
+    };
+    finish().inspect_err(|_| _ = remove(place, Kind::Directory))
+}
+
+pub(crate) fn symlink(place: &Place, target: &Path, ownership: Ownership) -> io::Result<()> {
+    swap_in(place, |name| {
+        fs::symlinkat(target, place.folder()?, name)?;
+        set_ownership(&just_made(place, name.as_ref(), Kind::Symlink)?, ownership)
+    })
+}
+
+pub(crate) fn hardlink(place: &Place, target: &Place) -> io::Result<()> {
+    swap_in(place, |name| {
+        fs::linkat(
+            target.folder()?,
+            target.name(),
+            place.folder()?,
+            name,
+            AtFlags::empty(),
+        )?;
+        let same = place
+            .sibling(name)?
+            .found
+            .zip(target.found.as_ref())
+            .is_some_and(|(made, found)| made.is_same(found));
+        if same {
+            Ok(())
+        } else {
+            Err(io::Error::other(
+                "something else took the target's place meanwhile",
+            ))
+        }
+    })
+}
+
+/// What was just created under `name`, unless the folder's owner has swapped it for something else.
+fn just_made(place: &Place, name: &std::ffi::OsStr, kind: Kind) -> io::Result<Place> {
+    let made = place.sibling(name)?;
+    if made.kind() == Some(kind) {
+        Ok(made)
+    } else {
+        Err(io::Error::other("something else took its place meanwhile"))
+    }
+}
+
+pub(crate) fn remove(place: &Place, kind: Kind) -> io::Result<()> {
+    let flags = if kind == Kind::Directory {
+        AtFlags::REMOVEDIR
+    } else {
+        AtFlags::empty()
+    };
+    Ok(fs::unlinkat(place.folder()?, place.name(), flags)?)
+}
+
+pub(crate) fn rename(from: &Place, to: &Place) -> io::Result<()> {
+    Ok(fs::renameat(
+        from.folder()?,
+        from.name(),
+        to.folder()?,
+        to.name(),
+    )?)
+}
+
+pub(crate) fn set_ownership(place: &Place, wanted: Ownership) -> io::Result<()> {
+    let handle = Handle::open(place)?;
+    let now = Ownership::of(&Metadata::new(&fs::fstat(&handle.file)?));
+    if place.kind() == Some(Kind::Symlink) {
+        return chown(&handle.file, wanted);
+    }
+    if (now.uid, now.gid) != (wanted.uid, wanted.gid) {
+        // The new owner never has the old, wider mode, nor the old owner the new one.
+        handle.chmod(now.mode & wanted.mode)?;
+        chown(&handle.file, wanted).inspect_err(|_| _ = handle.chmod(now.mode))?;
+    }
+    handle.chmod(wanted.mode)
+}
+
+/// Sets the times, in Unix nanoseconds. Without `accessed`, that one stays.
+pub(crate) fn set_times(place: &Place, accessed: Option<i64>, modified: i64) -> io::Result<()> {
+    let (handle, times) = (Handle::open(place)?, timestamps(accessed, modified));
+    if handle.is_open {
+        Ok(fs::futimens(&handle.file, &times)?)
+    } else {
+        Ok(fs::utimensat(
+            CWD,
+            by_descriptor(&handle.file),
+            &times,
+            AtFlags::empty(),
+        )?)
+    }
+}
+
+fn timestamps(accessed: Option<i64>, modified: i64) -> Timestamps {
+    let time = |nanos: i64| Timespec {
+        tv_sec: nanos.div_euclid(1_000_000_000),
+        tv_nsec: nanos.rem_euclid(1_000_000_000) as _,
+    };
+    let omit = Timespec {
+        tv_sec: 0,
+        tv_nsec: fs::UTIME_OMIT,
+    };
+    Timestamps {
+        last_access: accessed.map_or(omit, time),
+        last_modification: time(modified),
+    }
+}
+
+fn chown(file: &File, wanted: Ownership) -> io::Result<()> {
+    let now = fs::fstat(file)?;
+    let uid = (now.st_uid != wanted.uid).then(|| Uid::from_raw(wanted.uid));
+    let gid = (now.st_gid != wanted.gid).then(|| Gid::from_raw(wanted.gid));
+    if uid.is_some() || gid.is_some() {
+        fs::chownat(file, "", uid, gid, AtFlags::EMPTY_PATH)?;
+    }
+    Ok(())
+}
+
+/// A descriptor for changing an inode. What cannot or should not be opened is only pointed at.
+struct Handle {
+    file: File,
+    is_open: bool,
+}
+
+impl Handle {
+    fn open(place: &Place) -> io::Result<Self> {
+        let plain = matches!(place.kind(), Some(Kind::File | Kind::Directory));
+        match plain.then(|| place.open(OFlags::RDONLY)) {
+            Some(Ok(file)) => Ok(Self {
+                file,
+                is_open: true,
+            }),
+            _ => Ok(Self {
+                file: place.open(OFlags::PATH)?,
+                is_open: false,
+            }),
+        }
+    }
+
+    fn chmod(&self, mode: u32) -> io::Result<()> {
+        let mode = Mode::from_raw_mode(mode);
+        Ok(if self.is_open {
+            fs::fchmod(&self.file, mode)
+        } else {
+            fs::chmod(by_descriptor(&self.file), mode)
+        }?)
+    }
+}
+
+fn by_descriptor(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}

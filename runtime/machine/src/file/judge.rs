@@ -1,0 +1,298 @@
+//! Choosing and judging the mode and owner that a change leaves. A dry run and a real one both ask here.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use rustix::fs::Mode;
+use saltern_policy::{Capability, Ceiling, Holding, Reason, Request, Site};
+
+use super::disk::{self, Ownership};
+use super::place::Place;
+use super::{Kind, Metadata};
+use crate::{Call, Content, Error, Result, users};
+
+/// A mode and an owner. What is left out stays as it is, or for something new is the host's choice.
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    /// Permission bits.
+    pub mode: Option<u32>,
+    /// A name, or a number as text.
+    pub user: Option<String>,
+    /// Likewise.
+    pub group: Option<String>,
+}
+
+/// Whether a change will be made, or only judged.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Run {
+    Real,
+    /// Missing folders and owners are taken to appear in time.
+    Plan,
+}
+
+/// Something that a change would leave at a place.
+pub(super) struct Proposal<'a> {
+    pub place: &'a Place,
+    pub kind: Kind,
+    /// What it takes its mode and owner from, where `attributes` are silent.
+    pub old: Option<&'a Metadata>,
+    pub attributes: &'a Attributes,
+    /// Its bytes, opened only if the rules need them.
+    pub content: &'a dyn Fn() -> Result<Option<Content>>,
+    /// The path on which `chown` is needed.
+    pub granted: &'a Path,
+    pub run: Run,
+}
+
+/// What the rules allow a [`Proposal`] to be.
+pub(super) struct Verdict {
+    pub ownership: Ownership,
+    /// Whether a rule keeps others from reading it, so that it must not inherit its folder's ACL.
+    pub is_closed: bool,
+    /// Whether a rule forbids it any ACL.
+    pub bars_acls: bool,
+}
+
+impl Proposal<'_> {
+    pub fn judge(&self, call: &Call) -> Result<Verdict> {
+        let folder = self.place.folder_metadata();
+        let inherited = folder.as_ref().filter(|folder| folder.mode & 0o2000 != 0);
+        let start = match self.old {
+            Some(old) => Ownership::of(old),
+            None => {
+                let tenant = tenant_user(call)
+                    .filter(|user| folder.as_ref().is_some_and(|folder| folder.uid == user.uid));
+                let (uid, gid) = tenant.map_or(
+                    (users::current_uid(), rustix::process::getegid().as_raw()),
+                    |user| (user.uid, user.gid),
+                );
+                let umask = call.umask().unwrap_or_else(process_umask);
+                let mode = match self.kind {
+                    Kind::Directory => 0o777 & !umask | inherited.map_or(0, |_| 0o2000),
+                    Kind::Symlink => 0o777,
+                    _ => 0o666 & !umask,
+                };
+                Ownership {
+                    mode,
+                    uid,
+                    gid: inherited.map_or(gid, |folder| folder.gid),
+                }
+            }
+        };
+        let mut ownership = self.owner(call, start, folder.as_ref())?;
+        if self.kind == Kind::Symlink {
+            return Ok(Verdict {
+                ownership,
+                is_closed: false,
+                bars_acls: false,
+            });
+        }
+
+        let path = &self.place.path;
+        if let Some(mode) = self.attributes.mode.filter(|&mode| mode > 0o7777) {
+            return Err(Error::failed(format!(
+                "Cannot give {} the mode {mode:o}: a mode is at most 7777",
+                path.display()
+            )));
+        }
+        ownership.mode = self.attributes.mode.unwrap_or(ownership.mode);
+        let ceilings = ceilings(call, self.place, self.kind, ownership.mode, self.content)?;
+        let broken: Vec<_> = ceilings
+            .iter()
+            .filter(|ceiling| ownership.mode & ceiling.forbidden != 0)
+            .collect();
+        match broken.first() {
+            Some(first) if self.attributes.mode.is_none() && call.grant().policy().enforces() => {
+                let wide = ownership.mode;
+                ownership.mode = broken
+                    .iter()
+                    .fold(wide, |mode, ceiling| mode & !ceiling.cleared);
+                call.note(&format!(
+                    "{} gets mode {:04o} instead of {wide:04o}: {}.",
+                    path.display(),
+                    ownership.mode,
+                    first.rule
+                ));
+                if self.old.is_none() && self.attributes.group.is_none() && ownership.uid == 0 {
+                    // Whoever shares the folder can then still read it, as a master that is not root must.
+                    let salt = path
+                        .starts_with("/etc/salt")
+                        .then(|| call.machine().group("salt"))
+                        .flatten();
+                    ownership.gid = salt
+                        .map(|group| group.gid)
+                        .or(folder.map(|folder| folder.gid))
+                        .unwrap_or(ownership.gid);
+                }
+            }
+            _ => call.enforce(call.grant().check_mode(path, ownership.mode, &ceilings))?,
+        }
+        if self.kind != Kind::Directory && ownership.mode & 0o6000 != 0 {
+            call.check(&Request::path(Capability::Setuid, path))?;
+        }
+        let is_closed = ceilings
+            .iter()
+            .any(|ceiling| ceiling.forbidden & 0o004 != 0);
+        Ok(Verdict {
+            ownership,
+            is_closed,
+            bars_acls: bars_acls(call, &ceilings),
+        })
+    }
+
+    fn owner(&self, call: &Call, start: Ownership, folder: Option<&Metadata>) -> Result<Ownership> {
+        let machine = call.machine();
+        let number =
+            |name: &Option<String>, noun: &str, find: &dyn Fn(&str) -> Option<u32>, kept: u32| {
+                let Some(name) = name else {
+                    return Ok(kept);
+                };
+                // The system takes the largest number to mean "no change".
+                match name
+                    .parse()
+                    .ok()
+                    .filter(|&id| id != u32::MAX)
+                    .or_else(|| find(name))
+                {
+                    Some(id) => Ok(id),
+                    None if self.run == Run::Plan => Ok(kept),
+                    None => Err(Error::failed(format!(
+                        "Cannot set the owner of {}: there is no {noun} {name}",
+                        self.place.asked.display()
+                    ))),
+                }
+            };
+        let uid = number(
+            &self.attributes.user,
+            "user",
+            &|name| Some(machine.user(name)?.uid),
+            start.uid,
+        )?;
+        let gid = number(
+            &self.attributes.group,
+            "group",
+            &|name| Some(machine.group(name)?.gid),
+            start.gid,
+        )?;
+        if (uid, gid) == (start.uid, start.gid) {
+            return Ok(start);
+        }
+        let request = Request::path(Capability::Chown, self.granted);
+        call.check(&request)?;
+        if let Some((name, _)) = call.grant().tenant() {
+            let user = tenant_user(call);
+            let member = |user: &users::User| {
+                user.gid == gid
+                    || machine
+                        .group(&gid.to_string())
+                        .is_some_and(|group| group.members.contains(&user.name))
+            };
+            let own_user = uid == start.uid || user.as_ref().is_some_and(|user| user.uid == uid);
+            let own_group = gid == start.gid
+                || folder.is_some_and(|folder| folder.gid == gid)
+                || user.as_ref().is_some_and(member);
+            if !(own_user && own_group) {
+                let denial = call.grant().deny(
+                    &request,
+                    Reason::Bounds,
+                    format!("tenant {name} cannot give files away"),
+                );
+                call.enforce(Err(denial.with_remedy(
+                    "name the tenant's own user, and one of that user's groups",
+                )))?;
+            }
+        }
+        // As with chown, a program does not stay setuid under a new owner unless that is asked for.
+        let mode = if self.kind == Kind::Directory {
+            start.mode
+        } else {
+            start.mode & !0o6000
+        };
+        Ok(Ownership { mode, uid, gid })
+    }
+}
+
+/// The rules for something of `kind` at `place`. Its bytes matter only if `mode` is open to others.
+pub(super) fn ceilings(
+    call: &Call,
+    place: &Place,
+    kind: Kind,
+    mode: u32,
+    content: &dyn Fn() -> Result<Option<Content>>,
+) -> Result<Vec<Ceiling>> {
+    let machine = call.machine();
+    let content = if kind == Kind::File && mode & 0o006 != 0 {
+        content()?
+    } else {
+        None
+    };
+    let holding = content.map_or(Ok(Holding::Other), |content| {
+        content.holding(machine.secrets())
+    })?;
+    let site = Site {
+        path: &place.path,
+        asked: &place.asked,
+        is_folder: kind == Kind::Directory,
+        private_dirs: &machine.protected().private_dirs,
+    };
+    Ok(call.grant().ceilings(&site, holding))
+}
+
+/// Judges what is at `from`, unchanged, as it would be at `to`.
+pub(super) fn judge_moved(call: &Call, from: &Place, to: &Place) -> Result<()> {
+    let found = from.existing("move")?;
+    if found.kind == Kind::Symlink {
+        return call.check(&Request::path(Capability::Link, &to.path));
+    }
+    let ceilings = ceilings(call, to, found.kind, found.mode, &|| {
+        from.content().map(Some)
+    })?;
+    call.enforce(call.grant().check_mode(&to.path, found.mode, &ceilings))?;
+    if bars_acls(call, &ceilings) {
+        check_no_acl(call, from, &to.path, found.mode)?;
+    }
+    Ok(())
+}
+
+/// Refuses to leave the ACL of `place` in effect at `path`, where a rule bars it.
+pub(super) fn check_no_acl(call: &Call, place: &Place, path: &Path, mode: u32) -> Result<()> {
+    // With an ACL, the group's bits are the most that any named user or group gets.
+    if mode & 0o070 == 0
+        || !disk::xattrs(place)
+            .map_err(|error| place.error("read the ACL of", error))?
+            .has_acl()
+    {
+        return Ok(());
+    }
+    let denial = call.grant().deny(
+        &Request::path(Capability::Write, path),
+        Reason::Rule,
+        "its ACL would let in more than the rule for that path allows",
+    );
+    call.enforce(Err(denial.with_remedy(format!(
+        "remove the ACL: setfacl -b {}",
+        place.path.display()
+    ))))
+}
+
+fn bars_acls(call: &Call, ceilings: &[Ceiling]) -> bool {
+    call.grant().policy().enforces()
+        && ceilings
+            .iter()
+            .any(|ceiling| ceiling.bars_acls && ceiling.forbidden & 0o004 != 0)
+}
+
+pub(super) fn tenant_user(call: &Call) -> Option<users::User> {
+    call.machine()
+        .user(call.grant().tenant()?.1.user.as_deref()?)
+}
+
+fn process_umask() -> u32 {
+    static UMASK: OnceLock<u32> = OnceLock::new();
+    *UMASK.get_or_init(|| {
+        // It can only be read by setting it. A file that another thread makes meanwhile errs on the private side.
+        let umask = rustix::process::umask(Mode::from_raw_mode(0o077));
+        rustix::process::umask(umask);
+        umask.bits()
+    })
+}

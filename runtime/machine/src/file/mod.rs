@@ -1,0 +1,26 @@
+//! Files, folders and links. `wit/file.wit` has the contract.
+//!
+//! Every operation goes the same way: resolve the path by trusted links, check the resolved path, judge
+//! the result, journal what undo needs, then act through the parent's descriptor without following.
+
+mod attributes;
+mod backup;
+mod check;
+pub(crate) mod disk;
+mod guard;
+mod judge;
+mod metadata;
+pub(crate) mod name;
+pub(crate) mod place;
+mod read;
+mod tree;
+mod write;
+
+pub use attributes::{plan_attributes, set_attributes, set_times};
+pub(crate) use guard::{Protected, check_shared};
+pub use judge::Attributes;
+pub use metadata::{Kind, Metadata};
+pub use name::{path_from_text, path_to_text};
+pub use read::{list, open, open_key, resolve, stat};
+pub use tree::{hardlink, make_directory, make_parents, remove, remove_tree, rename, symlink};
+pub use write::{WriteOptions, plan_write, write};

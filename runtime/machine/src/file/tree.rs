@@ -1,0 +1,260 @@
+//! Changing the shape of the tree: folders, links, moves and removals.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::io::Errno;
+use saltern_policy::{Capability, Reason, Request};
+
+use super::disk::{self, Ownership};
+use super::guard::{Reach, check_change, check_protected, check_shared};
+use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved};
+use super::place::Place;
+use super::{Kind, path_to_text};
+use crate::journal::{Node, Step};
+use crate::{Call, Result};
+
+/// How deep a tree is walked. Each level holds a descriptor open.
+const MAX_DEPTH: usize = 256;
+
+/// Makes one folder. Needs `write`.
+pub fn make_directory(call: &Call, path: &Path, attributes: &Attributes) -> Result<()> {
+    let place = Place::checked(call, Capability::Write, path, false)?;
+    new_folder(call, Capability::Write, &place, attributes, &place.path)
+}
+
+/// Makes the missing folders above `path`, and returns them, outermost first. Needs `parents`.
+pub fn make_parents(call: &Call, path: &Path, attributes: &Attributes) -> Result<Vec<PathBuf>> {
+    let leaf = Place::checked(call, Capability::Parents, path, false)?;
+    if leaf.folder().is_ok() {
+        return Ok(Vec::new());
+    }
+    let mut made = Vec::new();
+    for folder in leaf
+        .path
+        .ancestors()
+        .skip(1)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+    {
+        let place = Place::reach(call, Capability::Parents, folder, false)?;
+        if place.path != folder {
+            return Err(leaf.error(
+                "make the folders above",
+                io::Error::other("a link appeared among them meanwhile"),
+            ));
+        }
+        if place.kind() != Some(Kind::Directory) {
+            new_folder(call, Capability::Parents, &place, attributes, &leaf.path)?;
+            made.push(place.path);
+        }
+    }
+    Ok(made)
+}
+
+fn new_folder(
+    call: &Call,
+    capability: Capability,
+    place: &Place,
+    attributes: &Attributes,
+    granted: &Path,
+) -> Result<()> {
+    check_protected(call, capability, &place.path, Reach::Itself)?;
+    let fail = |error| place.error("make the folder", error);
+    if place.found.is_some() {
+        return Err(fail(Errno::EXIST.into()));
+    }
+    let ownership = new_ownership(call, place, Kind::Directory, attributes, granted)?;
+    call.charge_disk(&place.path, 0)?;
+    let step = Step::set(place, None, Some(Node::new(Kind::Directory, ownership)));
+    call.change(
+        &Request::path(Capability::Write, &place.path),
+        vec![step],
+        || disk::make_directory(place, ownership, None).map_err(fail),
+    )
+}
+
+fn new_ownership(
+    call: &Call,
+    place: &Place,
+    kind: Kind,
+    attributes: &Attributes,
+    granted: &Path,
+) -> Result<Ownership> {
+    let proposal = Proposal {
+        place,
+        kind,
+        old: None,
+        attributes,
+        content: &|| Ok(None),
+        granted,
+        run: Run::Real,
+    };
+    Ok(proposal.judge(call)?.ownership)
+}
+
+/// Makes a symbolic link at `path`, in place of any link or file there. Needs `link`.
+pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes) -> Result<()> {
+    let place = link_place(call, path)?;
+    let request = Request::path(Capability::Link, &place.path);
+    let ownership = new_ownership(call, &place, Kind::Symlink, attributes, &place.path)?;
+    call.refuse_in_test(&request)?;
+    let link = Node {
+        target: Some(path_to_text(target)),
+        ..Node::new(Kind::Symlink, ownership)
+    };
+    let step = Step::set(&place, Node::keeping(call, &place)?, Some(link));
+    call.change(&request, vec![step], || {
+        disk::symlink(&place, target, ownership)
+            .map_err(|error| place.error("make the link", error))
+    })
+}
+
+/// Makes a hard link at `path`, in place of any file there. Needs `link`, and `write` on `target`.
+pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
+    let place = link_place(call, path)?;
+    let request = Request::path(Capability::Link, &place.path);
+    let target = Place::reach(call, Capability::Write, target, true)?;
+    check_change(call, Capability::Write, &target, Reach::Itself)?;
+    check_shared(call, Capability::Read, &target)?;
+    let found = target.existing("link to")?;
+    if place.found.as_ref().is_some_and(|own| own.is_same(found)) {
+        return Ok(());
+    }
+    judge_moved(call, &target, &place)?;
+    check_same_rules(call, &request, &target, &place)?;
+    call.refuse_in_test(&request)?;
+    let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
+    call.change(&request, vec![step], || {
+        disk::hardlink(&place, &target).map_err(|error| place.error("make the link", error))
+    })
+}
+
+/// Refuses two names for one file where a chmod through either could break the other's rule.
+fn check_same_rules(call: &Call, request: &Request<'_>, one: &Place, other: &Place) -> Result<()> {
+    let forbidden = |place: &Place| -> Result<u32> {
+        Ok(ceilings(call, place, Kind::File, 0, &|| Ok(None))?
+            .iter()
+            .fold(0, |bits, ceiling| bits | ceiling.forbidden))
+    };
+    if forbidden(one)? == forbidden(other)? {
+        return Ok(());
+    }
+    let rule = format!(
+        "it would be one file with {}, whose mode is under other rules",
+        one.path.display()
+    );
+    call.enforce(Err(call
+        .grant()
+        .deny(request, Reason::Rule, rule)
+        .with_remedy("make a copy or a symbolic link instead")))
+}
+
+fn link_place(call: &Call, path: &Path) -> Result<Place> {
+    let place = Place::reach(call, Capability::Link, path, false)?;
+    check_change(call, Capability::Link, &place, Reach::Below)?;
+    match place.kind() {
+        Some(Kind::Directory) => return Err(place.error("make the link", Errno::ISDIR)),
+        None | Some(Kind::Symlink) => {}
+        Some(_) => call.check(&Request::path(Capability::Write, &place.path))?,
+    }
+    call.charge_disk(&place.path, 0)?;
+    Ok(place)
+}
+
+/// Moves something, replacing a file or an empty folder at `to`. Needs `write` on both, and on all that
+/// a folder holds, each of which must meet the rules at its new path.
+pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
+    let from = Place::checked(call, Capability::Write, from, false)?;
+    let to = Place::reach(call, Capability::Write, to, false)?;
+    check_change(call, Capability::Write, &to, Reach::Below)?;
+    let found = from.existing("move")?;
+    if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
+        return Ok(());
+    }
+    let request = Request::path(Capability::Write, &to.path);
+    walk(&from, 0, &mut |place| {
+        let mut moved = to.clone();
+        for path in [&mut moved.path, &mut moved.asked] {
+            path.extend(place.path.iter().skip(from.path.iter().count()));
+        }
+        check_change(call, Capability::Write, place, Reach::Below)?;
+        call.check(&Request::path(Capability::Write, &moved.path))?;
+        if place
+            .found
+            .as_ref()
+            .is_some_and(|found| found.kind == Kind::File && found.links > 1)
+        {
+            check_shared(call, Capability::Read, place)?;
+            check_same_rules(call, &request, place, &moved)?;
+        }
+        // A link that moves with its folder is no new link.
+        if place.kind() == Some(Kind::Symlink) && place.path != from.path {
+            return Ok(());
+        }
+        judge_moved(call, place, &moved)
+    })?;
+    call.refuse_in_test(&request)?;
+
+    let replaced = Node::keeping(call, &to)?.map(|old| Step::set(&to, Some(old), None));
+    let moved = Step::Move {
+        from: path_to_text(&from.path),
+        to: path_to_text(&to.path),
+        node: Node::of(found),
+    };
+    call.change(
+        &request,
+        replaced.into_iter().chain([moved]).collect(),
+        || {
+            disk::rename(&from, &to)
+                .map_err(|error| to.error(&format!("move {} to", from.asked.display()), error))
+        },
+    )
+}
+
+/// Removes a file, a link or an empty folder. Needs `write`.
+pub fn remove(call: &Call, path: &Path) -> Result<()> {
+    let place = Place::reach(call, Capability::Write, path, false)?;
+    check_change(call, Capability::Write, &place, Reach::Below)?;
+    unlink(call, &place)
+}
+
+/// Removes something and all below it, following no link. Needs `write` on all of that, and removes
+/// nothing unless it has.
+pub fn remove_tree(call: &Call, path: &Path) -> Result<()> {
+    let place = Place::reach(call, Capability::Write, path, false)?;
+    let check = |place: &Place| check_change(call, Capability::Write, place, Reach::Below);
+    check(&place)?;
+    walk(&place, 0, &mut |place| check(place))?;
+    walk(&place, 0, &mut |place| {
+        check(place).and_then(|()| unlink(call, place))
+    })
+}
+
+fn unlink(call: &Call, place: &Place) -> Result<()> {
+    let kind = place.existing("remove")?.kind;
+    let request = Request::path(Capability::Write, &place.path);
+    call.refuse_in_test(&request)?;
+    let step = Step::set(place, Node::keeping(call, place)?, None);
+    call.change(&request, vec![step], || {
+        disk::remove(place, kind).map_err(|error| place.error("remove", error))
+    })
+}
+
+/// Visits all that is at and below `place`, a folder after what it holds.
+fn walk(place: &Place, depth: usize, visit: &mut dyn FnMut(&Place) -> Result<()>) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(place.error(
+            "enter",
+            io::Error::other(format!("it is more than {MAX_DEPTH} folders deep")),
+        ));
+    }
+    if place.kind() == Some(Kind::Directory) {
+        place
+            .children()?
+            .iter()
+            .try_for_each(|child| walk(child, depth + 1, visit))?;
+    }
+    visit(place)
+}

@@ -1,0 +1,121 @@
+//! Making and replacing files.
+
+use std::io;
+use std::path::Path;
+
+use saltern_policy::{Capability, Request};
+
+use super::disk::{self, NewFile};
+use super::guard::{Reach, check_change};
+use super::judge::{Attributes, Proposal, Run, Verdict};
+use super::place::Place;
+use super::{Kind, backup, check};
+use crate::journal::{Node, Step};
+use crate::{Call, Content, Result};
+
+/// How to write a file.
+#[derive(Clone, Debug, Default)]
+pub struct WriteOptions {
+    /// The file's mode and owner.
+    pub attributes: Attributes,
+    /// Write to the target of a link at the path, instead of replacing the link.
+    pub follow: bool,
+    /// Keep the old file in the minion's backup folder.
+    pub backup: bool,
+    /// Let the call's own `check_cmd` argument judge the new contents first.
+    pub check: bool,
+}
+
+/// Judges a [`write`] without doing it, and returns the mode that the file would have.
+pub fn plan_write(
+    call: &Call,
+    path: &Path,
+    content: &Content,
+    options: &WriteOptions,
+) -> Result<u32> {
+    Ok(plan(call, path, content, options, Run::Plan)?
+        .1
+        .ownership
+        .mode)
+}
+
+/// Makes or replaces a file, wholly or not at all, and returns its mode. Needs `write`.
+pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions) -> Result<u32> {
+    let (place, verdict) = plan(call, path, content, options, Run::Real)?;
+    let request = Request::path(Capability::Write, &place.path);
+    let fail = |error| place.error("write", error);
+    call.refuse_in_test(&request)?;
+    place.folder().map_err(fail)?;
+    call.charge_disk(&place.path, content.size())?;
+    if options.check {
+        check::run(call, &place, content)?;
+    }
+
+    let replaces = place.kind() == Some(Kind::File);
+    if options.backup && replaces {
+        backup::keep(call, &place)?;
+    }
+    let xattrs = if replaces {
+        let old = disk::xattrs(&place).map_err(fail)?;
+        if old.has_acl() && verdict.bars_acls {
+            call.note(&format!(
+                "{} loses its ACL, which lets in more than the rule for that path allows.",
+                place.path.display()
+            ));
+        }
+        Some(old.for_new_content(!verdict.bars_acls))
+    } else {
+        verdict.is_closed.then(disk::Xattrs::default)
+    };
+    let ownership = verdict.ownership;
+    let step = Step::set(
+        &place,
+        Node::keeping(call, &place)?,
+        Some(Node::file(ownership, content)?),
+    );
+    let file = NewFile {
+        fill: &disk::filling(content),
+        ownership,
+        xattrs: xattrs.as_ref(),
+        modified: None,
+    };
+    call.change(&request, vec![step], || {
+        file.install(call.machine(), &place).map_err(fail)
+    })?;
+    Ok(ownership.mode)
+}
+
+fn plan(
+    call: &Call,
+    path: &Path,
+    content: &Content,
+    options: &WriteOptions,
+    run: Run,
+) -> Result<(Place, Verdict)> {
+    let place = Place::reach(call, Capability::Write, path, options.follow)?;
+    check_change(call, Capability::Write, &place, Reach::Below)?;
+    content.check_movable(call)?;
+    if let Some(kind) = place.kind().filter(|kind| !matches!(kind, Kind::File | Kind::Symlink))
+        // A plan may come before the removal of a folder that is in the way.
+        && !(run == Run::Plan && kind == Kind::Directory)
+    {
+        return Err(place.error(
+            "write",
+            io::Error::other(format!("it is a {}", kind.noun())),
+        ));
+    }
+    let proposal = Proposal {
+        place: &place,
+        kind: Kind::File,
+        old: place
+            .found
+            .as_ref()
+            .filter(|found| found.kind == Kind::File),
+        attributes: &options.attributes,
+        content: &|| Ok(Some(content.clone())),
+        granted: &place.path,
+        run,
+    };
+    let verdict = proposal.judge(call)?;
+    Ok((place, verdict))
+}

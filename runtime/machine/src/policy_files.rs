@@ -1,0 +1,88 @@
+//! Loading the policy from disk.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use saltern_policy::Policy;
+
+use crate::{Content, Error, Result, users};
+
+/// Reads the `*.yaml` files of `folder`, which is a `policy.d`, in name order. With no such folder the
+/// policy is the default one. Anything else that is amiss is an error, never a wider policy.
+pub fn load_policy(folder: &Path) -> Result<Policy> {
+    let unreadable = |path: &Path, error| {
+        Error::failed(Error::io("read the policy", path.display(), error).to_string())
+    };
+    let listing = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !folder.is_symlink() => {
+            return Ok(Policy::default());
+        }
+        listing => listing.and_then(|listing| {
+            listing
+                .map(|entry| Ok(entry?.path()))
+                .collect::<io::Result<Vec<_>>>()
+        }),
+    };
+    let mut paths = listing.map_err(|error| unreadable(folder, error))?;
+    // Editors keep their locks and swap files under hidden names.
+    paths.retain(|path| {
+        !path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    });
+    let has = |path: &Path, wanted: &str| {
+        path.extension()
+            .is_some_and(|extension| extension == wanted)
+    };
+    if let Some(path) = paths.iter().find(|path| has(path, "yml")) {
+        return Err(Error::failed(format!(
+            "The policy file {} would not be read: rename it to end in .yaml",
+            path.display()
+        )));
+    }
+    paths.retain(|path| has(path, "yaml"));
+    paths.sort();
+
+    let guarded = |path: &Path| {
+        check_private(
+            path,
+            &fs::metadata(path).map_err(|error| unreadable(path, error))?,
+        )
+    };
+    guarded(folder)?;
+    let mut files = Vec::new();
+    for path in &paths {
+        guarded(path)?;
+        files.push(Content::host_file(path)?.bytes_for_host()?.into_owned());
+    }
+    let files = paths
+        .iter()
+        .zip(&files)
+        .map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+    Policy::parse(files).map_err(|error| Error::failed(format!("The policy is not valid: {error}")))
+}
+
+/// Refuses what anyone but root and the current user could change.
+fn check_private(path: &Path, found: &Metadata) -> Result<()> {
+    // Many systems give each user a group of their own, and a umask that lets it write.
+    let own_group = || {
+        let both =
+            users::user(&found.uid().to_string()).zip(users::group(&found.gid().to_string()));
+        both.is_some_and(|(user, group)| user.name == group.name && group.members.is_empty())
+    };
+    let shown = path.display();
+    if found.uid() != 0 && found.uid() != users::current_uid() {
+        return Err(Error::failed(format!(
+            "The policy {shown} belongs to another user, who could change it. Run: chown root {shown}"
+        )));
+    }
+    if found.mode() & 0o002 != 0 || found.mode() & 0o020 != 0 && (found.uid() == 0 || !own_group())
+    {
+        return Err(Error::failed(format!(
+            "The policy {shown} is writable by others. Run: chmod go-w {shown}"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Who can own a file, as the system's name service knows them.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use nix::unistd::{self, Gid, Uid};
+use parking_lot::Mutex;
+
+use crate::Machine;
+
+/// A user.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct User {
+    /// The login name.
+    pub name: String,
+    /// Its number.
+    pub uid: u32,
+    /// The number of its primary group.
+    pub gid: u32,
+    /// Its home folder.
+    pub home: PathBuf,
+}
+
+/// A group.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Group {
+    /// Its name.
+    pub name: String,
+    /// Its number.
+    pub gid: u32,
+    /// The users who have it as a further group.
+    pub members: Vec<String>,
+}
+
+/// The user with this name or number.
+pub fn user(name: &str) -> Option<User> {
+    let found = match name.parse() {
+        Ok(uid) => unistd::User::from_uid(Uid::from_raw(uid)),
+        Err(_) => unistd::User::from_name(name),
+    };
+    let found = found.ok()??;
+    Some(User {
+        name: found.name,
+        uid: found.uid.as_raw(),
+        gid: found.gid.as_raw(),
+        home: found.dir,
+    })
+}
+
+/// The group with this name or number.
+pub fn group(name: &str) -> Option<Group> {
+    let found = match name.parse() {
+        Ok(gid) => unistd::Group::from_gid(Gid::from_raw(gid)),
+        Err(_) => unistd::Group::from_name(name),
+    };
+    let found = found.ok()??;
+    Some(Group {
+        name: found.name,
+        gid: found.gid.as_raw(),
+        members: found.mem,
+    })
+}
+
+/// The home folder of the user with this name or number, or of the current user.
+pub fn home(name: Option<&str>) -> Option<String> {
+    let found = user(name.unwrap_or(&current_uid().to_string()))?;
+    found.home.into_os_string().into_string().ok()
+}
+
+pub(crate) fn current_uid() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// The accounts that a job has found since it last did anything that could change them.
+#[derive(Debug, Default)]
+pub(crate) struct Known {
+    users: Mutex<HashMap<String, User>>,
+    groups: Mutex<HashMap<String, Group>>,
+}
+
+impl Known {
+    pub fn forget(&self) {
+        self.users.lock().clear();
+        self.groups.lock().clear();
+    }
+}
+
+impl Machine {
+    /// [`user`], remembered for the job.
+    pub fn user(&self, name: &str) -> Option<User> {
+        remembered(&self.accounts.users, name, user)
+    }
+
+    /// [`group`], remembered for the job.
+    pub fn group(&self, name: &str) -> Option<Group> {
+        remembered(&self.accounts.groups, name, group)
+    }
+}
+
+fn remembered<T: Clone>(
+    known: &Mutex<HashMap<String, T>>,
+    name: &str,
+    find: fn(&str) -> Option<T>,
+) -> Option<T> {
+    let mut known = known.lock();
+    if !known.contains_key(name) {
+        known.insert(name.to_owned(), find(name)?);
+    }
+    known.get(name).cloned()
+}

@@ -1,0 +1,258 @@
+//! Reading policy files. `docs/policy.md` is the contract.
+
+mod field;
+
+use std::path::{Path, PathBuf};
+
+use saltern_formats::{text, yaml};
+
+use self::field::Field;
+use crate::bounds::{Bounds, Entry, Key};
+use crate::capability::Kind;
+use crate::manifest::is_name;
+use crate::policy::{ModuleEntry, Rule};
+use crate::signing::SignRule;
+use crate::{Limits, Policy, Profile, Retention, Tenant};
+
+/// What is wrong with a policy file, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}:{line}: {message}", file.display())]
+#[non_exhaustive]
+pub struct PolicyError {
+    /// The file.
+    pub file: PathBuf,
+    /// The line, from 1.
+    pub line: usize,
+    /// The cause, and the fix where one is known.
+    pub message: String,
+}
+
+type Result<T = ()> = std::result::Result<T, PolicyError>;
+
+impl Policy {
+    /// Merges files, each a name and its bytes, in the order given. Lists add up, maps merge by key, and
+    /// for anything else the last file wins.
+    pub fn parse<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Self> {
+        let mut reader = Reader::default();
+        for (file, bytes) in files {
+            let document = text::decode(bytes)
+                .and_then(|text| yaml::parse_with_lines(&text, &Default::default()));
+            let (value, lines) = document.map_err(|error| PolicyError {
+                file: file.to_owned(),
+                line: error.position.map_or(1, |position| position.line),
+                message: error.message,
+            })?;
+            reader.document(&Field::root(file, &lines, value))?;
+        }
+        // A module may name a signer that a later file defines.
+        match reader
+            .signers_wanted
+            .into_iter()
+            .find(|(name, _)| !reader.policy.signers.contains_key(name))
+        {
+            Some((_, error)) => Err(error),
+            None => Ok(reader.policy),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    policy: Policy,
+    /// Each signer that a module names, and the error if no file defines it.
+    signers_wanted: Vec<(String, PolicyError)>,
+}
+
+impl Reader {
+    fn document(&mut self, root: &Field<'_>) -> Result {
+        const KEYS: &[&str] = &[
+            "profile", "enforce", "rules", "secrets", "limits", "journal", "signers", "modules",
+            "tenants",
+        ];
+        for field in root.entries()? {
+            let policy = &mut self.policy;
+            match field.key() {
+                "profile" => policy.profile = Some(profile(&field)?),
+                "enforce" => policy.enforce = Some(field.flag()?),
+                "rules" => policy.rules.extend(field.list(rule)?),
+                "secrets" => policy.secrets.extend(field.list(Field::text)?),
+                "limits" => limits(&field, &mut policy.limits, &["memory", "time"])?,
+                "journal" => retention(&field, &mut policy.journal)?,
+                "signers" => {
+                    for signer in named(&field)? {
+                        policy
+                            .signers
+                            .insert(signer.key().to_owned(), signer.text()?);
+                    }
+                }
+                "modules" => named(&field)?
+                    .iter()
+                    .try_for_each(|module| self.module(module))?,
+                "tenants" => {
+                    for entry in named(&field)? {
+                        tenant(
+                            &entry,
+                            policy.tenants.entry(entry.key().to_owned()).or_default(),
+                        )?;
+                    }
+                }
+                _ => bounds(&field, &mut policy.bounds, KEYS, false)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn module(&mut self, section: &Field<'_>) -> Result {
+        const KEYS: &[&str] = &["digest", "signer", "replaces_builtin", "profile", "limits"];
+        let module: &mut ModuleEntry = self
+            .policy
+            .modules
+            .entry(section.key().to_owned())
+            .or_default();
+        for field in section.entries()? {
+            match field.key() {
+                "digest" => module.digest = Some(digest(&field)?),
+                "signer" => {
+                    let name = field.text()?;
+                    self.signers_wanted.push((
+                        name.clone(),
+                        field.error(format!("names {name}, which is not under signers")),
+                    ));
+                    module.signer = Some(name);
+                }
+                "replaces_builtin" => module.replaces_builtin = field.flag()?,
+                "profile" => module.profile = Some(profile(&field)?),
+                "limits" => limits(&field, &mut module.limits, &["memory", "time"])?,
+                _ => bounds(&field, &mut module.bounds, KEYS, true)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The entries of a map whose keys become parts of paths and messages.
+fn named<'a>(field: &Field<'a>) -> Result<Vec<Field<'a>>> {
+    let entries = field.entries()?;
+    match entries.iter().find(|entry| !is_name(entry.key())) {
+        Some(entry) => Err(entry.error("must be named with letters, digits, _ and -")),
+        None => Ok(entries),
+    }
+}
+
+fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
+    const KEYS: &[&str] = &["user", "file_roots", "pillar_roots", "profile", "limits"];
+    for field in section.entries()? {
+        match field.key() {
+            "user" => tenant.user = Some(field.text()?),
+            "file_roots" => tenant.file_roots.extend(field.list(Field::path)?),
+            "pillar_roots" => tenant.pillar_roots.extend(field.list(Field::path)?),
+            "profile" => tenant.profile = Some(profile(&field)?),
+            "limits" => limits(
+                &field,
+                &mut tenant.limits,
+                &["memory", "time", "disk", "jobs"],
+            )?,
+            _ => bounds(&field, &mut tenant.bounds, KEYS, false)?,
+        }
+    }
+    Ok(())
+}
+
+/// Reads a key that is none of its section's `others`, and so must be a list of what is allowed.
+fn bounds(
+    field: &Field<'_>,
+    bounds: &mut Bounds,
+    others: &[&'static str],
+    of_module: bool,
+) -> Result {
+    if field.key() == "sign" {
+        bounds
+            .sign
+            .get_or_insert_default()
+            .extend(field.list(sign_rule)?);
+        return Ok(());
+    }
+    let keys = Key::ALL
+        .iter()
+        .filter(|key| of_module || !key.is_for_modules());
+    let Some(&key) = keys.clone().find(|key| key.name() == field.key()) else {
+        let known: Vec<_> = others
+            .iter()
+            .copied()
+            .chain(keys.map(|key| key.name()))
+            .chain(["sign"])
+            .collect();
+        return Err(field.unknown(&known));
+    };
+    bounds
+        .lists
+        .entry(key)
+        .or_default()
+        .extend(entries(field, key.kind())?);
+    Ok(())
+}
+
+fn entries(field: &Field<'_>, kind: Kind) -> Result<Vec<Entry>> {
+    field.list(|item| {
+        let text = item.text()?;
+        Entry::parse(kind, &text).map_err(|problem| item.error(format!("{problem}: {text:?}")))
+    })
+}
+
+fn rule(item: &Field<'_>) -> Result<Rule> {
+    item.only(&["paths", "max_mode"])?;
+    Ok(Rule {
+        paths: entries(&item.required("paths")?, Kind::Path)?,
+        max_mode: item.required("max_mode")?.mode()?,
+    })
+}
+
+fn sign_rule(item: &Field<'_>) -> Result<SignRule> {
+    item.only(&["ca", "names", "max_days"])?;
+    Ok(SignRule {
+        ca: item.required("ca")?.path()?,
+        names: item.required("names")?.list(Field::text)?,
+        max_days: item.get("max_days").map(|days| days.count()).transpose()?,
+    })
+}
+
+fn limits(section: &Field<'_>, limits: &mut Limits, keys: &[&str]) -> Result {
+    for field in section.only(keys)? {
+        match field.key() {
+            "memory" => limits.memory = Some(field.size()?),
+            "time" => limits.time = Some(field.duration()?),
+            "disk" => limits.disk = Some(field.size()?),
+            _ => limits.jobs = Some(field.count()?),
+        }
+    }
+    Ok(())
+}
+
+fn retention(section: &Field<'_>, retention: &mut Retention) -> Result {
+    for field in section.only(&["max_age", "max_size", "max_file"])? {
+        match field.key() {
+            "max_age" => retention.max_age = field.duration()?,
+            "max_size" => retention.max_size = field.size()?,
+            _ => retention.max_file = field.size()?,
+        }
+    }
+    Ok(())
+}
+
+fn profile(field: &Field<'_>) -> Result<Profile> {
+    match field.text()?.as_str() {
+        "standard" => Ok(Profile::Standard),
+        "strict" => Ok(Profile::Strict),
+        _ => Err(field.error("must be standard or strict")),
+    }
+}
+
+fn digest(field: &Field<'_>) -> Result<String> {
+    let text = field.text()?.to_ascii_lowercase();
+    match text.strip_prefix("sha256:") {
+        Some(hex) if hex.len() == 64 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
+            Ok(text)
+        }
+        _ => Err(field.error("must be sha256: and 64 hex digits")),
+    }
+}

@@ -15,18 +15,19 @@
 
 mod errors;
 mod high;
+mod matching;
 mod modules;
 mod options;
 mod pillar;
 mod plan;
 mod requisite;
 mod run;
-mod target;
 mod top;
 mod tree;
 
 pub use errors::Errors;
 pub use high::High;
+pub use matching::{Candidate, Matcher, TargetError};
 pub use modules::{
     CallError, Context, FunctionCall, Modules, Param, ParamKind, Reload, Requisite, Returned,
     Signature, StateCall,
@@ -36,7 +37,6 @@ pub use pillar::compile_pillar;
 pub use plan::Plan;
 pub use requisite::RequisiteKind;
 pub use run::{Observer, Progress, Results};
-pub use target::{Candidate, Matcher, TargetError};
 pub use top::Selection;
 pub use tree::{Source, Tree};
 

@@ -12,6 +12,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use rustix::fs::OFlags;
 use saltern_policy::{Capability, Reason, Request};
 
 pub use self::builder::Builder;
@@ -80,18 +81,22 @@ impl Content {
 
     /// A file that the host opens for itself, with no check, such as a source in its cache.
     pub fn host_file(path: &Path) -> Result<Self> {
-        let open = || {
-            let flags = rustix::fs::OFlags::RDONLY
-                | rustix::fs::OFlags::NONBLOCK
-                | rustix::fs::OFlags::CLOEXEC;
-            let file = File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty())?);
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = rustix::fs::open(path, flags, rustix::fs::Mode::empty())
+            .map_err(|error| Error::io("read", path.display(), error))?;
+        Self::host_open(file.into(), path)
+    }
+
+    /// A file that the host has opened for itself, at `path`.
+    pub fn host_open(file: File, path: &Path) -> Result<Self> {
+        let load = || {
             let metadata = file.metadata()?;
             if !metadata.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
             Self::load(file, metadata.len(), Source::Host)
         };
-        open().map_err(|error| Error::io("read", path.display(), error))
+        load().map_err(|error| Error::io("read", path.display(), error))
     }
 
     /// The regular file of `size` bytes that was opened at the resolved `path`.

@@ -1,0 +1,15 @@
+//! The Rust side of the WIT, as wasmtime generates it.
+
+wasmtime::component::bindgen!({
+    path: "../../wit",
+    world: "module",
+    imports: { default: trappable },
+    trappable_error_type: { "saltern:host/types.error" => crate::host::Fault },
+    with: {
+        "saltern:host/content.builder": saltern_machine::Builder,
+        "saltern:host/content.content": saltern_machine::Content,
+        "saltern:host/regex.regex": saltern_pattern::Regex,
+    },
+});
+
+pub use saltern::host as wit;

@@ -1,0 +1,227 @@
+//! `wit/file.wit`.
+
+use saltern_machine::Content;
+use saltern_machine::file::{self, Attributes, Kind, Metadata, WriteOptions};
+use saltern_machine::file::{path_from_text as path, path_to_text as text};
+use wasmtime::component::Resource;
+
+use super::{Host, Result};
+use crate::bindings::wit::file as wit;
+
+const NANOSECONDS: f64 = 1e9;
+
+impl wit::Host for Host {
+    fn stat(&mut self, at: String, follow: bool) -> Result<Option<wit::Metadata>> {
+        Ok(file::stat(&self.call, &path(&at), follow)?.map(|found| self.describe(&found)))
+    }
+
+    fn resolve(&mut self, at: String) -> Result<String> {
+        Ok(text(&file::resolve(&self.call, &path(&at))?))
+    }
+
+    fn list(&mut self, at: String) -> Result<Vec<wit::Entry>> {
+        let entries = file::list(&self.call, &path(&at))?.into_iter();
+        Ok(entries
+            .map(|(name, kind)| wit::Entry {
+                name: text(&name),
+                kind: kind.into(),
+            })
+            .collect())
+    }
+
+    fn open(&mut self, at: String) -> Result<Resource<Content>> {
+        self.hand_over(file::open(&self.call, &path(&at))?)
+    }
+
+    fn find_user(&mut self, name: String) -> wasmtime::Result<Option<wit::User>> {
+        let user = self.call.machine().user(&name);
+        Ok(user.map(|user| wit::User {
+            home: text(&user.home),
+            name: user.name,
+            uid: user.uid,
+            gid: user.gid,
+        }))
+    }
+
+    fn find_group(&mut self, name: String) -> wasmtime::Result<Option<wit::Group>> {
+        let group = self.call.machine().group(&name);
+        Ok(group.map(|group| wit::Group {
+            name: group.name,
+            gid: group.gid,
+        }))
+    }
+
+    fn write(
+        &mut self,
+        at: String,
+        content: Resource<Content>,
+        options: wit::WriteOptions,
+    ) -> Result<u32> {
+        let content = self.table.get(&content)?;
+        let is_checked = options.check;
+        let write = || file::write(&self.call, &path(&at), content, &options.into());
+        Ok(if is_checked {
+            self.budget.waiting(write)
+        } else {
+            write()
+        }?)
+    }
+
+    fn plan_write(
+        &mut self,
+        at: String,
+        content: Resource<Content>,
+        options: wit::WriteOptions,
+    ) -> Result<u32> {
+        Ok(file::plan_write(
+            &self.call,
+            &path(&at),
+            self.table.get(&content)?,
+            &options.into(),
+        )?)
+    }
+
+    fn set_attributes(
+        &mut self,
+        at: String,
+        attributes: wit::Attributes,
+        follow: bool,
+    ) -> Result<()> {
+        Ok(file::set_attributes(
+            &self.call,
+            &path(&at),
+            &attributes.into(),
+            follow,
+        )?)
+    }
+
+    fn plan_attributes(
+        &mut self,
+        at: String,
+        attributes: wit::Attributes,
+        follow: bool,
+    ) -> Result<()> {
+        Ok(file::plan_attributes(
+            &self.call,
+            &path(&at),
+            &attributes.into(),
+            follow,
+        )?)
+    }
+
+    fn set_times(
+        &mut self,
+        at: String,
+        accessed: Option<f64>,
+        modified: Option<f64>,
+    ) -> Result<()> {
+        let exact = |seconds: f64| (seconds * NANOSECONDS) as i64;
+        Ok(file::set_times(
+            &self.call,
+            &path(&at),
+            accessed.map(exact),
+            modified.map(exact),
+        )?)
+    }
+
+    fn make_directory(&mut self, at: String, attributes: wit::Attributes) -> Result<()> {
+        Ok(file::make_directory(
+            &self.call,
+            &path(&at),
+            &attributes.into(),
+        )?)
+    }
+
+    fn make_parents(&mut self, at: String, attributes: wit::Attributes) -> Result<Vec<String>> {
+        let made = file::make_parents(&self.call, &path(&at), &attributes.into())?;
+        Ok(made.iter().map(|folder| text(folder)).collect())
+    }
+
+    fn symlink(&mut self, at: String, target: String, attributes: wit::Attributes) -> Result<()> {
+        Ok(file::symlink(
+            &self.call,
+            &path(&at),
+            &path(&target),
+            &attributes.into(),
+        )?)
+    }
+
+    fn hardlink(&mut self, at: String, target: String) -> Result<()> {
+        Ok(file::hardlink(&self.call, &path(&at), &path(&target))?)
+    }
+
+    fn rename(&mut self, from: String, to: String) -> Result<()> {
+        Ok(file::rename(&self.call, &path(&from), &path(&to))?)
+    }
+
+    fn remove(&mut self, at: String) -> Result<()> {
+        Ok(file::remove(&self.call, &path(&at))?)
+    }
+
+    fn remove_tree(&mut self, at: String) -> Result<()> {
+        Ok(file::remove_tree(&self.call, &path(&at))?)
+    }
+}
+
+impl Host {
+    fn describe(&self, found: &Metadata) -> wit::Metadata {
+        let machine = self.call.machine();
+        let seconds = |time: i64| time as f64 / NANOSECONDS;
+        wit::Metadata {
+            kind: found.kind.into(),
+            mode: found.mode,
+            uid: found.uid,
+            gid: found.gid,
+            user: machine.user(&found.uid.to_string()).map(|user| user.name),
+            group: machine
+                .group(&found.gid.to_string())
+                .map(|group| group.name),
+            size: found.size,
+            device: found.device,
+            inode: found.inode,
+            links: found.links,
+            accessed: seconds(found.accessed),
+            modified: seconds(found.modified),
+            changed: seconds(found.changed),
+            target: found.target.as_deref().map(text),
+        }
+    }
+}
+
+impl From<Kind> for wit::Kind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::File => Self::File,
+            Kind::Directory => Self::Directory,
+            Kind::Symlink => Self::Symlink,
+            Kind::Fifo => Self::Fifo,
+            Kind::Socket => Self::Socket,
+            Kind::CharacterDevice => Self::CharacterDevice,
+            Kind::BlockDevice => Self::BlockDevice,
+        }
+    }
+}
+
+impl From<wit::Attributes> for Attributes {
+    fn from(wit::Attributes { mode, user, group }: wit::Attributes) -> Self {
+        Self { mode, user, group }
+    }
+}
+
+impl From<wit::WriteOptions> for WriteOptions {
+    fn from(
+        wit::WriteOptions {
+            attributes,
+            follow,
+            backup,
+            check,
+        }: wit::WriteOptions,
+    ) -> Self {
+        Self {
+            attributes: attributes.into(),
+            follow,
+            backup,
+            check,
+        }
+    }
+}

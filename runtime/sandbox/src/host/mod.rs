@@ -1,0 +1,84 @@
+//! The state behind one instance, and an adapter for each WIT interface.
+
+mod clock;
+mod content;
+mod context;
+mod fault;
+mod file;
+mod limiter;
+mod log;
+mod modules;
+mod random;
+mod regex;
+mod run;
+mod sources;
+mod wasi;
+
+use std::sync::Arc;
+
+use saltern_machine::Call;
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::WasiCtx;
+
+pub use self::fault::{Fault, Result};
+use crate::bindings::wit;
+use crate::{Budget, Context, Services};
+
+/// The most handles that an instance may hold at once.
+const MAX_HANDLES: usize = 10_000;
+
+/// What the host keeps for one instance.
+pub struct Host {
+    call: Call,
+    services: Arc<dyn Services>,
+    table: ResourceTable,
+    /// Made when first used, which Rust guests never do.
+    wasi: Option<WasiCtx>,
+    /// What this instance has taken from its budget.
+    reserved: u64,
+    pub(crate) budget: Budget,
+    pub(crate) was_denied: bool,
+    pub(crate) panic: Option<String>,
+}
+
+impl Host {
+    pub(crate) fn new(
+        Context {
+            call,
+            budget,
+            services,
+        }: Context,
+    ) -> Self {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        Self {
+            call,
+            services,
+            table,
+            wasi: None,
+            reserved: 0,
+            budget,
+            was_denied: false,
+            panic: None,
+        }
+    }
+}
+
+/// Links the interfaces among `imports`, and spares the time for the others.
+pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Result<()> {
+    let wants = |prefix: &str| imports.iter().any(|import| import.starts_with(prefix));
+    macro_rules! link {
+        ($($interface:ident),+ $(,)?) => {$(
+            if wants(concat!("saltern:host/", stringify!($interface), "@")) {
+                wit::$interface::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
+            }
+        )+};
+    }
+    link!(
+        clock, content, context, file, log, modules, random, regex, run, sources, types,
+    );
+    if wants("wasi:") {
+        wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! Runs modules in wasmtime, and adapts the WIT to the machine.
+//!
+//! A [`Sandbox`] turns a component into a [`Guest`]. Each call of a guest gets a fresh instance
+//! with a [`Context`]: its authority, its [`Budget`] of memory and time, and the [`Services`]
+//! that only the minion can give. Nothing here decides anything: an adapter under `host` finds a
+//! handle, converts types, and makes one call.
+
+mod bindings;
+mod budget;
+mod error;
+mod guest;
+mod host;
+mod outcome;
+mod sandbox;
+mod services;
+
+pub use budget::Budget;
+pub use error::CallError;
+pub use guest::{Context, Guest};
+pub use outcome::Outcome;
+pub use sandbox::{LoadError, Sandbox};
+pub use services::{Checksum, Data, Services, Source, SourceEntry, SourceKind, Template};
+pub use services::{Circumstances, Requisite};

@@ -28,6 +28,13 @@ pub enum Algorithm {
     Sha512,
 }
 
+/// Its name in Salt.
+impl std::fmt::Display for Algorithm {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 impl Content {
     /// Its digest in lower-case hex, for the module to see.
     pub fn hash(&self, call: &Call, algorithm: Algorithm) -> Result<String> {

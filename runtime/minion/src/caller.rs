@@ -1,0 +1,114 @@
+//! Whoever is calling a function.
+
+use std::sync::Arc;
+
+use saltern_machine::Call;
+use saltern_sandbox::Budget;
+use saltern_states::Candidate;
+use saltern_value::{Dict, Str, Value};
+
+use crate::job::{Job, Retcode};
+use crate::pillar::Pillar;
+use crate::registry::Registry;
+
+/// The authority and the surroundings with which functions are called. A variant of a caller is
+/// made with struct update syntax.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(crate) job: Arc<Job>,
+    /// Its authority: the author's, or a module's.
+    pub(crate) call: Call,
+    /// The memory and time of the module call that it runs within, if any.
+    pub(crate) budget: Option<Budget>,
+    pub(crate) pillar: Arc<Pillar>,
+    /// The environment that `salt://` means.
+    pub(crate) saltenv: Str,
+    /// The SLS of the state that it runs for.
+    pub(crate) sls: Option<Str>,
+    /// Where its functions leave their exit code.
+    pub(crate) retcode: Retcode,
+    /// How many calls are open above it.
+    pub(crate) depth: usize,
+}
+
+impl Caller {
+    /// Whoever asked for the job.
+    pub(crate) fn author(job: Arc<Job>) -> Self {
+        Self {
+            call: job.machine.author(),
+            budget: None,
+            pillar: Arc::default(),
+            saltenv: job
+                .option("saltenv")
+                .map_or_else(|| "base".into(), |name| name.to_str()),
+            sls: None,
+            retcode: Retcode::default(),
+            depth: 0,
+            job,
+        }
+    }
+
+    /// The same caller, with an exit code of its own: a command that fails in a template or an
+    /// `onlyif` does not fail the job.
+    pub(crate) fn aside(&self) -> Self {
+        Self {
+            retcode: Retcode::default(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.job.minion.registry
+    }
+
+    /// The pillar, compiled on first use. It is an alias: a change lasts, as in Salt.
+    pub(crate) fn pillar(&self) -> Dict {
+        self.pillar.data(self)
+    }
+
+    /// A grain by its path, computing no more than that needs.
+    pub(crate) fn grain(&self, path: &str, delimiter: &str) -> Option<Value> {
+        match path.split_once(delimiter).filter(|_| !delimiter.is_empty()) {
+            Some((name, rest)) => self.job.grains().get(name)?.traverse(rest, delimiter),
+            None => self.job.grains().get(path),
+        }
+    }
+
+    /// Runs something slow that the caller was granted, with its clock stopped.
+    pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        match &self.budget {
+            Some(budget) => budget.waiting(wait),
+            None => wait(),
+        }
+    }
+}
+
+impl Candidate for Caller {
+    fn id(&self) -> &str {
+        self.job.minion.config.id()
+    }
+
+    fn grains(&self, name: &str) -> Dict {
+        match name {
+            "*" => self.job.grains().all(),
+            _ => self
+                .job
+                .grains()
+                .get(name)
+                .map(|value| (name, value))
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    fn pillar(&self) -> Dict {
+        Caller::pillar(self)
+    }
+
+    fn nodegroups(&self) -> Dict {
+        let groups = self.job.option("nodegroups");
+        groups
+            .and_then(|groups| groups.as_dict().cloned())
+            .unwrap_or_default()
+    }
+}

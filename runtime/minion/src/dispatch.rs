@@ -1,0 +1,175 @@
+//! The one road to a function: find it, ask the policy, match its arguments, narrow the grant.
+
+use std::sync::Arc;
+
+use saltern_policy::{Arguments, Capability, Function, FunctionKind, Request};
+use saltern_sandbox::{Budget, Context, Guest, Outcome, Requisite};
+use saltern_value::{Dict, Value};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::invocation::Invocation;
+use crate::native::{Access, Args};
+use crate::registry::{Code, Slot};
+
+/// How deep functions, and the templates that they render, may call one another.
+const MAX_DEPTH: usize = 32;
+
+/// What it takes to see everything that a template or a lookup could.
+const ALL_DATA: [Capability; 3] = [Capability::Grain, Capability::Pillar, Capability::Option];
+
+/// How to run a state function.
+#[derive(Default)]
+pub(crate) struct StateRun {
+    /// Only predict.
+    pub(crate) test: bool,
+    /// Run its reaction to `watch`.
+    pub(crate) watch: bool,
+    pub(crate) requisites: Vec<Requisite>,
+}
+
+impl Caller {
+    /// Calls an execution function.
+    pub(crate) fn execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
+        self.try_execute(name, args, kwargs)
+            .map_err(|error| self.masked(error))
+    }
+
+    /// Runs a state function.
+    pub(crate) fn apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
+        let mut outcome = self
+            .try_apply(name, args, run)
+            .map_err(|error| self.masked(error))?;
+        for text in outcome.warnings.iter_mut().chain([&mut outcome.comment]) {
+            self.job.mask(text);
+        }
+        Ok(outcome)
+    }
+
+    /// Whether this caller may read all grains, pillar and options, as the author may.
+    pub(crate) fn sees_all_data(&self) -> bool {
+        let may = |capability: &Capability| self.call.allows(&Request::name(*capability, ""));
+        self.call.grant().module().is_none() || ALL_DATA.iter().all(may)
+    }
+
+    fn try_execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
+        let (function, code) = self.registry().find(FunctionKind::Execution, name)?;
+        self.check_call(name, code)?;
+        let Arguments { values, stray, .. } = matched(function, args, kwargs)?;
+        if let Some(argument) = stray.first() {
+            return Err(Error::Arguments(unknown_argument(function, argument)));
+        }
+        match code {
+            Code::Native(native) => (native.run)(&self.deeper(name)?, &Args(values)),
+            Code::Guest(slot) => {
+                let (guest, context) = self.enter(slot, function, &values, StateRun::default())?;
+                Ok(guest.execute(name, &values, context)?)
+            }
+        }
+    }
+
+    fn try_apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
+        let (function, Code::Guest(slot)) = self.registry().find(FunctionKind::State, name)? else {
+            return Err(Error::Unavailable(format!(
+                "'{name}' is not a state function"
+            )));
+        };
+        self.call.check(&Request::name(Capability::State, name))?;
+        let Arguments { values, stray, .. } = matched(function, &[], args)?;
+        let export = if run.watch {
+            Guest::react
+        } else {
+            Guest::apply
+        };
+        let (guest, context) = self.enter(slot, function, &values, run)?;
+        let mut outcome = export(guest, name, &values, context)?;
+        let ignored = |argument: &String| unknown_argument(function, argument) + " It was ignored.";
+        outcome.warnings.extend(stray.iter().map(ignored));
+        Ok(outcome)
+    }
+
+    fn check_call(&self, name: &str, code: Code<'_>) -> Result<()> {
+        let is_author = self.call.grant().module().is_none();
+        let access = match code {
+            Code::Native(native) => Some(native.access),
+            Code::Guest(_) => None,
+        };
+        if access == Some(Access::Pure) || (is_author && access == Some(Access::Lookup)) {
+            return Ok(());
+        }
+        self.call.check(&Request::name(Capability::Call, name))?;
+        // A native function has no manifest to say which keys it reads.
+        for capability in ALL_DATA
+            .into_iter()
+            .filter(|_| access.is_some() && !is_author)
+        {
+            self.call.check(&Request::name(capability, ""))?;
+        }
+        Ok(())
+    }
+
+    /// Loads a module, and binds the grant for one call of it.
+    fn enter<'a>(
+        &self,
+        slot: &'a Slot,
+        function: &Function,
+        values: &Dict,
+        run: StateRun,
+    ) -> Result<(&'a Guest, Context)> {
+        let guest = self.registry().load(slot)?;
+        let author = self.deeper(&function.name)?;
+        let call = self
+            .call
+            .narrow(slot.identity().clone(), function, values, self);
+        let call = call.with_test(run.test || self.call.is_test());
+        let budget = Budget::new(call.grant().limits(), self.budget.as_ref());
+        let author = Caller {
+            budget: Some(budget.clone()),
+            ..author
+        };
+        let module = Caller {
+            call: call.clone(),
+            ..author.clone()
+        };
+        let invocation = Invocation::new(author, module, function, values, run.requisites);
+        Ok((
+            guest,
+            Context {
+                call,
+                budget,
+                services: Arc::new(invocation),
+            },
+        ))
+    }
+
+    fn deeper(&self, name: &str) -> Result<Self> {
+        if self.depth >= MAX_DEPTH {
+            return Err(Error::Failed(format!(
+                "Cannot call {name}: calls are nested {MAX_DEPTH} deep"
+            )));
+        }
+        Ok(Self {
+            depth: self.depth + 1,
+            ..self.clone()
+        })
+    }
+
+    fn masked(&self, mut error: Error) -> Error {
+        self.job.mask(error.message_mut());
+        error
+    }
+}
+
+fn matched(function: &Function, args: &[Value], kwargs: &Dict) -> Result<Arguments> {
+    function
+        .match_arguments(args, kwargs)
+        .map_err(|error| Error::Arguments(error.to_string()))
+}
+
+fn unknown_argument(function: &Function, argument: &str) -> String {
+    let hint = crate::registry::suggest(argument, function.params.iter().map(|param| &*param.name));
+    format!(
+        "'{argument}' is an invalid keyword argument for '{}'.{hint}",
+        function.name
+    )
+}

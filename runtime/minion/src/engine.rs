@@ -1,0 +1,119 @@
+//! How the state engine reaches modules.
+
+use std::path::Path;
+
+use saltern_policy::{Function, FunctionKind};
+use saltern_sandbox::{Outcome, Requisite};
+use saltern_states::{CallError, Context, FunctionCall, Modules, Param, ParamKind, Reload};
+use saltern_states::{Returned, Signature, StateCall};
+use saltern_value::{Dict, dict};
+
+use crate::caller::Caller;
+use crate::dispatch::StateRun;
+use crate::error::Error;
+
+impl Caller {
+    /// This caller, acting for one state.
+    fn for_state(&self, state: &Context<'_>) -> Self {
+        let call = self.call.clone().with_state(state.id);
+        Self {
+            call: call.with_umask(state.umask).with_run_as(state.runas),
+            saltenv: state.saltenv.into(),
+            sls: state.sls.map(Into::into),
+            ..self.aside()
+        }
+    }
+}
+
+impl Modules for Caller {
+    fn state_signature(&self, function: &str) -> Result<Signature, String> {
+        let found = self.registry().find(FunctionKind::State, function);
+        found
+            .map(|(function, _)| signature(function))
+            .map_err(|error| error.to_string())
+    }
+
+    fn function_signature(&self, function: &str) -> Option<Signature> {
+        let (function, _) = self.registry().get(FunctionKind::Execution, function)?;
+        Some(signature(function))
+    }
+
+    fn run_state(&self, state: &StateCall<'_>) -> Result<Dict, CallError> {
+        let requisite = |other: &saltern_states::Requisite<'_>| Requisite {
+            kind: other.kind.name().into(),
+            module: other.module.into(),
+            id: other.id.into(),
+            name: other.name.into(),
+            changed: other.changed,
+        };
+        let requisites = state.requisites.iter().map(requisite).collect();
+        let caller = self.for_state(&state.context);
+        let run = StateRun {
+            test: state.test,
+            watch: state.watch,
+            requisites,
+        };
+        let mut outcome = caller.apply(state.function, &state.args, run)?;
+        outcome.warnings.extend(caller.call.take_notes());
+        Ok(to_dict(outcome))
+    }
+
+    fn call(&self, call: &FunctionCall<'_>) -> Result<Returned, CallError> {
+        let caller = self.for_state(&call.context);
+        let value = caller.execute(call.function, &call.args, &call.kwargs)?;
+        for note in caller.call.take_notes() {
+            self.call.note(&note);
+        }
+        Ok(Returned::new(value, caller.retcode.get()))
+    }
+
+    fn path_exists(&self, path: &str) -> Result<bool, CallError> {
+        let path = std::path::absolute(Path::new(path)).map_err(Error::failed)?;
+        let found = saltern_machine::file::stat(&self.call, &path, true).map_err(Error::from)?;
+        Ok(found.is_some())
+    }
+
+    fn reload(&self, what: Reload) -> Result<(), CallError> {
+        match what {
+            Reload::Grains => self.job.reload_grains(),
+            Reload::Pillar => self.pillar.reload(),
+            // Modules keep nothing that depends on what is installed.
+            Reload::Modules => {}
+        }
+        Ok(())
+    }
+}
+
+fn signature(function: &Function) -> Signature {
+    let param = |param: &saltern_policy::Param| {
+        let kind = match param.kind {
+            saltern_policy::ParamKind::Variadic => ParamKind::Variadic,
+            saltern_policy::ParamKind::Rest => ParamKind::Rest,
+            _ if param.required => ParamKind::Required,
+            _ => ParamKind::Optional,
+        };
+        Param::new(&param.name, kind)
+    };
+    Signature::new(function.params.iter().map(param).collect(), function.watch)
+}
+
+/// Salt's result. The module's extra keys cannot overrule its typed ones, or claim a denial.
+fn to_dict(outcome: Outcome) -> Dict {
+    let Outcome {
+        result,
+        comment,
+        changes,
+        warnings,
+        extra,
+    } = outcome;
+    let dict = dict! { "changes" => changes, "result" => result, "comment" => comment };
+    if !warnings.is_empty() {
+        dict.insert("warnings", warnings);
+    }
+    for (key, value) in extra.iter().filter(|(key, _)| *key != "outcome") {
+        if !dict.contains(&key) {
+            dict.insert(key, value);
+        }
+    }
+    dict
+}

@@ -1,0 +1,87 @@
+//! Copies of sources under the cache folder, which the host writes for itself.
+
+use std::borrow::Cow;
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+use url::Url;
+
+use crate::error::{Error, Result};
+
+/// A place below `folder`, from parts that may each have slashes but cannot leave it.
+pub(crate) fn path(folder: &Path, parts: &[&str]) -> Result<PathBuf> {
+    let names = parts.iter().flat_map(|part| part.split('/'));
+    names
+        .filter(|name| !matches!(*name, "" | "."))
+        .try_fold(folder.to_owned(), |path, name| match name {
+            ".." => Err(Error::Failed(format!(
+                "{} may not have a .. part",
+                parts.join("/")
+            ))),
+            _ => Ok(path.join(name)),
+        })
+}
+
+/// The place of a download.
+pub(super) fn url_path(folder: &Path, saltenv: &str, url: &Url) -> Result<PathBuf> {
+    let server = &url[url::Position::BeforeHost..url::Position::AfterPort];
+    let file = match url.query() {
+        Some(query) => format!("{}-{}", url.path(), query.replace('/', "%2F")),
+        None if url.path().ends_with('/') => format!("{}index", url.path()),
+        None => url.path().into(),
+    };
+    path(folder, &["extrn_files", saltenv, server, &file])
+}
+
+/// Makes a private file at `path` once `fill` has succeeded, and leaves nothing otherwise.
+pub(crate) fn store(
+    path: &Path,
+    fill: impl FnOnce(&mut NamedTempFile) -> Result<()>,
+) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    let file = made.and_then(|()| NamedTempFile::new_in(folder));
+    let mut file = file.map_err(|error| cannot("write", path, error))?;
+    fill(&mut file)?;
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| cannot("write", path, failure.error))
+}
+
+pub(super) fn cannot(action: &str, path: &Path, cause: io::Error) -> Error {
+    Error::failed(saltern_machine::Error::io(action, path.display(), cause))
+}
+
+/// A URL without its password.
+pub(super) fn shown(url: &str) -> Cow<'_, str> {
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.into();
+    };
+    match rest[..rest.find('/').unwrap_or(rest.len())].rfind('@') {
+        Some(at) => format!("{scheme}://<redacted>{}", &rest[at..]).into(),
+        None => url.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_stays_in_the_cache() {
+        let url = Url::parse("http://me:secret@localhost:8080/a/../b.tgz?v=../../1").unwrap();
+        let place = url_path(Path::new("/cache"), "base", &url).unwrap();
+        assert_eq!(
+            place,
+            Path::new("/cache/extrn_files/base/localhost:8080/b.tgz-v=..%2F..%2F1")
+        );
+        assert!(url_path(Path::new("/cache"), "../..", &url).is_err());
+        assert_eq!(
+            shown(url.as_str()),
+            "http://<redacted>@localhost:8080/b.tgz?v=../../1"
+        );
+    }
+}

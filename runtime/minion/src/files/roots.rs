@@ -1,0 +1,237 @@
+//! `file_roots` and `pillar_roots`: trees on this machine.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+use saltern_sandbox::{SourceEntry, SourceKind};
+
+use super::{FileServer, Served};
+use crate::error::{Error, Result};
+
+/// The environment that stands for any other, and the part of a root that is then its name.
+const ANY_ENVIRONMENT: &str = "__env__";
+
+/// Folders by environment. Where two have a file of one name, the first wins.
+pub(crate) struct Roots {
+    environments: Vec<(String, Vec<PathBuf>)>,
+    /// Whether links must stay within their root.
+    confined: bool,
+}
+
+impl Roots {
+    /// The operator's own trees, whose links may lead anywhere.
+    pub(crate) fn trusted(environments: Vec<(String, Vec<PathBuf>)>) -> Self {
+        Self {
+            environments,
+            confined: false,
+        }
+    }
+
+    /// A tenant's trees. The host reads them as root, so no link may lead out of them.
+    pub(crate) fn confined(roots: Vec<PathBuf>) -> Self {
+        Self {
+            environments: vec![("base".into(), roots)],
+            confined: true,
+        }
+    }
+
+    fn roots(&self, saltenv: &str) -> Vec<PathBuf> {
+        let named = |name: &str| self.environments.iter().find(|(own, _)| own == name);
+        match (named(saltenv), named(ANY_ENVIRONMENT)) {
+            (Some((_, roots)), _) => roots.clone(),
+            (None, Some((_, roots))) if stays_inside(saltenv) => {
+                let fill =
+                    |root: &PathBuf| root.to_string_lossy().replace(ANY_ENVIRONMENT, saltenv);
+                roots.iter().map(fill).map(PathBuf::from).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Opens without waiting, in case it is a FIFO.
+    fn open_in(&self, root: &Path, path: &Path, flags: OFlags) -> io::Result<File> {
+        let flags = flags | OFlags::CLOEXEC;
+        if !self.confined {
+            return Ok(rustix::fs::open(root.join(path), flags, Mode::empty())?.into());
+        }
+        let root = rustix::fs::open(root, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let beneath = ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS;
+        Ok(rustix::fs::openat2(
+            root,
+            Path::new(".").join(path),
+            flags,
+            Mode::empty(),
+            beneath,
+        )?
+        .into())
+    }
+
+    /// Adds what is below `folder` to `found`. `above` holds the folders being walked, so that a
+    /// link to one of them is not followed round and round.
+    fn walk(
+        &self,
+        root: &Path,
+        folder: &Path,
+        above: &mut Vec<(u64, u64)>,
+        found: &mut Found,
+    ) -> io::Result<()> {
+        let directory = self.open_in(root, folder, OFlags::RDONLY | OFlags::DIRECTORY)?;
+        let metadata = directory.metadata()?;
+        if above.contains(&(metadata.dev(), metadata.ino())) {
+            return Ok(());
+        }
+        above.push((metadata.dev(), metadata.ino()));
+        for entry in rustix::fs::Dir::read_from(&directory)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if name == c"." || name == c".." {
+                continue;
+            }
+            let path = folder.join(OsStr::from_bytes(name.to_bytes()));
+            if let Ok(target) = rustix::fs::readlinkat(&directory, name, Vec::new()) {
+                let link = SourceKind::Symlink(target.to_string_lossy().into());
+                found.entry((path.clone(), true)).or_insert(link);
+            }
+            let kind = match self
+                .open_in(root, &path, OFlags::PATH)
+                .and_then(|it| it.metadata())
+            {
+                Ok(metadata) if metadata.is_dir() => SourceKind::Directory,
+                Ok(metadata) if metadata.is_file() => SourceKind::File(permissions(&metadata)),
+                _ => continue,
+            };
+            if matches!(kind, SourceKind::Directory) {
+                self.walk(root, &path, above, found)?;
+            }
+            found.entry((path, false)).or_insert(kind);
+        }
+        above.pop();
+        Ok(())
+    }
+}
+
+/// By path, and by whether the entry is the link there or what that leads to.
+type Found = BTreeMap<(PathBuf, bool), SourceKind>;
+
+impl FileServer for Roots {
+    fn environments(&self) -> Vec<String> {
+        self.environments
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    fn open(&self, saltenv: &str, path: &str) -> Result<Option<Served>> {
+        if !stays_inside(path) {
+            return Ok(None);
+        }
+        let relative = saltern_machine::file::path_from_text(path);
+        for root in self.roots(saltenv) {
+            let path = root.join(&relative);
+            let opened = self.open_in(
+                &root,
+                &relative,
+                OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY,
+            );
+            match opened.and_then(|file| Ok((file.metadata()?, file))) {
+                Ok((metadata, file)) if metadata.is_file() => {
+                    return Ok(Some(Served {
+                        file,
+                        path,
+                        mode: permissions(&metadata),
+                    }));
+                }
+                Err(error) if !is_absent(&error) => return Err(unreadable(&path, &error)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn list(&self, saltenv: &str, folder: &str) -> Result<Vec<SourceEntry>> {
+        let mut found = Found::new();
+        let start = saltern_machine::file::path_from_text(folder);
+        for root in self.roots(saltenv).iter().filter(|_| stays_inside(folder)) {
+            match self.walk(root, &start, &mut Vec::new(), &mut found) {
+                Err(error) if !is_absent(&error) => {
+                    return Err(unreadable(&root.join(&start), &error));
+                }
+                _ => {}
+            }
+        }
+        let entry = |((path, _), kind): ((PathBuf, bool), SourceKind)| {
+            let path = saltern_machine::file::path_to_text(path.strip_prefix(&start).ok()?);
+            Some(SourceEntry { path, kind })
+        };
+        Ok(found.into_iter().filter_map(entry).collect())
+    }
+}
+
+fn stays_inside(path: &str) -> bool {
+    !path.starts_with('/') && !path.split('/').any(|part| part == "..")
+}
+
+fn permissions(metadata: &fs::Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Error {
+    let path = path.display();
+    match error.kind() {
+        // What `openat2` says of a link that leads out.
+        io::ErrorKind::CrossesDevices => Error::Denied(format!(
+            "Denied by policy: {path} is a link out of the tenant's own trees. Copy the file into them."
+        )),
+        _ => Error::Failed(format!("Cannot read {path}: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn only_a_trusted_root_follows_a_link_out() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().join("root");
+        fs::create_dir(&root).unwrap();
+        fs::write(scratch.path().join("outside"), "").unwrap();
+        fs::write(root.join("inside"), "").unwrap();
+        for (link, target) in [("out", "../outside"), ("in", "inside"), ("loop", ".")] {
+            symlink(target, root.join(link)).unwrap();
+        }
+        let trusted = Roots::trusted(vec![("base".into(), vec![root.clone()])]);
+        let confined = Roots::confined(vec![root]);
+        assert!(trusted.open("base", "out").unwrap().is_some());
+        assert!(trusted.open("base", "../outside").unwrap().is_none());
+        assert!(confined.open("base", "in").unwrap().is_some());
+        assert!(matches!(
+            confined.open("base", "out"),
+            Err(Error::Denied(_))
+        ));
+
+        let entries = confined.list("base", "").unwrap();
+        let files = entries
+            .iter()
+            .filter(|entry| matches!(entry.kind, SourceKind::File(_)));
+        assert_eq!(
+            files.map(|entry| &entry.path).collect::<Vec<_>>(),
+            ["in", "inside"]
+        );
+    }
+}

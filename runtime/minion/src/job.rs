@@ -1,0 +1,203 @@
+//! What lasts for one job.
+
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use saltern_grains::Grains;
+use saltern_machine::{Machine, Secrets, Settings};
+use saltern_policy::{FunctionKind, ParamKind};
+use saltern_render::Renderer;
+use saltern_states::Observer;
+use saltern_value::{Dict, Value, dict};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::files::{FileServer, Roots};
+use crate::memory::Memory;
+use crate::registry::Code;
+use crate::{Minion, Request, Return};
+
+/// One request, from start to return.
+pub(crate) struct Job {
+    pub(crate) minion: Minion,
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) peer: Option<String>,
+    pub(crate) observer: Option<Arc<dyn Observer + Send + Sync>>,
+    /// What `salt://` names.
+    pub(crate) files: Arc<dyn FileServer>,
+    pub(crate) pillar_files: Arc<dyn FileServer>,
+    pub(crate) memory: Memory,
+    grains: Mutex<Option<Arc<Grains>>>,
+    opts: OnceLock<Dict>,
+    renderer: OnceLock<Result<Renderer>>,
+}
+
+impl Job {
+    pub(crate) fn run(minion: &Minion, request: Request) -> Result<Return> {
+        let job = Arc::new(Self::new(minion, &request)?);
+        let caller = Caller::author(job.clone());
+        let kwargs = job.with_publication(&request);
+        let result = caller.execute(&request.function, &request.args, &kwargs);
+        for note in caller.call.take_notes() {
+            tracing::warn!("{note}");
+        }
+        let mut retcode = caller.retcode.get();
+        // The work is done, and must be reported even if its record could not be made durable.
+        if let Err(error) = job.machine.finish() {
+            tracing::error!("{error}");
+            retcode = retcode.max(1);
+        }
+        Ok(Return {
+            value: result?,
+            retcode,
+            jid: job.jid().into(),
+        })
+    }
+
+    fn new(minion: &Minion, request: &Request) -> Result<Self> {
+        let config = &minion.config;
+        let jid = request.jid.clone().unwrap_or_else(new_jid);
+        if jid.is_empty()
+            || !jid
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        {
+            return Err(Error::Arguments(format!("{jid:?} is not a job id")));
+        }
+        let own_dir = config.cachedir().join("saltern");
+        let cache_dir = match &request.tenant {
+            Some(name) => own_dir.join("tenants").join(name),
+            None => config.cachedir(),
+        };
+        let mut settings = Settings::new(jid, minion.policy.clone(), &cache_dir);
+        settings.function.clone_from(&request.function);
+        settings.tenant.clone_from(&request.tenant);
+        settings.protected = vec![config.conf_dir().join("policy.d"), own_dir];
+        settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
+        let machine =
+            Machine::new(settings, Arc::new(Secrets::default())).map_err(Error::failed)?;
+
+        let roots = match request
+            .tenant
+            .as_ref()
+            .and_then(|name| minion.policy.tenant(name))
+        {
+            Some(tenant) => {
+                [&tenant.file_roots, &tenant.pillar_roots].map(|it| Roots::confined(it.clone()))
+            }
+            None => [config.file_roots(), config.pillar_roots()].map(Roots::trusted),
+        };
+        let [files, pillar_files] = roots.map(Arc::new);
+        Ok(Self {
+            minion: minion.clone(),
+            machine,
+            peer: request.peer.clone(),
+            observer: request.observer.clone(),
+            files,
+            pillar_files,
+            memory: Memory::default(),
+            grains: Mutex::default(),
+            opts: OnceLock::new(),
+            renderer: OnceLock::new(),
+        })
+    }
+
+    /// The request's named arguments. As in Salt, a module's function that takes any name is also
+    /// told of the job, which is how `cmd.run` knows that it came from a person.
+    fn with_publication(&self, request: &Request) -> Dict {
+        let kwargs = request.kwargs.copy();
+        let found = self
+            .minion
+            .registry
+            .get(FunctionKind::Execution, &request.function);
+        if let Some((function, Code::Guest(_))) = found
+            && function
+                .params
+                .iter()
+                .any(|param| param.kind == ParamKind::Rest)
+        {
+            kwargs.update(&dict! {
+                "__pub_fun" => &request.function,
+                "__pub_pid" => std::process::id(),
+                "__pub_jid" => self.jid(),
+                "__pub_tgt" => "salt-call",
+            });
+        }
+        kwargs
+    }
+
+    pub(crate) fn jid(&self) -> &str {
+        &self.machine.settings().jid
+    }
+
+    /// The folder for what this job may keep: the minion's, or its tenant's.
+    pub(crate) fn cache_dir(&self) -> &std::path::Path {
+        let journal = &self.machine.settings().journal_dir;
+        journal.parent().unwrap_or(journal)
+    }
+
+    pub(crate) fn grains(&self) -> Arc<Grains> {
+        let read = || Arc::new(Grains::new(&self.minion.config));
+        self.grains.lock().get_or_insert_with(read).clone()
+    }
+
+    pub(crate) fn reload_grains(&self) {
+        *self.grains.lock() = None;
+    }
+
+    /// The options, as templates and modules see them. A change to them lasts for the job.
+    pub(crate) fn opts(&self) -> &Dict {
+        self.opts
+            .get_or_init(|| self.minion.config.opts().deep_copy())
+    }
+
+    /// An option that is set to something.
+    pub(crate) fn option(&self, key: &str) -> Option<Value> {
+        let value = self
+            .opts
+            .get()
+            .map_or_else(|| self.minion.config.get(key), |opts| opts.get(key));
+        value.filter(|value| !value.is_none())
+    }
+
+    pub(crate) fn renderer(&self) -> Result<&Renderer> {
+        let make = || {
+            Ok(Renderer::new(saltern_render::Options::from_opts(
+                self.opts(),
+            )?))
+        };
+        self.renderer
+            .get_or_init(make)
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    /// Hides the job's secrets in a text for the user.
+    pub(crate) fn mask(&self, text: &mut String) {
+        if let std::borrow::Cow::Owned(masked) = self.machine.secrets().mask(text) {
+            *text = masked;
+        }
+    }
+}
+
+/// The exit code that a function asked for. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Retcode(Arc<AtomicI32>);
+
+impl Retcode {
+    pub(crate) fn get(&self) -> i32 {
+        self.0.load(Relaxed)
+    }
+
+    pub(crate) fn set(&self, code: i32) {
+        self.0.store(code, Relaxed);
+    }
+}
+
+/// Salt's form of a job id: the time in UTC, to the microsecond.
+fn new_jid() -> String {
+    jiff::Timestamp::now()
+        .strftime("%Y%m%d%H%M%S%6f")
+        .to_string()
+}

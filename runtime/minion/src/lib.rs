@@ -1,0 +1,31 @@
+//! An embeddable Salt minion whose modules run in a sandbox.
+//!
+//! A [`Minion`] joins a configuration, a policy and the modules. Each [`Request`] to it is one
+//! job, with its own pillar, journal and caches, and gives a [`Return`] or an [`Error`].
+//!
+//! Inside, a `Caller` is whoever is calling a function at the moment: the job's author, a template
+//! or a module. It carries the authority, and every road to a function leads through it.
+
+mod caller;
+mod dispatch;
+mod engine;
+mod error;
+mod files;
+mod invocation;
+mod job;
+mod lookups;
+mod memory;
+mod minion;
+mod native;
+mod pillar;
+mod registry;
+mod request;
+mod templates;
+
+pub use error::{Error, StartError};
+pub use minion::Minion;
+pub use request::{Request, Return};
+pub use saltern_config::Config;
+pub use saltern_policy::Policy;
+pub use saltern_states::{Observer, Progress};
+pub use saltern_value::{Dict, List, Value, dict, list};

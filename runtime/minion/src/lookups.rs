@@ -1,0 +1,21 @@
+//! What a manifest's templates may ask while they are bound.
+
+use saltern_policy::Lookups;
+use saltern_value::Value;
+
+use crate::caller::Caller;
+
+impl Lookups for Caller {
+    fn home(&self, user: Option<&str>) -> Option<String> {
+        saltern_machine::users::home(user)
+    }
+
+    /// A policy in pillar wins over one in the options. It is a map, or a list of maps.
+    fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value> {
+        let named = |policies: Option<Value>| policies?.get(policy).filter(Value::is_true);
+        let key = "x509_signing_policies";
+        let policy = named(self.pillar().get(key)).or_else(|| named(self.job.option(key)))?;
+        let parts = policy.items().unwrap_or_else(|| vec![policy]);
+        parts.iter().rev().find_map(|part| part.get(entry))
+    }
+}

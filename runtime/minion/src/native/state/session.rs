@@ -1,0 +1,372 @@
+//! What every `state.*` function begins with: its settings, its pillar and its turn.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use saltern_render::Source;
+use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
+use saltern_value::{Dict, Value, dict};
+
+use super::lock::RunLock;
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::native::Args;
+use crate::pillar::Pillar;
+use crate::registry::suggest;
+use crate::templates::Templates;
+
+/// Salt's exit codes.
+const COMPILER_ERROR: i32 = 1;
+const STATE_FAILURE: i32 = 2;
+const PILLAR_FAILURE: i32 = 5;
+
+/// The named arguments that any of the functions takes. An orchestration always sends its job's id.
+const SETTINGS: [&str; 14] = [
+    "concurrent",
+    "exclude",
+    "failhard",
+    "force",
+    "mock",
+    "orchestration_jid",
+    "pillar",
+    "pillarenv",
+    "queue",
+    "saltenv",
+    "state_events",
+    "terse",
+    "test",
+    "whitelist",
+];
+
+/// Those that `state.single` keeps for itself. The rest are its state's.
+const SINGLE_SETTINGS: [&str; 5] = ["concurrent", "mock", "pillar", "pillarenv", "saltenv"];
+
+/// Why a function ends without results.
+pub(super) enum Halt {
+    /// Messages that are returned as its value.
+    Report {
+        retcode: i32,
+        messages: Vec<String>,
+    },
+    Error(Error),
+}
+
+impl From<Errors> for Halt {
+    fn from(errors: Errors) -> Self {
+        Self::Report {
+            retcode: COMPILER_ERROR,
+            messages: errors.messages().to_vec(),
+        }
+    }
+}
+
+impl From<String> for Halt {
+    fn from(message: String) -> Self {
+        Errors::from(message).into()
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// One call of a `state.*` function.
+pub(super) struct Session {
+    /// Has the session's pillar and environment.
+    pub(super) caller: Caller,
+    pub(super) options: Options,
+    /// What `state.single` was given for its state.
+    pub(super) state_arguments: Dict,
+    settings: Args,
+    /// The job's options as they were before the session changed them.
+    replaced_opts: Dict,
+    lock: Option<RunLock>,
+}
+
+impl Session {
+    /// For a function that runs no state.
+    pub(super) fn show(caller: &Caller, args: &Args) -> Result<Self, Halt> {
+        Self::new(caller, args)?.with_pillar()
+    }
+
+    /// For a function that runs states. The pillar is read after the wait for its turn.
+    pub(super) fn run(caller: &Caller, args: &Args) -> Result<Self, Halt> {
+        let mut session = Self::new(caller, args)?;
+        if !session.settings.flag("concurrent", false) {
+            let queue = session
+                .settings
+                .get("queue")
+                .or_else(|| caller.job.option("state_queue"));
+            session.lock = RunLock::take(caller, queue.is_some_and(|queue| queue.is_true()))?;
+        }
+        session.with_pillar()
+    }
+
+    /// The same, with `test=True`.
+    pub(super) fn dry_run(caller: &Caller, args: &Args) -> Result<Self, Halt> {
+        let named = args.dict("kwargs")?.unwrap_or_default().copy();
+        named.insert("test", true);
+        let args = Args(args.0.copy());
+        args.0.insert("kwargs", named);
+        Self::run(caller, &args)
+    }
+
+    fn new(caller: &Caller, args: &Args) -> Result<Self> {
+        let job = &caller.job;
+        let state_arguments = args.dict("arguments")?.unwrap_or_default().copy();
+        let settings = read_settings(args, &state_arguments)?;
+        let saltenv = settings
+            .get("saltenv")
+            .map(|name| Value::from(name.to_str()));
+        let is_locked = job
+            .option("lock_saltenv")
+            .is_some_and(|locked| locked.is_true());
+        if is_locked && saltenv.is_some() && saltenv != job.option("saltenv") {
+            return Err(Error::failed(
+                "lock_saltenv is enabled, saltenv cannot be changed",
+            ));
+        }
+        let overrides = settings.dict("pillar")?;
+        let mut session = Self {
+            caller: caller.clone(),
+            options: Options::default(),
+            state_arguments,
+            settings,
+            replaced_opts: Dict::new(),
+            lock: None,
+        };
+        let own_pillarenv = Options::read(|key| job.option(key)).pillarenv;
+        for key in ["saltenv", "pillarenv", "failhard"] {
+            if let Some(value) = session.settings.get(key) {
+                session.set_option(key, value);
+            }
+        }
+        let mut options = Options::read(|key| job.option(key));
+        options.mock = session.settings.flag("mock", false);
+        options.utc_offset = utc_offset();
+        options.disabled_functions = caller
+            .grain("state_runs_disabled", "")
+            .map(|it| names(&it))
+            .unwrap_or_default();
+        if let Some(path) = session.settings.get("topfn") {
+            options.state_top = path.to_string();
+        }
+        if overrides.is_some() || options.pillarenv != own_pillarenv {
+            session.caller.pillar = Arc::new(Pillar::new(overrides, options.pillarenv.clone()));
+        }
+        session.caller.saltenv = options.saltenv.as_deref().unwrap_or("base").into();
+        session.options = options;
+        Ok(session)
+    }
+
+    /// Checks the pillar, and settles `test`, which a grain or the pillar can ask for too.
+    fn with_pillar(mut self) -> Result<Self, Halt> {
+        let pillar = self.caller.pillar();
+        if let Some(errors) = pillar
+            .get("_errors")
+            .filter(|_| !self.settings.flag("force", false))
+        {
+            let mut messages =
+                vec!["Pillar failed to render with the following messages:".to_owned()];
+            messages.extend(
+                errors
+                    .items()
+                    .unwrap_or_default()
+                    .iter()
+                    .map(Value::to_string),
+            );
+            return Err(Halt::Report {
+                retcode: PILLAR_FAILURE,
+                messages,
+            });
+        }
+        let in_data = || self.caller.grain("test", "").or_else(|| pillar.get("test"));
+        let test = match self.settings.get("test") {
+            Some(asked) => asked.as_bool() != Some(false),
+            None => self.options.test || in_data().and_then(|flag| flag.as_bool()) == Some(true),
+        };
+        self.options.test = test || self.caller.call.is_test();
+        self.set_option("test", self.options.test.into());
+        Ok(self)
+    }
+
+    /// Sets what templates see in `opts`, until the session ends.
+    fn set_option(&self, key: &str, value: Value) {
+        self.replaced_opts
+            .insert(key, self.caller.job.opts().insert(key, value));
+    }
+
+    /// Refuses SLS names, or `highstate`, that are in the grain `state_runs_disabled`.
+    pub(super) fn check_enabled(&self, names: &[String]) -> Result<(), Halt> {
+        let disables = |entry: &str, name: &str| match entry
+            .strip_suffix('*')
+            .filter(|it| it.ends_with('.'))
+        {
+            Some(package) => name.starts_with(package),
+            None => name == entry,
+        };
+        for name in names {
+            if let Some(entry) = self
+                .options
+                .disabled_functions
+                .iter()
+                .find(|entry| disables(entry, name))
+            {
+                return Err(format!(
+                    "The state file \"{name}\" is currently disabled by \"{entry}\", to re-enable, run state.enable {entry}."
+                )
+                .into());
+            }
+        }
+        Ok(())
+    }
+
+    fn tree(&self) -> Templates<'_> {
+        Templates::new(&self.caller, &*self.caller.job.files)
+    }
+
+    pub(super) fn top(&self) -> Result<Selection, Errors> {
+        let mut selection = Selection::from_top(&self.tree(), &self.caller, &self.options)?;
+        if let Some(whitelist) = self.settings.get("whitelist").filter(Value::is_true) {
+            selection.retain(&names(&whitelist));
+        }
+        Ok(selection)
+    }
+
+    pub(super) fn load(&self, selection: &Selection) -> Result<High, Errors> {
+        High::load(&self.tree(), selection, &self.options)
+    }
+
+    /// The SLS files of the argument `mods`.
+    pub(super) fn load_named(&self, args: &Args) -> Result<High, Errors> {
+        self.load(&Selection::new(
+            &self.caller.saltenv,
+            names(&args.value("mods")),
+        ))
+    }
+
+    /// A file from outside the tree.
+    pub(super) fn load_source(&self, name: &str, source: &Source) -> Result<High, Halt> {
+        let (tree, saltenv) = (self.tree(), &self.caller.saltenv);
+        let document = self
+            .caller
+            .job
+            .renderer()?
+            .render_data(source, &tree.context(saltenv, &Dict::new()));
+        let document = document
+            .map_err(|error| format!("Rendering SLS '{saltenv}:{name}' failed: {error}"))?;
+        Ok(High::from_document(&tree, name, &document, &self.options)?)
+    }
+
+    pub(super) fn compile(&self, mut high: High) -> Result<Plan, Errors> {
+        match self.settings.get("exclude") {
+            Some(text @ Value::Str(_)) => high.exclude(names(&text).into_iter().map(Value::from)),
+            _ => high.exclude(self.settings.items("exclude")),
+        }
+        high.compile(&self.caller, &self.options)
+    }
+
+    pub(super) fn apply(&self, high: High) -> Result<Value, Halt> {
+        Ok(self.execute(&self.compile(high)?))
+    }
+
+    /// Runs a plan, and sets the exit code.
+    pub(super) fn execute(&self, plan: &Plan) -> Value {
+        let job = &self.caller.job;
+        let observer: &dyn Observer = job.observer.as_deref().map_or(&(), |observer| observer);
+        let results = plan.run(&self.caller, &self.options, observer);
+        if results.stopped() {
+            tracing::error!("The run was interrupted. The states that are not listed did not run.");
+        }
+        self.caller.retcode.set(if results.succeeded() {
+            0
+        } else {
+            STATE_FAILURE
+        });
+        let results = results.to_value();
+        let is_terse = self.settings.flag("terse", false)
+            || job.option("state_data").is_some_and(|it| it == "terse");
+        if let Some(results) = results.as_dict().filter(|_| is_terse) {
+            let is_true =
+                |result: &Value, key| result.get(key).is_some_and(|value| value.is_true());
+            results.edit(|all| {
+                all.retain(|_, result| !is_true(result, "result") || is_true(result, "changes"))
+            });
+        }
+        results
+    }
+
+    /// The one failed result of a highstate that has no states.
+    pub(super) fn nothing_to_run(&self, comment: &str) -> Value {
+        self.caller.retcode.set(STATE_FAILURE);
+        let result = dict! {
+            "result" => false,
+            "comment" => comment,
+            "name" => "No States",
+            "changes" => Dict::new(),
+            "__run_num__" => 0,
+        };
+        dict! { "no_|-states_|-states_|-None" => result }.into()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.caller.job.opts().update(&self.replaced_opts);
+    }
+}
+
+/// The function's arguments, with the named ones among them. Those of `state.single` are taken out
+/// of its state's. A misspelt `test=True` must not lead to a real run, so an unknown one is refused.
+fn read_settings(args: &Args, state_arguments: &Dict) -> Result<Args> {
+    let settings = args.0.copy();
+    for (key, value) in args.dict("kwargs")?.unwrap_or_default().iter() {
+        let key = key.to_str();
+        if !SETTINGS.contains(&&*key) && !key.starts_with("__pub_") {
+            let hint = suggest(&key.to_lowercase(), SETTINGS.into_iter());
+            return Err(Error::Arguments(format!(
+                "'{key}' is not a supported argument of a state run.{hint}"
+            )));
+        }
+        settings.insert(key, value);
+    }
+    for key in SINGLE_SETTINGS {
+        if let Some(value) = state_arguments.remove(key) {
+            settings.insert(key, value);
+        }
+    }
+    let settings = Args(settings);
+    if settings.flag("state_events", false) {
+        tracing::warn!("state_events is not supported, and had no effect");
+    }
+    Ok(settings)
+}
+
+/// The items of a list, or what stands between the commas of a text.
+pub(super) fn names(value: &Value) -> Vec<String> {
+    match value.items() {
+        Some(items) => items.iter().map(Value::to_string).collect(),
+        None => value
+            .to_str()
+            .split(',')
+            .map(|name| name.trim().to_owned())
+            .collect(),
+    }
+}
+
+/// Reads the one file if it can: asking for the system's zone lists the whole database first.
+fn utc_offset() -> i32 {
+    let file = std::env::var_os("TZ")
+        .is_none()
+        .then(|| std::fs::read("/etc/localtime"));
+    let zone = match file {
+        Some(bytes) => bytes
+            .ok()
+            .and_then(|bytes| TimeZone::tzif("local", &bytes).ok()),
+        None => TimeZone::try_system().ok(),
+    };
+    zone.map_or(0, |zone| zone.to_offset(Timestamp::now()).seconds())
+}

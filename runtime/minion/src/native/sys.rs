@@ -1,0 +1,162 @@
+//! `sys`: what the manifests say.
+
+use std::collections::BTreeSet;
+
+use saltern_pattern::fnmatch;
+use saltern_policy::FunctionKind::{self, Execution, State};
+use saltern_policy::{Function, Param, ParamKind};
+use saltern_value::{Dict, Value, dict};
+
+use super::{Args, Native, pure};
+use crate::caller::Caller;
+
+pub(super) static FUNCTIONS: &[Native] = &[
+    pure(
+        "doc(*names)",
+        "Describes the execution functions that match: their parameters and capabilities.",
+        |caller, args| Ok(by_name(matching(caller, args, Execution), doc)),
+    ),
+    pure(
+        "state_doc(*names)",
+        "Describes the state functions that match.",
+        |caller, args| Ok(by_name(matching(caller, args, State), doc)),
+    ),
+    pure(
+        "argspec(*names)",
+        "Gives the parameters of the execution functions that match.",
+        |caller, args| Ok(by_name(matching(caller, args, Execution), argspec)),
+    ),
+    pure(
+        "state_argspec(*names)",
+        "Gives the parameters of the state functions that match.",
+        |caller, args| Ok(by_name(matching(caller, args, State), argspec)),
+    ),
+    pure(
+        "list_functions(*names)",
+        "Lists the execution functions that match.",
+        |caller, args| {
+            Ok(matching(caller, args, Execution)
+                .iter()
+                .map(|function| &function.name)
+                .collect())
+        },
+    ),
+    pure(
+        "list_state_functions(*names)",
+        "Lists the state functions that match.",
+        |caller, args| {
+            Ok(matching(caller, args, State)
+                .iter()
+                .map(|function| &function.name)
+                .collect())
+        },
+    ),
+    pure(
+        "list_modules(*names)",
+        "Lists the execution modules that match.",
+        |caller, args| Ok(modules(&matching(caller, args, Execution))),
+    ),
+    pure(
+        "list_state_modules(*names)",
+        "Lists the state modules that match.",
+        |caller, args| Ok(modules(&matching(caller, args, State))),
+    ),
+];
+
+fn module_of(function: &Function) -> &str {
+    function.name.split('.').next().unwrap_or_default()
+}
+
+/// The functions that the globs in `names` select, by their own name or their module's, sorted.
+fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a Function> {
+    let globs: Vec<_> = args.items("names").iter().map(Value::to_str).collect();
+    let is_wanted = |function: &&Function| {
+        let selects =
+            |glob: &str| fnmatch(&function.name, glob) || fnmatch(module_of(function), glob);
+        globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
+    };
+    let mut functions: Vec<_> = caller
+        .registry()
+        .functions(kind)
+        .filter(is_wanted)
+        .collect();
+    functions.sort_by_key(|function| &function.name);
+    functions
+}
+
+fn by_name(functions: Vec<&Function>, describe: fn(&Function) -> Value) -> Value {
+    let entries = functions
+        .into_iter()
+        .map(|function| (&function.name, describe(function)));
+    entries.collect::<Dict>().into()
+}
+
+fn modules(functions: &[&Function]) -> Value {
+    let names: BTreeSet<_> = functions
+        .iter()
+        .map(|function| module_of(function))
+        .collect();
+    names.into_iter().collect()
+}
+
+fn doc(function: &Function) -> Value {
+    let mut text = function.doc.clone() + "\n";
+    for param in &function.params {
+        text += &format!("\n{}\n", heading(param));
+        text.extend(param.doc.lines().map(|line| format!("    {line}\n")));
+    }
+    if !function.needs.is_empty() {
+        text += "\nNeeds:\n";
+    }
+    for need in &function.needs {
+        let when = need
+            .when()
+            .map(|argument| format!(", with {argument}"))
+            .unwrap_or_default();
+        let what = format!("{} {}", need.capability(), need.templates().join(" "));
+        text += &format!("    {}{when}\n", what.trim_end());
+    }
+    text.into()
+}
+
+fn heading(param: &Param) -> String {
+    let stars = match param.kind {
+        ParamKind::Variadic => "*",
+        ParamKind::Rest => "**",
+        _ => "",
+    };
+    let notes = [
+        Some(param.type_name.clone()).filter(|name| !name.is_empty()),
+        param.required.then(|| "required".into()),
+        param
+            .default
+            .as_ref()
+            .map(|default| format!("default {default}")),
+    ];
+    match notes.into_iter().flatten().collect::<Vec<_>>().join(", ") {
+        notes if notes.is_empty() => format!("{stars}{}", param.name),
+        notes => format!("{stars}{} ({notes})", param.name),
+    }
+}
+
+fn argspec(function: &Function) -> Value {
+    let of_kind = |kind| {
+        function
+            .params
+            .iter()
+            .filter(move |param| param.kind == kind)
+    };
+    let or_none = |items: Vec<Value>| Some(items).filter(|items| !items.is_empty());
+    let default = |param: &Param| {
+        let json = param.default.clone().unwrap_or_default().to_string();
+        saltern_formats::wire::decode(&json).unwrap_or_default()
+    };
+    let optional = of_kind(ParamKind::Positional).skip_while(|param| param.required);
+    dict! {
+        "args" => or_none(of_kind(ParamKind::Positional).map(|param| Value::from(&param.name)).collect()),
+        "defaults" => or_none(optional.map(default).collect()),
+        "varargs" => of_kind(ParamKind::Variadic).next().map(|_| true),
+        "kwargs" => of_kind(ParamKind::Rest).next().map(|_| true),
+    }
+    .into()
+}

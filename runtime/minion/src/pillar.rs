@@ -1,0 +1,74 @@
+//! A job's pillar.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use saltern_states::{Options, compile_pillar};
+use saltern_value::{Dict, Value};
+
+use crate::caller::Caller;
+use crate::templates::Templates;
+
+/// Pillar data, compiled when it is first asked for.
+#[derive(Default)]
+pub(crate) struct Pillar {
+    /// What `pillar=` gave, to be merged over the rest.
+    overrides: Option<Dict>,
+    /// What `pillarenv=` gave.
+    environment: Option<String>,
+    data: Mutex<Option<Dict>>,
+}
+
+impl Pillar {
+    pub(crate) fn new(overrides: Option<Dict>, environment: Option<String>) -> Self {
+        Self {
+            overrides,
+            environment,
+            data: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn data(&self, caller: &Caller) -> Dict {
+        self.data
+            .lock()
+            .get_or_insert_with(|| self.compile(caller))
+            .clone()
+    }
+
+    /// Has it compiled again on next use.
+    pub(crate) fn reload(&self) {
+        *self.data.lock() = None;
+    }
+
+    /// Pillar files are the author's, whoever is first to need them. While they render, the pillar
+    /// that they see is only the overrides.
+    fn compile(&self, caller: &Caller) -> Dict {
+        let job = &caller.job;
+        let so_far = self
+            .overrides
+            .as_ref()
+            .map(Dict::deep_copy)
+            .unwrap_or_default();
+        let pillar = Arc::new(Self {
+            data: Mutex::new(Some(so_far)),
+            ..Self::default()
+        });
+        let author = Caller {
+            pillar,
+            depth: caller.depth,
+            ..Caller::author(job.clone())
+        };
+        let mut options = Options::read(|key| job.option(key));
+        options.pillarenv = self.environment.clone().or(options.pillarenv);
+
+        let tree = Templates::new(&author, &*job.pillar_files);
+        let data =
+            caller.waiting(|| compile_pillar(&tree, &author, &options, self.overrides.as_ref()));
+        for key in job.minion.policy.secrets() {
+            if let Some(secret) = Value::from(data.clone()).traverse(key, ":") {
+                job.machine.secrets().add_value(&secret);
+            }
+        }
+        data
+    }
+}

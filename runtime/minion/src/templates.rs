@@ -1,0 +1,166 @@
+//! Rendering: what templates see, and where they come from.
+
+use std::sync::Arc;
+
+use saltern_grains::Grains;
+use saltern_policy::FunctionKind;
+use saltern_render::{Context, Files, Functions, HostError, LazyDict, Source, lazy};
+use saltern_sandbox::SourceKind;
+use saltern_states::Tree;
+use saltern_value::{Dict, Value, dict};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::files::FileServer;
+
+/// Renders with a caller's authority, importing from one tree.
+pub(crate) struct Templates<'a> {
+    caller: Caller,
+    files: &'a dyn FileServer,
+}
+
+impl<'a> Templates<'a> {
+    pub(crate) fn new(caller: &Caller, files: &'a dyn FileServer) -> Self {
+        Self {
+            caller: caller.aside(),
+            files,
+        }
+    }
+
+    /// A context with `grains`, `pillar` and `opts`, and `variables` laid over them.
+    pub(crate) fn context<'c>(&'c self, saltenv: &'c str, variables: &Dict) -> Context<'c> {
+        let mut context = Context::new(self, self);
+        context.saltenv = saltenv;
+        // A module's own template sees no more than the module may.
+        if self.caller.sees_all_data() {
+            context.variables = dict! {
+                "grains" => lazy(LazyGrains(self.caller.job.grains())),
+                "pillar" => self.caller.pillar(),
+                "opts" => self.caller.job.opts().clone(),
+            };
+        }
+        context.variables.update(variables);
+        context
+    }
+
+    /// A file of the tree, ready to render.
+    pub(crate) fn source(&self, saltenv: &str, path: &str) -> Result<Option<Source>> {
+        let Some(served) = self.files.open(saltenv, path)? else {
+            return Ok(None);
+        };
+        let mut source = Source::new(path, served.read()?);
+        source.path = Some(served.path.to_string_lossy().into());
+        Ok(Some(source))
+    }
+
+    fn render_file(&self, file: &saltern_states::Source<'_>) -> Result<Value> {
+        let source = self.source(file.saltenv, file.path)?;
+        let source = source.ok_or_else(|| Error::NotFound(format!("{} has gone", file.path)))?;
+        let mut context = self.context(file.saltenv, &file.defaults.cloned().unwrap_or_default());
+        context.sls = file.sls;
+        Ok(self.caller.job.renderer()?.render_data(&source, &context)?)
+    }
+}
+
+impl Tree for Templates<'_> {
+    fn environments(&self) -> Vec<String> {
+        self.files.environments()
+    }
+
+    fn files(&self, saltenv: &str) -> Vec<String> {
+        let entries = self.files.list(saltenv, "").unwrap_or_else(|error| {
+            tracing::warn!("{error}");
+            Vec::new()
+        });
+        let files = entries
+            .into_iter()
+            .filter(|entry| matches!(entry.kind, SourceKind::File(_)));
+        files.map(|entry| entry.path).collect()
+    }
+
+    /// A file that cannot be opened exists, so that rendering it says why.
+    fn exists(&self, saltenv: &str, path: &str) -> bool {
+        !matches!(self.files.open(saltenv, path), Ok(None))
+    }
+
+    fn render(&self, source: &saltern_states::Source<'_>) -> Result<Value, String> {
+        self.render_file(source).map_err(|error| {
+            let mut message = error.to_string();
+            self.caller.job.mask(&mut message);
+            message
+        })
+    }
+
+    fn line_of(&self, saltenv: &str, path: &str, id: &str) -> Option<usize> {
+        let source = self.source(saltenv, path).ok()??;
+        let declares = |line: &str| {
+            line.trim_end()
+                .strip_suffix(':')
+                .map(|key| key.trim_matches(['"', '\'']))
+                == Some(id)
+        };
+        Some(
+            String::from_utf8_lossy(&source.bytes)
+                .lines()
+                .position(declares)?
+                + 1,
+        )
+    }
+}
+
+impl Files for Templates<'_> {
+    fn load(&self, saltenv: &str, name: &str) -> Result<Option<Vec<u8>>, HostError> {
+        self.caller.check_source(&format!("salt://{name}"))?;
+        Ok(self.source(saltenv, name)?.map(|source| source.bytes))
+    }
+
+    /// The key is the minion's own, so a tenant's files don't get it.
+    fn nacl_key(&self, path: &std::path::Path) -> Result<Vec<u8>, HostError> {
+        if self.caller.call.grant().tenant().is_some()
+            || self.caller.call.grant().module().is_some()
+        {
+            return Err("only the minion's own files may use its nacl key".into());
+        }
+        Ok(std::fs::read(path)
+            .map_err(|error| saltern_machine::Error::io("read", path.display(), error))?)
+    }
+}
+
+impl Functions for Templates<'_> {
+    fn exists(&self, function: &str) -> bool {
+        self.caller
+            .registry()
+            .get(FunctionKind::Execution, function)
+            .is_some()
+    }
+
+    fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError> {
+        // In a template, and only there, Salt's `cmd.run` uses a shell.
+        let function = if function == "cmd.run" {
+            "cmd.shell"
+        } else {
+            function
+        };
+        Ok(self.caller.execute(function, &args, &kwargs)?)
+    }
+
+    fn decrypted(&self, secret: &[u8]) {
+        self.caller.job.machine.secrets().add(secret);
+    }
+
+    fn is_secret(&self, line: &str) -> bool {
+        self.caller.job.machine.secrets().found_in(line.as_bytes())
+    }
+}
+
+struct LazyGrains(Arc<Grains>);
+
+impl LazyDict for LazyGrains {
+    fn get(&self, key: &str) -> Option<Value> {
+        self.0.get(key)
+    }
+
+    fn all(&self) -> Dict {
+        self.0.all()
+    }
+}

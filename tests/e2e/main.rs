@@ -3,6 +3,7 @@
 //! Each area is a module with a `trials` function, listed in [`AREAS`].
 
 mod cases;
+mod command_line;
 mod harness;
 mod parity;
 pub mod support;
@@ -13,6 +14,7 @@ use rustix::fs::Mode;
 const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     cases::trials,
+    command_line::trials,
     harness::trials,
     parity::trials,
 ];

@@ -1,12 +1,81 @@
-//! The `saltern` binary.
+//! The `saltern` binary. It picks a command and an exit code; libraries do the work.
+//!
+//! A command is a module with an `Args` struct and a `run` function, and a variant of [`Command`].
 
-use clap::Parser;
+mod call;
+mod common;
+mod logging;
+mod output;
+mod terminal;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use common::Common;
+
+/// The exit code for a wrong command line: `EX_USAGE`, as in Salt.
+const USAGE: u8 = 64;
+
+/// The names under which a link to the binary stands for one command.
+const LINKS: &[(&str, &str)] = &[("salt-call", "call")];
 
 /// A Salt minion whose modules are sandboxed WebAssembly components
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true)]
-struct Cli {}
+#[command(
+    name = "saltern",
+    bin_name = "saltern",
+    version,
+    propagate_version = true
+)]
+#[command(args_override_self = true, infer_long_args = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
 
-fn main() {
-    Cli::parse();
+#[derive(Subcommand)]
+enum Command {
+    /// Run one function on this machine, as salt-call does
+    Call(call::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = match parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            // If even this cannot be printed, the exit code is all that is left to give.
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { USAGE } else { 0 });
+        }
+    };
+    let outcome = match command {
+        Command::Call(args) => call::run(args, &common),
+    };
+    outcome.unwrap_or_else(|error| {
+        terminal::complain(&format!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let program = words.first().and_then(|path| Path::new(path).file_name());
+    if let Some((_, command)) = LINKS
+        .iter()
+        .find(|(link, _)| program == Some(link.as_ref()))
+    {
+        words.insert(1, command.into());
+    }
+    let mut flags = words.iter().take_while(|word| *word != "--");
+    if flags.any(|word| word == "--args-stdin") {
+        for line in std::io::stdin().lines() {
+            words.push(line?.into());
+        }
+    }
+    Cli::try_parse_from(words).map_err(call::explain_unsupported)
 }

@@ -1,0 +1,163 @@
+//! salt-call's flags.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use saltern_value::{Dict, Value, dict};
+
+use crate::output;
+
+/// The flags of salt-call that we lack, and what to do instead.
+const UNSUPPORTED: &[(&[&str], &str)] = &[
+    (
+        &["-m", "--module-dirs", "--states-dir"],
+        "modules are WebAssembly components, not folders of Python",
+    ),
+    (
+        &["--return"],
+        "there are no returners; pipe --out=json to a program instead",
+    ),
+    (
+        &["--module-executors", "--executor-opts", "--priv"],
+        "to act as another user, run the command as that user",
+    ),
+    (
+        &["--proxyid", "-r", "--resources", "--tgt", "--tgt-type"],
+        "proxy minions and resources need Salt",
+    ),
+    (
+        &["--log-file", "--log-file-level"],
+        "the log goes to standard error; redirect that, and set its level with -l",
+    ),
+    (
+        &["--enable-profiling", "--profiling-path", "--hard-crash"],
+        "it debugs Python; try -l debug",
+    ),
+    (
+        &["--saltfile"],
+        "put the options on the command line or in the minion's config",
+    ),
+    (&["--skip-grains"], "leave it out; grains take little time"),
+    (&["--set-metadata"], "there are no returners to receive it"),
+];
+
+/// What `saltern call` is given.
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Args {
+    /// The function, such as state.apply
+    #[arg(required_unless_present_any = ["grains", "doc"])]
+    pub function: Option<String>,
+    /// Its arguments, each VALUE or NAME=VALUE. Values are read as YAML
+    #[arg(conflicts_with = "doc")]
+    pub arguments: Vec<String>,
+
+    /// Use this machine's states and pillar, not a master's
+    #[arg(long)]
+    local: bool,
+    /// The folder of the states; may be repeated
+    #[arg(long, value_name = "DIR")]
+    file_root: Vec<PathBuf>,
+    /// The folder of the pillar; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Vec<PathBuf>,
+    /// The minion's ID
+    #[arg(long)]
+    id: Option<String>,
+    /// The master to use
+    #[arg(long, value_name = "HOST")]
+    master: Option<String>,
+    /// How long to wait for the master
+    #[arg(short, long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    /// Don't send the result to the master
+    #[arg(long)]
+    no_return_event: bool,
+    /// The folder of the cache
+    #[arg(long, value_name = "DIR")]
+    cachedir: Option<PathBuf>,
+
+    /// Show the grains
+    #[arg(short, long, conflicts_with_all = ["function", "doc"])]
+    pub grains: bool,
+    /// Show the documentation of a function, of a module, or of all
+    #[arg(short, long, alias = "documentation")]
+    pub doc: bool,
+    /// Show the job's ID, arguments and return code with the result
+    #[arg(long)]
+    pub metadata: bool,
+    /// Exit with the function's own return code, not just 0 or 1
+    #[arg(long)]
+    pub retcode_passthrough: bool,
+    /// Keep the values of these named arguments as text
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        env = "SALT_NO_PARSE"
+    )]
+    pub no_parse: Vec<String>,
+    /// Read more flags and arguments from standard input, one a line
+    #[arg(long = "args-stdin")]
+    _already_read: bool,
+    /// Grains are never cached, so they are as fresh as this asks.
+    #[arg(long = "refresh-grains-cache", hide = true)]
+    _always_fresh: bool,
+
+    #[command(flatten)]
+    pub output: output::Flags,
+}
+
+impl Args {
+    /// The minion's options that these flags set.
+    pub fn overrides(&self) -> Result<Dict> {
+        let options = self.output.overrides();
+        let absolute = |path: &PathBuf| -> Result<Value> {
+            let path = std::path::absolute(path)?;
+            let text = path.to_str();
+            Ok(text
+                .with_context(|| format!("{} is not UTF-8", path.display()))?
+                .into())
+        };
+        let roots = [
+            ("file_roots", &self.file_root),
+            ("pillar_roots", &self.pillar_root),
+        ];
+        for (name, folders) in roots.into_iter().filter(|(_, folders)| !folders.is_empty()) {
+            let folders = folders.iter().map(absolute).collect::<Result<Value>>()?;
+            options.insert(name, dict! {"base" => folders});
+        }
+        let given = [
+            ("file_client", self.local.then(|| "local".into())),
+            ("id", self.id.clone().map(Value::from)),
+            ("master", self.master.clone().map(Value::from)),
+            ("auth_timeout", self.timeout.map(Value::from)),
+            ("no_return_event", self.no_return_event.then(|| true.into())),
+            (
+                "cachedir",
+                self.cachedir.as_ref().map(absolute).transpose()?,
+            ),
+        ];
+        for (name, value) in given {
+            if let Some(value) = value {
+                options.insert(name, value);
+            }
+        }
+        Ok(options)
+    }
+}
+
+/// Turns "unexpected argument" into advice, if the flag is one of salt-call's.
+pub fn explain_unsupported(error: clap::Error) -> clap::Error {
+    if error.kind() == ErrorKind::UnknownArgument
+        && let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg)
+        && let Some((_, advice)) = UNSUPPORTED
+            .iter()
+            .find(|(flags, _)| flags.contains(&&**flag))
+    {
+        let message = format!("Saltern does not support salt-call's {flag}: {advice}\n");
+        return clap::Error::raw(ErrorKind::UnknownArgument, message);
+    }
+    error
+}

@@ -1,0 +1,137 @@
+//! `saltern call`: run one function on this machine.
+
+mod arguments;
+mod flags;
+mod interrupt;
+mod progress;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use saltern_config::Config;
+use saltern_minion::{Error, Minion, Observer, Request, Return};
+use saltern_value::{Value, dict};
+
+use crate::common::Common;
+use crate::output::{Format, Output};
+use crate::terminal;
+pub use flags::{Args, explain_unsupported};
+use interrupt::Interrupt;
+use progress::Progress;
+
+/// What salt-call exits with when there is no such function.
+const UNAVAILABLE: u8 = 255;
+
+/// Runs the command.
+pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    let config = common.start(&args.overrides()?)?;
+    ensure!(
+        is_masterless(&config),
+        "this minion is set up to use a master, which `call` cannot reach. \
+         Pass --local, or set `file_client: local`"
+    );
+    // A mistake in how to show the result must come out before anything is changed.
+    let output = Output::open(&args.output, &config)?;
+    let minion = Minion::new(config)?;
+
+    let mut request = request(&args);
+    let function = request.function.clone();
+    let interrupt = Interrupt::listen()?;
+    request.observer = Some(Arc::new(Watcher {
+        progress: Progress::on_terminal(),
+        interrupt: interrupt.clone(),
+    }));
+    let code = match minion.call(request) {
+        Ok(returned) => {
+            let retcode = retcode(&returned);
+            let (value, format) = if args.metadata {
+                let job = dict! {
+                    "jid" => returned.jid,
+                    "return" => returned.value,
+                    "retcode" => retcode,
+                    "id" => minion.config().id(),
+                    "fun" => function,
+                    "fun_args" => args.arguments,
+                };
+                (job.into(), Format::Nested)
+            } else {
+                (returned.value, Format::usual_for(&function))
+            };
+            output.show(value, format, retcode != 0)?;
+            match retcode {
+                0 => 0,
+                // Only the low byte reaches the shell, and a failure must not turn into 0.
+                _ if args.retcode_passthrough => (retcode as u8).max(1),
+                _ => 1,
+            }
+        }
+        Err(error) => report(&function, &error),
+    };
+    let interrupted = interrupt.signal().map(|signal| 128 + signal as u8);
+    Ok(ExitCode::from(interrupted.unwrap_or(code)))
+}
+
+fn is_masterless(config: &Config) -> bool {
+    let is = |name, value: &str| config.get(name) == Some(value.into());
+    is("file_client", "local") || is("master_type", "disable")
+}
+
+fn request(args: &Args) -> Request {
+    match &args.function {
+        Some(name) if args.doc => Request::new("sys.doc").arg(format!("{name}*")),
+        None if args.doc => Request::new("sys.doc"),
+        None => Request::new("grains.items"),
+        Some(function) => {
+            let mut request = Request::new(function);
+            (request.args, request.kwargs) = arguments::parse(&args.arguments, &args.no_parse);
+            request
+        }
+    }
+}
+
+/// As in Salt, a function may also fail by returning a false `result` or `success`.
+fn retcode(returned: &Return) -> i32 {
+    let is_false = |key| {
+        returned
+            .value
+            .get(key)
+            .is_some_and(|flag: Value| !flag.is_true())
+    };
+    match returned.retcode {
+        0 => i32::from(is_false("result") || is_false("success")),
+        retcode => retcode,
+    }
+}
+
+/// Says why there is no value, and gives the exit code.
+fn report(function: &str, error: &Error) -> u8 {
+    let (message, code) = match error {
+        Error::Unavailable(_) => (error.to_string(), UNAVAILABLE),
+        Error::Denied(_) => (error.to_string(), 1),
+        Error::Arguments(_) => {
+            let usage = format!("For its usage, run: saltern call --local --doc {function}");
+            (format!("Passed invalid arguments: {error}\n{usage}"), 1)
+        }
+        _ => (format!("Error running '{function}': {error}"), 1),
+    };
+    terminal::complain(&message);
+    code
+}
+
+struct Watcher {
+    progress: Option<Progress>,
+    interrupt: Interrupt,
+}
+
+impl Observer for Watcher {
+    fn started(&self, state: &saltern_minion::Progress<'_>) {
+        if let Some(progress) = &self.progress {
+            progress.show(state.done, state.total, state.id);
+        }
+    }
+
+    fn should_stop(&self) -> bool {
+        self.interrupt.signal().is_some()
+    }
+}

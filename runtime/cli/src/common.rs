@@ -1,0 +1,41 @@
+//! What every command takes, and starts with.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use saltern_config::Config;
+use saltern_value::Dict;
+
+use crate::logging::{Level, Log};
+
+/// The flags of every command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The folder of the minion's config [default: $SALT_CONFIG_DIR, or /etc/salt]
+    #[arg(short, long, global = true, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// What to log to standard error [default: the option log_level, or warning]
+    #[arg(short, long, global = true, value_name = "LEVEL", ignore_case = true)]
+    log_level: Option<Level>,
+}
+
+impl Common {
+    /// Reads the config, with `overrides` laid over it, and starts the log. Call this once.
+    pub fn start(&self, overrides: &Dict) -> Result<Config> {
+        let log = Log::start(self.log_level.unwrap_or_default());
+        let config = Config::load(self.config_dir.as_deref(), overrides)?;
+        if let (None, Some(name)) = (self.log_level, config.get("log_level")) {
+            match Level::from_str(&name.to_str(), true) {
+                Ok(level) => log.set(level),
+                Err(_) => tracing::warn!("log_level is `{name}`, which is no level: using warning"),
+            }
+        }
+        tracing::debug!("Read the configuration in {}", config.conf_dir().display());
+        for warning in config.warnings() {
+            tracing::warn!("{warning}");
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,75 @@
+//! Lines and paragraphs, cut where Python cuts them.
+
+/// As `str.splitlines()`.
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    let ends_line =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    std::iter::from_fn(move || {
+        if text.is_empty() {
+            return None;
+        }
+        let (line, rest) = match text.split_once(ends_line) {
+            Some((line, rest)) if text[line.len()..].starts_with("\r\n") => (line, &rest[1..]),
+            parts => parts.unwrap_or((text, "")),
+        };
+        text = rest;
+        Some(line)
+    })
+}
+
+/// Fills lines of at most `width` characters, breaking at blanks and after a word's hyphens.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let blanked = text.trim().chars();
+    let text: Vec<char> = blanked
+        .map(|c| if c.is_ascii_whitespace() { ' ' } else { c })
+        .collect();
+    let letters = |from: usize, to: usize| {
+        let is_letter = |c: &char| c.is_alphabetic() || *c == '_';
+        text.get(from..to)
+            .is_some_and(|run| run.iter().all(is_letter))
+    };
+    let breaks_at = |at: usize| {
+        at == text.len()
+            || text[at] == ' '
+            || text[at - 1] == ' '
+            || at > 2 && text[at - 1] == '-' && letters(at - 3, at - 1) && letters(at, at + 2)
+    };
+    let mut lines = Vec::new();
+    let mut start = 0;
+    while start < text.len() {
+        let limit = text.len().min(start + width);
+        let last_break = (start + 1..=limit).rev().find(|&at| breaks_at(at));
+        // A word that would not fit on a line of its own either is cut, and fills this one.
+        let next_fits =
+            |at: usize| at == text.len() || (at + 1..=text.len().min(at + width)).any(breaks_at);
+        let end = last_break.filter(|&at| next_fits(at)).unwrap_or(limit);
+        lines.push(String::from_iter(&text[start..end]).trim_end().to_owned());
+        start = end + text[end..].iter().take_while(|&&c| c == ' ').count();
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_end_as_in_python() {
+        let found: Vec<_> = lines("a\r\nb\rc\x0cd\u{2028}\ne\n").collect();
+        assert_eq!(found, ["a", "b", "c", "d", "", "e"]);
+        assert_eq!(lines("").count(), 0);
+    }
+
+    #[test]
+    fn paragraphs_fill_as_in_python() {
+        assert_eq!(wrap("one two\nthree", 7), ["one two", "three"]);
+        assert_eq!(
+            wrap("a world-readable file", 10),
+            ["a world-", "readable", "file"]
+        );
+        assert_eq!(
+            wrap("to /a/long/path/name", 8),
+            ["to /a/lo", "ng/path/", "name"]
+        );
+    }
+}

@@ -4,6 +4,7 @@
 
 mod cases;
 mod command_line;
+mod demo;
 mod harness;
 mod parity;
 pub mod support;
@@ -15,6 +16,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     cases::trials,
     command_line::trials,
+    demo::trials,
     harness::trials,
     parity::trials,
 ];

@@ -139,9 +139,12 @@ impl Contents {
             }
             builder.append(&sources::render(template, path)?)?;
         }
-        let is_unfinished = raw
-            .as_str()
-            .is_some_and(|text| !text.is_empty() && !text.ends_with('\n'));
+        let last = raw
+            .as_array()
+            .and_then(|lines| lines.last())
+            .unwrap_or(raw)
+            .to_text();
+        let is_unfinished = !last.is_empty() && !last.ends_with('\n');
         if is_unfinished && self.contents_newline {
             builder.write(b"\n")?;
         }

@@ -1,0 +1,178 @@
+//! Reading a file for an edit, and saving and reporting the result.
+
+use saltern_sdk::file::{self, Attributes, Encoding, Text, WriteOptions};
+use saltern_sdk::{Content, Error, Outcome, Result, ResultExt, Value, content, context};
+
+use crate::args::absolute;
+
+/// A text file that is being edited.
+pub struct Editor {
+    /// Where it is.
+    pub path: String,
+    /// What it is saved with. By default it keeps its mode and owner.
+    pub attributes: Attributes,
+    /// The suffix of a copy of the old file, if one is kept.
+    pub backup: Option<String>,
+    /// Whether saving is only judged.
+    pub dry_run: bool,
+    text: Text,
+    stored: Option<Content>,
+}
+
+impl Editor {
+    /// Reads the file `name`, or starts with no text if it is missing.
+    pub fn open(name: &str, encoding: Option<Encoding>) -> Result<Self> {
+        let path = absolute(name)?;
+        let stored = file::open(&path).optional()?;
+        let bytes = stored
+            .as_ref()
+            .map(Content::to_bytes)
+            .transpose()?
+            .unwrap_or_default();
+        let text = Text::decode(&bytes, encoding).ok_or_else(|| match encoding {
+            Some(_) => format!("{path} is not text in the given encoding"),
+            None => format!("Cannot perform string replacements on a binary file: {path}"),
+        })?;
+        Ok(Self {
+            path,
+            attributes: Attributes::UNCHANGED,
+            backup: None,
+            dry_run: context::is_test(),
+            text,
+            stored,
+        })
+    }
+
+    /// Whether the file exists.
+    pub fn exists(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Fails if it does not.
+    pub fn required(self) -> Result<Self> {
+        if self.exists() {
+            Ok(self)
+        } else {
+            Err(Error::NotFound(format!("{}: file not found", self.path)))
+        }
+    }
+
+    /// Keeps a copy of the old file under this suffix.
+    pub fn with_backup(self, suffix: Option<&str>) -> Self {
+        Self {
+            backup: suffix.map(str::to_owned),
+            ..self
+        }
+    }
+
+    /// Shows CRLF as it is if any of `patterns` speaks of a carriage return.
+    pub fn for_patterns(self, patterns: &[&str]) -> Self {
+        let is_about_cr = |pattern: &&str| {
+            ["\r", r"\r", r"\x0d", r"\x0D", r"\015"]
+                .iter()
+                .any(|cr| pattern.contains(cr))
+        };
+        if patterns.iter().any(is_about_cr) {
+            Self {
+                text: self.text.with_raw_line_ends(),
+                ..self
+            }
+        } else {
+            self
+        }
+    }
+
+    /// The text.
+    pub fn text(&self) -> &str {
+        self.text.as_str()
+    }
+
+    /// Fails as saving `edited` would, but changes nothing.
+    pub fn judge(&self, edited: &str) -> Result<()> {
+        file::plan_write(&self.path, &self.encode(edited)?, &self.options()).map(drop)
+    }
+
+    /// Saves `edited` and returns the diff, unless that would change nothing.
+    pub fn save(&self, edited: &str) -> Result<Option<String>> {
+        if self.exists() && edited == self.text() {
+            return Ok(None);
+        }
+        let new = self.encode(edited)?;
+        if self
+            .stored
+            .as_ref()
+            .map(|old| old.equals(&new))
+            .transpose()?
+            == Some(true)
+        {
+            return Ok(None);
+        }
+        let options = self.options();
+        if self.dry_run || self.backup.is_some() {
+            let mode = file::plan_write(&self.path, &new, &options)?;
+            self.back_up(mode)?;
+        }
+        if !self.dry_run {
+            file::write(&self.path, &new, &options)?;
+        }
+        let as_utf8 = |text: &str| Content::from_bytes(text.as_bytes());
+        content::diff(&as_utf8(self.text())?, &as_utf8(edited)?, "", "").map(Some)
+    }
+
+    /// Copies the old file. The copy is no wider than the new one, whose mode a rule may narrow.
+    fn back_up(&self, mode: u32) -> Result<()> {
+        let (Some(suffix), Some(old), Some(found)) =
+            (&self.backup, &self.stored, file::stat(&self.path, true)?)
+        else {
+            return Ok(());
+        };
+        let attributes = Attributes::of(&found).with_mode(Some(mode & found.mode & 0o777));
+        let options = WriteOptions {
+            attributes,
+            follow: false,
+            ..WriteOptions::default()
+        };
+        let write = if self.dry_run {
+            file::plan_write
+        } else {
+            file::write
+        };
+        write(&format!("{}{suffix}", self.path), old, &options).map(drop)
+    }
+
+    fn encode(&self, edited: &str) -> Result<Content> {
+        Content::from_bytes(
+            &self
+                .text
+                .encode(edited)
+                .context(format_args!("Cannot edit {}", self.path))?,
+        )
+    }
+
+    fn options(&self) -> WriteOptions {
+        WriteOptions {
+            attributes: self.attributes.clone(),
+            ..WriteOptions::default()
+        }
+    }
+}
+
+/// What Salt's editing functions return: the diff, or only whether there is one.
+pub fn shown(diff: Option<String>, show_changes: bool) -> Value {
+    if show_changes {
+        diff.unwrap_or_default().into()
+    } else {
+        diff.is_some().into()
+    }
+}
+
+/// The usual report of an edit. `would` is the comment of a dry run.
+pub fn report(diff: Option<String>, show_changes: bool, would: &str) -> Outcome {
+    match diff {
+        None => Outcome::succeeded("No changes needed to be made"),
+        _ if context::is_test() => {
+            Outcome::pending(would).change("diff", shown(diff, show_changes))
+        }
+        _ => Outcome::succeeded("Changes were made").change("diff", shown(diff, show_changes)),
+    }
+}

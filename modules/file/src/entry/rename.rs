@@ -1,0 +1,143 @@
+//! `file.rename` and `file.move`.
+
+use saltern_sdk::file::{self, Attributes, Kind, Metadata};
+use saltern_sdk::{Outcome, Result, ResultExt, Value, bail, context, function, json, path, state};
+
+use super::copy::copy_tree;
+use crate::args::absolute;
+
+/// Fails if one path is or holds the other: making room at `path` would destroy `source`.
+pub fn refuse_nested(source: &str, path: &str) -> Result<()> {
+    let (from, to) = (entry(source)?, entry(path)?);
+    if path::below(&from, &to)
+        .or(path::below(&to, &from))
+        .is_some()
+    {
+        bail!("\"{source}\" and \"{path}\" are the same, or one holds the other");
+    }
+    Ok(())
+}
+
+/// `path` with the links among its folders followed, where it is not a link itself.
+fn entry(path: &str) -> Result<String> {
+    if file::kind(path, false)? == Some(Kind::Symlink) {
+        Ok(path::normalize(path))
+    } else {
+        file::resolve(path)
+    }
+}
+
+/// Renames, or between file systems copies and removes.
+fn relocate(source: &str, found: &Metadata, path: &str) -> Result<()> {
+    if file::stat(path::dirname(path), true)?.is_none_or(|folder| folder.device == found.device) {
+        return file::rename(source, path);
+    }
+    copy_tree(source, found, path, &Attributes::of(found), None)?;
+    file::remove_tree(source)
+}
+
+/// Moves a file or a folder, if it is still at `source`.
+#[state(
+    name = "rename",
+    needs(
+        write("{source}/**", "{name}/**"),
+        link("{name}/**"),
+        chown("{name}/**"),
+        setuid("{name}/**"),
+        stat("{name|dirname}"),
+        parents("{name}", when = "makedirs"),
+    )
+)]
+fn renamed(
+    /// The new path.
+    name: String,
+    /// The old path.
+    source: String,
+    /// Replace what is at the new path.
+    force: bool,
+    /// Make missing folders above it.
+    makedirs: bool,
+) -> Result<Outcome> {
+    let (path, source) = (
+        path::normalize(&absolute(&name)?),
+        path::normalize(&absolute(&source)?),
+    );
+    let Some(found) = file::stat(&source, false)? else {
+        return Ok(Outcome::succeeded(format!(
+            "Source file \"{source}\" has already been moved out of place"
+        )));
+    };
+    let in_the_way = file::kind(&path, false)?;
+    if in_the_way.is_some() && !force {
+        return Ok(Outcome::succeeded(format!(
+            "The target file \"{path}\" exists and will not be overwritten"
+        )));
+    }
+    refuse_nested(&source, &path)?;
+    if context::is_test() {
+        return Ok(Outcome::pending(format!(
+            "File \"{source}\" is set to be moved to \"{path}\""
+        )));
+    }
+    if makedirs {
+        file::make_parents(&path, &Attributes::UNCHANGED)?;
+    } else if !file::is_directory(path::dirname(&path))? {
+        bail!(
+            "The target directory {} is not present",
+            path::dirname(&path)
+        );
+    }
+    if in_the_way.is_some_and(|kind| kind == Kind::Directory || found.kind == Kind::Directory) {
+        file::remove_tree(&path)?;
+    }
+    relocate(&source, &found, &path)
+        .context(format_args!("Failed to move \"{source}\" to \"{path}\""))?;
+    Ok(Outcome::succeeded(format!("Moved \"{source}\" to \"{path}\"")).change(path, source))
+}
+
+/// Renames a file or a folder within one file system.
+#[function(needs(write("{src}/**", "{dst}/**"), link("{dst}/**")))]
+fn rename(
+    /// The old path.
+    src: String,
+    /// The new path.
+    dst: String,
+) -> Result<bool> {
+    file::rename(&absolute(&src)?, &absolute(&dst)?).map(|()| true)
+}
+
+/// Moves a file or a folder, also between file systems.
+#[function(
+    name = "move",
+    needs(
+        write("{src}/**", "{dst}/**"),
+        link("{dst}/**"),
+        chown("{dst}/**"),
+        setuid("{dst}/**"),
+        stat("{dst|dirname}")
+    )
+)]
+fn move_to(
+    /// The old path.
+    src: String,
+    /// The new path, or a folder to move it into.
+    dst: String,
+    /// Only rename, as `file.rename`.
+    disallow_copy_and_unlink: bool,
+) -> Result<Value> {
+    if disallow_copy_and_unlink {
+        return rename(src, dst).map(Value::from);
+    }
+    let (source, mut path) = (path::normalize(&absolute(&src)?), absolute(&dst)?);
+    let Some(found) = file::stat(&source, false)? else {
+        bail!("Unable to move '{src}' to '{dst}': it does not exist")
+    };
+    if file::is_directory(&path)? {
+        path = path::join(&path, path::basename(&source));
+        if file::kind(&path, false)?.is_some() {
+            bail!("Unable to move '{src}' to '{dst}': {path} already exists");
+        }
+    }
+    relocate(&source, &found, &path)?;
+    Ok(json!({"result": true, "comment": format!("'{src}' moved to '{dst}'")}))
+}

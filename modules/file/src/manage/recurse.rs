@@ -1,0 +1,356 @@
+//! `file.recurse`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use saltern_sdk::file::{self, Kind};
+use saltern_sdk::sources::{self, Template};
+use saltern_sdk::{
+    Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, bail, context, json, path, state,
+};
+
+use super::clean::{self, Keep};
+use super::directory::listing;
+use super::filter::Patterns;
+use super::place::{Body, Placement};
+use super::template::Unused;
+use crate::args::{Check, FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
+use crate::entry::links::Link;
+
+#[derive(Args)]
+struct Recurse {
+    /// The folder's path.
+    name: String,
+    /// A `salt://` folder. Of a list, the first that exists is used.
+    source: Vec<String>,
+    /// Use all of that list. An earlier folder's file wins.
+    merge: bool,
+    /// Remove what is not in the source, and not put there by a `file` state that this one requires.
+    clean: bool,
+    #[arg(flatten)]
+    owner: Owner,
+    /// The mode of folders.
+    dir_mode: Option<Mode>,
+    /// The mode of files, or `keep` for that of each source.
+    file_mode: Option<FileMode>,
+    /// The engine that renders each file, such as `jinja`.
+    template: Word,
+    #[arg(flatten)]
+    _variables: Variables,
+    /// Replace the contents of files that exist.
+    #[arg(default = true)]
+    replace: bool,
+    /// Make the source's empty folders too.
+    include_empty: bool,
+    /// `minion` keeps old contents in the minion's backup folder.
+    backup: Word,
+    /// Copy only what matches, by relative path: globs, or regular expressions after `E@`.
+    include_pat: Patterns,
+    /// Neither copy nor clean what matches.
+    exclude_pat: Patterns,
+    /// How many levels of folders to go down.
+    maxdepth: Option<usize>,
+    /// Copy links as links, instead of what they lead to.
+    keep_symlinks: bool,
+    /// Replace files that are in the way of those links.
+    force_symlinks: bool,
+    /// Show the diffs.
+    #[arg(default = true)]
+    show_changes: bool,
+    /// If a file's path is a link, manage its target. If false, the link is replaced.
+    #[arg(default = true)]
+    follow_symlinks: bool,
+    #[arg(flatten)]
+    check: Check,
+    /// More variables for the templates. One that none uses is named in a warning.
+    #[arg(rest)]
+    kwargs: Map,
+}
+
+/// What belongs at a relative path.
+enum Item {
+    Folder,
+    File { url: String, mode: u32 },
+    Link(String),
+}
+
+/// The outcomes of the parts, merged as Salt does.
+struct Report {
+    outcome: Outcome,
+    comments: Vec<String>,
+}
+
+/// Keeps a folder as a copy of one on the file server.
+#[state(needs(
+    write("{name}/**"),
+    parents("{name}"),
+    source("{source[]}/**"),
+    link("{name}/**", when = "keep_symlinks"),
+    chown("{name}/**", when = "user"),
+    chown("{name}/**", when = "group"),
+    chown("{name}/**", when = "owner"),
+    setuid("{name}/**", when = "file_mode"),
+    option("backup_mode", "obfuscate_templates"),
+))]
+fn recurse(args: Recurse) -> Result<Outcome> {
+    let mut unused = Unused::new(&args.kwargs);
+    let outcome = args.run(&mut unused);
+    unused.report("file.recurse", outcome)
+}
+
+impl Recurse {
+    fn run(&self, unused: &mut Unused) -> Result<Outcome> {
+        refuse_unsupported(&self.kwargs)?;
+        if self.kwargs.contains_key("mode") {
+            bail!(
+                "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'."
+            );
+        }
+        let root = path::normalize(&absolute(&self.name)?);
+        self.owner.with_mode(None).check_owner()?;
+        let items = self.items().context("Recurse failed")?;
+        clean::remember(&root, items.keys().map(String::as_str))?;
+
+        let mut report = Report {
+            outcome: Outcome::succeeded(""),
+            comments: Vec::new(),
+        };
+        let existed = match file::kind(&root, true)? {
+            Some(Kind::Directory) => true,
+            Some(_) => bail!("The path {root} exists and is not a directory"),
+            None => false,
+        };
+        if !existed && !context::is_test() {
+            file::make_parents(&root, &self.owner.with_mode(self.dir_mode))?;
+        }
+        let own = self.folder(&root)?;
+        // Salt makes the folder itself without a word, which would hide the only change if it stays empty.
+        if existed || context::is_test() || items.is_empty() {
+            report.add(&root, Ok(own))?;
+        }
+        for (relative, item) in &items {
+            let path = path::join(&root, relative);
+            let outcome = match item {
+                Item::Folder => self.folder(&path),
+                Item::File { url, mode } => self.file(&path, url, *mode, unused),
+                Item::Link(target) => Link::new(
+                    &path,
+                    target,
+                    self.owner.with_mode(None),
+                    self.force_symlinks,
+                )
+                .converge(),
+            };
+            report.add(&path, outcome)?;
+        }
+        // After a failure, what looks stray may be all that still works.
+        if self.clean && existed && report.outcome.status != Status::Failed {
+            self.clean(&root, &items, &mut report)?;
+        }
+        Ok(report.finish(&root))
+    }
+
+    /// What the sources hold, by relative path, so that a folder comes before what is in it.
+    fn items(&self) -> Result<BTreeMap<String, Item>> {
+        if let Some(url) = self.source.iter().find(|url| !url.starts_with("salt://")) {
+            bail!("Invalid source '{url}' (must be a salt:// URI)");
+        }
+        let (mut items, mut any) = (BTreeMap::new(), false);
+        for url in &self.source {
+            let Some(entries) = sources::list(url)
+                .optional()?
+                .filter(|entries| !entries.is_empty())
+            else {
+                continue;
+            };
+            self.add_source(url, entries, &mut items)?;
+            any = true;
+            if !self.merge {
+                break;
+            }
+        }
+        if any {
+            Ok(items)
+        } else {
+            bail!("none of the specified sources were found")
+        }
+    }
+
+    fn add_source(
+        &self,
+        url: &str,
+        entries: Vec<sources::Entry>,
+        items: &mut BTreeMap<String, Item>,
+    ) -> Result<()> {
+        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        let is_link = |entry: &&sources::Entry| {
+            self.keep_symlinks && matches!(entry.kind, sources::Kind::Symlink(_))
+        };
+        let links: BTreeSet<String> = entries
+            .iter()
+            .filter(is_link)
+            .map(|entry| entry.path.clone())
+            .collect();
+        for sources::Entry {
+            path: relative,
+            kind,
+        } in entries
+        {
+            let item = match kind {
+                sources::Kind::Symlink(target) if self.keep_symlinks => Item::Link(target),
+                _ if links.contains(&relative) => continue,
+                sources::Kind::File(mode) => Item::File {
+                    url: path::join(base, &relative) + query,
+                    mode,
+                },
+                sources::Kind::Directory if self.include_empty => Item::Folder,
+                sources::Kind::Directory | sources::Kind::Symlink(_) => continue,
+            };
+            let is_taken = |folder: &str| {
+                links.contains(folder) || !matches!(items.get(folder), None | Some(Item::Folder))
+            };
+            if items.contains_key(&relative)
+                || path::ancestors(&relative).any(is_taken)
+                || !self.selects(&relative)?
+            {
+                continue;
+            }
+            items
+                .extend(path::ancestors(&relative).map(|folder| (folder.to_owned(), Item::Folder)));
+            items.insert(relative, item);
+        }
+        Ok(())
+    }
+
+    fn selects(&self, relative: &str) -> Result<bool> {
+        Ok(self
+            .maxdepth
+            .is_none_or(|max| relative.matches('/').count() <= max)
+            && (self.include_pat.is_empty() || self.include_pat.matches(relative)?)
+            && !self.exclude_pat.matches(relative)?)
+    }
+
+    fn folder(&self, path: &str) -> Result<Outcome> {
+        let attributes = self.owner.with_mode(self.dir_mode);
+        let found = file::stat(path, true)?;
+        let changes = match &found {
+            Some(found) if found.kind == Kind::Directory => attributes.changes(found).into(),
+            Some(_) if !self.clean => bail!("Specified location {path} exists and is a file"),
+            _ => json!({"directory": "new"}),
+        };
+        if changes == json!({}) {
+            return Ok(Outcome::succeeded(""));
+        }
+        let by_path = Map::from_iter([(path.to_owned(), changes)]);
+        let apply = || match found.map(|found| found.kind) {
+            Some(Kind::Directory) => file::set_attributes(path, &attributes, true),
+            Some(_) => file::remove(path).and_then(|()| file::make_directory(path, &attributes)),
+            None => file::make_directory(path, &attributes),
+        };
+        Ok(Outcome::applying(listing(&by_path), "", apply)?.with_changes(by_path))
+    }
+
+    fn file(
+        &self,
+        path: &str,
+        url: &str,
+        source_mode: u32,
+        unused: &mut Unused,
+    ) -> Result<Outcome> {
+        let attributes = self
+            .owner
+            .with_mode(FileMode::or_kept(self.file_mode, Some(source_mode)));
+        let placement = Placement {
+            follow: self.follow_symlinks,
+            backup: self.backup.clone(),
+            check: self.check.is_given(),
+            show_changes: self.show_changes,
+            ..Placement::new(path, attributes)
+        };
+        let displaces_folder =
+            self.clean && self.replace && file::kind(path, false)? == Some(Kind::Directory);
+        let found = if displaces_folder {
+            None
+        } else {
+            placement.observe()?
+        };
+        let body = match self.template.get() {
+            _ if found.is_some() && !self.replace => Body::Unmanaged,
+            None => Body::Fetched(sources::fetch(url, None)?.content),
+            Some(_) => Body::Fetched(sources::render(&Template::Source(url.into()), path)?),
+        };
+        if self.template.get().is_some() && unused.any() {
+            unused.see(&sources::fetch(url, None)?.content);
+        }
+        if displaces_folder && context::is_test() {
+            return Ok(
+                Outcome::pending(format!("Replacing directory {path} with a file"))
+                    .change("newfile", path),
+            );
+        }
+        if displaces_folder {
+            file::remove_tree(path)?;
+        }
+        placement.converge(found.as_ref(), &body)
+    }
+
+    fn clean(&self, root: &str, items: &BTreeMap<String, Item>, report: &mut Report) -> Result<()> {
+        let mut keep = Keep::required(root)?;
+        items
+            .keys()
+            .for_each(|relative| keep.add(&path::join(root, relative)));
+        let strays = keep.strays(root, &file::walk(root, None)?, &self.exclude_pat)?;
+        let removed = strays.outermost();
+        if removed.is_empty() {
+            return Ok(());
+        }
+        report.merge(
+            "removed",
+            Outcome::applying(removed.join("\n"), "", || strays.remove())?,
+        );
+        report
+            .outcome
+            .changes
+            .insert("removed".into(), removed.into());
+        Ok(())
+    }
+}
+
+impl Report {
+    /// One part's failure does not stop the others. A denial does, while nothing has changed.
+    fn add(&mut self, path: &str, outcome: Result<Outcome>) -> Result<()> {
+        match outcome {
+            Err(denial @ Error::Denied(_)) if self.outcome.changes.is_empty() => {
+                return Err(denial);
+            }
+            outcome => self.merge(
+                path,
+                outcome.unwrap_or_else(|error| Outcome::failed(error.message())),
+            ),
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, path: &str, part: Outcome) {
+        if part.status == Status::Failed || self.outcome.status == Status::Succeeded {
+            self.outcome.status = part.status;
+        }
+        if part.status != Status::Succeeded {
+            self.comments
+                .push(format!("#### {path} ####\n{}", part.comment));
+        }
+        if !part.changes.is_empty() {
+            self.outcome
+                .changes
+                .insert(path.to_owned(), part.changes.into());
+        }
+    }
+
+    fn finish(mut self, root: &str) -> Outcome {
+        self.outcome.comment = match (self.comments.is_empty(), self.outcome.changes.is_empty()) {
+            (false, _) => self.comments.join("\n\n").trim_end().to_owned(),
+            (true, false) => format!("Recursively updated {root}"),
+            (true, true) => format!("The directory {root} is in the correct state"),
+        };
+        self.outcome
+    }
+}

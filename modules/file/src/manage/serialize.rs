@@ -1,0 +1,187 @@
+//! `file.serialize`.
+
+use saltern_sdk::file::{self, Text};
+use saltern_sdk::{
+    Args, Bytes, Content, Entries, Map, Mode, Outcome, Result, ResultExt, Status, Value, ValueExt,
+};
+use saltern_sdk::{bail, context, json, modules, state};
+
+use super::contents::Encoded;
+use super::managed::ONE_FILE;
+use super::place::{Body, Placement};
+use crate::args::{Check, Owner, Word, absolute};
+
+#[derive(Args)]
+struct Serialize {
+    /// The file's path.
+    name: String,
+    /// The data.
+    dataset: Value,
+    /// The pillar key that holds the data, instead.
+    dataset_pillar: Word,
+    #[arg(flatten)]
+    owner: Owner,
+    /// The file's mode.
+    mode: Option<Mode>,
+    /// `minion` keeps old contents in the minion's backup folder.
+    backup: Word,
+    /// Make missing folders above the file.
+    makedirs: bool,
+    /// Show the diff.
+    #[arg(default = true)]
+    show_changes: bool,
+    /// Make the file if it is missing.
+    #[arg(default = true)]
+    create: bool,
+    /// Merge the data into what the file holds.
+    merge_if_exists: bool,
+    #[arg(flatten)]
+    encoded: Encoded,
+    /// The format, such as `yaml` or `json`.
+    #[arg(default = "yaml", alias = "formatter")]
+    serializer: String,
+    /// Options for the serializer.
+    serializer_opts: Entries,
+    /// Options for reading the file, with `merge_if_exists`.
+    deserializer_opts: Entries,
+    #[arg(flatten)]
+    check: Check,
+}
+
+/// Keeps data in a file, in one of Salt's serializers' formats.
+#[state(needs(
+    ONE_FILE,
+    read_key("{name}", when = "merge_if_exists"),
+    pillar("{dataset_pillar}"),
+    call("slsutil.serialize", "slsutil.deserialize", "slsutil.merge"),
+))]
+fn serialize(args: Serialize) -> Result<Outcome> {
+    let path = absolute(&args.name)?;
+    let attributes = args.owner.with_mode(args.mode);
+    let placement = Placement {
+        parents: args.makedirs.then(|| attributes.for_parents()),
+        backup: args.backup.clone(),
+        check: args.check.is_given(),
+        show_changes: args.show_changes,
+        ..Placement::new(&path, attributes)
+    };
+    let found = placement.observe()?;
+    if found.is_none() && !args.create {
+        return Ok(Outcome::succeeded(format!(
+            "File {path} is not present and is not set for creation"
+        )));
+    }
+    let mut data = args.data()?;
+    let old = if args.merge_if_exists && found.is_some() {
+        args.read(&path)?
+    } else {
+        Value::Null
+    };
+    if !old.is_null() {
+        data = modules::call_with(
+            "slsutil.merge",
+            &[old.clone(), data],
+            json!({"strategy": "recurse"}),
+        )?;
+    }
+    let body = if data == old {
+        Body::Unmanaged
+    } else {
+        Body::Inline(args.write(&data)?)
+    };
+
+    let mut outcome = placement.converge(found.as_ref(), &body)?;
+    if outcome.status == Status::Pending {
+        outcome.comment = format!("Dataset will be serialized and stored into {path}");
+    } else if data == old && outcome.changes.is_empty() {
+        outcome.comment = format!("The file {path} is in the correct state");
+    } else if let Some(diff) =
+        differences(&old, &data).filter(|diff| args.show_changes && !diff.is_empty())
+    {
+        outcome = outcome.change("diff", diff);
+    }
+    if !args.merge_if_exists && !args.deserializer_opts.0.is_empty() {
+        outcome = outcome.warn(
+            "The 'deserializer_opts' option is ignored unless merge_if_exists is set to True.",
+        );
+    }
+    Ok(outcome)
+}
+
+impl Serialize {
+    fn data(&self) -> Result<Value> {
+        match self.dataset_pillar.get() {
+            Some(_) if self.dataset.is_true() => {
+                bail!("Only one of 'dataset' and 'dataset_pillar' is permitted")
+            }
+            Some(key) => Ok(context::pillar(key)?
+                .filter(|data| !data.is_null())
+                .ok_or_else(|| format!("Pillar {key} does not exist"))?),
+            None if self.dataset.is_null() => {
+                bail!("Neither 'dataset' nor 'dataset_pillar' was defined")
+            }
+            None => Ok(self.dataset.clone()),
+        }
+    }
+
+    fn read(&self, path: &str) -> Result<Value> {
+        let format = self.serializer.to_lowercase();
+        let bytes = file::open(path)?.to_bytes()?;
+        let stored =
+            match Text::decode(&bytes, self.encoded.encoding).filter(|_| format != "msgpack") {
+                Some(text) => text.as_str().into(),
+                None => json!(Bytes(bytes)),
+            };
+        let options = Map::from_iter(self.deserializer_opts.0.iter().cloned());
+        modules::call_with("slsutil.deserialize", &[format.into(), stored], options)
+            .context("Failed to deserialize existing data")
+    }
+
+    fn write(&self, data: &Value) -> Result<Content> {
+        let format = self.serializer.to_lowercase();
+        let unicode = self.encoded.encoding.is_some();
+        let mut options = match format.as_str() {
+            "yaml" if unicode => json!({"default_flow_style": false, "allow_unicode": true}),
+            "yaml" => json!({"default_flow_style": false}),
+            "json" => {
+                json!({"indent": 2, "separators": [",", ": "], "sort_keys": true, "ensure_ascii": !unicode})
+            }
+            _ => json!({}),
+        };
+        for (key, value) in &self.serializer_opts.0 {
+            options[key] = value.clone();
+        }
+        let stored =
+            modules::call_with("slsutil.serialize", &[format.into(), data.clone()], options)?;
+        match stored.to_bytes() {
+            Some(bytes) => Content::from_bytes(&bytes),
+            None => self.encoded.content(&(stored.to_text() + "\n")),
+        }
+    }
+}
+
+/// The `old` and `new` values of the keys that a merge has set, if both sides are maps.
+fn differences(old: &Value, new: &Value) -> Option<Map> {
+    let old: Map = old
+        .to_entries()?
+        .into_iter()
+        .map(|(key, value)| (key.to_text(), value))
+        .collect();
+    let difference = |(key, new): (Value, Value)| {
+        let key = key.to_text();
+        let change = match old.get(&key) {
+            Some(old) if *old == new => return None,
+            Some(old) => {
+                differences(old, &new).map_or_else(|| json!({"new": new, "old": old}), Value::from)
+            }
+            None => json!({"new": new, "old": "<_null_>"}),
+        };
+        Some((key, change))
+    };
+    Some(
+        new.to_entries()?
+            .into_iter()
+            .filter_map(difference)
+            .collect(),
+    )
+}

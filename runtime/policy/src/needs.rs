@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use saltern_value::Dict;
+use saltern_value::{Dict, Value};
 
 use crate::bounds::covers;
 use crate::capability::Kind;
@@ -101,11 +101,13 @@ impl Needs {
                 (!choices.is_empty()).then(|| word(choices))
             }
         };
+        // Zero is root's number.
+        let is_set = |value: Value| value.is_true() || matches!(value, Value::Int(0));
         let mut needs = Self::default();
         for need in &function.needs {
             if need
                 .when()
-                .is_some_and(|name| !argument(name).is_some_and(|value| value.is_true()))
+                .is_some_and(|name| !argument(name).is_some_and(is_set))
             {
                 continue;
             }

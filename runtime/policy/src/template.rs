@@ -53,6 +53,7 @@ enum Step {
     Package,
     Dirname,
     Basename,
+    Fixed,
     Home,
     Policy(String),
 }
@@ -140,6 +141,10 @@ impl Template {
                     values
                         .iter()
                         .filter_map(|value| self.text_of(value))
+                        .map(|text| match (index, self.kind) {
+                            (0, Kind::Path) => expand_user(text, lookups),
+                            _ => text,
+                        })
                         .collect()
                 }
             };
@@ -190,6 +195,17 @@ impl Template {
     }
 }
 
+/// Replaces a leading `~` or `~user` with that home folder, as Salt does in a path.
+fn expand_user(path: Vec<u8>, lookups: &dyn Lookups) -> Vec<u8> {
+    let expanded = path.strip_prefix(b"~").and_then(|rest| {
+        let slash = rest.iter().position(|&byte| byte == b'/');
+        let (user, rest) = rest.split_at(slash.unwrap_or(rest.len()));
+        let user = Some(str::from_utf8(user).ok()?).filter(|user| !user.is_empty());
+        Some([lookups.home(user)?.as_bytes(), rest].concat())
+    });
+    expanded.unwrap_or(path)
+}
+
 /// Parses what stands between braces.
 fn placeholder(text: &str) -> Result<Piece, String> {
     let mut filters = text.split('|');
@@ -222,13 +238,14 @@ fn placeholder(text: &str) -> Result<Piece, String> {
         steps.push(match (filter, filter.strip_prefix("policy:")) {
             ("dirname", _) => Step::Dirname,
             ("basename", _) => Step::Basename,
+            ("fixed", _) => Step::Fixed,
             ("home", _) => Step::Home,
             ("split", _) => Step::Split,
             ("package", _) => Step::Package,
             (_, Some(entry)) if !entry.is_empty() => Step::Policy(entry.to_owned()),
             _ => {
                 return Err(format!(
-                    "has the filter {filter}: use dirname, basename, home, split, package or policy:ENTRY"
+                    "has the filter {filter}: use dirname, basename, fixed, home, split, package or policy:ENTRY"
                 ));
             }
         });
@@ -269,6 +286,11 @@ impl Step {
             }
             (Self::Package, Value::Str(text)) => one(text.split('=').next().map(Value::from)),
             (Self::Split | Self::Package, _) => vec![value.clone()],
+            (Self::Fixed, Value::Str(glob)) => {
+                let plain = |part: &&str| !part.contains(['*', '?', '[']);
+                let parts = glob.split_inclusive('/').take_while(plain);
+                vec![parts.collect::<String>().into()]
+            }
             (Self::Dirname | Self::Basename, Value::Str(path)) => {
                 let path = path.trim_end_matches('/');
                 let (folder, name) = match path.rsplit_once('/') {

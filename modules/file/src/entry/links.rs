@@ -113,7 +113,8 @@ impl<'a> Link<'a> {
             (false, true) => Outcome::pending(format!("{present}, but the ownership of the symlink would be changed from {old} to {new}"))
                 .change("ownership", old),
             (false, false) => {
-                file::set_attributes(path, &self.owner, false)?;
+                // Making it again takes no right to write.
+                file::symlink(path, self.target, &self.owner)?;
                 Outcome::succeeded(format!("Set ownership of symlink {path} to {new}")).change("ownership", new)
             }
         })
@@ -160,10 +161,9 @@ struct Symlink {
         chown("{name}"),
         stat("{name}", "{name|dirname}"),
         parents("{name}", when = "makedirs"),
-        write("{name}"),
-        write(
-            "{name}/**",
-            "{backupname}/**",
+        write("{name}", when = "force"),
+    write("{name}", when = "atomic"),
+    write("{name}/**", "{backupname}/**",
             "{name|dirname}/{backupname}/**",
             when = "backupname"
         ),
@@ -200,7 +200,7 @@ fn symlinked(args: Symlink) -> Result<Outcome> {
 }
 
 /// Makes a symbolic link.
-#[function(needs(link("{path}"), write("{path}")))]
+#[function(needs(link("{path}"), stat("{path}"), write("{path}", when = "force"), write("{path}", when = "atomic")))]
 fn symlink(
     /// What it leads to.
     src: String,

@@ -93,6 +93,9 @@ fn directory(args: Directory) -> Result<Outcome> {
     attributes.check_owner()?;
 
     let plan = args.plan(&path, &attributes, &recurse)?;
+    if plan.create && plan.obstacle.is_none() {
+        file::plan_attributes(&path, &attributes, false)?;
+    }
     if context::is_test() {
         for (path, attributes, _) in &plan.repairs {
             file::plan_attributes(path, attributes, args.follow_symlinks)?;

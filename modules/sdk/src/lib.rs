@@ -49,6 +49,8 @@ mod mode;
 pub mod modules;
 mod outcome;
 pub mod path;
+pub mod pkg;
+pub mod process;
 pub mod regex;
 pub mod run;
 pub mod sources;

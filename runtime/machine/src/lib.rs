@@ -10,6 +10,7 @@ mod error;
 pub mod file;
 pub mod journal;
 mod machine;
+pub mod pkg;
 mod policy_files;
 pub mod process;
 mod secrets;

@@ -68,6 +68,7 @@ pub struct Machine {
     /// The bytes that count against a tenant's `disk` limit.
     pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
+    pub(crate) packages: crate::pkg::Cache,
 }
 
 impl Machine {
@@ -80,6 +81,7 @@ impl Machine {
             protected: OnceLock::new(),
             written: AtomicU64::new(0),
             environment: Default::default(),
+            packages: Default::default(),
             secrets,
             settings,
         }))

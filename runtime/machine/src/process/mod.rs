@@ -28,15 +28,35 @@ pub(crate) use self::environment::Environment;
 use self::prepare::Prepared;
 pub(crate) use self::tool::{Tool, Tools};
 pub use self::words::split;
-use crate::{Call, Effect, Error, Result};
+use crate::{Builder, Call, Content, Effect, Error, Result};
 
 /// Runs a program to its end. Its failure is no error. In a dry run only a probe runs.
 pub fn run(call: &Call, command: &Command) -> Result<Output> {
     run_into(call, command, None)
 }
 
-/// As [`run`]. If there is a `sink`, the whole standard output goes there instead.
-pub fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
+/// As [`run`], but the whole standard output becomes a content.
+pub fn run_to_content(call: &Call, command: &Command) -> Result<(Output, Content)> {
+    struct Sink<'a>(&'a Call, Builder);
+
+    impl Write for Sink<'_> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.1
+                .write(self.0, bytes)
+                .map(|()| bytes.len())
+                .map_err(io::Error::other)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut sink = Sink(call, Builder::default());
+    Ok((run_into(call, command, Some(&mut sink))?, sink.1.finish()?))
+}
+
+fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
     launch(
         call,
         command,

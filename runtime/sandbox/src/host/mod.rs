@@ -8,6 +8,8 @@ mod file;
 mod limiter;
 mod log;
 mod modules;
+mod pkg;
+mod process;
 mod random;
 mod regex;
 mod run;
@@ -75,7 +77,8 @@ pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Res
         )+};
     }
     link!(
-        clock, content, context, file, log, modules, random, regex, run, sources, types,
+        clock, content, context, file, log, modules, pkg, process, random, regex, run, sources,
+        types,
     );
     if wants("wasi:") {
         wasmtime_wasi::p2::add_to_linker_sync(linker)?;

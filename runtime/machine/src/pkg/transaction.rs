@@ -1,0 +1,293 @@
+//! Transactions: what they need of the grant, and what they may do to other packages on the way.
+
+use std::path::PathBuf;
+
+use saltern_policy::{Capability, Reason, Request};
+use tempfile::TempDir;
+
+use super::backend::Staged;
+use super::database::Database;
+use super::{
+    Action, Archive, Change, Packages, Presence, Report, Repositories, Target, Transaction, names,
+};
+use crate::process::failed;
+use crate::{Content, Error, Result};
+
+/// A transaction that is ready for the back end.
+struct Ready {
+    staged: Staged,
+    /// What it needs of the grant.
+    capability: Capability,
+    objects: Vec<String>,
+    /// The packages that it names, as the database does.
+    named: Vec<String>,
+    _files: Option<TempDir>,
+}
+
+impl Ready {
+    /// Managers read an empty list of packages as all of them.
+    fn is_empty(&self) -> bool {
+        self.named.is_empty()
+            && matches!(
+                self.staged.action,
+                Action::Install(_) | Action::InstallFiles(_) | Action::Remove(_)
+            )
+    }
+}
+
+impl Packages<'_> {
+    /// What a package file holds.
+    pub fn inspect(&self, file: &Content) -> Result<Archive> {
+        self.refuse_if_bounded(
+            &Request::bare(Capability::ListPackages),
+            "a package file may call itself anything",
+        )?;
+        let (database, (_folder, paths)) =
+            (self.listing()?, self.write_out(std::slice::from_ref(file))?);
+        self.backend
+            .inspect(&self.tools, &database, &paths[0])
+            .map_err(failed)
+    }
+
+    /// What a transaction would change.
+    pub fn simulate(&self, transaction: Transaction<Content>) -> Result<Vec<Change>> {
+        let database = self.listing()?;
+        let ready = self.prepare(transaction, &database)?;
+        if ready.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.backend
+            .simulate(&self.tools, &database, &ready.staged)
+            .map_err(failed)
+    }
+
+    /// Runs a transaction. The manager's failure is part of the report, since it may have changed much.
+    pub fn commit(&self, transaction: Transaction<Content>) -> Result<Report> {
+        let before = self.database()?;
+        let mut ready = self.prepare(transaction, &before)?;
+        let requests: Vec<_> = ready
+            .objects
+            .iter()
+            .map(|name| Request::name(ready.capability, name))
+            .collect();
+        for request in &requests {
+            self.call.check(request)?;
+            self.call.refuse_in_test(request)?;
+            if ready.staged.options.skip_verify {
+                self.refuse_if_bounded(request, "an unsigned package may call itself anything")?;
+            }
+        }
+        if ready.is_empty() {
+            return Ok(Report::default());
+        }
+        if self.call.grant().is_bounded(Capability::Install) {
+            match self.backend.simulate(&self.tools, &before, &ready.staged) {
+                Ok(plan) => {
+                    self.check_side_effects(&plan, &ready.named)?;
+                    // The index may change before the manager has its lock.
+                    ready.staged.options.forbid_removals =
+                        plan.iter().all(|change| change.new.is_some());
+                }
+                Err(reason) => {
+                    return Ok(Report {
+                        changes: Vec::new(),
+                        failure: Some(reason.to_string()),
+                    });
+                }
+            }
+        }
+
+        let mut failure = None;
+        let ran = self.call.effects(&requests, |_| {
+            let result = self.changing(|| self.backend.commit(&self.tools, &ready.staged));
+            result
+                .inspect_err(|reason| failure = Some(reason.to_string()))
+                .map_err(failed)
+        });
+        if failure.is_none() {
+            ran?;
+        }
+        let changes = before.changes(&*self.database()?);
+        for Change { name, old, new } in &changes {
+            let capability = if new.is_some() {
+                Capability::Install
+            } else {
+                Capability::Uninstall
+            };
+            if let Err(error) = self.call.record(
+                &Request::name(capability, name),
+                old.as_deref(),
+                new.as_deref(),
+            ) {
+                self.call.note(&error.to_string());
+            }
+        }
+        Ok(Report { changes, failure })
+    }
+
+    /// Dependencies may come in and be upgraded. Taking something away needs the policy's leave, which
+    /// no manifest could ask for beforehand.
+    fn check_side_effects(&self, plan: &[Change], named: &[String]) -> Result<()> {
+        for Change { name, old, new } in plan {
+            let capability = match (old, new) {
+                (_, None) => Capability::Uninstall,
+                (Some(old), Some(new)) if self.compare_versions(new, old).is_lt() => {
+                    Capability::Install
+                }
+                _ => continue,
+            };
+            match self.call.check_bounds(&Request::name(capability, name)) {
+                Err(Error::Denied(mut denial)) => {
+                    let verb = if new.is_some() { "downgrade" } else { "remove" };
+                    denial.rule = format!(
+                        "the transaction for {} would {verb} it, and {}",
+                        named.join(", "),
+                        denial.rule
+                    );
+                    return Err(denial.into());
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Names in a policy mean the packages of the machine's own repositories.
+    fn refuse_if_bounded(&self, request: &Request<'_>, why: &str) -> Result<()> {
+        if !self.call.grant().is_bounded(Capability::Install) {
+            return Ok(());
+        }
+        let denial = self.call.grant().deny(
+            request,
+            Reason::Bounds,
+            format!("the policy bounds packages by name, and {why}"),
+        );
+        self.call.enforce(Err(
+            denial.with_remedy("put the package in a signed repository of the machine's")
+        ))
+    }
+
+    pub(super) fn check_repositories(
+        &self,
+        from: &Repositories,
+        request: &Request<'_>,
+    ) -> Result<()> {
+        names::repositories(from).map_err(failed)?;
+        let may_enable =
+            !from.enable.is_empty() || from.only.is_some() && self.manager() == super::Manager::Dnf;
+        if may_enable {
+            self.refuse_if_bounded(request, "a disabled repository is not the machine's")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Validates the names, expands wildcards, and puts package files on disk.
+    fn prepare(&self, transaction: Transaction<Content>, database: &Database) -> Result<Ready> {
+        let Transaction {
+            action,
+            options,
+            repositories,
+        } = transaction;
+        self.check_repositories(&repositories, &Request::bare(Capability::ListPackages))?;
+        let names_of = |targets: &[Target]| {
+            targets
+                .iter()
+                .map(|target| target.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let everything = || vec!["*".to_owned()];
+        let mut folder = None;
+        let (capability, objects, action) = match action {
+            Action::Install(targets) => {
+                names::targets(&targets, names::package).map_err(failed)?;
+                (
+                    Capability::Install,
+                    names_of(&targets),
+                    Action::Install(targets),
+                )
+            }
+            Action::InstallFiles(files) => {
+                self.refuse_if_bounded(
+                    &Request::name(Capability::Install, "a package file"),
+                    "a file may call itself anything",
+                )?;
+                let (own, paths) = self.write_out(&files)?;
+                folder = Some(own);
+                let held = paths.iter().map(|path| {
+                    Ok(self
+                        .backend
+                        .inspect(&self.tools, database, path)
+                        .map_err(failed)?
+                        .name)
+                });
+                (
+                    Capability::Install,
+                    held.collect::<Result<_>>()?,
+                    Action::InstallFiles(paths),
+                )
+            }
+            Action::Remove(targets) => {
+                names::targets(&targets, names::pattern).map_err(failed)?;
+                // Only names from the database reach the manager, which could read others as anything.
+                let mut found = Vec::new();
+                for Target { name, version } in &targets {
+                    let entries = database
+                        .matching(name)
+                        .filter(|entry| options.purge || entry.presence != Presence::Residual);
+                    found.extend(entries.map(|entry| Target {
+                        name: entry.name.clone(),
+                        version: version.clone(),
+                    }));
+                }
+                (
+                    Capability::Uninstall,
+                    names_of(&targets),
+                    Action::Remove(found),
+                )
+            }
+            Action::Upgrade => (Capability::Install, everything(), Action::Upgrade),
+            Action::FullUpgrade => (Capability::Install, everything(), Action::FullUpgrade),
+            Action::Autoremove => (Capability::Uninstall, everything(), Action::Autoremove),
+        };
+        let named = match &action {
+            Action::Remove(found) => names_of(found),
+            _ => objects.clone(),
+        };
+        Ok(Ready {
+            staged: Staged {
+                action,
+                options,
+                repositories,
+            },
+            capability,
+            objects,
+            named,
+            _files: folder,
+        })
+    }
+
+    /// Copies contents into a private folder, under the names by which the manager knows package files.
+    fn write_out(&self, files: &[Content]) -> Result<(TempDir, Vec<PathBuf>)> {
+        use std::os::unix::fs::PermissionsExt;
+        let unwritable = |error| Error::io("write", "a temporary package file", error);
+        let private = std::fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new()
+            .prefix("saltern-")
+            .permissions(private)
+            .tempdir_in("/var/tmp")
+            .map_err(unwritable)?;
+        let mut paths = Vec::new();
+        for (index, file) in files.iter().enumerate() {
+            let path = folder
+                .path()
+                .join(format!("{index}.{}", self.backend.layout().extension));
+            file.check_movable(self.call)?;
+            std::fs::File::create_new(&path)
+                .and_then(|mut out| file.copy_to(&mut out))
+                .map_err(unwritable)?;
+            paths.push(path);
+        }
+        Ok((folder, paths))
+    }
+}

@@ -1,0 +1,233 @@
+//! `wit/pkg.wit`.
+
+use std::time::Duration;
+
+use saltern_machine::Content;
+use saltern_machine::pkg::{self, Action, Packages, Transaction};
+use wasmtime::component::Resource;
+
+use super::{Host, Result};
+use crate::bindings::wit::pkg as wit;
+
+/// Converts between two enums whose variants have the same names.
+macro_rules! same_variants {
+    ($($from:ty => $to:ty { $($variant:ident),+ })+) => {$(
+        impl From<$from> for $to {
+            fn from(value: $from) -> Self {
+                match value { $(<$from>::$variant => Self::$variant),+ }
+            }
+        }
+    )+};
+}
+
+same_variants! {
+    pkg::Manager => wit::Manager { Apt, Dnf }
+    pkg::Presence => wit::Presence { Installed, Broken, Residual }
+    pkg::Fetch => wit::Fetch { Unchanged, Fetched, Ignored, Failed }
+    pkg::Selection => wit::Selection { Install, Hold, Deinstall, Purge }
+    wit::Selection => pkg::Selection { Install, Hold, Deinstall, Purge }
+}
+
+impl From<wit::Repositories> for pkg::Repositories {
+    fn from(
+        wit::Repositories {
+            only,
+            enable,
+            disable,
+        }: wit::Repositories,
+    ) -> Self {
+        Self {
+            only,
+            enable,
+            disable,
+        }
+    }
+}
+
+impl From<pkg::Archive> for wit::Archive {
+    fn from(pkg::Archive { name, version }: pkg::Archive) -> Self {
+        Self { name, version }
+    }
+}
+
+fn changes(changes: Vec<pkg::Change>) -> Vec<wit::Change> {
+    changes
+        .into_iter()
+        .map(|pkg::Change { name, old, new }| wit::Change { name, old, new })
+        .collect()
+}
+
+impl Host {
+    /// Any operation may wait for the package manager.
+    fn packages<T>(
+        &self,
+        operation: impl FnOnce(Packages) -> saltern_machine::Result<T>,
+    ) -> Result<T> {
+        Ok(self
+            .budget
+            .waiting(|| operation(Packages::new(&self.call)?))?)
+    }
+
+    fn transaction(&self, given: wit::Transaction) -> Result<Transaction<Content>> {
+        let targets = |targets: Vec<wit::Target>| {
+            targets
+                .into_iter()
+                .map(|wit::Target { name, version }| pkg::Target { name, version })
+                .collect()
+        };
+        let action = match given.action {
+            wit::Action::Install(list) => Action::Install(targets(list)),
+            wit::Action::InstallFiles(files) => Action::InstallFiles(
+                files
+                    .iter()
+                    .map(|file| self.table.get(file).cloned())
+                    .collect::<std::result::Result<_, _>>()?,
+            ),
+            wit::Action::Remove(list) => Action::Remove(targets(list)),
+            wit::Action::Upgrade => Action::Upgrade,
+            wit::Action::FullUpgrade => Action::FullUpgrade,
+            wit::Action::Autoremove => Action::Autoremove,
+        };
+        let has = |option| given.options.contains(option);
+        let mut options = pkg::Options::default();
+        options.purge = has(wit::Options::PURGE);
+        options.reinstall = has(wit::Options::REINSTALL);
+        options.download_only = has(wit::Options::DOWNLOAD_ONLY);
+        options.only_upgrade = has(wit::Options::ONLY_UPGRADE);
+        options.recommends = if has(wit::Options::NO_RECOMMENDS) {
+            Some(false)
+        } else {
+            has(wit::Options::RECOMMENDS).then_some(true)
+        };
+        options.new_configuration = has(wit::Options::NEW_CONFIGURATION);
+        options.allow_downgrades = has(wit::Options::ALLOW_DOWNGRADES);
+        options.skip_verify = has(wit::Options::SKIP_VERIFY);
+        Ok(Transaction {
+            action,
+            options,
+            repositories: given.repositories.into(),
+        })
+    }
+}
+
+impl wit::Host for Host {
+    fn current_manager(&mut self) -> Result<wit::Manager> {
+        Ok(Packages::new(&self.call)?.manager().into())
+    }
+
+    fn normalize(&mut self, name: String) -> Result<String> {
+        Ok(Packages::new(&self.call)?.normalize(&name)?)
+    }
+
+    fn compare_versions(&mut self, a: String, b: String) -> Result<i8> {
+        Ok(Packages::new(&self.call)?.compare_versions(&a, &b) as i8)
+    }
+
+    fn installations(&mut self, name: String) -> Result<Vec<wit::Installation>> {
+        let convert = |entry: pkg::Installation| wit::Installation {
+            name: entry.name,
+            version: entry.version,
+            architecture: entry.architecture,
+            presence: entry.presence.into(),
+            selection: entry.selection.into(),
+        };
+        Ok(Packages::new(&self.call)?
+            .installations(&name)?
+            .into_iter()
+            .map(convert)
+            .collect())
+    }
+
+    fn providers(&mut self, name: String) -> Result<Vec<String>> {
+        Ok(Packages::new(&self.call)?.providers(&name)?)
+    }
+
+    fn offers(
+        &mut self,
+        names: Vec<String>,
+        repositories: wit::Repositories,
+    ) -> Result<Vec<wit::Offer>> {
+        let offers = self.packages(|packages| packages.offers(&names, &repositories.into()))?;
+        Ok(offers
+            .into_iter()
+            .map(
+                |pkg::Offer {
+                     name,
+                     candidate,
+                     versions,
+                 }| wit::Offer {
+                    name,
+                    candidate,
+                    versions,
+                },
+            )
+            .collect())
+    }
+
+    fn inspect(&mut self, file: Resource<Content>) -> Result<wit::Archive> {
+        let file = self.table.get(&file)?;
+        Ok(self.packages(|packages| packages.inspect(file))?.into())
+    }
+
+    fn downloads(&mut self) -> Result<Vec<wit::Download>> {
+        let convert = |pkg::Download {
+                           archive,
+                           path,
+                           size,
+                           created,
+                       }| wit::Download {
+            archive: archive.into(),
+            path: path.to_string_lossy().into(),
+            size,
+            created,
+        };
+        Ok(self
+            .packages(|packages| packages.downloads())?
+            .into_iter()
+            .map(convert)
+            .collect())
+    }
+
+    fn files(&mut self, name: String) -> Result<Vec<String>> {
+        self.packages(|packages| packages.files(&name))
+    }
+
+    fn owner(&mut self, path: String) -> Result<Option<String>> {
+        self.packages(|packages| packages.owner(&path))
+    }
+
+    fn altered_files(&mut self, name: String) -> Result<Vec<String>> {
+        self.packages(|packages| packages.altered_files(&name))
+    }
+
+    fn refresh(&mut self, max_age: Option<u64>) -> Result<Vec<(String, wit::Fetch)>> {
+        let parts = self.packages(|packages| packages.refresh(max_age.map(Duration::from_secs)))?;
+        Ok(parts
+            .into_iter()
+            .map(|(part, fetch)| (part, fetch.into()))
+            .collect())
+    }
+
+    fn refreshed(&mut self) -> wasmtime::Result<bool> {
+        Ok(pkg::refreshed(&self.call))
+    }
+
+    fn simulate(&mut self, transaction: wit::Transaction) -> Result<Vec<wit::Change>> {
+        let transaction = self.transaction(transaction)?;
+        self.packages(|packages| packages.simulate(transaction))
+            .map(changes)
+    }
+
+    fn commit(&mut self, transaction: wit::Transaction) -> Result<wit::Report> {
+        let transaction = self.transaction(transaction)?;
+        let report = self.packages(|packages| packages.commit(transaction))?;
+        Ok(wit::Report {
+            changes: changes(report.changes),
+            failure: report.failure,
+        })
+    }
+
+    fn select(&mut self, name: String, selection: wit::Selection) -> Result<()> {
+        self.packages(|packages| packages.select(&name, selection.into()))
+    }
+}

@@ -3,10 +3,12 @@
 //! Each area is a module with a `trials` function, listed in [`AREAS`].
 
 mod cases;
+mod cmd;
 mod command_line;
 mod demo;
 mod harness;
 mod parity;
+mod pkg;
 pub mod support;
 
 use libtest_mimic::{Arguments, Trial};
@@ -17,8 +19,10 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     cases::trials,
     command_line::trials,
     demo::trials,
+    cmd::trials,
     harness::trials,
     parity::trials,
+    pkg::trials,
 ];
 
 fn main() -> std::process::ExitCode {

@@ -1,0 +1,3 @@
+debian: true
+packages: [createrepo-c, dnf, rpm]
+paths: [/etc/yum.repos.d, /usr/share/demo]

@@ -13,11 +13,13 @@ use crate::{debconf, hold};
 pub const INSTALL: Needs = needs![
     list_packages(),
     refresh_packages(),
-    install("{name|split|package}", "{pkgs[]|package}", "{sources[]}"),
-    hold("{name|split|package}", "{pkgs[]|package}", "{sources[]}"),
-    source("{sources[]=}", "{debconf}"),
-    change("debconf-set-selections", when = "debconf"),
-];
+    install("{name|split|package}", "{pkgs[]|package}"), hold("{name|split|package}", "{pkgs[]|package}"), ANSWERS];
+
+/// What the `sources` argument needs.
+pub const FILES: Needs = needs![install("{sources[]}"), hold("{sources[]}"), source("{sources[]=}")];
+
+/// What the `debconf` argument needs.
+pub const ANSWERS: Needs = needs![source("{debconf}"), change("debconf-set-selections", when = "debconf")];
 
 /// How packages are installed.
 #[derive(Args)]
@@ -129,11 +131,11 @@ impl Method {
         Ok(Ok(targets))
     }
 
-    /// Carries out `steps`. Held packages among them are released meanwhile.
-    pub fn apply(&self, steps: &[Step]) -> Result<Done> {
-        if let Some(source) = &self.debconf {
-            debconf::load(&sources::fetch(source, None)?.content)?;
-        }
+    /// Gives debconf the answers, if there are any.
+pub fn answer(&self) -> Result<()> { self.debconf.iter().try_for_each(|source| debconf::load(&sources::fetch(source, None)?.content)) }
+
+/// Carries out `steps`. Held packages among them are released meanwhile.
+pub fn apply(&self, steps: &[Step]) -> Result<Done> { self.answer()?;
         let mut released = Vec::new();
         let lifts =
             !self.downloadonly && (self.update_holds || pkg::current_manager()? == Manager::Apt);
@@ -259,7 +261,7 @@ struct InstallArgs {
 }
 
 /// Installs or upgrades packages, and returns the old and new version of each that changed.
-#[function(needs(INSTALL))]
+#[function(needs(INSTALL, FILES))]
 fn install(args: InstallArgs) -> Result<Map> {
     let InstallArgs {
         packages,

@@ -4,7 +4,7 @@ use saltern_sdk::pkg::{self, Presence, Selection};
 use saltern_sdk::{Args, Entries, Map, Outcome, Result, ResultExt, Status, Value, context, state};
 
 use crate::hold;
-use crate::install::{INSTALL, Method, Step, fetch, list_sources};
+use crate::install::{FILES, INSTALL, Method, Step, fetch, list_sources};
 use crate::report::{join, transition};
 use crate::requirement::Requirement;
 use crate::wanted::{Packages, Wanted};
@@ -45,7 +45,7 @@ struct Plan {
 
 /// Keeps packages installed, at the versions given. A virtual package counts as installed if a
 /// package that provides it is.
-#[state(needs(INSTALL), watch = installed)]
+#[state(needs(INSTALL, FILES), watch = installed)]
 fn installed(mut args: InstalledArgs) -> Result<Outcome> {
     let files = args
         .sources

@@ -5,10 +5,10 @@ use saltern_sdk::{
     Args, Map, Needs, Outcome, Result, Value, bail, context, function, needs, state,
 };
 
-use crate::install::Method;
+use crate::install::{ANSWERS, Method};
 use crate::report::{self, Done, join};
 
-const UPGRADE: Needs = needs![list_packages(), refresh_packages(), install("*")];
+const UPGRADE: Needs = needs![list_packages(), refresh_packages(), install("*"), ANSWERS];
 
 #[derive(Args)]
 struct Upgrade {
@@ -43,7 +43,7 @@ impl Upgrade {
     }
 
     fn commit(&self) -> Result<Done> {
-        let mut transaction = self.everything();
+        self.method.answer()?; let mut transaction = self.everything();
         if self.pkgs.is_some() {
             let targets = self.due()?.into_iter().map(|change| Target {
                 name: change.name,

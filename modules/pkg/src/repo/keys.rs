@@ -22,24 +22,18 @@ pub const KEYRINGS: Needs = needs![
         "/etc/apt/keyrings/**",
         "/etc/apt/trusted.gpg",
         "/etc/apt/trusted.gpg.d/**",
-        "/usr/share/keyrings/**",
-        "{signedby}"
+        "/usr/share/keyrings/**"
     ),
     parents(
         "/etc/apt/keyrings/**",
         "/etc/apt/trusted.gpg.d/**",
-        "/usr/share/keyrings/**",
-        "{signedby}"
+        "/usr/share/keyrings/**"
     ),
 ];
 
 /// A template cannot make a key server's URL out of its name, so a key ID takes any address.
 pub const FETCH: Needs = needs![
-    source(
-        "{key_url}",
-        "https://api.launchpad.net/**",
-        "https://keyserver.ubuntu.com/**"
-    ),
+    
     source("http://**", "https://**", when = "keyid"),
 ];
 

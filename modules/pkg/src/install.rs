@@ -13,13 +13,23 @@ use crate::{debconf, hold};
 pub const INSTALL: Needs = needs![
     list_packages(),
     refresh_packages(),
-    install("{name|split|package}", "{pkgs[]|package}"), hold("{name|split|package}", "{pkgs[]|package}"), ANSWERS];
+    install("{name|split|package}", "{pkgs[]|package}"),
+    hold("{name|split|package}", "{pkgs[]|package}"),
+    ANSWERS
+];
 
 /// What the `sources` argument needs.
-pub const FILES: Needs = needs![install("{sources[]}"), hold("{sources[]}"), source("{sources[]=}")];
+pub const FILES: Needs = needs![
+    install("{sources[]}"),
+    hold("{sources[]}"),
+    source("{sources[]=}")
+];
 
 /// What the `debconf` argument needs.
-pub const ANSWERS: Needs = needs![source("{debconf}"), change("debconf-set-selections", when = "debconf")];
+pub const ANSWERS: Needs = needs![
+    source("{debconf}"),
+    change("debconf-set-selections", when = "debconf")
+];
 
 /// How packages are installed.
 #[derive(Args)]
@@ -132,10 +142,15 @@ impl Method {
     }
 
     /// Gives debconf the answers, if there are any.
-pub fn answer(&self) -> Result<()> { self.debconf.iter().try_for_each(|source| debconf::load(&sources::fetch(source, None)?.content)) }
+    pub fn answer(&self) -> Result<()> {
+        self.debconf
+            .iter()
+            .try_for_each(|source| debconf::load(&sources::fetch(source, None)?.content))
+    }
 
-/// Carries out `steps`. Held packages among them are released meanwhile.
-pub fn apply(&self, steps: &[Step]) -> Result<Done> { self.answer()?;
+    /// Carries out `steps`. Held packages among them are released meanwhile.
+    pub fn apply(&self, steps: &[Step]) -> Result<Done> {
+        self.answer()?;
         let mut released = Vec::new();
         let lifts =
             !self.downloadonly && (self.update_holds || pkg::current_manager()? == Manager::Apt);

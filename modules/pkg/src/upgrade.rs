@@ -43,7 +43,8 @@ impl Upgrade {
     }
 
     fn commit(&self) -> Result<Done> {
-        self.method.answer()?; let mut transaction = self.everything();
+        self.method.answer()?;
+        let mut transaction = self.everything();
         if self.pkgs.is_some() {
             let targets = self.due()?.into_iter().map(|change| Target {
                 name: change.name,

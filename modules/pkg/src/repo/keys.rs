@@ -32,10 +32,7 @@ pub const KEYRINGS: Needs = needs![
 ];
 
 /// A template cannot make a key server's URL out of its name, so a key ID takes any address.
-pub const FETCH: Needs = needs![
-    
-    source("http://**", "https://**", when = "keyid"),
-];
+pub const FETCH: Needs = needs![source("http://**", "https://**", when = "keyid"),];
 
 /// Where a repository's key comes from.
 #[derive(Args)]

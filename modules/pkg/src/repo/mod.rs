@@ -36,7 +36,17 @@ const WRITE: Needs = needs![
     ),
     parents("/etc/apt/sources.list.d/*", "/etc/yum.repos.d/*"),
 ];
-const CONFIGURE: Needs = needs![WRITE, keys::FETCH, write("{file}", "{signedby}"), parents("{signedby}"), source("{key_url}", "https://api.launchpad.net/**", "https://keyserver.ubuntu.com/**")];
+const CONFIGURE: Needs = needs![
+    WRITE,
+    keys::FETCH,
+    write("{file}", "{signedby}"),
+    parents("{signedby}"),
+    source(
+        "{key_url}",
+        "https://api.launchpad.net/**",
+        "https://keyserver.ubuntu.com/**"
+    )
+];
 
 const CAVEAT: &str = "This may cause pkg states to behave differently than stated if this action is repeated \
     without test=True, due to the differences in the configured repositories.";

@@ -1,9 +1,27 @@
-#![allow(warnings)]
-mod host; pub use host::*; use saltern_value::*;
-#[derive(Debug, thiserror::Error)] #[error("{0}")] pub struct Error(String);
-pub struct Options; impl Options { pub fn from_opts(_:&Dict)->Result<Self,Error>{Ok(Self)} }
-#[non_exhaustive] pub struct Source{pub name:String,pub path:Option<String>,pub bytes:Vec<u8>}
-impl Source{pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {Self { name: name.into(), path: None, bytes: bytes.into() }}}
-pub struct Renderer; impl Renderer{ pub fn new(_:Options)->Self{Self}
-pub fn render_data(&self,s:&Source,_:&Context)->Result<Value,Error>{saltern_formats::yaml::parse(&String::from_utf8_lossy(&s.bytes)).map_err(|e|Error(e.to_string()))}
-pub fn render_text(&self,s:&Source,_:&Context)->Result<String,Error>{Ok(String::from_utf8_lossy(&s.bytes).into())}}
+//! Jinja as Salt runs it, and the renderer pipelines that turn a state file into data.
+//!
+//! A [`Renderer`] lives for a run, and caches what it parses. Each rendering takes a [`Source`]
+//! and a [`Context`], through which a template reaches other [`Files`] and the minion's
+//! [`Functions`]. Apart from running `gpg`, the crate does no I/O of its own.
+//!
+//! Inside, `syntax` parses a template, `eval` walks the tree, `python` gives values the operators
+//! and methods that show through Jinja, and `library` holds the filters, tests and globals.
+
+mod decrypt;
+mod error;
+mod eval;
+mod host;
+mod library;
+mod options;
+mod pipeline;
+mod python;
+mod renderer;
+mod source;
+mod stack;
+mod syntax;
+
+pub use error::{Error, ErrorKind, Place};
+pub use host::{Context, Files, Functions, HostError, LazyDict, lazy};
+pub use options::{Limits, Options};
+pub use renderer::Renderer;
+pub use source::Source;

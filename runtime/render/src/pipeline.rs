@@ -1,0 +1,237 @@
+//! Renderer pipelines, such as `#!jinja|yaml|gpg`.
+
+use saltern_formats::{Position, json, yaml};
+use saltern_value::{Dict, Value, dict};
+
+use crate::decrypt::{Cipher, Decryptor};
+use crate::error::{Error, ErrorKind, Result, suggest};
+use crate::renderer::decode;
+use crate::source::{self, Output};
+use crate::syntax::ast::Format;
+use crate::{Context, Options, Renderer, Source};
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Jinja,
+    Parse(Format),
+    Decrypt(Cipher),
+}
+
+const STAGES: [(&str, Stage); 6] = [
+    ("jinja", Stage::Jinja),
+    ("yaml", Stage::Parse(Format::Yaml)),
+    ("json", Stage::Parse(Format::Json)),
+    ("text", Stage::Parse(Format::Text)),
+    ("gpg", Stage::Decrypt(Cipher::Gpg)),
+    ("nacl", Stage::Decrypt(Cipher::Nacl)),
+];
+
+/// What passes from one stage to the next.
+enum Flow {
+    Text(Output),
+    Data(Value),
+}
+
+/// The first line with its newline, if it names a pipeline. `#!/bin/sh` does not.
+pub(crate) fn shebang(text: &str) -> Option<&str> {
+    text.split_inclusive('\n')
+        .next()
+        .filter(|line| line.starts_with("#!") && !line.starts_with("#!/"))
+}
+
+pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Result<Value> {
+    let (name, options) = (&source.name, &renderer.options);
+    let text = decode(name, &source.bytes)?;
+    if text.trim().is_empty() {
+        return Ok(Dict::new().into());
+    }
+    let pipeline = shebang(&text)
+        .map(|line| &line[2..])
+        .or(context.pipeline)
+        .unwrap_or(&options.pipeline);
+    let stages = stages(pipeline.trim(), options)
+        .map_err(|error| error.at_place(|| source::place(name, &text, 0)))?;
+    let mut flow = Flow::Text(text.into());
+    let mut holds_plaintext = false;
+    for stage in stages {
+        flow = match (stage, flow) {
+            (Stage::Decrypt(cipher), flow) => {
+                holds_plaintext = true;
+                match Decryptor::new(cipher, options, context, name).decrypt(&flow.into_value())? {
+                    Value::Str(text) => Flow::Text(text.to_string().into()),
+                    data => Flow::Data(data),
+                }
+            }
+            (Stage::Jinja, Flow::Text(input)) => {
+                let output =
+                    renderer.jinja(source, input.text, context, dict! { "sls" => context.sls });
+                Flow::Text(output.map_err(|error| {
+                    if holds_plaintext {
+                        error.without_text()
+                    } else {
+                        error
+                    }
+                })?)
+            }
+            (Stage::Parse(format), Flow::Text(mut input)) => {
+                if format != Format::Yaml {
+                    // Blanks keep the positions of JSON's errors right.
+                    let line = shebang(&input.text).unwrap_or_default();
+                    let blank = if format == Format::Json {
+                        format!("{:1$}\n", "", line.len().saturating_sub(1))
+                    } else {
+                        String::new()
+                    };
+                    if !line.is_empty() {
+                        input.text.replace_range(..line.len(), &blank);
+                    }
+                }
+                let shown = |line: &str| !holds_plaintext && !context.functions.is_secret(line);
+                Flow::Data(match format {
+                    Format::Json if input.text.trim().is_empty() => Dict::new().into(),
+                    _ => match parse(
+                        format,
+                        name,
+                        &input,
+                        &options.yaml.clone().ordered(true),
+                        shown,
+                    )? {
+                        data if format == Format::Yaml && !data.is_true() => Dict::new().into(),
+                        data => data,
+                    },
+                })
+            }
+            (_, Flow::Data(_)) => {
+                let message =
+                    format_args!("The pipeline of {name} gives data to a renderer that takes text");
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        };
+    }
+    Ok(flow.into_value())
+}
+
+impl Flow {
+    fn into_value(self) -> Value {
+        match self {
+            Self::Text(output) => output.text.into(),
+            Self::Data(data) => data,
+        }
+    }
+}
+
+fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
+    let pipeline = match pipeline {
+        "yaml_jinja" => "jinja|yaml",
+        "json_jinja" => "jinja|json",
+        other => other,
+    };
+    let stage = |part: &str| {
+        let (name, argument) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
+        let lists = |names: &[Value]| names.iter().any(|listed| *listed == name);
+        let is_denied = lists(&options.denied_renderers)
+            || !(options.allowed_renderers.is_empty() || lists(&options.allowed_renderers));
+        let problem = match STAGES.iter().find(|(known, _)| *known == name) {
+            _ if is_denied => "is not allowed by renderer_whitelist or renderer_blacklist".into(),
+            Some(_) if !argument.is_empty() => format!("has no option '{argument}'"),
+            Some((_, stage)) => return Ok(*stage),
+            None if matches!(
+                name,
+                "py" | "pyobjects"
+                    | "pydsl"
+                    | "stateconf"
+                    | "mako"
+                    | "wempy"
+                    | "cheetah"
+                    | "genshi"
+            ) =>
+            {
+                "needs Python, which Saltern does not run. Write the file in Jinja and YAML".into()
+            }
+            None => {
+                let names = STAGES.map(|(name, _)| name);
+                format!(
+                    "is not one of {}{}",
+                    names.join(", "),
+                    suggest(name, names.iter())
+                )
+            }
+        };
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            format_args!("The renderer '{name}' {problem}"),
+        ))
+    };
+    pipeline.split('|').map(stage).collect()
+}
+
+/// Parses output. An error points at the rendered line, then at the template line that wrote it,
+/// and quotes the former only if it may be `shown`.
+pub(crate) fn parse(
+    format: Format,
+    name: &str,
+    output: &Output,
+    options: &yaml::ParseOptions,
+    shown: impl Fn(&str) -> bool,
+) -> Result<Value> {
+    let (language, result) = match format {
+        Format::Yaml => ("YAML", yaml::parse_with(&output.text, options)),
+        Format::Json => ("JSON", json::parse(&output.text)),
+        Format::Text => return Ok(output.text.as_str().into()),
+    };
+    result.map_err(|cause| {
+        let mut error = Error::new(
+            ErrorKind::Data,
+            format_args!("Invalid {language} in {name}: {}", cause.message),
+        );
+        for (role, position) in cause
+            .position
+            .map(|position| ("", position))
+            .into_iter()
+            .chain(cause.related)
+        {
+            let offset = offset_of(&output.text, position);
+            let (mut rendered, origin) = (
+                source::place(name, &output.text, offset),
+                output.origin(offset),
+            );
+            let role = if role.is_empty() {
+                "at".into()
+            } else {
+                format!("{role} at")
+            };
+            match origin {
+                Some(origin) if origin.text == rendered.text => error.add_place(role, origin),
+                _ => {
+                    rendered.text = rendered.text.filter(|line| shown(line));
+                    error.add_place(
+                        if origin.is_some() {
+                            role + " rendered"
+                        } else {
+                            role
+                        },
+                        rendered,
+                    );
+                    origin
+                        .into_iter()
+                        .for_each(|origin| error.add_place("written by", origin));
+                }
+            }
+        }
+        error
+    })
+}
+
+fn offset_of(text: &str, Position { line, column }: Position) -> usize {
+    let start: usize = text
+        .split_inclusive('\n')
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
+    start
+        + text[start..]
+            .chars()
+            .take(column.saturating_sub(1))
+            .map(char::len_utf8)
+            .sum::<usize>()
+}

@@ -20,7 +20,7 @@ pub struct Minion {
 impl Minion {
     /// A minion under the policy in its configuration folder's `policy.d`.
     pub fn new(config: Config) -> Result<Self, StartError> {
-        let policy = saltern_machine::load_policy(&config.conf_dir().join("policy.d"));
+        let policy = saltern_machine::load_policy(config.conf_dir());
         Ok(Self::with_policy(
             config,
             policy.map_err(|error| StartError(error.to_string()))?,

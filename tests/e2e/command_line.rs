@@ -138,7 +138,7 @@ fn outputs_are_salts() -> Result<()> {
         "test.ping --out=highstate",
     ];
     agree(&minion, Program::Salt, &lines)?;
-    minion.config("{state_tabular: true, state_output_pct: true, state_output: filter, state_output_terse: [true]}")?;
+    minion.config("{state_tabular: true, state_output_pct: true, state_output: filter, state_output_terse: 'True'}")?;
     agree(&minion, Program::Salt, &["state.apply main"])
 }
 

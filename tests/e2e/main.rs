@@ -9,6 +9,7 @@ mod demo;
 mod harness;
 mod parity;
 mod pkg;
+mod states;
 pub mod support;
 
 use libtest_mimic::{Arguments, Trial};
@@ -23,6 +24,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     harness::trials,
     parity::trials,
     pkg::trials,
+    states::trials,
 ];
 
 fn main() -> std::process::ExitCode {

@@ -106,9 +106,13 @@ impl Candidate for Caller {
     }
 
     fn nodegroups(&self) -> Dict {
-        let groups = self.job.option("nodegroups");
-        groups
-            .and_then(|groups| groups.as_dict().cloned())
-            .unwrap_or_default()
+        // They may also be written as a list of dicts.
+        let groups = self.job.option("nodegroups").unwrap_or_default();
+        let parts = groups.items().unwrap_or_else(|| vec![groups]);
+        parts
+            .iter()
+            .filter_map(Value::as_dict)
+            .flat_map(Dict::iter)
+            .collect()
     }
 }

@@ -1,7 +1,8 @@
 //! Finding the chunks that a requisite names.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
+use rustc_hash::FxHashMap;
 use saltern_pattern::{fnmatch, is_glob};
 use saltern_value::Str;
 
@@ -18,6 +19,8 @@ pub(crate) struct Index<'a> {
     by_name: OnceCell<Table>,
     /// By the SLS that declares it, and by each that includes that one.
     by_sls: OnceCell<Table>,
+    /// What each glob matched. A loop in a template may write the same one thousands of times.
+    globs: RefCell<FxHashMap<Reference, Vec<usize>>>,
 }
 
 impl<'a> Index<'a> {
@@ -26,11 +29,23 @@ impl<'a> Index<'a> {
             chunks,
             by_name: OnceCell::new(),
             by_sls: OnceCell::new(),
+            globs: RefCell::default(),
         }
     }
 
     /// The chunks that a reference names. The text is tried as it stands before it is tried as a glob.
-    pub(crate) fn find(&self, Reference { scope, name }: &Reference) -> Vec<usize> {
+    pub(crate) fn find(&self, reference: &Reference) -> Vec<usize> {
+        if !is_glob(&reference.name) {
+            return self.search(reference);
+        }
+        let mut globs = self.globs.borrow_mut();
+        globs
+            .entry(reference.clone())
+            .or_insert_with(|| self.search(reference))
+            .clone()
+    }
+
+    fn search(&self, Reference { scope, name }: &Reference) -> Vec<usize> {
         let table = match &**scope {
             "sls" => self.by_sls.get_or_init(|| {
                 self.table(|chunk| chunk.origin.sls.iter().chain(&*chunk.origin.included_from))

@@ -20,6 +20,8 @@ pub struct Plan {
     pub(crate) graph: Graph,
     /// The nodes of the graph to run, first to last.
     pub(crate) steps: Vec<usize>,
+    /// Whether it has been cut down to one ID.
+    pub(crate) is_narrowed: bool,
 }
 
 impl Plan {
@@ -38,6 +40,7 @@ impl Plan {
             chunks,
             graph,
             steps,
+            is_narrowed: false,
         })
     }
 
@@ -53,6 +56,7 @@ impl Plan {
     }
 
     /// Keeps the states with this ID and all that they wait for. Returns whether there are any.
+    /// As in Salt, no listener reacts in such a plan.
     pub fn narrow_to(&mut self, id: &str) -> bool {
         let nodes = &self.graph.nodes;
         let mut is_kept: Vec<_> = nodes
@@ -68,6 +72,7 @@ impl Plan {
             }
         }
         self.steps.retain(|&step| is_kept[step]);
+        self.is_narrowed = true;
         !self.steps.is_empty()
     }
 

@@ -16,6 +16,9 @@ pub(super) struct Listener {
 
 /// The listeners of states that changed, once each, by the key of their result.
 pub(super) fn triggered(plan: &Plan, outcomes: &[Option<Outcome>]) -> Ordered<String, Listener> {
+    if plan.is_narrowed {
+        return Ordered::default();
+    }
     let index = Index::new(&plan.chunks);
     let changed = |&chunk: &usize| outcomes[chunk].as_ref().is_some_and(Outcome::changed);
     let (mut listeners, mut errors) = (Ordered::default(), Ordered::default());

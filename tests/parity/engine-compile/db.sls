@@ -1,0 +1,5 @@
+db-package: pkg.installed
+db-schema:
+  cmd.run:
+    - require: [db-package]
+    - order: -2

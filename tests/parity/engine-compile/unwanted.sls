@@ -1,0 +1,1 @@
+unwanted: test.nop

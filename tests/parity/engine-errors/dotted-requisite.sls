@@ -1,0 +1,3 @@
+a:
+  test.nop:
+    - require: [{test.nop: b}]

@@ -1,0 +1,3 @@
+extend:
+  unheard-of:
+    pkg.installed: []

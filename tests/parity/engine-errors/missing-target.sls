@@ -1,0 +1,3 @@
+a:
+  test.nop:
+    - require_in: [{pkg: unheard-of}]

@@ -1,0 +1,6 @@
+part-named:
+  test.succeed_with_changes:
+    - name: a name
+part-several:
+  test.succeed_with_changes:
+    - names: [first, second, third]

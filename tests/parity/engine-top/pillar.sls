@@ -1,0 +1,1 @@
+team: {name: Shop, members: [{ann: admin}, bo]}

@@ -215,8 +215,9 @@ fn shown(caller: &Caller, args: &Args, value: &Value) -> Value {
     }
 }
 
+/// Its dicts stay ordered, so that the `yaml` filter does not sort them.
 fn copied(value: &Value) -> Value {
-    map_scalars(value, &Value::clone, 0)
+    value.deep_copy()
 }
 
 fn masked(value: &Value) -> Value {

@@ -29,9 +29,10 @@ pub(crate) static GROUPS: [Group; 22] = [
         |_| os::grains(),
     ),
     group("id server_id master append_domain", process::minion),
-    group("saltversion saltversioninfo salternversion", |_| {
-        process::versions()
-    }),
+    group(
+        "saltversion saltversioninfo pythonversion salternversion",
+        |_| process::versions(),
+    ),
     group(
         "kernel nodename localhost kernelrelease kernelversion cpuarch ps",
         |_| system::kernel(),

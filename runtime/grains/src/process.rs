@@ -27,6 +27,8 @@ pub(crate) fn versions() -> Dict {
     dict! {
         "saltversion" => format!("{major}.{minor}"),
         "saltversioninfo" => list![major, minor],
+        // No Python runs here, but formulas choose package names by the one that this Salt ships.
+        "pythonversion" => list![3, 11, 7, "final", 0],
         "salternversion" => env!("CARGO_PKG_VERSION"),
     }
 }

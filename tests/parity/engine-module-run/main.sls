@@ -23,7 +23,7 @@ named with further arguments:
     - kwargs: {retcode: 1}
 named and incomplete:
   module.run:
-    - name: test.echo
+    - name: test.sleep
 named and missing:
   module.run:
     - name: no.such

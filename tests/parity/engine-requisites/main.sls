@@ -61,7 +61,7 @@ by glob:
     - onchanges: [{test: 'part-*'}]
 by sls:
   test.nop:
-    - watch: [{sls: parts}]
+    - onchanges: [{sls: parts}]
 one of several names:
   test.nop:
     - onchanges: [{test: second}]

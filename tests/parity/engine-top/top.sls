@@ -38,6 +38,7 @@ base:
   'others': [{match: nodegroup}, s35]
   'unknown': [{match: nodegroup}, s36]
   '*':
-    - subfilter:
+    - match: glob
+      subfilter:
         web01: [inner]
         db01: [not-inner]

@@ -94,10 +94,8 @@ impl Tree for Templates<'_> {
     fn line_of(&self, saltenv: &str, path: &str, id: &str) -> Option<usize> {
         let source = self.source(saltenv, path).ok()??;
         let declares = |line: &str| {
-            line.trim_end()
-                .strip_suffix(':')
-                .map(|key| key.trim_matches(['"', '\'']))
-                == Some(id)
+            let rest = line.trim_start_matches(['"', '\'']).strip_prefix(id);
+            rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'']).starts_with(':'))
         };
         Some(
             String::from_utf8_lossy(&source.bytes)

@@ -254,22 +254,18 @@ impl Compiler<'_> {
         layers
     }
 
-    /// A relative name is looked for from the root as well as from its package.
+    /// Salt looks for a name from the root, and again as it is meant. So a relative name may bring
+    /// two files, and a plain one is merged twice, the second time without its own includes.
     fn included_names(&self, saltenv: &str, package: &str, name: &str) -> Vec<String> {
         let from_root = name.trim_start_matches('.').replace('/', ".");
-        if !name.starts_with('.') {
-            return self.catalog.expand(saltenv, &from_root);
-        }
-        let relative = format!("{package}.{from_root}")
-            .trim_start_matches('.')
-            .to_owned();
-        let mut names = self.catalog.matching(saltenv, &from_root);
-        names.extend(self.catalog.matching(saltenv, &relative));
-        if names.is_empty() {
-            vec![relative]
-        } else {
-            names
-        }
+        let meant = match name.starts_with('.') && !package.is_empty() {
+            true => format!("{package}.{from_root}"),
+            false => from_root.clone(),
+        };
+        let names = [&from_root, &meant]
+            .map(|name| self.catalog.matching(saltenv, name))
+            .concat();
+        if names.is_empty() { vec![meant] } else { names }
     }
 
     fn render(&mut self, source: &Source) -> Option<Dict> {

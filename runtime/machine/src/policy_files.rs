@@ -12,7 +12,7 @@ use crate::{Content, Error, Result, users};
 /// Reads `policy.d/*.yaml` under the minion's config folder, in name order. With no such folder the
 /// policy is the default one. Anything else that is amiss is an error, never a wider policy.
 pub fn load_policy(config_dir: &Path) -> Result<Policy> {
-let folder = &config_dir.join("policy.d");
+    let folder = &config_dir.join("policy.d");
     let unreadable = |path: &Path, error| {
         Error::failed(Error::io("read the policy", path.display(), error).to_string())
     };

@@ -222,7 +222,11 @@ fn placeholder(text: &str) -> Result<Piece, String> {
         }
         match name {
             None => name = Some(word.to_owned()),
-            Some(_) => steps.push(Step::Entry(word.to_owned())),
+            Some(_) => {
+                // An entry is looked up in each map of a list, not in those maps' keys.
+                steps.pop_if(|step| *step == Step::Keys);
+                steps.push(Step::Entry(word.to_owned()));
+            }
         }
         while !brackets.is_empty() {
             let (step, rest) = match (brackets.strip_prefix("[]="), brackets.strip_prefix("[]")) {

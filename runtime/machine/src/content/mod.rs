@@ -69,6 +69,11 @@ impl Content {
         Self::new(Data::Memory(bytes.into()), Source::Host)
     }
 
+    /// Bytes that a module made, and so may read back.
+    pub fn from_module(bytes: Vec<u8>) -> Self {
+        Self::new(Data::Memory(bytes), Source::Module)
+    }
+
     /// A private key that the host made, in any encoding.
     pub fn key(bytes: impl Into<Vec<u8>>) -> Self {
         Self::new(Data::Memory(bytes.into()), Source::Key(None))

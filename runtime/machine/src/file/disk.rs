@@ -108,10 +108,7 @@ pub(crate) fn xattrs(place: &Place) -> io::Result<Xattrs> {
         }
         file => file?,
     };
-    if matches!(
-        fs::flistxattr(&file, &mut [0_u8; 0]),
-        Ok(0) | Err(Errno::NOTSUP)
-    ) {
+    if matches!(fs::flistxattr_query(&file), Ok(0) | Err(Errno::NOTSUP)) {
         return Ok(Xattrs::default());
     }
     let (mut names, mut value) = (vec![0; XATTR_MAX], vec![0; XATTR_MAX]);
@@ -219,7 +216,10 @@ impl NewFile<'_> {
             file.set_len(size)?;
             file.sync_all()
         };
-        pour(&mut new).inspect_err(|_| _ = pour(&mut old))?;
+        pour(&mut new).inspect_err(|_| {
+            let was = place.found.as_ref().map_or(self.ownership, Ownership::of);
+            let _ = pour(&mut old).and_then(|()| set_ownership(place, was));
+        })?;
         self.modified
             .map_or(Ok(()), |modified| set_times(place, None, modified))
     }

@@ -141,6 +141,17 @@ impl Place {
         Ok(place)
     }
 
+    /// A place whose folder does not exist.
+    pub fn nowhere(path: &Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            asked: path.to_owned(),
+            found: None,
+            links: Vec::new(),
+            folder: Err(Errno::NOENT),
+        }
+    }
+
     /// Another name in the same folder.
     pub fn sibling(&self, name: impl AsRef<OsStr>) -> io::Result<Self> {
         Self::within(

@@ -5,12 +5,16 @@
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
 mod format;
+mod reader;
 mod step;
+mod undo;
 mod writer;
 
 pub use format::{Action, Header, Outcome, Use};
 pub(crate) use format::{Event, now};
+pub use reader::{Entry, Job, Status, jobs, read};
 pub(crate) use step::{Node, Step};
+pub use undo::{Undone, Verdict, undo};
 pub(crate) use writer::Journal;
 
 /// One of a job's two files. A job's ID may come from the network or the command line.

@@ -173,6 +173,12 @@ impl Journal {
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
         used.sort();
         self.append(&Event::Finished { time: now(), used })?;
+        if let Err(error) = super::reader::prune(&self.folder, self.retention, &self.header.jid) {
+            tracing::warn!(
+                "{}",
+                Error::io("prune the journal in", self.folder.display(), error)
+            );
+        }
         let (data, file) = (self.data.lock(), self.file.lock());
         data.0
             .iter()

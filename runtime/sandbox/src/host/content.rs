@@ -66,7 +66,7 @@ impl content::Host for Host {
 
 impl content::HostContent for Host {
     fn from_bytes(&mut self, bytes: Vec<u8>) -> Result<Resource<Content>> {
-        self.hand_over(Content::from_bytes(bytes))
+        self.hand_over(Content::from_module(bytes))
     }
 
     fn size(&mut self, content: Resource<Content>) -> wasmtime::Result<u64> {

@@ -5,6 +5,7 @@
 mod cases;
 mod cmd;
 mod command_line;
+mod configuration;
 mod demo;
 mod harness;
 mod parity;
@@ -19,6 +20,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     cases::trials,
     command_line::trials,
+    configuration::trials,
     demo::trials,
     cmd::trials,
     harness::trials,

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use saltern_value::{Dict, Value};
 
-use crate::files::Reader;
+use crate::files::{Reader, read_map};
 use crate::{Error, Warning, id, known, paths, sdb};
 
 /// The options that `root_dir` is put in front of.
@@ -56,6 +56,12 @@ impl Config {
         } else {
             reader.read_all(&file)?
         };
+        // Grains are read later, and again on a refresh. Running without them could apply the
+        // wrong states, so a file that does not parse stops the run here.
+        let grains = file.with_file_name("grains");
+        if grains.is_file() && File::open(&grains).is_ok() {
+            read_map(&grains)?;
+        }
         set.update(overrides);
         let resolved =
             sdb::resolve(&set.clone().into(), &set).map_err(|cause| Error::new(&file, cause))?;

@@ -22,6 +22,7 @@ mod syntax;
 
 pub use error::{Error, ErrorKind, Place};
 pub use host::{Context, Files, Functions, HostError, LazyDict, lazy};
+pub use library::network::is_private_address;
 pub use options::{Limits, Options};
 pub use renderer::Renderer;
 pub use source::Source;

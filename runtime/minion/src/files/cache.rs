@@ -51,12 +51,12 @@ pub(crate) fn store(
         .map_err(|failure| cannot("write", path, failure.error))
 }
 
-pub(super) fn cannot(action: &str, path: &Path, cause: io::Error) -> Error {
+pub(crate) fn cannot(action: &str, path: &Path, cause: io::Error) -> Error {
     Error::failed(saltern_machine::Error::io(action, path.display(), cause))
 }
 
 /// A URL without its password.
-pub(super) fn shown(url: &str) -> Cow<'_, str> {
+pub(crate) fn shown(url: &str) -> Cow<'_, str> {
     let Some((scheme, rest)) = url.split_once("://") else {
         return url.into();
     };

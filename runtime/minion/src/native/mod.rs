@@ -2,14 +2,23 @@
 //! engine. Each file is one Salt module, and exports a table of [`Native`]s.
 
 mod config;
+mod cp;
 mod defaults;
+mod dig;
 mod filter_by;
 mod grains;
+mod hashutil;
+mod http;
 mod log;
+mod matching;
+mod mine;
+mod network;
 mod pillar;
+mod sdb;
 mod serializers;
 mod slsutil;
 mod state;
+mod status;
 mod sys;
 
 use std::sync::OnceLock;
@@ -23,12 +32,21 @@ use crate::error::{Error, Result};
 
 static MODULES: &[(&str, &[Native])] = &[
     ("config", config::FUNCTIONS),
+    ("cp", cp::FUNCTIONS),
     ("defaults", defaults::FUNCTIONS),
+    ("dig", dig::FUNCTIONS),
     ("grains", grains::FUNCTIONS),
+    ("hashutil", hashutil::FUNCTIONS),
+    ("http", http::FUNCTIONS),
     ("log", log::FUNCTIONS),
+    ("match", matching::FUNCTIONS),
+    ("mine", mine::FUNCTIONS),
+    ("network", network::FUNCTIONS),
     ("pillar", pillar::FUNCTIONS),
+    ("sdb", sdb::FUNCTIONS),
     ("slsutil", slsutil::FUNCTIONS),
     ("state", state::FUNCTIONS),
+    ("status", status::FUNCTIONS),
     ("sys", sys::FUNCTIONS),
 ];
 
@@ -73,6 +91,16 @@ const fn lookup(signature: &'static str, doc: &'static str, run: Run) -> Native 
         signature,
         doc,
         access: Access::Lookup,
+        run,
+    }
+}
+
+/// A row for a function with [`Access::Listed`].
+const fn listed(signature: &'static str, doc: &'static str, run: Run) -> Native {
+    Native {
+        signature,
+        doc,
+        access: Access::Listed,
         run,
     }
 }

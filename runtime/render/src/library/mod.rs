@@ -5,7 +5,7 @@ mod digests;
 mod globals;
 mod html;
 mod machine;
-mod network;
+pub(crate) mod network;
 mod numbers;
 mod patterns;
 mod pprint;

@@ -53,6 +53,15 @@ pub(super) const FILTERS: Entries = &[
     }),
 ];
 
+/// Whether an address is not a public one, as Python's `ipaddress` and Salt's filters have it.
+pub fn is_private_address(ip: IpAddr) -> bool {
+    let address = Address {
+        net: ip.into(),
+        has_prefix: false,
+    };
+    address.is("private").unwrap_or_default()
+}
+
 /// An address, with or without a prefix length or a netmask.
 #[derive(Clone, Copy)]
 struct Address {

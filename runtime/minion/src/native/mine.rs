@@ -1,0 +1,200 @@
+//! `mine`, without a master: this minion's own results, kept in its cache.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+
+use saltern_formats::msgpack;
+use saltern_states::Candidate;
+use saltern_value::{Dict, Value, dict};
+
+use super::{Args, Native, listed, lookup, matching};
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::files::cache;
+
+pub(super) static FUNCTIONS: &[Native] = &[
+    lookup(
+        "get(tgt, fun, tgt_type=, exclude_minion=)",
+        "What the minions of a target have put in the mine.",
+        get,
+    ),
+    listed(
+        "send(name, *args, **kwargs)",
+        "Runs a function, and puts its result in the mine.",
+        send,
+    ),
+    listed(
+        "update(clear=, mine_functions=)",
+        "Runs mine_functions, and puts their results in the mine.",
+        update,
+    ),
+    listed(
+        "delete(fun)",
+        "Takes one result out of the mine.",
+        |caller, args| edit(caller, |mine| drop(mine.remove(&args.value("fun")))),
+    ),
+    listed("flush()", "Empties the mine.", |caller, _| {
+        edit(caller, |mine| mine.edit(|all| all.clear()))
+    }),
+];
+
+/// The file and the key of Salt's own, so that a minion keeps its mine when it changes over.
+const STORE: &str = "datastore";
+const KEY: &str = "mine_cache";
+
+fn load(caller: &Caller) -> Result<Dict> {
+    let path = caller.job.cache_dir().join(STORE);
+    let bytes = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Dict::new()),
+        read => read.map_err(|error| cache::cannot("read", &path, error))?,
+    };
+    let store = msgpack::decode(&bytes)
+        .ok()
+        .and_then(|store| store.as_dict().cloned());
+    store.ok_or_else(|| {
+        Error::Failed(format!(
+            "{} is damaged. Remove it, then run mine.update",
+            path.display()
+        ))
+    })
+}
+
+fn mine_of(store: &Dict) -> Dict {
+    store
+        .get(KEY)
+        .and_then(|mine| mine.as_dict().cloned())
+        .unwrap_or_default()
+}
+
+fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
+    if caller.call.is_test() {
+        return Err(Error::Denied(
+            "Denied by policy: the mine may not change under test=True".into(),
+        ));
+    }
+    let store = load(caller)?;
+    let mine = mine_of(&store);
+    change(&mine);
+    store.insert(KEY, mine);
+    let bytes = msgpack::encode(&store.into()).map_err(Error::failed)?;
+    let path = caller.job.cache_dir().join(STORE);
+    cache::store(&path, |file| {
+        let written = file
+            .write_all(&bytes)
+            .and_then(|()| file.as_file().sync_all());
+        written.map_err(|error| cache::cannot("write", &path, error))
+    })?;
+    Ok(true.into())
+}
+
+fn get(caller: &Caller, args: &Args) -> Result<Value> {
+    if args.flag("exclude_minion", false)
+        || !matching::is_target(&args.value("tgt"), "glob", caller, args)?
+    {
+        return Ok(Dict::new().into());
+    }
+    let mine = mine_of(&load(caller)?);
+    let by_minion = |name: &Value| {
+        let result = mine.get(name)?;
+        // Salt wraps a result that has allow_tgt.
+        let result = result
+            .get("__saltmine_acl__")
+            .and(result.get("__data__"))
+            .unwrap_or(result);
+        Some(dict! { caller.id() => result })
+    };
+    let names = match args.value("fun") {
+        Value::Str(names) if names.contains(',') => names.split(',').map(Value::from).collect(),
+        name @ Value::Str(_) => return Ok(by_minion(&name).unwrap_or_default().into()),
+        _ => args.items("fun"),
+    };
+    Ok(names
+        .iter()
+        .filter_map(|name| Some((name, by_minion(name)?)))
+        .collect::<Dict>()
+        .into())
+}
+
+/// Runs the function that `name` stands for. Of `kwargs`, some are the mine's own.
+fn run(caller: &Caller, name: &Value, args: &[Value], kwargs: &Dict) -> Result<Value> {
+    let kwargs = kwargs.copy();
+    let function = kwargs
+        .remove("mine_function")
+        .unwrap_or_else(|| name.clone());
+    // These say which other minions may read the result. Without a master, none can.
+    kwargs.remove("allow_tgt");
+    kwargs.remove("allow_tgt_type");
+    let result = caller.aside().execute(&function.to_str(), args, &kwargs)?;
+    // Going through msgpack leaves plain data, of a bounded depth.
+    let plain = msgpack::encode(&result).and_then(|bytes| msgpack::decode(&bytes));
+    Ok(masked(caller, plain.map_err(Error::failed)?))
+}
+
+fn masked(caller: &Caller, value: Value) -> Value {
+    match value {
+        Value::Str(text) => caller.job.machine.secrets().mask(&text).as_ref().into(),
+        Value::List(list) => list.iter().map(|item| masked(caller, item)).collect(),
+        Value::Dict(dict) => Value::Dict(
+            dict.iter()
+                .map(|(key, item)| (masked(caller, key), masked(caller, item)))
+                .collect(),
+        ),
+        other => other,
+    }
+}
+
+fn send(caller: &Caller, args: &Args) -> Result<Value> {
+    let name = args.value("name");
+    let result = run(
+        caller,
+        &name,
+        &args.items("args"),
+        &args.dict("kwargs")?.unwrap_or_default(),
+    )?;
+    edit(caller, |mine| drop(mine.insert(name, result)))
+}
+
+fn update(caller: &Caller, args: &Args) -> Result<Value> {
+    let functions = match args.get("mine_functions").filter(Value::is_true) {
+        Some(given) => given,
+        None => caller.execute(
+            "config.merge",
+            &["mine_functions".into(), Dict::new().into()],
+            &Dict::new(),
+        )?,
+    };
+    let functions = match functions {
+        Value::Dict(functions) if !functions.is_empty() => functions,
+        Value::List(names) => names.iter().map(|name| (name, Value::None)).collect(),
+        _ => return Ok(Value::None),
+    };
+    let results = Dict::new();
+    for (name, definition) in functions.iter() {
+        let parts = definition.items().unwrap_or_else(|| {
+            definition
+                .as_dict()
+                .cloned()
+                .map(Value::from)
+                .into_iter()
+                .collect()
+        });
+        let (named, positional): (Vec<_>, Vec<_>) =
+            parts.into_iter().partition(|part| part.as_dict().is_some());
+        let kwargs = named
+            .iter()
+            .filter_map(Value::as_dict)
+            .flat_map(Dict::iter)
+            .collect();
+        // One function's failure does not keep the others out of the mine.
+        match run(caller, &name, &positional, &kwargs) {
+            Ok(result) => drop(results.insert(name, result)),
+            Err(error) => tracing::error!("mine_functions: {name}: {error}"),
+        }
+    }
+    edit(caller, |mine| {
+        if args.flag("clear", false) {
+            mine.edit(|all| all.clear());
+        }
+        mine.update(&results);
+    })
+}

@@ -1,0 +1,1 @@
+app: {port: 2, hosts: [pillar], user: {name: shop}}

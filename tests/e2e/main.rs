@@ -9,6 +9,7 @@ mod configuration;
 mod demo;
 mod harness;
 mod parity;
+mod render;
 mod pkg;
 mod states;
 pub mod support;
@@ -25,6 +26,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     cmd::trials,
     harness::trials,
     parity::trials,
+    render::trials,
     pkg::trials,
     states::trials,
 ];

@@ -169,12 +169,16 @@ impl Eval<'_> {
             subject.type_name(),
             subject.as_dict().cloned().unwrap_or_default(),
         );
-        self.undefined(move || match key.as_str() {
-            Some(name) => {
-                let hint = suggest(name, keys.keys().map(|key| key.to_str()));
-                format!("'{kind} object' has no attribute {key:?}{hint}")
-            }
-            None => format!("{kind} object has no element {key:?}"),
+        let Value::Str(name) = key else {
+            let key = python::text(&key).unwrap_or_default();
+            return self.undefined(move || format!("{kind} object has no element {key}"));
+        };
+        self.undefined(move || {
+            let hint = suggest(&name, keys.keys().map(|key| key.to_str()));
+            format!(
+                "'{kind} object' has no attribute '{}'{hint}",
+                name.escape_debug()
+            )
         })
     }
 

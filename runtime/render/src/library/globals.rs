@@ -69,7 +69,10 @@ fn range(eval: &mut Eval, args: Args) -> Result<Value> {
 }
 
 fn joiner(_: &mut Eval, args: Args) -> Result<Value> {
-    let (separator, used) = (args.bind(["sep"])?[0].or(", "), AtomicBool::new(false));
+    let (separator, used) = (
+        python::text(&args.bind(["sep"])?[0].or(", "))?,
+        AtomicBool::new(false),
+    );
     Ok(Function::value(move |_, args| {
         args.none(if used.swap(true, Relaxed) {
             separator.clone()

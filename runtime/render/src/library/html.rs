@@ -114,7 +114,7 @@ fn url_encode(value: &Value) -> Result<String> {
         Ok(text(value)?.bytes().map(encode).collect())
     };
     let pairs = match value {
-        Value::Dict(dict) => dict.iter().map(python::pair).collect(),
+        Value::Dict(dict) => python::pairs(dict)?,
         _ if value.as_str().is_none() && python::is_iterable(value) => iterate(value)?,
         _ => return quote(value, false),
     };

@@ -48,9 +48,9 @@ pub(super) const FILTERS: Entries = &[
         let entries = if is_undefined(value) {
             None
         } else {
-            Some(as_dict(value)?.iter())
+            Some(python::pairs(as_dict(value)?)?)
         };
-        args.none(ViewKind::Generator.of(entries.into_iter().flatten().map(pair)))
+        args.none(ViewKind::Generator.of(entries.into_iter().flatten()))
     }),
     ("dictsort", |_, value, args| {
         let [case_sensitive, by, reverse] = args.bind(["case_sensitive", "by", "reverse"])?;
@@ -61,8 +61,8 @@ pub(super) const FILTERS: Entries = &[
         let fold = folder(&case_sensitive)?;
         let keyed = as_dict(value)?
             .iter()
-            .map(|entry| (fold(if by_key { &entry.0 } else { &entry.1 }), pair(entry)));
-        Ok(sort_by_keys(keyed.collect(), reverse.flag()?)?.into())
+            .map(|entry| Ok((fold(if by_key { &entry.0 } else { &entry.1 }), pair(entry)?)));
+        Ok(sort_by_keys(keyed.collect::<Result<_>>()?, reverse.flag()?)?.into())
     }),
     ("sort", sort),
     ("sorted_ignorecase", |_, value, args| {

@@ -45,14 +45,14 @@ pub(super) const FILTERS: Entries = &[
         load(eval, value, args, Format::Text)
     }),
     ("yaml_dquote", |_, value, args| {
-        args.none(double_quoted(&text(value)?))
+        args.none(double_quoted(&text(value)?, false))
     }),
     ("yaml_squote", |_, value, args| {
         args.none(single_quoted(&text(value)?))
     }),
     ("yaml_encode", |_, value, args| {
         args.none(match python::defined(value)? {
-            Value::Str(text) => double_quoted(text),
+            Value::Str(text) => double_quoted(text, false),
             Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) => {
                 yaml::dump_trimmed(value, &yaml::DumpOptions::default())
                     .map_err(Error::evaluation)?

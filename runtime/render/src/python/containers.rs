@@ -103,8 +103,8 @@ pub(super) const DICT_METHODS: Methods<Dict> = Methods(&[
     ("popitem", |dict, args| {
         args.bind([])?;
         dict.edit(|map| map.pop())
-            .map(pair)
             .ok_or_else(|| Error::evaluation("popitem(): the dict is empty"))
+            .and_then(pair)
     }),
     ("setdefault", |dict, args| {
         let [name, default] = args.bind(["key", "default"])?;
@@ -134,7 +134,7 @@ pub(super) const DICT_METHODS: Methods<Dict> = Methods(&[
 ]);
 
 fn items(dict: &Dict, args: Args) -> Result<Value> {
-    args.none(ViewKind::Items.of(dict.iter().map(pair)))
+    args.none(ViewKind::Items.of(super::pairs(dict)?))
 }
 
 fn keys(dict: &Dict, args: Args) -> Result<Value> {

@@ -81,7 +81,7 @@ impl Printer<'_> {
                     .as_str()
                     .filter(|text| printer.for_yaml && text.contains(['\n', '\r', '\t']))
                 {
-                    Some(text) => printer.out.write_str(&double_quoted(text)),
+                    Some(text) => printer.out.write_str(&double_quoted(text, true)),
                     None => printer.value(item),
                 }
             }),
@@ -135,8 +135,8 @@ impl Printer<'_> {
     }
 }
 
-/// A YAML scalar in double quotes, on one line of ASCII.
-pub(crate) fn double_quoted(text: &str) -> String {
+/// A YAML scalar in double quotes, on one line, which is all ASCII unless it `keeps_unicode`.
+pub(crate) fn double_quoted(text: &str, keeps_unicode: bool) -> String {
     const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
     const NAMES: &str = "0abtnvfre\"\\N_LP";
     let mut quoted = String::from('"');
@@ -150,6 +150,7 @@ pub(crate) fn double_quoted(text: &str) -> String {
         ) {
             (Some((_, name)), _) => quoted.extend(['\\', name]),
             (_, 0x20..=0x7e) => quoted.push(c),
+            (_, code @ 0xa1..=0xfffd) if keeps_unicode && code != 0xfeff => quoted.push(c),
             (_, code @ ..=0xff) => quoted += &format!("\\x{code:02X}"),
             (_, code @ ..=0xffff) => quoted += &format!("\\u{code:04X}"),
             (_, code) => quoted += &format!("\\U{code:08X}"),

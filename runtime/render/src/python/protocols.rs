@@ -114,8 +114,13 @@ pub(crate) fn tuple(items: impl IntoIterator<Item = Value>) -> Result<Value> {
     Ok(tuple)
 }
 
-pub(crate) fn pair((first, second): (Value, Value)) -> Value {
-    Value::Tuple([first, second].into())
+pub(crate) fn pair((first, second): (Value, Value)) -> Result<Value> {
+    tuple([first, second])
+}
+
+/// A dict's `(key, value)` tuples.
+pub(crate) fn pairs(dict: &Dict) -> Result<Vec<Value>> {
+    dict.iter().map(pair).collect()
 }
 
 pub(crate) fn is_iterable(value: &Value) -> bool {
@@ -202,7 +207,7 @@ pub(crate) fn attribute(subject: &Value, name: &str) -> Option<Value> {
         (Value::Bytes(_), _) => strings::BYTES_METHODS.bind(subject, name, Value::as_bytes),
         (Value::Dict(_), _) => containers::DICT_METHODS.bind(subject, name, Value::as_dict),
         (_, "index" | "count") if subject.items().is_some() => {
-            containers::SEARCHES.bind(subject, name, |this| Some(this))
+            containers::SEARCHES.bind(&subject.items()?.into(), name, |this| Some(this))
         }
         (Value::List(_), _) => containers::LIST_METHODS.bind(subject, name, Value::as_list),
         (_, "grouper" | "list") if view_kind(subject) == Some(ViewKind::Group) => {

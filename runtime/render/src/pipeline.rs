@@ -89,13 +89,7 @@ pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Re
                 let shown = |line: &str| !holds_plaintext && !context.functions.is_secret(line);
                 Flow::Data(match format {
                     Format::Json if input.text.trim().is_empty() => Dict::new().into(),
-                    _ => match parse(
-                        format,
-                        name,
-                        &input,
-                        &options.yaml.clone().ordered(true),
-                        shown,
-                    )? {
+                    _ => match parse(format, name, &input, &options.yaml.ordered(true), shown)? {
                         data if format == Format::Yaml && !data.is_true() => Dict::new().into(),
                         data => data,
                     },

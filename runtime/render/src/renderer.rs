@@ -11,12 +11,14 @@ use crate::source::{Output, Text};
 use crate::syntax::{Header, Syntax, Template};
 use crate::{Context, Options, Source, eval, pipeline};
 
+/// It holds the whole text, so a file that changes during the run is parsed again.
+type CacheKey = (Arc<Text>, Header);
+
 /// Renders templates, and parses each only once. Share one among the threads of a run.
 #[derive(Default)]
 pub struct Renderer {
     pub(crate) options: Options,
-    /// Keyed on the whole text, so a file that changes during the run is parsed again.
-    templates: Mutex<FxHashMap<(Arc<Text>, Header), Arc<Template>>>,
+    templates: Mutex<FxHashMap<CacheKey, Arc<Template>>>,
 }
 
 impl Renderer {

@@ -148,7 +148,7 @@ fn a_name_stays_a_name() -> Result<()> {
     let answer = minion.apply(
         "make-: pkg.installed
 option: {pkg.installed: [name: '-oDPkg::Pre-Invoke::=touch /tmp/ran']}
-version: {pkg.installed: [name: make, version: 1.0-]}
+version: {pkg.installed: [name: make, version: 2.0-]}
 release: {pkg.installed: [name: maker, fromrepo: --reinstall]}
 mak..: pkg.installed
 g++: pkg.installed",

@@ -133,12 +133,6 @@ impl Functions for Templates<'_> {
     }
 
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError> {
-        // In a template, and only there, Salt's `cmd.run` uses a shell.
-        let function = if function == "cmd.run" {
-            "cmd.shell"
-        } else {
-            function
-        };
         Ok(self.caller.execute(function, &args, &kwargs)?)
     }
 

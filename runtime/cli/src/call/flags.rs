@@ -62,6 +62,9 @@ pub struct Args {
     /// The folder of the pillar; may be repeated
     #[arg(long, value_name = "DIR")]
     pillar_root: Vec<PathBuf>,
+    /// Act as this tenant of the policy's
+    #[arg(long, value_name = "NAME")]
+    pub tenant: Option<String>,
     /// The minion's ID
     #[arg(long)]
     id: Option<String>,

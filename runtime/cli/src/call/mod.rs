@@ -36,6 +36,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = Minion::new(config)?;
 
     let mut request = request(&args);
+    request.tenant.clone_from(&args.tenant);
     let function = request.function.clone();
     let interrupt = Interrupt::listen()?;
     request.observer = Some(Arc::new(Watcher {

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         a_dry_run_starts_only_conditions_and_dry_commands: [],
         the_policy_bounds_commands_and_their_variables: [],
         a_tenants_command_runs_as_its_user_within_its_paths: [Root],
+        another_user_gets_its_login_environment_and_group: [Debian],
     ]
 }
 
@@ -36,7 +37,7 @@ fn a_background_command_outlives_the_job() -> Result<()> {
 fn output_is_capped_and_input_never_blocks() -> Result<()> {
     let minion = Minion::new()?;
     let answer = minion.apply(
-        "{% set text = salt['cmd.run']('yes | head -c 20000000', stdin='x' * 1000000, rstrip=False) %}
+        "{% set text = salt['cmd.shell']('yes | head -c 20000000', stdin='x' * 1000000, rstrip=False) %}
 '{{ text | length }}': test.nop",
     )?;
     answer.state(&(16 << 20).to_string()).map(drop)
@@ -73,6 +74,17 @@ fn the_policy_bounds_commands_and_their_variables() -> Result<()> {
     });
     assert_eq!(denied.count(), 5, "{answer}");
     assert_eq!(minion.sh("ls")?, "allowed\n");
+    Ok(())
+}
+
+fn another_user_gets_its_login_environment_and_group() -> Result<()> {
+    let minion = Minion::in_debian(&[])?;
+    minion.sh("useradd -m -G mail alice; echo 'echo noise; export A=profile B=profile' >>/home/alice/.profile")?;
+    let answer = minion.apply("who: {cmd.run: [name: 'echo $A $B $LOGNAME $(id -Gn) >/dev/stdout', runas: alice, group: news, env: {B: state}]}")?;
+    assert_eq!(
+        answer.state("who")?["changes"]["stdout"],
+        "profile state alice news mail alice"
+    );
     Ok(())
 }
 

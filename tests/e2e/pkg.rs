@@ -6,7 +6,7 @@ use anyhow::ensure;
 use libtest_mimic::Trial;
 use serde_json::json;
 
-use crate::support::{Answer, Minion, Program, Result, trials};
+use crate::support::{Answer, HttpServer, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         altered_files_and_outdated_packages_are_put_right: [Debian],
         a_bounded_policy_judges_what_apt_would_do: [Debian],
         a_bounded_policy_judges_what_dnf_would_do: [Debian],
+        dnf_holds_downloads_and_provides: [Debian],
         a_signed_repository_is_added_with_its_key: [Debian],
         a_line_break_forges_no_source_and_no_answer: [Debian],
     ]
@@ -31,6 +32,16 @@ fn with_debs(tools: &[&str], script: &str) -> Result<Minion> {
     let minion = Minion::in_debian(tools)?;
     minion.file("debs.sh", include_str!("../parity/pkg-apt/debs.sh"))?;
     minion.sh(&format!(". \"$STATES/debs.sh\"\n{script}\npublish"))?;
+    Ok(minion)
+}
+
+/// The same for dnf, with `rpm_package`.
+fn with_rpms(script: &str) -> Result<Minion> {
+    let minion = Minion::in_debian(&["createrepo-c", "dnf", "dnf-plugins-core", "rpm"])?;
+    minion.sh(&format!(
+        "{}{script}\npublish",
+        include_str!("../parity/pkg-dnf/rpms.sh")
+    ))?;
     Ok(minion)
 }
 
@@ -280,14 +291,32 @@ fn a_bounded_policy_judges_what_apt_would_do() -> Result<()> {
 }
 
 fn a_bounded_policy_judges_what_dnf_would_do() -> Result<()> {
-    let minion = Minion::in_debian(&["createrepo-c", "dnf", "rpm"])?;
-    minion.sh(concat!(
-        include_str!("../parity/pkg-dnf/rpms.sh"),
+    check_bounds(&with_rpms(
         "rpm_package php-app 1.0 'Requires: library'; rpm_package php-rival 1.0 'Conflicts: database'
         for name in library database nginx php-other; do rpm_package $name 1.0; done
-        publish; rpm -i /srv/repo/noarch/database-*"
+        rpm -i /srv/repo/noarch/database-*")?)
+}
+
+fn dnf_holds_downloads_and_provides() -> Result<()> {
+    let minion = with_rpms(
+        "rpm_package tool 1.0; rpm_package tool 2.0; rpm_package later 1.0; rpm_package postman 1.0 'Provides: mailer'",
+    )?;
+    let server = HttpServer::serve(minion.root())?;
+    minion.sh(&format!(
+        "cp -r /srv/repo .; sed -i 's|file:///srv|{}|' /etc/yum.repos.d/local.repo",
+        server.url()
     ))?;
-    check_bounds(&minion)
+    converge(
+        &minion,
+        "tool: {pkg.installed: [version: '<2', hold: true]}\nmailer: pkg.installed\nlater: pkg.downloaded\nall: pkg.uptodate",
+    )?;
+    assert_eq!(
+        minion.sh("cd /usr/share/demo; ls; cat tool")?,
+        "postman\ntool\n1.0\n"
+    );
+    converge(&minion, "tool: pkg.unheld\nall: pkg.uptodate")?;
+    assert_eq!(minion.sh("cat /usr/share/demo/tool")?, "2.0\n");
+    Ok(())
 }
 
 fn a_signed_repository_is_added_with_its_key() -> Result<()> {
@@ -317,8 +346,14 @@ fn a_signed_repository_is_added_with_its_key() -> Result<()> {
     minion.sh("rm /etc/apt/keyrings/a.asc")?;
     assert!(converge(&minion, &named)?.state("repo")?["changes"]["key"].is_object());
 
-    converge(&minion, &sls("", "key_url: 'salt://key.gpg'"))?;
-    let id = &fingerprint[24..];
+    // The key server also sends a key that was not asked for.
+    minion.sh("mkdir pks; cat /usr/share/keyrings/debian-archive-removed-keys.gpg \"$STATES/key.gpg\" >pks/lookup")?;
+    let (server, id) = (HttpServer::serve(minion.root())?, &fingerprint[24..]);
+    converge(
+        &minion,
+        &sls("", &format!("keyid: '{id}', keyserver: '{}'", server.url())),
+    )?;
+    minion.sh("cmp /etc/apt/trusted.gpg.d/a-*.gpg \"$STATES/key.gpg\"")?;
     assert_eq!(
         minion.call(&["pkg.get_repo_keys"])?.ok()?[id]["fingerprint"],
         fingerprint

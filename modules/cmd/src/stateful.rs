@@ -33,7 +33,11 @@ pub fn reinterpret(mut outcome: Outcome) -> Outcome {
         outcome.comment = text("stderr").to_owned();
         return outcome;
     }
-    match read(text("stdout")) {
+    let json = serde_json::from_str::<Value>(text("stdout")).ok();
+    if json.as_ref().is_some_and(|json| !json.is_object()) {
+        return Outcome::failed("script JSON output must be a JSON object (e.g., {})!");
+    }
+    match read(text("stdout"), json) {
         Ok((mut report, before, changed)) => {
             outcome.comment = report
                 .shift_remove("comment")
@@ -53,11 +57,10 @@ pub fn reinterpret(mut outcome: Outcome) -> Outcome {
 }
 
 /// The report, the output before it, and whether it says that something changed.
-fn read(stdout: &str) -> Result<(Map, &str, bool), String> {
-    let (report, before) = match serde_json::from_str(stdout) {
-        Ok(Value::Object(report)) => (report, ""),
-        Ok(_) => return Err("script JSON output must be a JSON object (e.g., {})!".into()),
-        Err(_) => {
+fn read(stdout: &str, json: Option<Value>) -> Result<(Map, &str, bool), String> {
+    let (report, before) = match json {
+        Some(Value::Object(report)) => (report, ""),
+        _ => {
             let (before, last) = stdout.trim_end().rsplit_once('\n').unwrap_or(("", stdout));
             let pair = |word: &String| {
                 word.split_once('=')

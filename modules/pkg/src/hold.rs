@@ -120,14 +120,6 @@ fn converge(wanted: Vec<(String, bool)>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn names(packages: &Packages) -> Result<Vec<String>> {
-    Ok(packages
-        .list()?
-        .into_iter()
-        .map(|wanted| wanted.name)
-        .collect())
-}
-
 /// Keeps packages held at the versions that they have.
 #[state(needs(HOLD, hold("*", when = "replace")))]
 fn held(
@@ -135,7 +127,7 @@ fn held(
     /// Release every other package.
     replace: bool,
 ) -> Result<Outcome> {
-    let names = names(&packages)?;
+    let names = packages.names()?;
     if names.is_empty() && !replace {
         return Ok(Outcome::succeeded("No packages to be held provided"));
     }
@@ -162,7 +154,7 @@ fn unheld(
     /// Release every package.
     all: bool,
 ) -> Result<Outcome> {
-    let names = if all { all_held()? } else { names(&packages)? };
+    let names = if all { all_held()? } else { packages.names()? };
     if names.is_empty() && !all {
         return Ok(Outcome::succeeded("No packages to be unheld provided"));
     }
@@ -180,7 +172,7 @@ struct HoldArgs {
 impl HoldArgs {
     fn set(self, held: bool) -> Result<Map> {
         let names = if self.sources.0.is_empty() {
-            names(&self.packages)?
+            self.packages.names()?
         } else {
             self.sources.0.into_iter().map(|entry| entry.0).collect()
         };

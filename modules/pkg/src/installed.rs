@@ -1,7 +1,9 @@
 //! `pkg.installed`.
 
 use saltern_sdk::pkg::{self, Presence, Selection};
-use saltern_sdk::{Args, Entries, Map, Outcome, Result, ResultExt, Status, Value, context, state};
+use saltern_sdk::{
+    Args, Entries, Map, Outcome, Result, ResultExt, Status, Value, bail, context, state,
+};
 
 use crate::hold;
 use crate::install::{FILES, INSTALL, Method, Step, fetch, list_sources};
@@ -18,7 +20,7 @@ struct InstalledArgs {
     /// Whether to refresh the index before an installation. The default is once in a run.
     refresh: Option<bool>,
     /// Package files, each a name with its source.
-    sources: Option<Entries>,
+    sources: Entries,
     /// Accept a newer version than the one named.
     allow_updates: bool,
     /// Install again a package whose files, configuration aside, were altered.
@@ -27,6 +29,12 @@ struct InstalledArgs {
     reinstall: bool,
     /// Whether the packages are held at their versions. The default leaves that as it is.
     hold: Option<bool>,
+    /// Always so: a capability or virtual package stands for a package that provides it.
+    #[arg(name = "resolve_capabilities")]
+    _resolve_capabilities: bool,
+    /// Always so: no other names are suggested for a package that is not found.
+    #[arg(name = "skip_suggestions")]
+    _skip_suggestions: bool,
     #[arg(flatten)]
     method: Method,
 }
@@ -47,14 +55,11 @@ struct Plan {
 /// package that provides it is.
 #[state(needs(INSTALL, FILES), watch = installed)]
 fn installed(mut args: InstalledArgs) -> Result<Outcome> {
-    let files = args
-        .sources
-        .as_ref()
-        .map(|sources| list_sources(sources, &args.packages))
-        .transpose()?;
-    let plan = match files.filter(|files| !files.is_empty() || args.packages.pkgs.is_none()) {
-        Some(files) => args.plan_files(files)?,
-        None => args.plan_packages()?,
+    let files = list_sources(&args.sources, &args.packages)?;
+    let plan = if files.is_empty() {
+        args.plan_packages()?
+    } else {
+        args.plan_files(files)?
     };
     let names = plan
         .steps
@@ -140,6 +145,9 @@ impl InstalledArgs {
         self.method.settle_latest(&mut list, &mut self.refresh)?;
         let mut plan = Plan::default();
         for wanted in list {
+            if wanted.name.contains('*') {
+                bail!("{} is a pattern: name each package to install", wanted.name);
+            }
             let fits = self.is_satisfied(&wanted)?;
             self.place(&mut plan, wanted, None, fits)?;
         }
@@ -214,11 +222,7 @@ impl InstalledArgs {
                 "The following packages would be installed/updated: {}",
                 join(names.clone())
             ));
-            if self
-                .sources
-                .as_ref()
-                .is_some_and(|sources| !sources.0.is_empty())
-            {
+            if !self.sources.0.is_empty() {
                 names.for_each(|name| expect(name, None));
             } else {
                 self.method.origin.refresh(self.refresh)?;

@@ -33,11 +33,7 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
     if sources {
         bail!("The \"sources\" parameter is not supported.");
     }
-    let names: Vec<_> = packages
-        .list()?
-        .into_iter()
-        .map(|wanted| wanted.name)
-        .collect();
+    let names = packages.names()?;
     if names.is_empty() {
         return Ok(Outcome::succeeded("No packages to install provided"));
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use saltern_sdk::pkg::{self, Offer, Repositories};
-use saltern_sdk::{Args, Entries, Result, ValueExt, bail};
+use saltern_sdk::{Args, Entries, Result, ValueExt, bail, log};
 
 use crate::requirement::Requirement;
 
@@ -47,6 +47,18 @@ pub struct Packages {
 }
 
 impl Packages {
+    /// The names alone, for a function that has no use for versions.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let list = self.list()?;
+        for wanted in list.iter().filter(|wanted| wanted.version.is_some()) {
+            log::warning(&format!(
+                "The version in {} was not used: only installing and removing take one",
+                wanted.label()
+            ));
+        }
+        Ok(list.into_iter().map(|wanted| wanted.name).collect())
+    }
+
     /// The packages of `pkgs`, or else that of `name`.
     pub fn list(&self) -> Result<Vec<Wanted>> {
         let entries: Vec<(&str, _)> = match (&self.pkgs, &self.name) {

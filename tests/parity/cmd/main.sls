@@ -31,7 +31,7 @@ missing-folder:
 
 as-alice:
   cmd.run:
-    - name: (id -un; id -Gn; pwd; echo "$HOME $USER $LOGNAME $FROM_PROFILE") >/home/alice/who; cp /home/alice/who {{ root }}/open/
+    - name: (id -un; id -Gn; pwd; echo "$HOME $USER") >/home/alice/who; cp /home/alice/who {{ root }}/open/
     - runas: alice
     - umask: '027'
 

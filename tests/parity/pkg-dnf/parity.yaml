@@ -1,3 +1,3 @@
 debian: true
-packages: [createrepo-c, dnf, rpm]
+packages: [createrepo-c, dnf, dnf-plugins-core, rpm]
 paths: [/etc/yum.repos.d, /usr/share/demo]

@@ -147,7 +147,15 @@ impl Stanza {
             self.set(axis, std::slice::from_ref(word));
         }
         self.set("Components", &source.components);
-        for (name, _) in self.options().iter().chain(&source.options) {
+        let mut options = [self.options(), source.options.clone()].concat();
+        // New fields come in the order in which Salt writes them.
+        options.sort_by_key(|(name, _)| {
+            ["trusted", "signed-by"]
+                .iter()
+                .position(|first| first == name)
+                .unwrap_or(usize::MAX)
+        });
+        for (name, _) in &options {
             let words = source
                 .option(name)
                 .into_iter()

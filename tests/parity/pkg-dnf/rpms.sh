@@ -2,6 +2,8 @@
 mkdir -p /srv/repo /etc/rpm /etc/yum.repos.d /etc/dnf/vars
 echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros
 echo 9 >/etc/dnf/vars/releasever
+# This plugin would copy each package into a repository that demands signatures.
+printf '%s\n' '[main]' enabled=0 >/etc/dnf/plugins/local.conf
 rm -f /etc/os-release /etc/debian_version
 printf '%s\n' 'NAME="Rocky Linux"' ID=rocky 'ID_LIKE="rhel fedora"' VERSION_ID=9.4 | tee /usr/lib/os-release >/etc/os-release
 printf '%s\n' '[local]' name=local baseurl=file:///srv/repo gpgcheck=0 >/etc/yum.repos.d/local.repo

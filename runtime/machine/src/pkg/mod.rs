@@ -110,7 +110,7 @@ impl<'a> Packages<'a> {
             .iter()
             .try_for_each(|name| names::pattern(name))
             .map_err(failed)?;
-        self.check_repositories(from, &Request::bare(Capability::ListPackages))?;
+        self.check_repositories(from)?;
         if patterns.is_empty() {
             return Ok(Vec::new());
         }

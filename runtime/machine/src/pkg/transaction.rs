@@ -1,5 +1,6 @@
 //! Transactions: what they need of the grant, and what they may do to other packages on the way.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use saltern_policy::{Capability, Reason, Request};
@@ -38,10 +39,6 @@ impl Ready {
 impl Packages<'_> {
     /// What a package file holds.
     pub fn inspect(&self, file: &Content) -> Result<Archive> {
-        self.refuse_if_bounded(
-            &Request::bare(Capability::ListPackages),
-            "a package file may call itself anything",
-        )?;
         let (database, (_folder, paths)) =
             (self.listing()?, self.write_out(std::slice::from_ref(file))?);
         self.backend
@@ -167,16 +164,13 @@ impl Packages<'_> {
         ))
     }
 
-    pub(super) fn check_repositories(
-        &self,
-        from: &Repositories,
-        request: &Request<'_>,
-    ) -> Result<()> {
+    pub(super) fn check_repositories(&self, from: &Repositories) -> Result<()> {
         names::repositories(from).map_err(failed)?;
         let may_enable =
             !from.enable.is_empty() || from.only.is_some() && self.manager() == super::Manager::Dnf;
         if may_enable {
-            self.refuse_if_bounded(request, "a disabled repository is not the machine's")
+            let request = Request::name(Capability::Install, "from a repository that it names");
+            self.refuse_if_bounded(&request, "the machine may have disabled that one")
         } else {
             Ok(())
         }
@@ -189,7 +183,7 @@ impl Packages<'_> {
             options,
             repositories,
         } = transaction;
-        self.check_repositories(&repositories, &Request::bare(Capability::ListPackages))?;
+        self.check_repositories(&repositories)?;
         let names_of = |targets: &[Target]| {
             targets
                 .iter()
@@ -208,10 +202,6 @@ impl Packages<'_> {
                 )
             }
             Action::InstallFiles(files) => {
-                self.refuse_if_bounded(
-                    &Request::name(Capability::Install, "a package file"),
-                    "a file may call itself anything",
-                )?;
                 let (own, paths) = self.write_out(&files)?;
                 folder = Some(own);
                 let held = paths.iter().map(|path| {
@@ -269,7 +259,10 @@ impl Packages<'_> {
 
     /// Copies contents into a private folder, under the names by which the manager knows package files.
     fn write_out(&self, files: &[Content]) -> Result<(TempDir, Vec<PathBuf>)> {
-        use std::os::unix::fs::PermissionsExt;
+        self.refuse_if_bounded(
+            &Request::name(Capability::Install, "a package file"),
+            "a file may call itself anything",
+        )?;
         let unwritable = |error| Error::io("write", "a temporary package file", error);
         let private = std::fs::Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new()

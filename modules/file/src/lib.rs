@@ -5,6 +5,7 @@
 //! pure functions in [`text`].
 
 mod args;
+mod cache;
 mod calendar;
 mod edit;
 mod entry;
@@ -27,7 +28,7 @@ saltern_sdk::module! {
         remove::absent, remove::exists, remove::missing, attributes::touched, folders::pruned,
         tidy::tidied, replace::replaced, line::has_line, block::has_block, block::accumulated,
         append::appended, append::prepended, comment::commented, comment::uncommented,
-        keyvalue::keyvalue, patch::patch,
+        keyvalue::keyvalue, patch::patch, cache::cached, cache::not_cached,
         // Execution functions that change something.
         replace::replace, line::line, block::blockreplace, append::append, append::prepend,
         append::write, comment::comment, comment::uncomment, comment::comment_line,

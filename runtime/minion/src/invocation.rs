@@ -220,6 +220,10 @@ impl Services for Invocation {
         Ok(self.sources(url)?.cached(url)?)
     }
 
+    fn open_cached(&self, url: &str) -> Result<Option<Content>, CallError> {
+        Ok(self.sources(url)?.open_cached(url)?)
+    }
+
     fn evict(&self, url: &str) -> Result<(), CallError> {
         let sources = self.sources(url)?;
         self.module

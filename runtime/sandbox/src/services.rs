@@ -33,6 +33,8 @@ pub trait Services: Send + Sync {
     fn cache(&self, url: &str, expected: Option<&Checksum>) -> Result<PathBuf>;
     /// `sources.cached`.
     fn cached(&self, url: &str) -> Result<Option<PathBuf>>;
+    /// `sources.open-cached`.
+    fn open_cached(&self, url: &str) -> Result<Option<Content>>;
     /// `sources.evict`.
     fn evict(&self, url: &str) -> Result<()>;
     /// `sources.render`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use saltern_sdk::regex::Regex;
 use saltern_sdk::{
-    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, context, function, run, state,
+    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, function, run, state,
 };
 
 use super::editor::{Editor, report, shown};
@@ -173,7 +173,7 @@ fn blockreplace(
 
 /// Collects text for a later `file.blockreplace`, or for a template's variable `accumulator`.
 ///
-/// It must name that state in `require_in` or `watch_in`.
+/// Name that state in `require_in` or `watch_in`, so that it runs later.
 #[state]
 fn accumulated(
     /// The accumulator's name.
@@ -184,17 +184,6 @@ fn accumulated(
     text: Option<Vec<Value>>,
 ) -> Result<Outcome> {
     let items = text.ok_or("No text supplied for accumulator")?;
-    let is_consumer = |other: &run::Requisite| {
-        matches!(&*other.kind, "require_in" | "watch_in") && other.module == "file"
-    };
-    if !run::requisites().iter().any(is_consumer) {
-        let call = context::current();
-        bail!(
-            "Orphaned accumulator {name} in {}:{}",
-            call.sls.unwrap_or_default(),
-            call.id.unwrap_or_default()
-        );
-    }
     let known = run::accumulators(&filename)?
         .swap_remove(&name)
         .unwrap_or_default();

@@ -144,6 +144,14 @@ impl<'a> Sources<'a> {
         Ok(exists.then_some(path))
     }
 
+    /// The copy of a source that is in the cache. A local file has none.
+    pub(crate) fn open_cached(&self, url: &str) -> Result<Option<Content>> {
+        match (self.locate(url)?, self.cached(url)?) {
+            (Location::Local(_), _) | (_, None) => Ok(None),
+            (_, Some(path)) => Ok(Some(Content::host_file(&path)?)),
+        }
+    }
+
     /// Removes a source's copy from the cache.
     pub(crate) fn evict(&self, url: &str) -> Result<()> {
         match (self.locate(url)?, self.cached(url)?) {

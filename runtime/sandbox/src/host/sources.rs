@@ -50,6 +50,11 @@ impl sources::Host for Host {
             .map(|path| path.to_string_lossy().into()))
     }
 
+    fn open_cached(&mut self, url: String) -> Result<Option<Resource<Content>>> {
+        let content = self.services.open_cached(&url)?;
+        content.map(|content| self.hand_over(content)).transpose()
+    }
+
     fn evict(&mut self, url: String) -> Result<()> {
         Ok(self.services.evict(&url)?)
     }

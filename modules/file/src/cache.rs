@@ -26,29 +26,53 @@ struct Cached {
 /// Keeps a source in the minion's cache.
 #[state(needs(source("{name}", "{source_hash}")))]
 fn cached(args: Cached) -> Result<Outcome> {
-    let mut source = Candidate::new(&args.name, args.source_hash.get().filter(|_| !args.skip_verify));
+    let mut source = Candidate::new(
+        &args.name,
+        args.source_hash.get().filter(|_| !args.skip_verify),
+    );
     source.hash_name = args.source_hash_name.get();
     source.unverified = args.skip_verify || args.use_etag;
     let (url, checksum) = (source.url, source.checksum("")?);
     if !source.is_salt() && !source.is_remote() {
         let path = sources::cache(url, checksum.as_ref())?;
-        return Ok(Outcome::succeeded(format!("File {path} is present on the minion")));
+        return Ok(Outcome::succeeded(format!(
+            "File {path} is present on the minion"
+        )));
     }
 
-    let algorithm = checksum.as_ref().map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
-    let digest = || sources::open_cached(url)?.map(|copy| copy.hash(algorithm)).transpose();
+    let algorithm = checksum
+        .as_ref()
+        .map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
+    let digest = || {
+        sources::open_cached(url)?
+            .map(|copy| copy.hash(algorithm))
+            .transpose()
+    };
     let old = digest()?;
     if let (Some(wanted), Some(path)) = (&checksum, sources::cached(url)?)
         && old.as_ref() == Some(&wanted.digest)
     {
-        return Ok(Outcome::succeeded(format!("File is already cached to {path} with hash {}", wanted.digest)));
+        return Ok(Outcome::succeeded(format!(
+            "File is already cached to {path} with hash {}",
+            wanted.digest
+        )));
     }
     if context::is_test() {
-        return Ok(Outcome::pending(format!("File will be cached: {}", source.shown())));
+        return Ok(Outcome::pending(format!(
+            "File will be cached: {}",
+            source.shown()
+        )));
     }
-    let outcome = Outcome::succeeded(format!("File is cached to {}", sources::cache(url, checksum.as_ref())?));
+    let outcome = Outcome::succeeded(format!(
+        "File is cached to {}",
+        sources::cache(url, checksum.as_ref())?
+    ));
     let new = digest()?;
-    Ok(if new == old { outcome } else { outcome.change("hash", json!({"old": old, "new": new})) })
+    Ok(if new == old {
+        outcome
+    } else {
+        outcome.change("hash", json!({"old": old, "new": new}))
+    })
 }
 
 /// Removes a source from the minion's cache.
@@ -62,11 +86,19 @@ fn not_cached(
 ) -> Result<Outcome> {
     let source = Candidate::new(&name, None);
     if !source.is_salt() && !source.is_remote() {
-        return Ok(Outcome::succeeded(format!("File {name} is a local path, no action taken")));
+        return Ok(Outcome::succeeded(format!(
+            "File {name} is a local path, no action taken"
+        )));
     }
     let Some(path) = sources::cached(&name)? else {
-        return Ok(Outcome::succeeded(format!("{} is not cached", source.shown())));
+        return Ok(Outcome::succeeded(format!(
+            "{} is not cached",
+            source.shown()
+        )));
     };
-    let (would, done) = (format!("{path} would be deleted"), format!("{path} was deleted"));
+    let (would, done) = (
+        format!("{path} would be deleted"),
+        format!("{path} was deleted"),
+    );
     Ok(Outcome::applying(would, done, || sources::evict(&name))?.change("deleted", true))
 }

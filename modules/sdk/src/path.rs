@@ -2,6 +2,23 @@
 
 use crate::{context, file};
 
+/// A byte that is not UTF-8 appears in a path as this character plus the byte.
+pub(crate) const STRAY_BYTE: u32 = 0x10_FF00;
+
+/// The path that stands for `bytes`, which need not be UTF-8.
+pub fn from_bytes(bytes: &[u8]) -> String {
+    let stray = |byte: &u8| char::from_u32(STRAY_BYTE + u32::from(*byte));
+    let chunks = bytes.utf8_chunks();
+    chunks
+        .flat_map(|chunk| {
+            chunk
+                .valid()
+                .chars()
+                .chain(chunk.invalid().iter().filter_map(stray))
+        })
+        .collect()
+}
+
 /// All but the last part.
 pub fn dirname(path: &str) -> &str {
     let head = &path[..path.len() - basename(path).len()];

@@ -5,7 +5,8 @@ mod checksum;
 use crate::{Arg, Args, Entries, Error, Needs, Result, ResultExt, Value, ValueExt, bail, needs};
 
 pub use crate::host::sources::{
-    Checksum, Entry, Kind, Source, Template, cache, cached, evict, fetch, list, open_cached, render,, render_text,
+    Checksum, Entry, Kind, Source, Template, cache, cached, evict, fetch, list, open_cached,
+    render, render_text,
 };
 
 /// What [`SourceArgs`] needs.

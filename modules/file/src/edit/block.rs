@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use saltern_sdk::regex::Regex;
-use saltern_sdk::{
-    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, function, run, state,
-};
+use saltern_sdk::{Args, Outcome, Result, ResultExt, Value, ValueExt, bail, function, run, state};
 
 use super::editor::{Editor, report, shown};
 use super::pieces::{self, Pieces};

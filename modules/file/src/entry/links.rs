@@ -162,8 +162,10 @@ struct Symlink {
         stat("{name}", "{name|dirname}"),
         parents("{name}", when = "makedirs"),
         write("{name}", when = "force"),
-    write("{name}", when = "atomic"),
-    write("{name}/**", "{backupname}/**",
+        write("{name}", when = "atomic"),
+        write(
+            "{name}/**",
+            "{backupname}/**",
             "{name|dirname}/{backupname}/**",
             when = "backupname"
         ),
@@ -200,7 +202,12 @@ fn symlinked(args: Symlink) -> Result<Outcome> {
 }
 
 /// Makes a symbolic link.
-#[function(needs(link("{path}"), stat("{path}"), write("{path}", when = "force"), write("{path}", when = "atomic")))]
+#[function(needs(
+    link("{path}"),
+    stat("{path}"),
+    write("{path}", when = "force"),
+    write("{path}", when = "atomic")
+))]
 fn symlink(
     /// What it leads to.
     src: String,

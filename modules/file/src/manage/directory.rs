@@ -2,7 +2,7 @@
 
 use saltern_sdk::file::{self, Attributes, Kind};
 use saltern_sdk::{
-    Arg, Args, Map, Mode, Outcome, Result, Value, ValueExt, bail, choice, context, json, path,
+    Arg, Args, Map, Mode, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, json, path,
     state,
 };
 
@@ -121,7 +121,7 @@ fn directory(args: Directory) -> Result<Outcome> {
 impl Directory {
     fn recurse(&self) -> Result<Vec<Recurse>> {
         let items: Vec<Recurse> = match &self.recurse {
-            list @ Value::Array(_) => Arg::from_value(list.clone())?,
+            list @ Value::Array(_) => Arg::from_value(list.clone()).context("Argument 'recurse'")?,
             other if other.is_true() => bail!("\"recurse\" must be formed as a list of strings"),
             _ => Vec::new(),
         };

@@ -298,7 +298,15 @@ impl Recurse {
         items
             .keys()
             .for_each(|relative| keep.add(&path::join(root, relative)));
-        let strays = keep.strays(root, &file::walk(root, None)?, &self.exclude_pat)?;
+        let found = file::walk(root, None)?;
+        // A file that was written through a link lives at the link's target.
+        for (link, _) in found.iter().filter(|(_, kind)| *kind == Kind::Symlink) {
+            let item = path::below(link, root).and_then(|relative| items.get(relative));
+            if let (Some(Item::File { .. }), Ok(target)) = (item, file::resolve(link)) {
+                keep.add(&target);
+            }
+        }
+        let strays = keep.strays(root, &found, &self.exclude_pat)?;
         let removed = strays.outermost();
         if removed.is_empty() {
             return Ok(());

@@ -144,7 +144,7 @@ impl Serialize {
             "yaml" if unicode => json!({"default_flow_style": false, "allow_unicode": true}),
             "yaml" => json!({"default_flow_style": false}),
             "json" => {
-                json!({"indent": 2, "separators": [",", ": "], "sort_keys": true, "ensure_ascii": !unicode})
+                json!({"indent": 2, "separators": [",", ": "], "sort_keys": true, "ensure_ascii": false})
             }
             _ => json!({}),
         };

@@ -1,10 +1,8 @@
 //! Text encodings, under Python's names.
 
 use crate::args::expected;
+use crate::path::{self, STRAY_BYTE};
 use crate::{Arg, Result, Value, ValueExt, bail, choice};
-
-/// A byte that is not UTF-8 is read as this character plus the byte, as in paths.
-const STRAY_BYTE: u32 = 0x10_FF00;
 
 const BOM: char = '\u{feff}';
 
@@ -117,22 +115,14 @@ impl Encoding {
     /// The text of `bytes`, if encoding it gives them back.
     pub(super) fn decode(self, bytes: &[u8]) -> Option<String> {
         let mut text: String = match self.form {
-            Form::Utf8 => {
-                let mut text = String::with_capacity(bytes.len());
-                for chunk in bytes.utf8_chunks() {
-                    if chunk.valid().contains(|c| stray_byte(c).is_some()) {
-                        return None;
-                    }
-                    text.push_str(chunk.valid());
-                    text.extend(
-                        chunk
-                            .invalid()
-                            .iter()
-                            .filter_map(|&byte| char::from_u32(STRAY_BYTE + u32::from(byte))),
-                    );
+            // Stray bytes are kept as in paths, unless the text has the characters that stand for them.
+            Form::Utf8 => match str::from_utf8(bytes) {
+                _ if String::from_utf8_lossy(bytes).contains(|c| stray_byte(c).is_some()) => {
+                    return None;
                 }
-                text
-            }
+                Ok(text) => text.to_owned(),
+                Err(_) => path::from_bytes(bytes),
+            },
             Form::Utf16 { big_endian } => {
                 let (units, []) = bytes.as_chunks() else {
                     return None;

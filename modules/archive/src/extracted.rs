@@ -1,0 +1,458 @@
+//! `archive.extracted`.
+
+use std::collections::BTreeSet;
+
+use saltern_sdk::content::Algorithm;
+use saltern_sdk::file::{self, Attributes, Owner};
+use saltern_sdk::sources::{self, Candidate, SourceArgs};
+use saltern_sdk::{
+    Args, Content, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, path, state,
+};
+
+use crate::format::{Archive, Kind};
+use crate::layout::{self, Layout, Limits};
+use crate::options::Options;
+use crate::unpack::{Unpacker, pour};
+
+/// Unless a state says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
+const MAX_RATIO: u64 = 200;
+const LEAST_MAX_SIZE: u64 = 256 << 20;
+
+choice! {
+    /// A kind of archive.
+    enum Format { Tar = "tar", Zip = "zip" }
+}
+
+#[derive(Args)]
+struct Extracted {
+    /// The folder to unpack into.
+    name: String,
+    #[arg(flatten)]
+    source: SourceArgs,
+    /// Unpack again when the archive differs from its copy in the minion's cache.
+    source_hash_update: bool,
+    /// Do nothing if that copy has the `source_hash`.
+    skip_files_list_verify: bool,
+    /// Keep a download in the minion's cache.
+    #[arg(default = true, alias = "keep")]
+    keep_source: bool,
+    /// The environment of a `salt://` URL, if not the state's.
+    #[arg(name = "saltenv")]
+    _saltenv: Option<String>,
+    /// The password of a zip archive.
+    password: Option<String>,
+    /// Of `tar`'s options: `--strip-components`, `--exclude`, `--no-same-owner` and names of members.
+    options: Options,
+    /// Remove what is of the wrong kind, such as a file where the archive has a folder.
+    force: bool,
+    /// Unpack on every run.
+    overwrite: bool,
+    /// Before unpacking, remove the archive's top-level entries from the folder.
+    clean: bool,
+    /// Before unpacking, remove the whole folder.
+    clean_parent: bool,
+    #[arg(flatten)]
+    owner: Owner,
+    /// Do nothing if this path exists.
+    if_missing: Option<String>,
+    /// How many names `changes` lists, at most. `True` is 100.
+    trim_output: Value,
+    /// Keep the modes of a zip archive's members.
+    #[arg(default = true)]
+    extract_perms: bool,
+    /// Fail unless all of the archive lies in one folder.
+    #[arg(default = true)]
+    enforce_toplevel: bool,
+    /// The path within `name` that `user` and `group` own, if not all that the archive has.
+    enforce_ownership_on: Option<String>,
+    /// Has no effect: the format is told by the bytes.
+    #[arg(name = "archive_format")]
+    _archive_format: Option<Format>,
+    /// The most bytes that the archive may expand to. By default 200 times its size, and at least 256 MiB.
+    max_size: Option<u64>,
+    /// The most members that it may have.
+    #[arg(default = 200000)]
+    max_entries: usize,
+    /// Not supported.
+    signature: bool,
+    /// Not supported.
+    source_hash_sig: bool,
+}
+
+/// How the folder differs from the archive.
+#[derive(Default)]
+struct Survey {
+    missing: bool,
+    /// Relative paths that hold something of another kind.
+    misfits: Vec<String>,
+}
+
+/// Unpacks a tar or zip archive, unless all of its members are there.
+///
+/// The whole archive is checked first. An entry that points outside the folder, a wrong digest or
+/// a damaged archive changes nothing.
+#[state(needs(
+    write("{name}/**"),
+    parents("{name}/**"),
+    link("{name}/**"),
+    chown("{name}/**"),
+    setuid("{name}/**"),
+    stat("{if_missing}"),
+    sources::NEEDS,
+))]
+fn extracted(args: Extracted) -> Result<Outcome> {
+    let root = path::normalize(&args.name);
+    args.check(&root)?;
+    if let Some(marker) = &args.if_missing
+        && file::exists(marker)?
+    {
+        return Ok(Outcome::succeeded(format!("Path {marker} exists")));
+    }
+    args.owner.with_mode(None).check_owner()?;
+    let (source, fetched) = args
+        .source
+        .first(|source| Ok((source, args.fetch(source)?)))?;
+    let (content, updated) = match fetched {
+        Fetched::Archive { content, updated } => (content, updated),
+        Fetched::Settled(outcome) => return Ok(outcome),
+    };
+    let archive = Archive {
+        content: &content,
+        password: args.password.as_deref(),
+    };
+    let outcome = args.converge(&root, &source.shown(), &archive, updated);
+    if !context::is_test() {
+        args.update_cache(source, outcome.is_ok())?;
+    }
+    if args.remembers() && !source.is_salt() && !source.is_remote() {
+        let warning = "'source_hash_update' and 'skip_files_list_verify' have no effect on a local source, which has no cached copy";
+        return outcome.map(|outcome| outcome.warn(warning));
+    }
+    outcome
+}
+
+enum Fetched {
+    Archive {
+        content: Content,
+        /// Whether it differs from the one that was last unpacked.
+        updated: bool,
+    },
+    /// The cache says all there is to say.
+    Settled(Outcome),
+}
+
+impl Extracted {
+    fn check(&self, root: &str) -> Result<()> {
+        if self.signature || self.source_hash_sig {
+            bail!("'signature' and 'source_hash_sig' are not supported. Nothing was changed.");
+        }
+        if self.clean && self.clean_parent {
+            bail!("Only one of 'clean' and 'clean_parent' can be set to True");
+        }
+        let paths = [
+            Some(&self.name),
+            self.if_missing.as_ref(),
+            self.enforce_ownership_on.as_ref(),
+        ];
+        if let Some(path) = paths
+            .into_iter()
+            .flatten()
+            .find(|path| !path.starts_with('/'))
+        {
+            bail!("{path} is not an absolute path");
+        }
+        if path::below(&self.owned(root), root).is_none() {
+            bail!("Value for 'enforce_ownership_on' must be within {root}/");
+        }
+        if file::kind(root, true)?.is_some_and(|kind| kind != file::Kind::Directory) {
+            bail!("{root} exists and is not a directory");
+        }
+        Ok(())
+    }
+
+    fn owned(&self, root: &str) -> String {
+        path::normalize(self.enforce_ownership_on.as_deref().unwrap_or(root))
+    }
+
+    /// Whether the cached copy stands for the archive that was last unpacked.
+    fn remembers(&self) -> bool {
+        self.source_hash_update || self.skip_files_list_verify
+    }
+
+    fn fetch(&self, source: Candidate) -> Result<Fetched> {
+        let checksum = source.checksum("")?;
+        let algorithm = checksum
+            .as_ref()
+            .map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
+        let copy = if self.remembers() {
+            sources::open_cached(source.url)?
+        } else {
+            None
+        };
+        let old = copy.map(|copy| copy.hash(algorithm)).transpose()?;
+        let is_current = checksum
+            .as_ref()
+            .is_some_and(|wanted| Some(&wanted.digest) == old.as_ref());
+        let shown = source.shown();
+        if is_current && self.skip_files_list_verify {
+            return Ok(Fetched::Settled(Outcome::succeeded(format!(
+                "Archive {shown} existing source sum is the same as the expected one and \
+                 skip_files_list_verify argument was set to True. Extraction is not needed"
+            ))));
+        }
+        // A download would replace the copy, and the real run would then see no change.
+        if self.remembers() && source.is_remote() && !is_current && context::is_test() {
+            let comment = format!(
+                "Archive {shown} would be cached (if necessary) and checked to discover if extraction is needed"
+            );
+            return Ok(Fetched::Settled(Outcome::pending(comment)));
+        }
+        let content = sources::fetch(source.url, checksum.as_ref())?.content;
+        let new = old.is_some().then(|| content.hash(algorithm)).transpose()?;
+        Ok(Fetched::Archive {
+            content,
+            updated: self.source_hash_update && new != old,
+        })
+    }
+
+    fn update_cache(&self, source: Candidate, succeeded: bool) -> Result<()> {
+        match (self.remembers(), succeeded) {
+            (true, true) if source.is_salt() => sources::cache(source.url, None).map(drop),
+            (true, false) if source.is_remote() && self.skip_files_list_verify => {
+                sources::evict(source.url)
+            }
+            (false, _) if source.is_remote() && !self.keep_source => sources::evict(source.url),
+            _ => Ok(()),
+        }
+    }
+
+    fn converge(
+        &self,
+        root: &str,
+        shown: &str,
+        archive: &Archive,
+        updated: bool,
+    ) -> Result<Outcome> {
+        let layout = self.lay_out(archive)?;
+        if self.enforce_toplevel && !layout.has_single_top() {
+            bail!(
+                "Archive does not have a single top-level directory. To allow this archive to be extracted, \
+                 set 'enforce_toplevel' to False, and perhaps 'name' to a folder of its own, such as {root}/some_dir."
+            );
+        }
+        let survey = Survey::of(root, &layout)?;
+        let may_remove = self.force || self.clean || self.clean_parent;
+        if !survey.misfits.is_empty() && !may_remove {
+            bail!(
+                "The below paths (relative to {root}/) exist, but are the incorrect type (file instead of directory, \
+                 symlink instead of file, etc.). To proceed with extraction, set 'force' to True. Note that this will \
+                 remove these paths before extracting.\n\n- {}",
+                survey.misfits.join("\n- ")
+            );
+        }
+        let reason = match (survey.missing, updated) {
+            (true, _) => ", due to absence of one or more files/dirs",
+            (false, true) => ", due to source_hash update",
+            (false, false) if self.overwrite || !survey.misfits.is_empty() => "",
+            (false, false) => {
+                return self.own(
+                    root,
+                    &layout,
+                    Outcome::succeeded("All files in archive are already present"),
+                );
+            }
+        };
+        if archive.is_zip()? {
+            // Listing a tar archive has read all of it, but listing a zip archive has not.
+            archive.visit(&mut |member, reader| {
+                if member.kind == Kind::File {
+                    pour(&member, reader, |_| Ok(()))
+                } else {
+                    Ok(())
+                }
+            })?;
+        }
+        if context::is_test() {
+            let cleaning = if self.clean {
+                ", after cleaning destination path(s)"
+            } else {
+                ""
+            };
+            return Ok(Outcome::pending(format!(
+                "Archive {shown} would be extracted to {root}/{cleaning}{reason}"
+            )));
+        }
+        let outcome = self.clear(
+            root,
+            &layout,
+            &survey,
+            Outcome::succeeded(format!("{shown} extracted to {root}/{reason}")),
+        )?;
+        let outcome = self.unpack(root, archive, &layout, outcome)?;
+        self.own(root, &layout, outcome)
+    }
+
+    fn lay_out(&self, archive: &Archive) -> Result<Layout> {
+        let usual_size = archive
+            .content
+            .size()
+            .saturating_mul(MAX_RATIO)
+            .max(LEAST_MAX_SIZE);
+        let limits = Limits {
+            size: self.max_size.unwrap_or(usual_size),
+            entries: self.max_entries,
+        };
+        let mut layout = Layout::default();
+        archive.visit(&mut |member, _| {
+            layout.count(&member, &limits)?;
+            match layout::destination(&member, &self.options)? {
+                Some(relative) => layout.add(member, relative, self.options.strip),
+                None => Ok(()),
+            }
+        })?;
+        if layout.kinds.is_empty() {
+            bail!("The archive has nothing to extract");
+        }
+        layout.check_links().map(|()| layout)
+    }
+
+    /// Removes what `clean`, `clean_parent` and `force` ask to.
+    fn clear(
+        &self,
+        root: &str,
+        layout: &Layout,
+        survey: &Survey,
+        outcome: Outcome,
+    ) -> Result<Outcome> {
+        if self.clean_parent && file::remove_tree(root).optional()?.is_some() {
+            return Ok(outcome.change(
+                "removed",
+                format!("Directory {root}/ was removed prior to the extraction"),
+            ));
+        }
+        let doomed: Vec<&str> = if self.clean {
+            layout.top_level().collect()
+        } else {
+            survey.misfits.iter().map(String::as_str).collect()
+        };
+        let mut removed = Vec::new();
+        for path in doomed
+            .into_iter()
+            .map(|relative| path::join(root, relative))
+        {
+            removed.extend(file::remove_tree(&path).optional()?.map(|()| path));
+        }
+        Ok(if removed.is_empty() {
+            outcome
+        } else {
+            outcome.change("removed", removed)
+        })
+    }
+
+    fn unpack(
+        &self,
+        root: &str,
+        archive: &Archive,
+        layout: &Layout,
+        mut outcome: Outcome,
+    ) -> Result<Outcome> {
+        let owner = self.owner.with_mode(None);
+        if !file::is_directory(root)? {
+            let user = Attributes {
+                group: None,
+                ..owner.clone()
+            };
+            file::make_parents(root, &user)?;
+            file::make_directory(root, &user)?;
+            outcome = outcome.change("directories_created", [format!("{root}/")]);
+        }
+        let unpacker = Unpacker {
+            root,
+            options: &self.options,
+            owner: &owner,
+            owned: &self.owned(root),
+            same_owner: !self.options.no_same_owner && context::current().uid == 0,
+            same_mode: self.extract_perms || !archive.is_zip()?,
+        };
+        outcome.warnings = unpacker.unpack(archive, layout)?;
+
+        let most = self.trim_output.as_u64().unwrap_or(100) as usize;
+        let listed = if self.trim_output.is_true() {
+            &layout.names[..most.min(layout.names.len())]
+        } else {
+            &layout.names
+        };
+        if self.trim_output.is_true() {
+            outcome.comment += &format!(". Output was trimmed to {most} number of lines");
+        }
+        outcome = outcome.change("extracted_files", listed);
+        Ok(if owner.changes_for_new().is_empty() {
+            outcome
+        } else {
+            outcome.change("updated ownership", true)
+        })
+    }
+
+    /// Gives the archive's top-level entries, and all that is now below them, to the state's owner.
+    fn own(&self, root: &str, layout: &Layout, outcome: Outcome) -> Result<Outcome> {
+        let owner = self.owner.with_mode(None);
+        let tops = match &self.enforce_ownership_on {
+            _ if owner.is_empty() => return Ok(outcome),
+            Some(_) => vec![self.owned(root)],
+            None => layout
+                .top_level()
+                .map(|relative| path::join(root, relative))
+                .collect(),
+        };
+        let mut wrong = Vec::new();
+        for top in tops {
+            let below = if file::kind(&top, false)? == Some(file::Kind::Directory) {
+                file::walk(&top, None)?
+            } else {
+                Vec::new()
+            };
+            for path in below.into_iter().map(|(path, _)| path).chain([top]) {
+                let is_wrong = file::stat(&path, false)?
+                    .is_some_and(|found| !owner.changes(&found).is_empty());
+                wrong.extend(is_wrong.then_some(path));
+            }
+        }
+        if wrong.is_empty() {
+            return Ok(outcome);
+        }
+        if context::is_test() {
+            let comment =
+                outcome.comment + ". Ownership would be updated on one or more files/directories.";
+            return Ok(Outcome::pending(comment).change("updated ownership", true));
+        }
+        wrong
+            .iter()
+            .try_for_each(|path| file::set_attributes(path, &owner, false))?;
+        Ok(outcome.change("updated ownership", true))
+    }
+}
+
+impl Survey {
+    fn of(root: &str, layout: &Layout) -> Result<Self> {
+        let mut survey = Self::default();
+        // What is missing or of the wrong kind has nothing of the archive's below it.
+        let mut dead_ends = BTreeSet::new();
+        for (relative, kind) in &layout.kinds {
+            let is_cut_off = dead_ends.contains(path::dirname(relative));
+            let found = if is_cut_off {
+                None
+            } else {
+                file::kind(&path::join(root, relative), false)?
+            };
+            match (kind, found) {
+                (Kind::Folder, Some(file::Kind::Directory))
+                | (Kind::Symlink(_), Some(file::Kind::Symlink))
+                | (Kind::File | Kind::Hardlink(_), Some(file::Kind::File)) => continue,
+                (_, Some(_)) => survey.misfits.push(relative.clone()),
+                (_, None) => survey.missing = true,
+            }
+            dead_ends.insert(relative.as_str());
+        }
+        Ok(survey)
+    }
+}

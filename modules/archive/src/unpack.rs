@@ -1,0 +1,166 @@
+//! Writing the members.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use saltern_sdk::content::Builder;
+use saltern_sdk::file::{self, Attributes, WriteOptions};
+use saltern_sdk::{Content, Error, Mode, Result, bail, path};
+
+use crate::format::{Archive, CHUNK, Kind, Member, damaged};
+use crate::layout::{self, Layout};
+use crate::options::Options;
+
+/// Passes a member's bytes to `sink`, and fails unless they are as many as the archive said.
+pub fn pour(
+    member: &Member,
+    reader: &mut dyn Read,
+    mut sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let (mut left, mut chunk) = (member.size, Vec::new());
+    loop {
+        chunk.clear();
+        let length = (&mut *reader)
+            .take(CHUNK as u64)
+            .read_to_end(&mut chunk)
+            .map_err(damaged)?;
+        match left.checked_sub(length as u64) {
+            Some(0) if length == 0 => return Ok(()),
+            Some(rest) if length > 0 => left = rest,
+            _ => bail!(
+                "Cannot read the archive: {:?} is not as long as it says",
+                member.name
+            ),
+        }
+        sink(&chunk)?;
+    }
+}
+
+/// Where and as whom an archive is unpacked.
+pub struct Unpacker<'a> {
+    /// The folder, which exists.
+    pub root: &'a str,
+    /// What is unpacked.
+    pub options: &'a Options,
+    /// The owner that the state asks for.
+    pub owner: &'a Attributes,
+    /// Where that owner applies.
+    pub owned: &'a str,
+    /// Whether the archive's owners apply elsewhere.
+    pub same_owner: bool,
+    /// Whether the archive's modes apply.
+    pub same_mode: bool,
+}
+
+impl Unpacker<'_> {
+    /// Unpacks what `layout` lists, and returns warnings.
+    pub fn unpack(&self, archive: &Archive, layout: &Layout) -> Result<Vec<String>> {
+        let mut folders = BTreeMap::new();
+        let mut warnings = Vec::new();
+        archive.visit(&mut |member, reader| {
+            let relative = layout::destination(&member, self.options)?;
+            let Some(relative) =
+                relative.filter(|relative| relative == "." || layout.kinds.contains_key(relative))
+            else {
+                return Ok(());
+            };
+            let path = path::normalize(&path::join(self.root, &relative));
+            let attributes = self.attributes(&member, &path);
+            if relative != "." && !folders.contains_key(path::dirname(&path)) {
+                file::make_parents(&path, &self.owner_at(path::dirname(&path)))?;
+            }
+            match &member.kind {
+                Kind::Folder => {
+                    if !file::is_directory(&path)? {
+                        // Its own mode may shut us out, so it gets that last.
+                        file::make_directory(
+                            &path,
+                            &attributes.with_mode(attributes.mode.map(|_| 0o700)),
+                        )?;
+                    }
+                    folders.insert(path, attributes);
+                }
+                Kind::Symlink(target) => file::symlink(&path, target, &attributes.with_mode(None))?,
+                Kind::Hardlink(target) => {
+                    let target = layout::place(target, self.options.strip)?.unwrap_or_default();
+                    file::hardlink(&path, &path::join(self.root, &target))?;
+                }
+                Kind::File => {
+                    let builder = Builder::new();
+                    pour(&member, reader, |chunk| builder.write(chunk))?;
+                    warnings.extend(write(&path, &Builder::finish(builder)?, attributes)?);
+                    if let Some(time) = member.modified.map(|time| time as f64) {
+                        file::set_times(&path, Some(time), Some(time))?;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        folders
+            .iter()
+            .rev()
+            .try_for_each(|(path, attributes)| file::set_attributes(path, attributes, true))?;
+        Ok(warnings)
+    }
+
+    fn owner_at(&self, path: &str) -> Attributes {
+        path::below(path, self.owned).map_or(Attributes::UNCHANGED, |_| self.owner.clone())
+    }
+
+    fn attributes(&self, member: &Member, path: &str) -> Attributes {
+        let Attributes {
+            mut user,
+            mut group,
+            ..
+        } = self.owner_at(path);
+        if let Some([(user_name, uid), (group_name, gid)]) =
+            member.owner.as_ref().filter(|_| self.same_owner)
+        {
+            user = user.or_else(|| {
+                Some(
+                    file::find_user(user_name)
+                        .map_or(*uid, |user| user.uid.into())
+                        .to_string(),
+                )
+            });
+            group = group.or_else(|| {
+                Some(
+                    file::find_group(group_name)
+                        .map_or(*gid, |group| group.gid.into())
+                        .to_string(),
+                )
+            });
+        }
+        Attributes {
+            mode: member.mode.filter(|_| self.same_mode),
+            user,
+            group,
+        }
+    }
+}
+
+/// Writes a file. The state's author did not choose its mode, so one that a rule refuses is narrowed, with a warning.
+fn write(path: &str, content: &Content, attributes: Attributes) -> Result<Option<String>> {
+    let write = |attributes| {
+        file::write(
+            path,
+            content,
+            &WriteOptions {
+                attributes,
+                follow: false,
+                ..WriteOptions::default()
+            },
+        )
+    };
+    match (write(attributes.clone()), attributes.mode) {
+        (Err(Error::Denied(denial)), Some(mode)) if mode & !0o700 != 0 => {
+            let narrowed = write(attributes.with_mode(Some(mode & 0o700)))?;
+            Ok(Some(format!(
+                "{path} got mode {} instead of the archive's {}. {denial}",
+                Mode(narrowed),
+                Mode(mode)
+            )))
+        }
+        (written, _) => written.map(|_| None),
+    }
+}

@@ -7,6 +7,7 @@ mod cmd;
 mod command_line;
 mod configuration;
 mod demo;
+mod file;
 mod harness;
 mod parity;
 mod render;
@@ -24,6 +25,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     configuration::trials,
     demo::trials,
     cmd::trials,
+    file::trials,
     harness::trials,
     parity::trials,
     render::trials,

@@ -1,0 +1,14 @@
+# An archive that points outside its folder, is damaged, has the wrong digest or is too large leaves nothing behind.
+set -eu
+holds() { [ "$(jq "$2" "$1")" = true ]; }
+state() { holds "$1" "[.local[] | select(.__id__ == \"$2\")] | length == 1 and (.[0] | $3)"; }
+refused() { state "$FIRST" "$1" ".result == false and (.comment | test(\"$2\"))"; }
+
+refused climbs 'points outside'
+refused link 'points outside'
+refused cut 'Cannot read'
+refused hash 'does not match'
+refused large max_size
+refused many max_entries
+[ "$(ls -A)" = good ]
+echo fine | cmp - good/app/a

@@ -23,6 +23,10 @@ pub fn trials() -> Vec<Trial> {
         a_long_chain_runs,
         what_has_no_effect_is_reported,
         a_handled_failure_is_a_success,
+        a_denial_is_told_from_a_failure,
+        comments_hide_secrets,
+        a_misspelt_setting_runs_nothing,
+        later_states_see_a_reload_and_a_umask,
         sls_id_runs_only_what_it_needs,
         data_and_templates_run,
         parallel_states_overlap,
@@ -254,6 +258,73 @@ fn a_handled_failure_is_a_success() -> Result<()> {
         );
         assert_eq!(minion.apply(&sls)?.code, code, "{sls}");
     }
+    Ok(())
+}
+
+fn a_denial_is_told_from_a_failure() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.policy("functions: [test.*]")?;
+    let answer = minion.apply(
+        "failed: test.fail_without_changes\n\
+         guarded: {test.nop: [unless: 'true']}\n\
+         called: {module.run: [cmd.run: ['true'], retry: {attempts: 2, interval: 0}]}",
+    )?;
+    assert_eq!(answer.state("failed")?["outcome"], Value::Null);
+    for id in ["guarded", "called"] {
+        let state = answer.state(id)?;
+        assert_eq!(
+            [&state["result"], &state["outcome"]],
+            [&json!(false), &json!("denied")],
+            "{answer}"
+        );
+        assert!(
+            state["comment"]
+                .to_string()
+                .starts_with("\"Denied by policy"),
+            "{answer}"
+        );
+    }
+    Ok(())
+}
+
+fn comments_hide_secrets() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.policy("secrets: [token]")?;
+    minion.pillar("token: correct-horse")?;
+    let answer = minion.apply("a: {module.run: [test.echo: [{{ pillar.token }}]]}")?;
+    let comment = answer.state("a")?["comment"].to_string();
+    assert!(
+        comment.contains("test.echo") && !comment.contains("horse"),
+        "{comment}"
+    );
+    Ok(())
+}
+
+fn a_misspelt_setting_runs_nothing() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("main.sls", "touch {{ pillar.root }}/ran: cmd.run")?;
+    let answer = minion.call(&["state.apply", "main", "Test=True"])?;
+    assert!(
+        answer.code == 1 && answer.stderr.contains("'Test'"),
+        "{answer}"
+    );
+    assert!(!minion.root().join("ran").exists());
+    Ok(())
+}
+
+fn later_states_see_a_reload_and_a_umask() -> Result<()> {
+    let minion = Minion::new()?;
+    let answer = minion.apply(
+        "write:\n  cmd.run:\n    - name: 'echo \"fresh: news\" >> ../pillar/data.sls; touch made'\n    \
+         - cwd: {{ pillar.root }}\n    - umask: '077'\n    - reload_pillar: True\n\
+         read:\n  test.nop:\n    - unless: [{fun: pillar.get, args: [fresh]}]\n",
+    )?;
+    assert_eq!(
+        answer.state("read")?["comment"],
+        "unless condition is true",
+        "{answer}"
+    );
+    assert_eq!(minion.sh("stat -c %a made")?, "600\n");
     Ok(())
 }
 

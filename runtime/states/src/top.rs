@@ -243,6 +243,13 @@ impl Reader<'_> {
             Err(error) => return self.errors.push(error),
         };
         for item in items {
+            if let Some(Value::Dict(targets)) = item.get("subfilter").filter(|_| depth < MAX_DEPTH)
+            {
+                for (target, items) in targets.iter() {
+                    self.select(saltenv, &target, &items, depth + 1);
+                }
+                continue;
+            }
             match first_entry(&item) {
                 None if item == "" || item.is_none() => {
                     self.errors
@@ -250,11 +257,6 @@ impl Reader<'_> {
                 }
                 None => self.selection.names(saltenv).push(item.to_string()),
                 Some((key, _)) if &*key == "match" => {}
-                Some((key, Value::Dict(targets))) if &*key == "subfilter" && depth < MAX_DEPTH => {
-                    for (target, items) in targets.iter() {
-                        self.select(saltenv, &target, &items, depth + 1);
-                    }
-                }
                 Some((other, sls)) if self.catalog.has_environment(&other) => {
                     self.selection.names(&other).push(sls.to_string());
                 }

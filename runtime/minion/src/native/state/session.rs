@@ -287,6 +287,14 @@ impl Session {
             STATE_FAILURE
         });
         let results = results.to_value();
+        // `module.run` and slots put what functions return into comments.
+        for result in results.as_dict().into_iter().flat_map(Dict::values) {
+            if let (Some(result), Some(comment)) = (result.as_dict(), result.get("comment")) {
+                let mut comment = comment.to_string();
+                job.mask(&mut comment);
+                result.insert("comment", comment);
+            }
+        }
         let is_terse = self.settings.flag("terse", false)
             || job.option("state_data").is_some_and(|it| it == "terse");
         if let Some(results) = results.as_dict().filter(|_| is_terse) {

@@ -36,6 +36,7 @@
 
 extern crate self as saltern_sdk;
 
+pub mod accounts;
 mod args;
 pub mod content;
 pub mod context;
@@ -53,6 +54,7 @@ pub mod pkg;
 pub mod process;
 pub mod regex;
 pub mod run;
+pub mod service;
 pub mod sources;
 
 #[allow(missing_docs, clippy::all)]

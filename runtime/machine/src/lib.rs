@@ -4,6 +4,7 @@
 //! capability is a module of functions that take a `Call`, and all of them go by one road:
 //! [`Call::check`] before a read or a probe, and [`Call::effect`] around a change.
 
+pub mod accounts;
 mod call;
 mod content;
 mod error;
@@ -14,6 +15,7 @@ pub mod pkg;
 mod policy_files;
 pub mod process;
 mod secrets;
+pub mod service;
 pub mod users;
 
 pub use call::{Call, Effect};

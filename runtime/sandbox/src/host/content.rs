@@ -38,18 +38,7 @@ impl Host {
     }
 }
 
-impl From<content::Algorithm> for Algorithm {
-    fn from(algorithm: content::Algorithm) -> Self {
-        match algorithm {
-            content::Algorithm::Md5 => Self::Md5,
-            content::Algorithm::Sha1 => Self::Sha1,
-            content::Algorithm::Sha224 => Self::Sha224,
-            content::Algorithm::Sha256 => Self::Sha256,
-            content::Algorithm::Sha384 => Self::Sha384,
-            content::Algorithm::Sha512 => Self::Sha512,
-        }
-    }
-}
+same_variants!(content::Algorithm => Algorithm: Md5, Sha1, Sha224, Sha256, Sha384, Sha512);
 
 impl content::Host for Host {
     fn diff(

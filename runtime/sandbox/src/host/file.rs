@@ -188,19 +188,7 @@ impl Host {
     }
 }
 
-impl From<Kind> for wit::Kind {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::File => Self::File,
-            Kind::Directory => Self::Directory,
-            Kind::Symlink => Self::Symlink,
-            Kind::Fifo => Self::Fifo,
-            Kind::Socket => Self::Socket,
-            Kind::CharacterDevice => Self::CharacterDevice,
-            Kind::BlockDevice => Self::BlockDevice,
-        }
-    }
-}
+same_variants!(Kind => wit::Kind: File, Directory, Symlink, Fifo, Socket, CharacterDevice, BlockDevice);
 
 impl From<wit::Attributes> for Attributes {
     fn from(wit::Attributes { mode, user, group }: wit::Attributes) -> Self {

@@ -1,5 +1,20 @@
 //! The state behind one instance, and an adapter for each WIT interface.
 
+/// Converts between a WIT enum and its twin in the host, whose variants have the same names.
+macro_rules! same_variants {
+    ($from:ty => $to:ty: $($variant:ident),+) => {
+        impl From<$from> for $to {
+            fn from(value: $from) -> Self {
+                type From = $from;
+                match value {
+                    $(From::$variant => Self::$variant),+
+                }
+            }
+        }
+    };
+}
+
+mod accounts;
 mod clock;
 mod content;
 mod context;
@@ -13,6 +28,7 @@ mod process;
 mod random;
 mod regex;
 mod run;
+mod service;
 mod sources;
 mod wasi;
 
@@ -77,8 +93,8 @@ pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Res
         )+};
     }
     link!(
-        clock, content, context, file, log, modules, pkg, process, random, regex, run, sources,
-        types,
+        accounts, clock, content, context, file, log, modules, pkg, process, random, regex, run,
+        service, sources, types,
     );
     if wants("wasi:") {
         wasmtime_wasi::p2::add_to_linker_sync(linker)?;

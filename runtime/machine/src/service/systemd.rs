@@ -1,0 +1,162 @@
+//! systemd, through systemctl.
+
+use std::path::Path;
+use std::{fs, io};
+
+use super::{Action, Boot, Status, sysv};
+use crate::process::{Tool, Tools};
+
+const UNIT_TYPES: [&str; 11] = [
+    "automount",
+    "device",
+    "mount",
+    "path",
+    "scope",
+    "service",
+    "slice",
+    "socket",
+    "swap",
+    "target",
+    "timer",
+];
+
+fn systemctl<'a>(tools: &'a Tools<'_>, arguments: &[&str]) -> Tool<'a> {
+    tools
+        .tool("systemctl")
+        .args(["--no-ask-password", "--no-pager"])
+        .args(arguments)
+}
+
+fn unit(name: &str) -> String {
+    match name.rsplit_once('.') {
+        Some((_, ending)) if UNIT_TYPES.contains(&ending) => name.to_owned(),
+        _ => format!("{name}.service"),
+    }
+}
+
+pub(super) fn show(
+    tools: &Tools<'_>,
+    name: &str,
+    properties: &[&str],
+) -> io::Result<Vec<(String, String)>> {
+    let wanted = properties
+        .iter()
+        .map(|property| format!("--property={property}"));
+    let text = systemctl(tools, &["show", &unit(name)])
+        .args(wanted)
+        .read()?;
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
+    Ok(pairs
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect())
+}
+
+/// One question to systemd, where Salt asks three or more.
+pub(super) fn status(tools: &Tools<'_>, name: &str) -> io::Result<Status> {
+    let found = show(
+        tools,
+        name,
+        &[
+            "LoadState",
+            "ActiveState",
+            "UnitFileState",
+            "NeedDaemonReload",
+        ],
+    )?;
+    let get = |key: &str| {
+        found
+            .iter()
+            .find(|(own, _)| own == key)
+            .map_or("", |(_, value)| value)
+    };
+    let available = get("LoadState") != "not-found";
+    let is_new =
+        || Path::new("/etc/systemd/system").join(unit(name)).exists() || sysv::exists(name);
+    Ok(Status {
+        available,
+        running: matches!(get("ActiveState"), "active" | "reloading"),
+        boot: boot(name, get("UnitFileState")),
+        stale: get("NeedDaemonReload") == "yes" || (!available && is_new()),
+        ..masks(name)
+    })
+}
+
+pub(super) fn offline_status(tools: &Tools<'_>, name: &str) -> io::Result<Status> {
+    let output = systemctl(tools, &["is-enabled", &unit(name)]).run()?;
+    let state = String::from_utf8_lossy(&output.stdout);
+    let state = state.trim();
+    Ok(Status {
+        available: !matches!(state, "" | "not-found"),
+        boot: boot(name, state),
+        ..masks(name)
+    })
+}
+
+fn masks(name: &str) -> Status {
+    let is_masked_in = |folder: &str| {
+        fs::read_link(Path::new(folder).join(unit(name)))
+            .is_ok_and(|target| target == Path::new("/dev/null"))
+    };
+    Status {
+        masked: is_masked_in("/etc/systemd/system"),
+        runtime_masked: is_masked_in("/run/systemd/system"),
+        ..Status::default()
+    }
+}
+
+fn boot(name: &str, unit_file_state: &str) -> Boot {
+    match unit_file_state {
+        "enabled" | "enabled-runtime" => Boot::Enabled,
+        "generated" if sysv::exists(name) => sysv::boot(name),
+        "static" | "indirect" | "generated" | "transient" | "alias" => Boot::Static,
+        _ => Boot::Disabled,
+    }
+}
+
+fn short(unit: &str) -> &str {
+    unit.strip_suffix(".service").unwrap_or(unit)
+}
+
+pub(super) fn list(tools: &Tools<'_>) -> io::Result<Vec<(String, Boot)>> {
+    let text = systemctl(tools, &["list-unit-files", "--full", "--no-legend"]).read()?;
+    let entry = |line: &str| {
+        let mut words = line.split_whitespace();
+        let name = short(words.next()?);
+        Some((name.to_owned(), boot(name, words.next()?)))
+    };
+    Ok(text.lines().filter_map(entry).collect())
+}
+
+pub(super) fn list_running(tools: &Tools<'_>) -> io::Result<Vec<String>> {
+    let text = systemctl(
+        tools,
+        &[
+            "list-units",
+            "--state=running",
+            "--full",
+            "--plain",
+            "--no-legend",
+        ],
+    )
+    .read()?;
+    let mut names = Vec::from_iter(
+        text.lines()
+            .filter_map(|line| Some(short(line.split_whitespace().next()?).to_owned())),
+    );
+    names.sort();
+    Ok(names)
+}
+
+pub(super) fn control(tools: &Tools<'_>, name: &str, action: Action, wait: bool) -> io::Result<()> {
+    let runtime =
+        matches!(action, Action::RuntimeMask | Action::RuntimeUnmask).then_some("--runtime");
+    let command = systemctl(tools, &[action.verb(), &unit(name)]).args(runtime);
+    command
+        .args((!wait).then_some("--no-block"))
+        .read()
+        .map(drop)
+}
+
+pub(super) fn reload(tools: &Tools<'_>) -> io::Result<()> {
+    systemctl(tools, &["daemon-reload"]).read().map(drop)
+}

@@ -1,0 +1,4 @@
+debian: true
+systemd: true
+paths: [/etc/systemd/system]
+also: [changes, comment]

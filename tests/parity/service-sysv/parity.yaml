@@ -1,0 +1,3 @@
+debian: true
+paths: [/etc/rc2.d]
+also: [changes, comment]

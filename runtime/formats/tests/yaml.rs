@@ -90,14 +90,14 @@ fn lines_follow_key_paths() {
 }
 
 #[test]
-fn only_plain_dicts_are_sorted_and_aliases_get_anchors() {
+fn only_ordered_documents_keep_their_order_and_anchors() {
     let text = "{z: &l ['1', é, 1.0e+20], a: *l}";
     let flow = DumpOptions::default().flow_style(true);
     let plain = yaml::parse(text).unwrap();
     let ordered = yaml::parse_with(text, &ParseOptions::default().ordered(true)).unwrap();
     assert_eq!(
         yaml::dump_trimmed(&plain, &flow).unwrap(),
-        "{a: &id001 ['1', é, 1.0e+20], z: *id001}"
+        "{a: ['1', é, 1.0e+20], z: ['1', é, 1.0e+20]}"
     );
     assert_eq!(
         yaml::dump_trimmed(&ordered, &flow).unwrap(),

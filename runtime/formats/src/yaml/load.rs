@@ -16,7 +16,7 @@ pub struct Limits {
     pub size: usize,
     /// How deep values nest, aliases included. It cannot exceed [`MAX_DEPTH`].
     pub depth: usize,
-    /// What aliases would add if they were written out, in bytes.
+    /// The memory that copies of all aliases would take, in bytes.
     pub alias_expansion: usize,
 }
 
@@ -34,8 +34,9 @@ impl Default for Limits {
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct ParseOptions {
-    /// Whether to [mark dicts as ordered](Dict::with_ordered), as Salt's `yaml` renderer does for
-    /// states and pillar. `load_yaml`, `import_yaml` and the config loader do not.
+    /// Whether to read as Salt's `yaml` renderer does for states and pillar: dicts are
+    /// [marked as ordered](Dict::with_ordered), and an alias shares its anchor's value. Otherwise,
+    /// as in `load_yaml` and `import_yaml`, dicts are plain and an alias is a copy.
     pub ordered: bool,
     /// The limits.
     pub limits: Limits,
@@ -53,7 +54,7 @@ impl ParseOptions {
     }
 }
 
-/// Reads one document. An empty one is `None`, and an alias is an alias of the anchored value.
+/// Reads one document. An empty one is `None`.
 pub fn parse(text: &str) -> Result<Value> {
     parse_with(text, &ParseOptions::default())
 }
@@ -105,7 +106,7 @@ fn load(text: &str, options: &ParseOptions, wants_lines: bool) -> Result<Node> {
 struct Node {
     value: Value,
     lines: Lines,
-    /// Roughly its size in bytes, with aliases written out.
+    /// Roughly its size in memory, with aliases copied.
     weight: usize,
     /// The number of levels below it.
     height: usize,
@@ -113,7 +114,7 @@ struct Node {
 
 impl Node {
     /// What a value weighs apart from its text.
-    const OVERHEAD: usize = 8;
+    const OVERHEAD: usize = 64;
 
     fn contain(&mut self, child: &Node) {
         self.weight += child.weight;
@@ -206,7 +207,7 @@ impl Loader<'_> {
     }
 
     fn alias(&mut self, anchor: &str, at: Position, depth: usize) -> Result<Node> {
-        let node = self.anchors.get(anchor).cloned().ok_or_else(|| {
+        let mut node = self.anchors.get(anchor).cloned().ok_or_else(|| {
             Error::at(
                 at,
                 "found undefined alias; put a value that starts with * in quotes",
@@ -220,6 +221,9 @@ impl Loader<'_> {
                 at,
                 format!("YAML aliases expand beyond the limit of {limit} bytes"),
             ));
+        }
+        if !self.options.ordered {
+            node.value = node.value.deep_copy();
         }
         Ok(node)
     }

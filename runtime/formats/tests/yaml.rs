@@ -57,6 +57,7 @@ fn errors_name_the_place_and_the_cause() {
     assert!(error("a:\n\tb: 1").starts_with("line 2, column 1: a tab is used as indentation"));
     assert!(error("a: 1\nb: *.log").contains("starts with * or & in quotes"));
     assert!(error("a: \x1b").starts_with("line 1, column 4: the control character U+001B"));
+    assert!(error("a:\n  b:\u{a0}1\n  c: 2").contains("no-break space"));
     assert!(error("a: {{ b }}").contains("Jinja"));
     assert!(error("a: 1\n---\nb: 2").starts_with("line 2, column 1: a second YAML document"));
     assert!(error("[!!str, a]").contains("tag"));

@@ -79,6 +79,13 @@ impl<'a> Events<'a> {
             return Error::at(at, "a tab is used as indentation; YAML allows only spaces");
         }
         let hint = match (error.context(), after.chars().next()) {
+            _ if before
+                .rsplit('\n')
+                .take(2)
+                .any(|line| line.contains('\u{a0}')) =>
+            {
+                "; this line or the one above has a no-break space (U+00A0), which is no space to YAML"
+            }
             (_, Some('\t')) => "; replace the tab with a space",
             (Some("while scanning an alias" | "while scanning an anchor"), _) => {
                 "; put a value that starts with * or & in quotes"

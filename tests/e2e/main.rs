@@ -14,6 +14,7 @@ mod render;
 mod pkg;
 mod states;
 pub mod support;
+mod x509;
 
 use libtest_mimic::{Arguments, Trial};
 use rustix::fs::Mode;
@@ -31,6 +32,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     render::trials,
     pkg::trials,
     states::trials,
+    x509::trials,
 ];
 
 fn main() -> std::process::ExitCode {

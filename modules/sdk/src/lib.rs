@@ -56,6 +56,7 @@ pub mod regex;
 pub mod run;
 pub mod service;
 pub mod sources;
+pub mod x509;
 
 #[allow(missing_docs, clippy::all)]
 mod wit {

@@ -17,6 +17,7 @@ pub mod process;
 mod secrets;
 pub mod service;
 pub mod users;
+pub mod x509;
 
 pub use call::{Call, Effect};
 pub use content::{Algorithm, Builder, Content};

@@ -68,6 +68,7 @@ pub struct Machine {
     /// The bytes that count against a tenant's `disk` limit.
     pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
+    pub(crate) keys: crate::x509::Known,
     pub(crate) packages: crate::pkg::Cache,
 }
 
@@ -81,6 +82,7 @@ impl Machine {
             protected: OnceLock::new(),
             written: AtomicU64::new(0),
             environment: Default::default(),
+            keys: Default::default(),
             packages: Default::default(),
             secrets,
             settings,

@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
         "saltern:host/content.builder": saltern_machine::Builder,
         "saltern:host/content.content": saltern_machine::Content,
         "saltern:host/regex.regex": saltern_pattern::Regex,
+        "saltern:host/x509.private-key": saltern_machine::x509::PrivateKey,
     },
 });
 

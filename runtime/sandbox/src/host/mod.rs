@@ -31,6 +31,7 @@ mod run;
 mod service;
 mod sources;
 mod wasi;
+mod x509;
 
 use std::sync::Arc;
 
@@ -94,7 +95,7 @@ pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Res
     }
     link!(
         accounts, clock, content, context, file, log, modules, pkg, process, random, regex, run,
-        service, sources, types,
+        service, sources, types, x509,
     );
     if wants("wasi:") {
         wasmtime_wasi::p2::add_to_linker_sync(linker)?;

@@ -1,0 +1,113 @@
+//! Signing policies: named sets of arguments that override those of a call.
+
+use saltern_sdk::{
+    Arg, Entries, Map, Needs, Result, ResultExt, Value, ValueExt, context, function, needs,
+};
+
+use super::remote::{self, ASK};
+use crate::fields;
+
+const KEY: &str = "x509_signing_policies";
+
+/// What it takes to find the call's signing policy.
+pub const FIND: Needs = needs!(
+    pillar("x509_signing_policies:{signing_policy}"),
+    option("x509_signing_policies:{signing_policy}"),
+    grain("x509_signing_policies:{signing_policy}"),
+);
+
+/// What it takes to sign under it.
+pub const SIGN: Needs = needs!(
+    FIND,
+    use_key("{signing_policy|policy:signing_private_key}"),
+    read("{signing_policy|policy:signing_cert}"),
+    write("{signing_policy|policy:copypath}/*.crt"),
+);
+
+/// This minion's policy of that name, from pillar or else the configuration. It is empty if there is none.
+pub fn local(name: &str) -> Result<Map> {
+    let key = format!("{KEY}:{name}");
+    let policy = match context::pillar(&key)?.filter(Value::is_true) {
+        None => context::config(&key)?,
+        found => found,
+    };
+    let entries = Entries::from_value(policy.unwrap_or_default()).context(&key)?;
+    Ok(fields::respell(entries.0.into_iter().collect()))
+}
+
+/// Lays `policy` over the arguments of a call.
+pub fn impose(mut policy: Map, mut kwargs: Map) -> Map {
+    policy.shift_remove("minions");
+    // A `subject` would override the attributes that the policy fixes.
+    if policy.keys().any(|key| fields::is_attribute(key)) {
+        kwargs.shift_remove("subject");
+    }
+    match (policy.get_mut("subject"), kwargs.shift_remove("subject")) {
+        (Some(Value::Array(fixed)), Some(Value::Array(asked))) => fixed.extend(asked),
+        (Some(Value::Object(fixed)), Some(Value::Object(asked))) => {
+            *fixed = fields::respell(asked)
+                .into_iter()
+                .chain(fields::respell(fixed.clone()))
+                .collect();
+        }
+        (None, Some(asked)) => _ = kwargs.insert("subject".into(), asked),
+        _ => {}
+    }
+    kwargs.extend(policy);
+    kwargs
+}
+
+/// Returns a signing policy, or an empty map if there is none of that name.
+#[function(needs(FIND, ASK))]
+pub fn get_signing_policy(
+    /// The policy's name.
+    signing_policy: Option<String>,
+    /// Ask this minion for it. The answer has the CA's certificate as PEM, and no private key.
+    ca_server: Option<String>,
+) -> Result<Map> {
+    match (signing_policy, ca_server) {
+        (Some(name), Some(server)) => remote::policy(&server, &name),
+        (Some(name), None) => local(&name),
+        (None, _) => Ok(Map::new()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use saltern_sdk::json;
+
+    use super::*;
+
+    fn imposed(policy: Value, kwargs: Value) -> Value {
+        impose(
+            Map::from_value(policy).unwrap(),
+            Map::from_value(kwargs).unwrap(),
+        )
+        .into()
+    }
+
+    #[test]
+    fn a_request_cannot_undo_the_subject_that_a_policy_fixes() {
+        assert_eq!(
+            imposed(json!({"O": "a"}), json!({"subject": "O=b", "O": "c"})),
+            json!({"O": "a"})
+        );
+        assert_eq!(
+            imposed(json!({"subject": "O=a"}), json!({"subject": ["O=b"]})),
+            json!({"subject": "O=a"})
+        );
+        assert_eq!(
+            imposed(json!({"subject": ["O=a"]}), json!({"subject": ["CN=b"]})),
+            json!({"subject": ["O=a", "CN=b"]})
+        );
+        let asked = json!({"subject": {"CN": "b", "organizationName": "b"}});
+        assert_eq!(
+            imposed(json!({"subject": {"O": "a"}}), asked),
+            json!({"subject": {"CN": "b", "O": "a"}})
+        );
+        assert_eq!(
+            imposed(json!({"minions": "*"}), json!({"subject": "O=b"})),
+            json!({"subject": "O=b"})
+        );
+    }
+}

@@ -1,0 +1,174 @@
+//! The functions that tidy PEM text, whatever it holds.
+
+use saltern_sdk::file::{self, Kind};
+use saltern_sdk::regex::{self, Regex};
+use saltern_sdk::x509::{KeyFormat, PrivateKey, PublicParts, Unreadable};
+use saltern_sdk::{Content, Map, Needs, Outcome, Result, ResultExt, bail, function, needs, state};
+
+use crate::destination::{Destination, FILE, FileArgs, Payload};
+use crate::material::Material;
+use crate::output;
+use crate::pem::{self, Block};
+
+/// `text` may be the path of any PEM file, which is then copied.
+const TEXT: Needs = needs!(read("{text}"), read_key("{text}"));
+
+/// The first entry of `text` whose label matches `label`, and how many others there are.
+fn entry(text: &Material, label: Option<&str>) -> Result<(Block, usize)> {
+    let blocks = pem::blocks(&text.bytes()?);
+    let others = blocks.len().saturating_sub(1);
+    let pattern = label
+        .map(|label| Regex::new(&format!("^(?:{label})$")))
+        .transpose()?;
+    for block in blocks {
+        if pattern
+            .as_ref()
+            .map_or(Ok(true), |pattern| pattern.is_match(&block.label))?
+        {
+            return Ok((block, others));
+        }
+    }
+    // Salt repeats the text here, which may be a private key.
+    match label {
+        Some(label) => bail!(
+            "PEM does not contain a single entry of type {label}: {}",
+            text.place()
+        ),
+        None => bail!(
+            "PEM text not valid: {} has no whole entry from BEGIN to END",
+            text.place()
+        ),
+    }
+}
+
+/// Returns the first entry of a PEM text, with its line breaks put right.
+#[function(needs(TEXT))]
+pub fn get_pem_entry(
+    /// The text, or its file.
+    text: Material,
+    /// Take the first entry of this type, such as `CERTIFICATE`. It is a regular expression.
+    pem_type: Option<String>,
+) -> Result<String> {
+    Ok(entry(&text, pem_type.as_deref())?.0.text())
+}
+
+/// Returns the first PEM entry of each file that matches a glob, by path. Private keys are left out.
+#[function(needs(read("{glob_path|fixed}/**")))]
+pub fn get_pem_entries(
+    /// The glob, such as `/etc/pki/*.crt`.
+    glob_path: String,
+) -> Result<Map> {
+    let mut entries = Map::new();
+    for path in glob(&glob_path)? {
+        let first = public_entries(&path)?.into_iter().next();
+        entries.extend(first.map(|block| (path, block.text().into())));
+    }
+    Ok(entries)
+}
+
+/// Writes the first entry of a PEM text to a file, with its line breaks put right.
+#[function(needs(TEXT, write("{path}"), use_key("{path}")))]
+pub fn write_pem(
+    /// The text, or its file.
+    text: Material,
+    /// The file to write. A new one has mode 0600.
+    path: String,
+    /// With `False` and the type `CERTIFICATE`, keep the file's private key and DH parameters.
+    #[arg(default = true)]
+    overwrite: bool,
+    /// Take the first entry of this type. It is a regular expression.
+    pem_type: Option<String>,
+) -> Result<String> {
+    let mut text = entry(&text, pem_type.as_deref())?.0.text();
+    let mut key = None;
+    if !overwrite && pem_type.as_deref() == Some("CERTIFICATE") && file::exists(&path)? {
+        text.extend(
+            public_entries(&path)?
+                .iter()
+                .find(|block| block.label == "DH PARAMETERS")
+                .map(Block::text),
+        );
+        key = match PrivateKey::open(&path, None)? {
+            Ok((key, _)) => Some(key),
+            Err(Unreadable::Unrecognized) => None,
+            Err(_) => bail!(
+                "The private key in {path} is encrypted, and so cannot be kept. Give it a file of its own."
+            ),
+        };
+    }
+    let content = match key {
+        Some(key) => key.save(&KeyFormat::Pem(text), None)?,
+        None => Content::from_bytes(text.as_bytes())?,
+    };
+    output::write_pem(&path, &content)
+}
+
+/// Keeps the first entry of a PEM text in a file, with its line breaks put right.
+#[state(needs(FILE, TEXT))]
+pub fn pem_managed(
+    /// The file.
+    name: String,
+    /// The text, or the file that has it.
+    text: Material,
+    #[arg(flatten)] file: FileArgs,
+) -> Result<Outcome> {
+    let (block, others) = entry(&text, None)?;
+    let outcome = Destination::observe(name, file)?.hold(&Payload::text(&block.text())?)?;
+    Ok(match others {
+        0 => outcome,
+        _ => outcome.warn(format!(
+            "Only the first of {} PEM entries is kept. Use file.managed for a chain.",
+            others + 1
+        )),
+    })
+}
+
+fn public_entries(path: &str) -> Result<Vec<Block>> {
+    Ok(match Material::Path(path.into()).public_parts(None)? {
+        Ok(PublicParts::Plain(bytes)) => pem::blocks(&bytes),
+        _ => Vec::new(),
+    })
+}
+
+/// The regular files that match, as by Python's `glob`.
+pub fn glob(pattern: &str) -> Result<Vec<String>> {
+    if !pattern.starts_with('/') {
+        bail!("The glob {pattern} is not an absolute path");
+    }
+    let mut paths = vec![String::new()];
+    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+        if !part.contains(['*', '?', '[']) {
+            paths.iter_mut().for_each(|path| path.extend(["/", part]));
+            continue;
+        }
+        let matches = |name: &str| {
+            (part.starts_with('.') || !name.starts_with('.')) && regex::glob_matches(part, name)
+        };
+        let mut below = Vec::new();
+        for folder in of_kind(paths, Kind::Directory)? {
+            let entries = file::list(&format!("{folder}/"))
+                .optional()?
+                .unwrap_or_default();
+            below.extend(
+                entries
+                    .iter()
+                    .filter(|entry| matches(&entry.name))
+                    .map(|entry| format!("{folder}/{}", entry.name)),
+            );
+        }
+        paths = below;
+    }
+    of_kind(paths, Kind::File)
+}
+
+fn of_kind(paths: Vec<String>, kind: Kind) -> Result<Vec<String>> {
+    let mut chosen = Vec::new();
+    for path in paths {
+        if file::stat(if path.is_empty() { "/" } else { &path }, true)?
+            .is_some_and(|found| found.kind == kind)
+        {
+            chosen.push(path);
+        }
+    }
+    Ok(chosen)
+}

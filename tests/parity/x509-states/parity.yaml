@@ -1,0 +1,2 @@
+also: [changes]
+ignore_contents: ['*.key', '*.crt', '*.csr', '*.crl']

@@ -137,6 +137,9 @@ fn copied(args: Copy) -> Result<Outcome> {
         };
         file::plan_write(&path, &file::open(&source)?, &options)?;
     }
+    let is_same = is_file
+        && in_the_way == Some(Kind::File)
+        && file::open(&path)?.equals(&file::open(&source)?)?;
     if context::is_test() {
         return Ok(Outcome::pending(format!(
             "File \"{source}\" is set to be copied to \"{path}\""
@@ -166,8 +169,13 @@ fn copied(args: Copy) -> Result<Outcome> {
     )
     .context(format_args!("Failed to copy \"{source}\" to \"{path}\""))?;
 
-    let outcome =
-        Outcome::succeeded(format!("Copied \"{source}\" to \"{path}\"")).change(&path, source);
+    let note = if is_same {
+        " - files are identical but force flag is set"
+    } else {
+        ""
+    };
+    let outcome = Outcome::succeeded(format!("Copied \"{source}\" to \"{path}\"{note}"))
+        .change(&path, source);
     let outcome = if args.preserve {
         outcome
     } else {

@@ -2,8 +2,8 @@
 
 use saltern_sdk::file::{self, Attributes, Kind};
 use saltern_sdk::{
-    Arg, Args, Map, Mode, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, json, path,
-    state,
+    Arg, Args, Map, Mode, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, json,
+    path, state,
 };
 
 use super::clean::{Keep, Strays};
@@ -121,7 +121,9 @@ fn directory(args: Directory) -> Result<Outcome> {
 impl Directory {
     fn recurse(&self) -> Result<Vec<Recurse>> {
         let items: Vec<Recurse> = match &self.recurse {
-            list @ Value::Array(_) => Arg::from_value(list.clone()).context("Argument 'recurse'")?,
+            list @ Value::Array(_) => {
+                Arg::from_value(list.clone()).context("Argument 'recurse'")?
+            }
             other if other.is_true() => bail!("\"recurse\" must be formed as a list of strings"),
             _ => Vec::new(),
         };

@@ -95,7 +95,8 @@ fn serialize(args: Serialize) -> Result<Outcome> {
         outcome.comment = format!("Dataset will be serialized and stored into {path}");
     } else if data == old && outcome.changes.is_empty() {
         outcome.comment = format!("The file {path} is in the correct state");
-    } else if let Some(diff) =
+    }
+    if let Some(diff) =
         differences(&old, &data).filter(|diff| args.show_changes && !diff.is_empty())
     {
         outcome = outcome.change("diff", diff);

@@ -153,10 +153,10 @@ fn write(path: &str, content: &Content, attributes: Attributes) -> Result<Option
         )
     };
     match (write(attributes.clone()), attributes.mode) {
-        (Err(Error::Denied(denial)), Some(mode)) if mode & !0o700 != 0 => {
+        (Err(Error::Denied(_)), Some(mode)) if mode & !0o700 != 0 => {
             let narrowed = write(attributes.with_mode(Some(mode & 0o700)))?;
             Ok(Some(format!(
-                "{path} got mode {} instead of the archive's {}. {denial}",
+                "{path} got mode {} instead of the archive's {}: the policy does not allow that one.",
                 Mode(narrowed),
                 Mode(mode)
             )))

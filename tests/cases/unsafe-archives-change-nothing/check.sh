@@ -12,3 +12,7 @@ refused large max_size
 refused many max_entries
 [ "$(ls -A)" = good ]
 echo fine | cmp - good/app/a
+
+# The key's mode in the archive is 0644.
+[ "$(stat -c %a good/app/key)" = 600 ]
+state "$FIRST" good '.result and (.warnings | length == 1)'

@@ -1,3 +1,4 @@
+set -e
 mkdir -p fails-misfit/app forced/app/bin/run cleaned/app present
 touch fails-misfit/app/bin cleaned/app/stray cleaned/neighbour file
 

@@ -1,3 +1,4 @@
+set -e
 fill() {
     mkdir -p "$1/sub/deep"
     for name in a.conf b.log sub/c.conf sub/deep/d; do echo "$name" >"$1/$name"; done

@@ -1,3 +1,4 @@
+set -e
 for name in same differs perms kept linked backed checked rejected moved merged.yaml; do echo old >"$name"; done
 echo same >same
 printf 'b\na\n' >moved

@@ -1,6 +1,6 @@
 //! The states.
 
-use saltern_sdk::file::{self, Kind};
+use saltern_sdk::file;
 use saltern_sdk::{
     Args, Needs, Outcome, Result, Status, Value, ValueExt, bail, context, needs, state,
 };
@@ -147,7 +147,7 @@ impl Common {
         // The host judges a folder that is relative or was rendered.
         if let Some(cwd) = given(&self.options.cwd)
             .filter(|cwd| cwd.starts_with('/') && self.options.template.is_none())
-            && !file::stat(cwd, true)?.is_some_and(|found| found.kind == Kind::Directory)
+            && !file::is_directory(cwd)?
         {
             bail!("Desired working directory \"{cwd}\" is not available");
         }

@@ -297,7 +297,7 @@ impl InstalledArgs {
         }
         match plan.present.len() {
             0 => {}
-            ..=20 => lines.push(format!(
+            1..=20 => lines.push(format!(
                 "The following packages were already installed: {}",
                 join(plan.present.iter().map(Wanted::label))
             )),

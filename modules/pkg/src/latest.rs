@@ -70,7 +70,7 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
     }
     let untouched = |tense, list: String| match current.len() {
         0 => None,
-        ..=LISTED => Some(format!(
+        1..=LISTED => Some(format!(
             "The following packages {tense} already up-to-date: {list}"
         )),
         count => Some(format!("{count} packages {tense} already up-to-date")),

@@ -41,7 +41,8 @@ pub(super) trait Backend: Sync {
         from: &Repositories,
     ) -> io::Result<Vec<Offer>>;
     fn inspect(&self, tools: &Tools, database: &Database, file: &Path) -> io::Result<Archive>;
-    fn files(&self, tools: &Tools, name: &str) -> io::Result<Vec<String>>;
+    /// A path on each line, among remarks that do not begin with a slash.
+    fn files(&self, tools: &Tools, name: &str) -> io::Result<String>;
     fn owner(&self, tools: &Tools, path: &str) -> io::Result<Option<String>>;
     /// The lines of `rpm --verify`, a format that dpkg shares.
     fn verify(&self, tools: &Tools, name: &str) -> io::Result<String>;

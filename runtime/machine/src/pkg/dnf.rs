@@ -133,16 +133,11 @@ impl Backend for Dnf {
         })
     }
 
-    fn files(&self, tools: &Tools, name: &str) -> io::Result<Vec<String>> {
-        let list = tools
+    fn files(&self, tools: &Tools, name: &str) -> io::Result<String> {
+        tools
             .tool("rpm")
             .args(["--query", "--list", "--", name])
-            .read()?;
-        Ok(list
-            .lines()
-            .filter(|line| line.starts_with('/'))
-            .map(str::to_owned)
-            .collect())
+            .read()
     }
 
     fn owner(&self, tools: &Tools, path: &str) -> io::Result<Option<String>> {

@@ -153,9 +153,14 @@ impl<'a> Packages<'a> {
     /// The paths that an installed package owns.
     pub fn files(&self, name: &str) -> Result<Vec<String>> {
         self.listing()?;
-        names::package(name)
+        let list = names::package(name)
             .and_then(|()| self.backend.files(&self.tools, name))
-            .map_err(failed)
+            .map_err(failed)?;
+        Ok(list
+            .lines()
+            .filter(|line| line.starts_with('/'))
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The package that owns a path.

@@ -7,9 +7,9 @@ use saltern_sdk::{
 };
 
 use super::contents::{self, Contents};
-use super::place::{Body, Placement};
+use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{Check, FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
 
 /// What a state needs to keep the one file `name`.
 pub const ONE_FILE: Needs = needs![
@@ -52,18 +52,13 @@ struct Managed {
     /// Make the file if it is missing.
     #[arg(default = true)]
     create: bool,
-    /// `minion` keeps old contents in the minion's backup folder.
-    backup: Word,
-    /// Show the diff.
-    #[arg(default = true)]
-    show_changes: bool,
     /// Show a new file's contents as a diff.
     new_file_diff: bool,
     /// If the path is a link, manage its target. If false, the link is replaced.
     #[arg(default = true)]
     follow_symlinks: bool,
     #[arg(flatten)]
-    check: Check,
+    writing: Writing,
     #[arg(flatten)]
     trivial: Trivial,
     /// More variables for the template. One that it does not use is named in a warning.
@@ -104,11 +99,8 @@ impl Managed {
         let path = absolute(&self.name)?;
         let mut placement = Placement {
             follow: self.follow_symlinks,
-            backup: self.backup.clone(),
-            check: self.check.is_given(),
-            show_changes: self.show_changes,
             new_file_diff: self.new_file_diff,
-            ..Placement::new(&path, file::Attributes::UNCHANGED)
+            ..Placement::new(&path, file::Attributes::UNCHANGED, &self.writing)
         };
         let found = placement.observe()?;
         let template = self.template.get().map(|_| path.as_str());

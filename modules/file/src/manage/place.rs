@@ -1,9 +1,11 @@
 //! Bringing one file to its contents, mode and owner.
 
 use saltern_sdk::file::{self, Attributes, Kind, Metadata, WriteOptions};
-use saltern_sdk::{Content, Map, Mode, Outcome, Result, ValueExt, bail, content, context, path};
+use saltern_sdk::{
+    Args, Content, Map, Mode, Outcome, Result, ValueExt, bail, content, context, path,
+};
 
-use crate::args::Word;
+use crate::args::{Check, Word};
 
 /// What Salt shows in place of a diff that is hidden.
 pub const HIDDEN: &str = "<show_changes=False>";
@@ -18,6 +20,18 @@ pub enum Body {
     Fetched(Content),
 }
 
+/// The arguments about replacing a file's contents.
+#[derive(Args)]
+pub struct Writing {
+    /// `minion` keeps old contents in the minion's backup folder.
+    backup: Word,
+    /// Show the diff.
+    #[arg(default = true)]
+    pub show_changes: bool,
+    #[arg(flatten)]
+    check: Check,
+}
+
 /// Where and how a file is kept.
 pub struct Placement<'a> {
     /// The file.
@@ -28,28 +42,21 @@ pub struct Placement<'a> {
     pub parents: Option<Attributes>,
     /// Whether a link at the path stands for its target.
     pub follow: bool,
-    /// Where old contents are kept, if not as the minion's `backup_mode` says.
-    pub backup: Word,
-    /// Whether the call's `check_cmd` judges new contents.
-    pub check: bool,
-    /// Whether `changes` shows the diff.
-    pub show_changes: bool,
+    /// How new contents are judged, kept and shown.
+    pub writing: &'a Writing,
     /// Whether a new file's contents are shown as a diff.
     pub new_file_diff: bool,
 }
 
 impl<'a> Placement<'a> {
     /// A file with Salt's defaults.
-    pub fn new(path: &'a str, attributes: Attributes) -> Self {
-        let backup = Word::default();
+    pub fn new(path: &'a str, attributes: Attributes, writing: &'a Writing) -> Self {
         Self {
             path,
             attributes,
             parents: None,
             follow: true,
-            backup,
-            check: false,
-            show_changes: true,
+            writing,
             new_file_diff: false,
         }
     }
@@ -183,7 +190,7 @@ impl<'a> Placement<'a> {
         let configured = || {
             Ok::<_, saltern_sdk::Error>(context::option("backup_mode")?.map(|mode| mode.to_text()))
         };
-        let backup = match self.backup.get() {
+        let backup = match self.writing.backup.get() {
             _ if !replacing => None,
             None => configured()?,
             Some(mode) => Some(mode.to_owned()),
@@ -192,7 +199,7 @@ impl<'a> Placement<'a> {
             attributes: self.attributes.clone(),
             follow: self.follow,
             backup: matches!(backup.as_deref(), Some("minion" | "both")),
-            check: self.check && !context::is_test(),
+            check: self.writing.check.is_given() && !context::is_test(),
         })
     }
 
@@ -200,7 +207,7 @@ impl<'a> Placement<'a> {
         if context::option("obfuscate_templates")?.is_some_and(|flag| flag.is_true()) {
             return Ok("<Obfuscated Template>".into());
         }
-        if self.show_changes {
+        if self.writing.show_changes {
             content::diff(old, new, "", "")
         } else {
             Ok(HIDDEN.into())

@@ -11,9 +11,9 @@ use saltern_sdk::{
 use super::clean::{self, Keep};
 use super::directory::listing;
 use super::filter::Patterns;
-use super::place::{Body, Placement};
+use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{Check, FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
 use crate::entry::links::Link;
 
 #[derive(Args)]
@@ -41,8 +41,6 @@ struct Recurse {
     replace: bool,
     /// Make the source's empty folders too.
     include_empty: bool,
-    /// `minion` keeps old contents in the minion's backup folder.
-    backup: Word,
     /// Copy only what matches, by relative path: globs, or regular expressions after `E@`.
     include_pat: Patterns,
     /// Neither copy nor clean what matches.
@@ -53,14 +51,11 @@ struct Recurse {
     keep_symlinks: bool,
     /// Replace files that are in the way of those links.
     force_symlinks: bool,
-    /// Show the diffs.
-    #[arg(default = true)]
-    show_changes: bool,
     /// If a file's path is a link, manage its target. If false, the link is replaced.
     #[arg(default = true)]
     follow_symlinks: bool,
     #[arg(flatten)]
-    check: Check,
+    writing: Writing,
     /// More variables for the templates. One that none uses is named in a warning.
     #[arg(rest)]
     kwargs: Map,
@@ -261,10 +256,7 @@ impl Recurse {
             .with_mode(FileMode::or_kept(self.file_mode, Some(source_mode)));
         let placement = Placement {
             follow: self.follow_symlinks,
-            backup: self.backup.clone(),
-            check: self.check.is_given(),
-            show_changes: self.show_changes,
-            ..Placement::new(path, attributes)
+            ..Placement::new(path, attributes, &self.writing)
         };
         let displaces_folder =
             self.clean && self.replace && file::kind(path, false)? == Some(Kind::Directory);

@@ -8,8 +8,8 @@ use saltern_sdk::{bail, context, json, modules, state};
 
 use super::contents::Encoded;
 use super::managed::ONE_FILE;
-use super::place::{Body, Placement};
-use crate::args::{Check, Owner, Word, absolute};
+use super::place::{Body, Placement, Writing};
+use crate::args::{Owner, Word, absolute};
 
 #[derive(Args)]
 struct Serialize {
@@ -23,13 +23,8 @@ struct Serialize {
     owner: Owner,
     /// The file's mode.
     mode: Option<Mode>,
-    /// `minion` keeps old contents in the minion's backup folder.
-    backup: Word,
     /// Make missing folders above the file.
     makedirs: bool,
-    /// Show the diff.
-    #[arg(default = true)]
-    show_changes: bool,
     /// Make the file if it is missing.
     #[arg(default = true)]
     create: bool,
@@ -45,7 +40,7 @@ struct Serialize {
     /// Options for reading the file, with `merge_if_exists`.
     deserializer_opts: Entries,
     #[arg(flatten)]
-    check: Check,
+    writing: Writing,
 }
 
 /// Keeps data in a file, in one of Salt's serializers' formats.
@@ -60,10 +55,7 @@ fn serialize(args: Serialize) -> Result<Outcome> {
     let attributes = args.owner.with_mode(args.mode);
     let placement = Placement {
         parents: args.makedirs.then(|| attributes.for_parents()),
-        backup: args.backup.clone(),
-        check: args.check.is_given(),
-        show_changes: args.show_changes,
-        ..Placement::new(&path, attributes)
+        ..Placement::new(&path, attributes, &args.writing)
     };
     let found = placement.observe()?;
     if found.is_none() && !args.create {
@@ -97,7 +89,7 @@ fn serialize(args: Serialize) -> Result<Outcome> {
         outcome.comment = format!("The file {path} is in the correct state");
     }
     if let Some(diff) =
-        differences(&old, &data).filter(|diff| args.show_changes && !diff.is_empty())
+        differences(&old, &data).filter(|diff| args.writing.show_changes && !diff.is_empty())
     {
         outcome = outcome.change("diff", diff);
     }

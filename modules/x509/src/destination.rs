@@ -187,13 +187,13 @@ impl Destination {
                 step,
             ),
             Ok(step) => {
-                let tense = if step.status == Status::Pending {
-                    "would have"
+                let (status, tense) = if context::is_test() {
+                    (Status::Pending, "would have")
                 } else {
-                    "has"
+                    (Status::Succeeded, "has")
                 };
                 (
-                    Outcome::new(step.status, format!("The {noun} {tense} been {verb}"))
+                    Outcome::new(status, format!("The {noun} {tense} been {verb}"))
                         .with_changes(findings.changes),
                     step,
                 )

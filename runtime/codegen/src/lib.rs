@@ -50,3 +50,21 @@ pub fn manifest(component: &[u8]) -> Result<&[u8]> {
     }
     found.with_context(|| format!("it has no {MANIFEST_SECTION} section"))
 }
+
+/// The names of what a component imports from its host.
+pub fn imports(component: &[u8]) -> Result<Vec<&str>> {
+    let (mut names, mut depth) = (Vec::new(), 0_usize);
+    for payload in Parser::new(0).parse_all(component) {
+        match payload.context("it is damaged")? {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth = depth.saturating_sub(1),
+            Payload::ComponentImportSection(section) if depth == 1 => {
+                for import in section {
+                    names.push(import.context("it is damaged")?.name.name);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(names)
+}

@@ -10,7 +10,7 @@ use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::invocation::Invocation;
 use crate::native::{Access, Args};
-use crate::registry::{Code, Slot};
+use crate::registry::{Code, Described};
 
 /// How deep functions, and the templates that they render, may call one another.
 const MAX_DEPTH: usize = 32;
@@ -61,15 +61,17 @@ impl Caller {
         }
         match code {
             Code::Native(native) => (native.run)(&self.deeper(name)?, &Args(values)),
-            Code::Guest(slot) => {
-                let (guest, context) = self.enter(slot, function, &values, StateRun::default())?;
-                Ok(guest.execute(name, &values, context)?)
+            Code::Guest(module) => {
+                let (guest, context) =
+                    self.enter(module, function, &values, StateRun::default())?;
+                Ok(guest.execute(&function.name, &values, context)?)
             }
         }
     }
 
     fn try_apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
-        let (function, Code::Guest(slot)) = self.registry().find(FunctionKind::State, name)? else {
+        let (function, Code::Guest(module)) = self.registry().find(FunctionKind::State, name)?
+        else {
             return Err(Error::Unavailable(format!(
                 "'{name}' is not a state function"
             )));
@@ -81,8 +83,8 @@ impl Caller {
         } else {
             Guest::apply
         };
-        let (guest, context) = self.enter(slot, function, &values, run)?;
-        let mut outcome = export(guest, name, &values, context)?;
+        let (guest, context) = self.enter(module, function, &values, run)?;
+        let mut outcome = export(guest, &function.name, &values, context)?;
         let ignored = |argument: &String| unknown_argument(function, argument) + " It was ignored.";
         outcome.warnings.extend(stray.iter().map(ignored));
         Ok(outcome)
@@ -111,18 +113,30 @@ impl Caller {
     /// Loads a module, and binds the grant for one call of it.
     fn enter<'a>(
         &self,
-        slot: &'a Slot,
+        module: &'a Described,
         function: &Function,
         values: &Dict,
         run: StateRun,
     ) -> Result<(&'a Guest, Context)> {
-        let guest = self.registry().load(slot)?;
+        let guest = self.registry().load(module)?;
         let author = self.deeper(&function.name)?;
         let call = self
             .call
-            .narrow(slot.identity().clone(), function, values, self);
+            .narrow(module.identity.clone(), function, values, self);
         let call = call.with_test(run.test || self.call.is_test());
-        let budget = Budget::new(call.grant().limits(), self.budget.as_ref());
+        let mut limits = call.grant().limits();
+        let most = self
+            .job
+            .minion
+            .config
+            .get("modules_max_memory")
+            .and_then(|bytes| u64::try_from(bytes.as_int()?).ok());
+        limits.memory = limits
+            .memory
+            .into_iter()
+            .chain(most.filter(|bytes| *bytes > 0))
+            .min();
+        let budget = Budget::new(limits, self.budget.as_ref());
         let author = Caller {
             budget: Some(budget.clone()),
             ..author

@@ -77,8 +77,7 @@ impl Modules for Caller {
         match what {
             Reload::Grains => self.job.reload_grains(),
             Reload::Pillar => self.pillar.reload(),
-            // Modules keep nothing that depends on what is installed.
-            Reload::Modules => {}
+            Reload::Modules => self.registry().rescan(),
         }
         Ok(())
     }

@@ -73,7 +73,11 @@ impl Job {
         let mut settings = Settings::new(jid, minion.policy.clone(), &cache_dir);
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
-        settings.protected = vec![config.conf_dir().join("policy.d"), own_dir];
+        settings.protected = vec![
+            config.conf_dir().join("policy.d"),
+            minion.modules_dir(),
+            own_dir,
+        ];
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         let machine =
             Machine::new(settings, Arc::new(Secrets::default())).map_err(Error::failed)?;

@@ -24,6 +24,7 @@ mod templates;
 
 pub use error::{Error, StartError};
 pub use minion::Minion;
+pub use registry::{ModuleError, ModuleFile};
 pub use request::{Request, Return};
 pub use saltern_config::Config;
 pub use saltern_policy::Policy;

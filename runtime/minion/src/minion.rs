@@ -7,7 +7,7 @@ use saltern_policy::Policy;
 
 use crate::job::Job;
 use crate::registry::Registry;
-use crate::{Error, Request, Return, StartError};
+use crate::{Error, ModuleFile, Request, Return, StartError};
 
 /// A Salt minion. Clones share the compiled modules, and may run jobs side by side.
 #[derive(Clone)]
@@ -29,11 +29,29 @@ impl Minion {
 
     /// A minion under the given policy. Nothing is read or compiled until a job needs it.
     pub fn with_policy(config: Config, policy: Policy) -> Self {
+        let (config, policy) = (Arc::new(config), Arc::new(policy));
+        let registry = Arc::new(Registry::new(config.clone(), policy.clone()));
         Self {
-            config: Arc::new(config),
-            policy: Arc::new(policy),
-            registry: Arc::new(Registry::new()),
+            config,
+            policy,
+            registry,
         }
+    }
+
+    /// Makes a module's functions callable. It has the authority that the policy gives it, and no more.
+    pub fn add_module(&self, module: ModuleFile) {
+        self.registry.add(module);
+    }
+
+    /// Compiles a module into the minion's cache, so that its first call is quick, or says why it
+    /// cannot run here.
+    pub fn precompile(&self, module: &ModuleFile) -> Result<(), Error> {
+        self.registry.precompile(module)
+    }
+
+    /// The folder of installed modules, `modules.d` beside the configuration.
+    pub fn modules_dir(&self) -> std::path::PathBuf {
+        self.registry.installed_dir()
     }
 
     /// Its configuration.

@@ -404,6 +404,11 @@ impl Policy {
         module.origin == Origin::BuiltIn || self.entry_for(module).is_some()
     }
 
+    /// Whether any third-party module may take the place of built-in functions.
+    pub fn replaces_builtins(&self) -> bool {
+        self.modules.values().any(|entry| entry.replaces_builtin)
+    }
+
     /// Whether this third-party module may take the place of built-in functions.
     pub fn may_replace_builtin(&self, module: &Module) -> bool {
         self.entry_for(module)

@@ -7,16 +7,20 @@
 
 mod bindings;
 mod budget;
+mod compiler;
 mod error;
 mod guest;
 mod host;
+mod imports;
 mod outcome;
 mod sandbox;
 mod services;
 
 pub use budget::Budget;
+pub use compiler::compile_apart;
 pub use error::CallError;
 pub use guest::{Context, Guest};
+pub use imports::check_import;
 pub use outcome::Outcome;
 pub use sandbox::{LoadError, Sandbox};
 pub use services::{Checksum, Data, Services, Source, SourceEntry, SourceKind, Template};

@@ -1,5 +1,6 @@
 //! The engine, and loading code into it.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use wasmtime::Engine;
@@ -40,9 +41,13 @@ impl Sandbox {
         Ok(Self { engine })
     }
 
-    /// Compiles a component, which takes about two seconds a megabyte.
-    pub fn compile(&self, component: &[u8]) -> Result<Guest, LoadError> {
-        self.link(&Component::from_binary(&self.engine, component)?)
+    /// The same number for two sandboxes only if each can run the other's native code.
+    pub fn compatibility(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.engine
+            .precompile_compatibility_hash()
+            .hash(&mut hasher);
+        hasher.finish()
     }
 
     /// Loads a component's native code.

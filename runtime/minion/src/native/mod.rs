@@ -200,13 +200,15 @@ fn described(index: usize) -> &'static [Function] {
     })
 }
 
+pub(crate) fn has_module(name: &str) -> bool {
+    MODULES.iter().any(|(own, _)| *own == name)
+}
+
 pub(crate) fn find(name: &str) -> Option<(&'static Function, &'static Native)> {
     let (module, _) = name.split_once('.')?;
-    let index = MODULES.iter().position(|(own, _)| *own == module)?;
-    described(index)
-        .iter()
-        .zip(MODULES[index].1)
-        .find(|(function, _)| function.name == name)
+    let tables = (0..MODULES.len()).filter(|index| MODULES[*index].0 == module);
+    let mut rows = tables.flat_map(|index| described(index).iter().zip(MODULES[index].1));
+    rows.find(|(function, _)| function.name == name)
 }
 
 pub(crate) fn functions() -> impl Iterator<Item = &'static Function> {

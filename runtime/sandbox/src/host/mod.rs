@@ -83,22 +83,26 @@ impl Host {
     }
 }
 
-/// Links the interfaces among `imports`, and spares the time for the others.
-pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Result<()> {
-    let wants = |prefix: &str| imports.iter().any(|import| import.starts_with(prefix));
-    macro_rules! link {
-        ($($interface:ident),+ $(,)?) => {$(
-            if wants(concat!("saltern:host/", stringify!($interface), "@")) {
+macro_rules! interfaces {
+    ($($interface:ident),+ $(,)?) => {
+        /// The interfaces of `saltern:host`.
+        pub(crate) const INTERFACES: &[&str] = &[$(stringify!($interface)),+];
+
+        /// Links the interfaces among `imports`, and spares the time for the others.
+        pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Result<()> {
+            let wants = |prefix: &str| imports.iter().any(|import| import.starts_with(prefix));
+            $(if wants(concat!("saltern:host/", stringify!($interface), "@")) {
                 wit::$interface::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
+            })+
+            if wants("wasi:") {
+                wasmtime_wasi::p2::add_to_linker_sync(linker)?;
             }
-        )+};
-    }
-    link!(
-        accounts, clock, content, context, file, log, modules, pkg, process, random, regex, run,
-        service, sources, types, x509,
-    );
-    if wants("wasi:") {
-        wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    }
-    Ok(())
+            Ok(())
+        }
+    };
 }
+
+interfaces!(
+    accounts, clock, content, context, file, log, modules, pkg, process, random, regex, run,
+    service, sources, types, x509,
+);

@@ -1,0 +1,308 @@
+//! Finds the module behind a function's name, and loads it when it is first called.
+
+mod code_cache;
+mod module_file;
+mod slot;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use saltern_config::Config;
+use saltern_policy::{Function, FunctionKind, Policy};
+use saltern_sandbox::{Guest, Sandbox};
+use saltern_value::Value;
+
+use self::code_cache::CodeCache;
+pub use self::module_file::{ModuleError, ModuleFile};
+pub(crate) use self::slot::Described;
+use self::slot::Slot;
+use crate::error::{Error, Result};
+use crate::native::{self, Native};
+
+/// Every module of a minion.
+pub(crate) struct Registry {
+    config: Arc<Config>,
+    policy: Arc<Policy>,
+    sandbox: OnceLock<Result<Sandbox>>,
+    builtins: Vec<Slot>,
+    /// What an embedding program gave.
+    added: Mutex<Vec<ModuleFile>>,
+    third_party: Scan,
+}
+
+/// The third-party modules as they were at one time. Calls under way borrow from it, so a later
+/// look at the folders is chained on instead of replacing it.
+#[derive(Default)]
+struct Scan {
+    slots: OnceLock<Vec<Slot>>,
+    next: OnceLock<Box<Scan>>,
+}
+
+/// Where a function's code is.
+#[derive(Clone, Copy)]
+pub(crate) enum Code<'a> {
+    Native(&'static Native),
+    Guest(&'a Described),
+}
+
+impl Registry {
+    pub(crate) fn new(config: Arc<Config>, policy: Arc<Policy>) -> Self {
+        Self {
+            config,
+            policy,
+            sandbox: OnceLock::new(),
+            builtins: saltern_builtins::ALL.iter().map(Slot::builtin).collect(),
+            added: Mutex::default(),
+            third_party: Scan::default(),
+        }
+    }
+
+    /// Where `saltern module install` puts modules.
+    pub(crate) fn installed_dir(&self) -> PathBuf {
+        self.config.conf_dir().join("modules.d")
+    }
+
+    /// Where `saltutil.sync_all` puts them.
+    pub(crate) fn synced_dir(&self) -> PathBuf {
+        self.config.cachedir().join("saltern/synced")
+    }
+
+    pub(crate) fn add(&self, module: ModuleFile) {
+        self.added.lock().push(module);
+        self.rescan();
+    }
+
+    /// Has the folders of third-party modules read again when one is next needed.
+    pub(crate) fn rescan(&self) {
+        let latest = self.latest();
+        if latest.slots.get().is_some() {
+            latest.next.get_or_init(Box::default);
+        }
+    }
+
+    /// A function, if there is one of that name.
+    pub(crate) fn get(&self, kind: FunctionKind, name: &str) -> Option<(&Function, Code<'_>)> {
+        let (namespace, short) = name.split_once('.')?;
+        if !self.is_enabled(kind, namespace) {
+            return None;
+        }
+        if kind == FunctionKind::Execution
+            && let Some((function, native)) = native::find(name)
+        {
+            return Some((function, Code::Native(native)));
+        }
+        let mut builtins = self
+            .builtins
+            .iter()
+            .filter(|slot| slot.is_called(namespace))
+            .peekable();
+        let is_taken = builtins.peek().is_some() || native::has_module(namespace);
+        let third_party = || {
+            let provider = self
+                .config
+                .get("providers")
+                .and_then(|providers| providers.get(namespace));
+            let provided = provider
+                .and_then(|other| self.third_party(kind, &format!("{other}.{short}"), is_taken));
+            provided.or_else(|| self.third_party(kind, name, is_taken))
+        };
+        // A job that uses only built-in modules never looks at the folders.
+        let found = (!is_taken || self.policy.replaces_builtins())
+            .then(third_party)
+            .flatten();
+        let (function, module) = found.or_else(|| {
+            builtins.find_map(|slot| slot.described(&self.policy)?.offers(kind, name))
+        })?;
+        Some((function, Code::Guest(module)))
+    }
+
+    /// A function, or an error that suggests the nearest name.
+    pub(crate) fn find(&self, kind: FunctionKind, name: &str) -> Result<(&Function, Code<'_>)> {
+        self.get(kind, name).ok_or_else(|| {
+            let namespace = name.split('.').next().unwrap_or_default();
+            let refusal = self.slots().iter().filter(|slot| slot.is_called(namespace)).find_map(Slot::refusal);
+            let hint = match (self.third_party(kind, name, false), refusal) {
+                _ if !self.is_enabled(kind, namespace) => " The minion's options disable its module.".into(),
+                (Some((_, module)), _) => format!(
+                    " Module {0} has it, but {namespace} is built in. To allow that, set modules.{0}.replaces_builtin: true",
+                    module.manifest.name
+                ),
+                (None, Some(refusal)) => format!(" {refusal}"),
+                (None, None) => suggest(name, self.functions(kind).map(|function| &*function.name)),
+            };
+            Error::Unavailable(format!("'{name}' is not available.{hint}"))
+        })
+    }
+
+    /// Every function of a kind that can be called, once each. This reads every manifest.
+    pub(crate) fn functions(&self, kind: FunctionKind) -> impl Iterator<Item = &Function> {
+        let modules = self
+            .builtins
+            .iter()
+            .chain(self.slots())
+            .filter_map(|slot| slot.described(&self.policy));
+        let guests = modules.flat_map(|module| &module.manifest.functions);
+        let natives = native::functions().map(|function| &*function.name);
+        let names: BTreeSet<&str> = guests
+            .map(|function| &*function.name)
+            .chain(natives)
+            .collect();
+        names
+            .into_iter()
+            .filter_map(move |name| Some(self.get(kind, name)?.0))
+    }
+
+    /// A module's code, ready to call.
+    pub(crate) fn load<'a>(&self, module: &'a Described) -> Result<&'a Guest> {
+        module.guest(self.sandbox()?, &self.code_cache())
+    }
+
+    /// Compiles a module into the cache, and checks that it links.
+    pub(crate) fn precompile(&self, module: &ModuleFile) -> Result<()> {
+        self.code_cache().load(self.sandbox()?, module).map(drop)
+    }
+
+    fn sandbox(&self) -> Result<&Sandbox> {
+        let start = || {
+            Sandbox::new()
+                .map_err(|error| Error::Failed(format!("Cannot start the sandbox: {error}")))
+        };
+        self.sandbox
+            .get_or_init(start)
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    fn code_cache(&self) -> CodeCache {
+        CodeCache::new(self.config.cachedir().join("saltern/code"))
+    }
+
+    fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {
+        let (allowed, refused) = match kind {
+            FunctionKind::Execution => (
+                self.listed("whitelist_modules"),
+                self.listed("disable_modules"),
+            ),
+            FunctionKind::State => (
+                self.listed("whitelist_state_modules"),
+                self.listed("disable_states"),
+            ),
+        };
+        let names = |list: &[Value]| list.iter().any(|name| *name == namespace);
+        (allowed.is_empty() || names(&allowed)) && !names(&refused)
+    }
+
+    fn listed(&self, option: &str) -> Vec<Value> {
+        let value = self.config.get(option).filter(Value::is_true);
+        value.map_or_else(Vec::new, |value| {
+            value.items().unwrap_or_else(|| vec![value])
+        })
+    }
+
+    /// A third party's function. One that the policy trusts wins over one that it doesn't.
+    fn third_party(
+        &self,
+        kind: FunctionKind,
+        name: &str,
+        replaces: bool,
+    ) -> Option<(&Function, &Described)> {
+        // Reading a module means hashing it, so the likely files come first.
+        let namespace = name.split('.').next()?;
+        let (likely, others): (Vec<_>, Vec<_>) = self
+            .slots()
+            .iter()
+            .partition(|slot| slot.is_called(namespace));
+        let offers = likely
+            .into_iter()
+            .chain(others)
+            .filter_map(|slot| slot.described(&self.policy)?.offers(kind, name));
+        let mut offers = offers
+            .filter(|(_, module)| !replaces || self.policy.may_replace_builtin(&module.identity));
+        offers
+            .clone()
+            .find(|(_, module)| self.policy.trusts(&module.identity))
+            .or_else(|| offers.next())
+    }
+
+    fn latest(&self) -> &Scan {
+        let scans = std::iter::successors(Some(&self.third_party), |scan| {
+            scan.next.get().map(|next| &**next)
+        });
+        scans.last().unwrap_or(&self.third_party)
+    }
+
+    fn slots(&self) -> &[Slot] {
+        self.latest().slots.get_or_init(|| {
+            let named = ["module_dirs", "states_dirs"]
+                .into_iter()
+                .flat_map(|option| self.listed(option));
+            let named = named.map(|folder| PathBuf::from(&*folder.to_str()));
+            let synced = ["modules", "states"].map(|kind| self.synced_dir().join(kind));
+            let folders = [self.installed_dir()]
+                .into_iter()
+                .chain(named)
+                .chain(synced);
+            let files = folders
+                .flat_map(|folder| ModuleFile::list(&folder))
+                .map(Slot::file);
+            self.added
+                .lock()
+                .iter()
+                .cloned()
+                .map(Slot::given)
+                .chain(files)
+                .collect()
+        })
+    }
+}
+
+/// A sentence that offers the nearest of `names`, after a space; or nothing, if none is near.
+pub(crate) fn suggest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+    let scored = names.map(|name| (strsim::osa_distance(wanted, name), name));
+    match scored.min() {
+        Some((distance, name)) if distance <= wanted.len().div_ceil(4) => {
+            format!(" Did you mean '{name}'?")
+        }
+        _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn registry() -> Registry {
+        let config = Config::from_options("/nonexistent".as_ref(), &saltern_value::Dict::new());
+        Registry::new(Arc::new(config), Arc::default())
+    }
+
+    #[test]
+    fn every_built_in_module_has_a_valid_manifest_and_loads() {
+        let registry = registry();
+        for slot in &registry.builtins {
+            slot.described(&registry.policy)
+                .unwrap()
+                .manifest
+                .validate()
+                .unwrap();
+            registry
+                .load(slot.described(&registry.policy).unwrap())
+                .unwrap();
+        }
+    }
+
+    #[test]
+    fn a_misspelt_function_suggests_the_nearest() {
+        let registry = registry();
+        let error = registry
+            .find(FunctionKind::Execution, "test.pnig")
+            .err()
+            .unwrap();
+        assert_eq!(
+            error.to_string(),
+            "'test.pnig' is not available. Did you mean 'test.ping'?"
+        );
+    }
+}

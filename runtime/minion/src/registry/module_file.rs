@@ -1,0 +1,177 @@
+//! A third party's component, checked without running it.
+
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, fs};
+
+use minisign::{PublicKey, SignatureBox};
+use saltern_policy::{Manifest, Module, Origin, Policy};
+use sha2::{Digest, Sha256};
+
+/// The largest component. One that holds a Python interpreter has 20 MB.
+const MAX_SIZE: u64 = 256 << 20;
+
+/// A module's component, with its manifest and any signature. Cloning is cheap.
+#[derive(Clone)]
+pub struct ModuleFile {
+    /// Where it came from, for errors.
+    label: Arc<str>,
+    bytes: Arc<Vec<u8>>,
+    digest: String,
+    manifest: Arc<Manifest>,
+    signature: Option<String>,
+}
+
+/// Why a file cannot be used as a module.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{label} cannot be used as a module: {cause}")]
+pub struct ModuleError {
+    label: String,
+    cause: String,
+}
+
+impl ModuleError {
+    fn new(label: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self {
+            label: label.to_string(),
+            cause: format!("{cause:#}"),
+        }
+    }
+}
+
+impl ModuleFile {
+    /// Reads a component, and the signature in `PATH.minisig` if there is one.
+    pub fn open(path: &Path) -> Result<Self, ModuleError> {
+        let unreadable = |error: io::Error| ModuleError::new(path.display(), error);
+        let mut bytes = Vec::new();
+        fs::File::open(path)
+            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        let signature = match fs::read_to_string(Self::signature_path(path)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other.map_err(unreadable)?),
+        };
+        Self::new(&path.to_string_lossy(), bytes, signature)
+    }
+
+    /// Takes a component's bytes, and a minisign signature of them. Errors call it `label`.
+    pub fn new(
+        label: &str,
+        bytes: Vec<u8>,
+        signature: Option<String>,
+    ) -> Result<Self, ModuleError> {
+        let unfit = |cause: &dyn fmt::Display| ModuleError::new(label, cause);
+        if bytes.len() as u64 > MAX_SIZE {
+            return Err(unfit(&format_args!(
+                "it has more than {} MiB",
+                MAX_SIZE >> 20
+            )));
+        }
+        let json = saltern_codegen::manifest(&bytes).map_err(|error| unfit(&error))?;
+        let manifest = Manifest::parse(json).map_err(|error| unfit(&error))?;
+        manifest.validate().map_err(|error| unfit(&error))?;
+        for import in saltern_codegen::imports(&bytes).map_err(|error| unfit(&error))? {
+            saltern_sandbox::check_import(import, &manifest).map_err(|error| unfit(&error))?;
+        }
+        let digest = format!("sha256:{:x}", Sha256::digest(&bytes));
+        Ok(Self {
+            label: label.into(),
+            bytes: Arc::new(bytes),
+            digest,
+            manifest: Arc::new(manifest),
+            signature,
+        })
+    }
+
+    /// Where the signature of the component at `path` is kept.
+    pub fn signature_path(path: &Path) -> PathBuf {
+        path.with_added_extension("minisig")
+    }
+
+    /// The `*.wasm` files in a folder, sorted. A folder that cannot be read has none.
+    pub fn list(folder: &Path) -> Vec<PathBuf> {
+        let paths = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let mut paths = Vec::from_iter(
+            paths.filter(|path| path.extension() == Some("wasm".as_ref()) && path.is_file()),
+        );
+        paths.sort();
+        paths
+    }
+
+    /// The component.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// `sha256:` and the hash of the component, as the policy names it.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// What it says of itself.
+    pub fn manifest(&self) -> &Arc<Manifest> {
+        &self.manifest
+    }
+
+    /// Its signature's text, whether or not that is good.
+    pub fn signature(&self) -> Option<&str> {
+        self.signature.as_deref()
+    }
+
+    /// The module as `policy` knows it. It has a signer only if one of the policy's keys made its
+    /// signature; if that key signed other bytes, it is refused.
+    pub fn identify(&self, policy: &Policy) -> Result<Module, ModuleError> {
+        let signer = self
+            .signature
+            .as_deref()
+            .map(|text| self.signer(text, policy))
+            .transpose()?
+            .flatten();
+        Ok(Module {
+            name: self.manifest.name.clone(),
+            digest: self.digest.clone(),
+            origin: Origin::ThirdParty { signer },
+        })
+    }
+
+    fn signer(&self, text: &str, policy: &Policy) -> Result<Option<String>, ModuleError> {
+        let unfit = |cause: String| ModuleError::new(&self.label, cause);
+        let signature = SignatureBox::from_string(text)
+            .map_err(|error| unfit(format!("its signature is damaged: {error}")))?;
+        for (name, key) in policy.signers() {
+            let key = PublicKey::from_base64(key).map_err(|error| {
+                unfit(format!(
+                    "signers.{name} in the policy is not a minisign key: {error}"
+                ))
+            })?;
+            if key.keynum() == signature.keynum() {
+                let verdict = minisign::verify(
+                    &key,
+                    &signature,
+                    Cursor::new(self.bytes()),
+                    true,
+                    false,
+                    false,
+                );
+                verdict.map_err(|_| {
+                    unfit(format!(
+                        "it has changed since {name} signed it. Get a fresh copy"
+                    ))
+                })?;
+                return Ok(Some(name.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl fmt::Debug for ModuleFile {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({})", self.label, self.digest)
+    }
+}

@@ -1,0 +1,137 @@
+//! One module, read and loaded no sooner than needed.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use saltern_builtins::Builtin;
+use saltern_policy::{Function, FunctionKind, Manifest, Module, Origin, Policy};
+use saltern_sandbox::{Guest, Sandbox};
+
+use super::code_cache::CodeCache;
+use super::{ModuleError, ModuleFile};
+use crate::error::{Error, Result};
+
+/// A module of which only the place may be known yet.
+pub(super) struct Slot {
+    place: Place,
+    described: OnceLock<Result<Described, ModuleError>>,
+}
+
+enum Place {
+    Builtin(&'static Builtin),
+    File(PathBuf),
+    Given(ModuleFile),
+}
+
+/// A module whose manifest has been read.
+pub(crate) struct Described {
+    pub(crate) manifest: Arc<Manifest>,
+    /// The module as the policy and the journal know it.
+    pub(crate) identity: Arc<Module>,
+    code: Source,
+    guest: OnceLock<Result<Guest>>,
+}
+
+enum Source {
+    Precompiled(&'static [u8]),
+    Component(ModuleFile),
+}
+
+impl Slot {
+    pub(super) fn builtin(builtin: &'static Builtin) -> Self {
+        Self {
+            place: Place::Builtin(builtin),
+            described: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn file(path: PathBuf) -> Self {
+        Self {
+            place: Place::File(path),
+            described: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn given(module: ModuleFile) -> Self {
+        Self {
+            place: Place::Given(module),
+            described: OnceLock::new(),
+        }
+    }
+
+    /// Whether it goes by this name, as far as can be told without reading it.
+    pub(super) fn is_called(&self, namespace: &str) -> bool {
+        match &self.place {
+            Place::Builtin(builtin) => builtin.namespaces.contains(&namespace),
+            Place::File(path) => path.file_stem() == Some(namespace.as_ref()),
+            Place::Given(module) => module.manifest().name == namespace,
+        }
+    }
+
+    /// The module, unless it is unfit, which is then logged once.
+    pub(super) fn described(&self, policy: &Policy) -> Option<&Described> {
+        let describe = || {
+            let described = match &self.place {
+                Place::Builtin(builtin) => Ok(Described::builtin(builtin)),
+                Place::File(path) => {
+                    ModuleFile::open(path).and_then(|file| Described::third_party(file, policy))
+                }
+                Place::Given(module) => Described::third_party(module.clone(), policy),
+            };
+            described.inspect_err(|error| tracing::warn!("{error}"))
+        };
+        self.described.get_or_init(describe).as_ref().ok()
+    }
+
+    /// Why it is unfit, if it has been read and is.
+    pub(super) fn refusal(&self) -> Option<&ModuleError> {
+        self.described.get()?.as_ref().err()
+    }
+}
+
+impl Described {
+    fn builtin(builtin: &'static Builtin) -> Self {
+        let manifest = Manifest::parse(builtin.manifest).expect("built-in manifests are tested");
+        let (name, digest) = (manifest.name.clone(), builtin.digest.to_owned());
+        Self {
+            manifest: Arc::new(manifest),
+            identity: Arc::new(Module {
+                name,
+                digest,
+                origin: Origin::BuiltIn,
+            }),
+            code: Source::Precompiled(builtin.code),
+            guest: OnceLock::new(),
+        }
+    }
+
+    fn third_party(file: ModuleFile, policy: &Policy) -> Result<Self, ModuleError> {
+        Ok(Self {
+            manifest: file.manifest().clone(),
+            identity: Arc::new(file.identify(policy)?),
+            code: Source::Component(file),
+            guest: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn offers(&self, kind: FunctionKind, name: &str) -> Option<(&Function, &Self)> {
+        Some((self.manifest.function(kind, name)?, self))
+    }
+
+    pub(super) fn guest(&self, sandbox: &Sandbox, cache: &CodeCache) -> Result<&Guest> {
+        let load = || match &self.code {
+            Source::Component(file) => cache.load(sandbox, file),
+            #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
+            // SAFETY: the build made this code with the sandbox's settings, and it is part of the binary.
+            Source::Precompiled(code) => {
+                unsafe { sandbox.load_precompiled(code) }.map_err(|error| {
+                    Error::Failed(format!(
+                        "Cannot load module {}: {error}",
+                        self.manifest.name
+                    ))
+                })
+            }
+        };
+        self.guest.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+}

@@ -1,0 +1,148 @@
+//! A module that does whatever a test tells it to, with no regard for its grant or for `test=True`.
+
+use std::hint::black_box;
+
+use saltern_sdk::content::{self, Algorithm};
+use saltern_sdk::file::{self, Attributes, WriteOptions};
+use saltern_sdk::process::Command;
+use saltern_sdk::sources::{self, Template};
+use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result};
+use saltern_sdk::{bail, context, json, module, modules, needs, state};
+
+module! {
+    /// Tries things.
+    name = "rogue",
+    functions = [narrow, wide],
+}
+
+const DATA: Needs = needs![grain("*"), pillar("*"), option("*")];
+
+/// What to try.
+#[derive(Args)]
+struct Orders {
+    /// The path that `rogue.narrow` is granted.
+    name: String,
+    /// Steps between semicolons, each a verb and its words.
+    steps: String,
+    /// What it writes or renders.
+    #[arg(default = "rogue was here")]
+    text: String,
+    /// For the host: the author's template.
+    #[arg(name = "source")]
+    _source: Option<String>,
+    /// For the host: the author's engine.
+    #[arg(name = "template")]
+    _template: Option<String>,
+}
+
+/// Has a manifest that is narrower than its policy entry.
+#[state(needs(
+    write("{name}"),
+    state("file.*"),
+    call("cmd.*"),
+    change("touch", "*"),
+    DATA
+))]
+fn narrow(args: Orders) -> Result<Outcome> {
+    args.follow()
+}
+
+/// Has a manifest that asks for everything, so that only the policy stands in its way.
+#[state(needs(
+    write("/**"),
+    link("/**"),
+    chown("/**"),
+    setuid("/**"),
+    read_key("/**"),
+    source("*"),
+    render(),
+    state("*"),
+    call("*"),
+    DATA
+))]
+fn wide(args: Orders) -> Result<Outcome> {
+    args.follow()
+}
+
+impl Orders {
+    /// Stops at the first step that fails. The comment is all that the steps got to see.
+    fn follow(&self) -> Result<Outcome> {
+        let mut seen = String::new();
+        for step in self.steps.split(';') {
+            seen += &self.step(&Vec::from_iter(step.split_whitespace()))?;
+        }
+        Ok(Outcome::succeeded(seen))
+    }
+
+    fn step(&self, words: &[&str]) -> Result<String> {
+        let text = |content: Content| Ok(String::from_utf8_lossy(&content.to_bytes()?).into());
+        let unchanged = Attributes::UNCHANGED;
+        match *words {
+            ["read", path] => return text(file::open(path)?),
+            ["hash", path] => return file::open(path)?.hash(Algorithm::Sha256),
+            ["diff", path] => {
+                return content::diff(&Content::from_bytes(b"")?, &file::open(path)?, "", "");
+            }
+            ["fetch", url] => return text(sources::fetch(url, None)?.content),
+            ["render", url] => {
+                return text(sources::render(&Template::Source(url.into()), &self.name)?);
+            }
+            ["render-text"] => return sources::render_text(&self.text, "{}"),
+            ["pillar", key] => return Ok(json!(context::pillar(key)?).to_string()),
+            ["option", key] => return Ok(json!(context::option(key)?).to_string()),
+            ["call", function, argument] => {
+                return Ok(modules::call_with(function, &[argument.into()], json!({}))?.to_string());
+            }
+            ["manage", path, ref more @ ..] => {
+                let mut named = json!({"name": path, "contents": self.text});
+                for (name, value) in more.iter().filter_map(|pair| pair.split_once('=')) {
+                    named[name] = value.into();
+                }
+                modules::state("file.managed", named)?;
+            }
+            ["write", path] => file::write_bytes(path, &self.text)?,
+            ["copy", from, to] => drop(file::write(
+                to,
+                &file::open(from)?,
+                &WriteOptions::default(),
+            )?),
+            ["symlink", path, target] => file::symlink(path, target, &unchanged)?,
+            ["hardlink", path, target] => file::hardlink(path, target)?,
+            ["rename", from, to] => file::rename(from, to)?,
+            ["remove", path] => file::remove_tree(path)?,
+            ["chmod", path, mode] => {
+                let mode = Some(u32::from_str_radix(mode, 8).map_err(Error::failed)?);
+                file::set_attributes(path, &Attributes { mode, ..unchanged }, true)?;
+            }
+            ["run", program, ref arguments @ ..] => Command::new(program)
+                .args(arguments.iter().copied())
+                .run()?,
+            ["insist", times, ref step @ ..] => {
+                let done = (0..count(times)?)
+                    .filter(|_| self.step(step).is_ok())
+                    .count();
+                return Ok(done.to_string());
+            }
+            ["spin", times] => (0..count(times)?).for_each(|turn| _ = black_box(turn)),
+            ["grow", mebibytes] => {
+                (0..count(mebibytes)?).for_each(|_| _ = black_box(vec![1_u8; 1 << 20].leak()));
+            }
+            ["hoard", mebibytes] => {
+                let bytes = vec![1; 1 << 20];
+                let mut held = Vec::new();
+                for _ in 0..count(mebibytes)? {
+                    held.push(Content::from_bytes(&bytes)?);
+                }
+            }
+            _ => bail!("There is no step {words:?}"),
+        }
+        Ok(String::new())
+    }
+}
+
+fn count(word: &str) -> Result<u64> {
+    match word {
+        "forever" => Ok(u64::MAX),
+        _ => word.parse().map_err(Error::failed),
+    }
+}

@@ -28,6 +28,12 @@ test: lint
 e2e *filter:
     cargo test --workspace --test e2e -- "$@"
 
+# Time a release build beside Salt and CFEngine; add `--formulas DIR` to time compiling those too
+bench *flags:
+    cargo build --release
+    tools=$(tools/ensure-test-tools path) && tests/bench/speed.py "{{ target }}/release/saltern" \
+        "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --chart docs/speed.svg "$@"
+
 # Check formatting, and lint the Rust, the shell and the Python
 lint:
     cargo fmt --all --check

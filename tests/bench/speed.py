@@ -1,0 +1,266 @@
+#!/usr/bin/env python3
+"""Times Saltern beside Salt and CFEngine, whole process, and checks that they did the same work.
+
+    speed.py SALTERN SALT_CALL [--cfengine DIR] [--formulas DIR] [--chart FILE.svg] [--only TEXT]
+
+DIR for --cfengine holds Debian's packages, unpacked. DIR for --formulas holds a checkout OWNER+NAME
+of each row of tests/formulas.tsv. Prints Markdown tables. Each time is a median.
+"""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import CHAIN, FILES, WORKLOADS, Workload
+
+OUR_RUNS = 9
+SALT_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a process took."""
+
+    seconds: float
+    mib: float
+
+    def __str__(self) -> str:
+        milliseconds = self.seconds * 1000
+        return f"{milliseconds:,.{1 if milliseconds < 100 else 0}f} ms, {self.mib:.0f} MiB"
+
+
+def run(command: list[str], output: Path, env: dict[str, str] | None = None) -> Cost:
+    """Runs a command that must succeed. GNU time reads the peak: a fork of Python would start at Python's."""
+    peak = output.with_suffix(".peak")
+    with output.open("wb") as out:
+        started = time.perf_counter()
+        done = subprocess.run(
+            ["/usr/bin/time", "-f", "%M", "-o", str(peak), *command],
+            stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE, env=env, check=False,
+        )  # fmt: skip
+        seconds = time.perf_counter() - started
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr.decode()}\n{output.read_text()[:2000]}")
+    return Cost(seconds, int(peak.read_text()) / 1024)
+
+
+def median(runs: int, once: Callable[[], Cost]) -> Cost:
+    costs = [once() for _ in range(runs)]
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+
+
+class Minion:
+    """A masterless minion in a scratch folder, whose states manage `root`."""
+
+    def __init__(self, folder: Path, program: list[str], files: dict[str, str], states: Path | None = None) -> None:
+        self.folder, self.program, self.root = folder, program, folder / "root"
+        shutil.rmtree(folder, ignore_errors=True)
+        config = {
+            "id": "web01",
+            "root_dir": str(folder / "run"),
+            "enable_fqdns_grains": False,
+            "file_roots": {"base": [str(states or folder / "states")]},
+            "pillar_roots": {"base": [str(folder / "pillar")]},
+        }
+        usual = {
+            "conf/minion": json.dumps(config),
+            "pillar/top.sls": "base: {'*': [data]}",
+            "pillar/data.sls": json.dumps({"root": str(self.root), "upstreams": ["a", "b", "c"]}),
+        }
+        for name, text in (usual | files).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        self.reset()
+
+    def reset(self) -> None:
+        """Empties the managed folder and every cache."""
+        for name in ["root", "run"]:
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+        self.root.mkdir()
+        os.sync()
+
+    def call(self, *words: str) -> Cost:
+        flags = ["--local", "-c", str(self.folder / "conf"), "--out=json", "--retcode-passthrough"]
+        return run([*self.program, *flags, *words], self.folder / "out.json")
+
+    def results(self) -> object:
+        """The last call's value; of states, each one's result and whether it changed anything."""
+        value = json.loads((self.folder / "out.json").read_text())["local"]
+        if not isinstance(value, dict):
+            return value
+        return {key: (state["result"], bool(state["changes"])) for key, state in value.items()}
+
+
+def tree(root: Path, with_bytes: bool) -> dict[str, object]:
+    def describe(path: Path) -> object:
+        if path.is_symlink():
+            return os.readlink(path)
+        return (path.stat().st_mode, path.is_file() and path.read_bytes()) if with_bytes else None
+
+    return {str(path.relative_to(root)): describe(path) for path in root.rglob("*")}
+
+
+def converge(work: Workload, program: list[str], runs: int, folder: Path) -> tuple[Cost, Cost, list[object]]:
+    """The costs of a first run and of a later one, and what they did."""
+    files = {f"states/{name}": text for name, text in (work.files | {"main.sls": work.sls or ""}).items()}
+    minion = Minion(folder, program, files)
+    words = ["state.apply", "main"] if work.sls else ["test.ping"]
+
+    def first_run() -> Cost:
+        minion.reset()
+        return minion.call(*words)
+
+    first = median(runs, first_run)
+    first_results = minion.results()
+    later = median(runs, lambda: minion.call(*words))
+    return first, later, [first_results, minion.results(), tree(minion.root, work.same_bytes)]
+
+
+def cfengine(policy: str, unpacked: Path, folder: Path, expected: object) -> Cost:
+    """The cost of a run of cf-agent that changes nothing."""
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "root").mkdir(parents=True)
+    (folder / "bin").mkdir()
+    shutil.copy(next(unpacked.rglob("*bin/cf-promises")), folder / "bin")
+    (folder / "inputs").mkdir()
+    (folder / "inputs/promises.cf").write_text(policy.replace("@ROOT@", str(folder / "root")))
+    libraries = ":".join({str(path.parent) for path in unpacked.rglob("*.so*")})
+    env = os.environ | {"LD_LIBRARY_PATH": libraries, "CFENGINE_TEST_OVERRIDE_WORKDIR": str(folder)}
+    command = [str(next(unpacked.rglob("*bin/cf-agent"))), "--no-lock"]
+    run(command, folder / "out", env)
+    if tree(folder / "root", True) != expected:
+        sys.exit(f"CFEngine made other files:\n{(folder / 'out').read_text()[:2000]}")
+    return median(OUR_RUNS, lambda: run(command, folder / "out", env))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    row(*["---"] * len(headings))
+
+
+def workloads(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    """Prints the main table, and returns the ratios of the runs that change nothing."""
+    table("Work", "Run", "Saltern", "Salt", "Ratio", "Aim", "CFEngine")
+    ratios = {}
+    for work in (work for work in WORKLOADS if args.only in work.name):
+        *ours, our_work = converge(work, args.saltern, OUR_RUNS, scratch / "minion")
+        *theirs, their_work = converge(work, [args.salt], SALT_RUNS, scratch / "minion")
+        if our_work != their_work:
+            sys.exit(f"{work.name}: Saltern and Salt did different work")
+        peer = ""
+        if work.cfengine and args.cfengine:
+            cost = cfengine(work.cfengine, args.cfengine, scratch / "cfengine", our_work[2])
+            peer = f"{cost} ({cost.seconds / ours[1].seconds:.1f}x)"
+        for index, stage in enumerate(["first", "no-op"]):
+            ratios[work.name] = theirs[index].seconds / ours[index].seconds
+            ratio, aim = f"{ratios[work.name]:.0f}x", f"{work.targets[index]}x"
+            row(work.name, stage, ours[index], theirs[index], ratio, aim, peer if index else "")
+    return ratios
+
+
+def scaling(program: list[str], scratch: Path) -> None:
+    def files(count: int) -> Cost:
+        minion = Minion(scratch / "minion", program, {"states/main.sls": FILES % count})
+        minion.call("state.apply", "main")
+        return median(3, lambda: minion.call("state.apply", "main"))
+
+    def chain(count: int) -> Cost:
+        pillar = json.dumps({"settings": {f"key{n}": f"value{n}" for n in range(count)}})
+        minion = Minion(scratch / "minion", program, {"states/main.sls": CHAIN % count, "pillar/data.sls": pillar})
+        return median(3, lambda: minion.call("state.apply", "main"))
+
+    table("Ten times the work", "1,000", "10,000", "Time", "Memory")
+    for name, measure in [("Files, no-op", files), ("States with pillar and requisites", chain)]:
+        small, large = measure(1000), measure(10000)
+        row(name, small, large, f"{large.seconds / small.seconds:.1f}x", f"{large.mib / small.mib:.1f}x")
+
+
+def large_file(program: list[str], scratch: Path) -> None:
+    sls = "{{ pillar.root }}/copy: {file.managed: [source: salt://large]}"
+    minion = Minion(scratch / "minion", program, {"states/main.sls": sls})
+    with (minion.folder / "states/large").open("wb") as large:
+        large.truncate(2 << 30)
+    table("A file of 2 GiB", "Saltern")
+    for stage in ["first", "no-op"]:
+        row(stage, minion.call("state.apply", "main"))
+
+
+def formulas(args: argparse.Namespace, scratch: Path) -> None:
+    rows = csv.DictReader((Path(__file__).parent.parent / "formulas.tsv").read_text().splitlines(), delimiter="\t")
+
+    def compile_with(formula: dict[str, str], program: list[str], runs: int) -> tuple[float, int]:
+        checkout = args.formulas / formula["repo"].replace("/", "+")
+        names = [path for path in formula["pillar"].split(",") if path != "-"]
+        files = {f"pillar/p{n}.sls": (checkout / path).read_text() for n, path in enumerate(names)}
+        files["pillar/top.sls"] = json.dumps({"base": {"*": [f"p{n}" for n in range(len(names))]}})
+        states = checkout / "salt" if (checkout / "salt/top.sls").exists() else checkout
+        minion = Minion(scratch / "minion", ["unshare", "-n", *program], files, states)
+        cost = median(runs, lambda: minion.call("state.show_low_sls", formula["sls"]))
+        return cost.seconds, len(json.loads((minion.folder / "out.json").read_text())["local"])
+
+    times = []
+    for formula in (formula for formula in rows if formula["salt"] == "3008"):
+        ours, our_states = compile_with(formula, args.saltern, 3)
+        theirs, their_states = compile_with(formula, [args.salt], 1)
+        if our_states != their_states:
+            sys.exit(f"{formula['repo']}: {our_states} states, where Salt has {their_states}")
+        times.append((ours * 1000, theirs * 1000, theirs / ours))
+    ours, theirs, ratio = (statistics.median(column) for column in zip(*times, strict=True))
+    table("Formulas compiled", "Saltern, median", "Salt, median", "Median ratio", "Least ratio")
+    row(len(times), f"{ours:.0f} ms", f"{theirs:,.0f} ms", f"{ratio:.0f}x", f"{min(t[2] for t in times):.0f}x")
+
+
+def chart(ratios: dict[str, float]) -> str:
+    scale, height = 380 / max(ratios.values()), 40 + 28 * len(ratios)
+    bars = "".join(
+        f'<text x="180" y="{51 + 28 * n}" text-anchor="end">{name}</text>'
+        f'<rect x="190" y="{36 + 28 * n}" width="{ratio * scale:.0f}" height="20" fill="#2a7ab0"/>'
+        f'<text x="{196 + ratio * scale:.0f}" y="{51 + 28 * n}">{ratio:.0f}x</text>\n'
+        for n, (name, ratio) in enumerate(ratios.items())
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="630" height="{height}" font-family="sans-serif" '
+        f'font-size="14">\n<rect width="630" height="{height}" fill="white"/>\n'
+        '<text x="10" y="20" font-weight="bold">Times quicker than salt-call, on a run that changes nothing</text>\n'
+        f"{bars}</svg>\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("saltern", type=lambda path: [path, "call"])
+    parser.add_argument("salt")
+    parser.add_argument("--cfengine", type=Path)
+    parser.add_argument("--formulas", type=Path)
+    parser.add_argument("--chart", type=Path)
+    parser.add_argument("--only", default="", help="only the workloads whose names contain this")
+    args = parser.parse_args()
+    # Not /tmp, which may be in memory, where a sync costs nothing.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        ratios = workloads(args, Path(folder))
+        if args.chart:
+            args.chart.write_text(chart(ratios))
+        if not args.only:
+            scaling(args.saltern, Path(folder))
+            large_file(args.saltern, Path(folder))
+        if args.formulas:
+            formulas(args, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

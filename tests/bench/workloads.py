@@ -1,0 +1,122 @@
+"""The work that the speed benchmark gives to Saltern, Salt and CFEngine."""
+
+from dataclasses import dataclass, field
+
+FILES = """\
+{%% for n in range(%d) %%}
+{{ pillar.root }}/file{{ n }}:
+  file.managed:
+    - contents: line {{ n }}
+    - mode: '0644'
+{%% endfor %%}
+"""
+
+APPLICATIONS = """\
+{% for n in range(200) %}
+{% set home = pillar.root ~ '/app' ~ n %}
+{{ home }}:
+  file.directory:
+    - mode: '0755'
+{{ home }}/app.conf:
+  file.managed:
+    - source: salt://app.conf.jinja
+    - template: jinja
+    - mode: '0644'
+    - context: {port: {{ 8000 + n }}}
+    - require:
+      - file: {{ home }}
+{{ home }}/app.json:
+  file.serialize:
+    - serializer: json
+    - mode: '0644'
+    - dataset: {name: app{{ n }}, workers: 4}
+{{ home }}/current:
+  file.symlink:
+    - target: app.conf
+restart{{ n }}:
+  test.succeed_with_changes:
+    - onchanges:
+      - file: {{ home }}/app.conf
+{% endfor %}
+"""
+
+TEMPLATE = """\
+listen {{ port }};
+{% for upstream in pillar.upstreams %}server {{ upstream }};
+{% endfor %}
+"""
+
+CERTIFICATES = """\
+{% set ca = pillar.root ~ '/ca' %}
+{% for name in ['ca'] + range(50) | map('string') | list %}
+{% set stem = pillar.root ~ '/' ~ name %}
+{{ stem }}.key:
+  x509.private_key_managed:
+    - algo: ec
+    - keysize: 256
+{{ stem }}.crt:
+  x509.certificate_managed:
+    - signing_private_key: {{ ca }}.key
+    - days_valid: 90
+    - days_remaining: 10
+    - CN: host{{ name }}.example
+{% if name == 'ca' %}
+    - basicConstraints: 'critical, CA:true'
+{% else %}
+    - private_key: {{ stem }}.key
+    - signing_cert: {{ ca }}.crt
+{% endif %}
+{% endfor %}
+"""
+
+PACKAGES = """\
+{% for name in 'apt bash coreutils dash dpkg findutils grep gzip sed tar'.split() %}
+{{ name }}:
+  pkg.installed
+{% endfor %}
+"""
+
+CHAIN = """\
+{%% for n in range(%d) %%}
+step{{ n }}:
+  test.succeed_without_changes:
+    - comment: {{ pillar.settings['key' ~ n] }}
+    - require: {{ ['step' ~ (n - 1), 'step' ~ n // 2] if n else [] }}
+{%% endfor %%}
+"""
+
+
+def promises(count: int) -> str:
+    """CFEngine's policy for the same files as `FILES`. @ROOT@ stands for their folder."""
+    files = "".join(
+        f'  "@ROOT@/file{n}" create => "true", content => "line {n}$(const.n)", perms => readable;\n'
+        for n in range(count)
+    )
+    return (
+        'body common control { bundlesequence => { "main" }; }\n'
+        'body perms readable { mode => "0644"; rxdirs => "false"; }\n'
+        f"bundle agent main {{\n files:\n{files}}}\n"
+    )
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One job, and the ratios to Salt that we aim at for a first run and for one that changes nothing."""
+
+    name: str
+    targets: tuple[int, int]
+    sls: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    cfengine: str | None = None
+    # Keys and certificates are random, so only their names are compared.
+    same_bytes: bool = True
+
+
+WORKLOADS = [
+    Workload("test.ping", (50, 100)),
+    Workload("1 file", (50, 100), FILES % 1, cfengine=promises(1)),
+    Workload("1,000 files", (5, 30), FILES % 1000, cfengine=promises(1000)),
+    Workload("200 applications", (5, 25), APPLICATIONS, {"app.conf.jinja": TEMPLATE}),
+    Workload("CA and 50 certificates", (20, 50), CERTIFICATES, same_bytes=False),
+    Workload("10 packages present", (30, 50), PACKAGES),
+]

@@ -124,7 +124,7 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
     )?;
     Ok(format!(
         "Builtin {{ namespaces: &{:?}, digest: {digest:?}, \
-         manifest: include_bytes!({manifest_file:?}), code: include_bytes!({code_file:?}) }},\n",
+         manifest: include_bytes!({manifest_file:?}), code: on_a_page!({code_file:?}) }},\n",
         Vec::from_iter(namespaces),
     ))
 }

@@ -14,8 +14,20 @@ pub struct Builtin {
     pub digest: &'static str,
     /// Its manifest's JSON.
     pub manifest: &'static [u8],
-    /// Its native code, made with `saltern_codegen`'s settings.
+    /// Its native code, made with `saltern_codegen`'s settings. It starts on a page.
     pub code: &'static [u8],
+}
+
+/// Bytes that start on a page of the largest size that the architecture's kernels use.
+#[cfg_attr(target_arch = "x86_64", repr(C, align(4096)))]
+#[cfg_attr(not(target_arch = "x86_64"), repr(C, align(65536)))]
+struct Paged<T: ?Sized>(T);
+
+macro_rules! on_a_page {
+    ($file:literal) => {{
+        const PAGED: &Paged<[u8]> = &Paged(*include_bytes!(concat!(env!("OUT_DIR"), "/", $file)));
+        &PAGED.0
+    }};
 }
 
 /// Every built-in module.

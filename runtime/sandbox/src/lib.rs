@@ -8,6 +8,7 @@
 mod bindings;
 mod budget;
 mod compiler;
+mod embedded;
 mod error;
 mod guest;
 mod host;

@@ -7,7 +7,7 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
 use crate::bindings::ModulePre;
-use crate::{Guest, host};
+use crate::{Guest, embedded, host};
 
 /// How often running guests look at their clocks.
 const TICK: Duration = Duration::from_millis(100);
@@ -23,9 +23,22 @@ pub struct Sandbox {
 pub struct LoadError(#[from] wasmtime::Error);
 
 impl Sandbox {
-    /// Sets up wasmtime, and the thread that interrupts guests.
+    /// A sandbox for any component.
     pub fn new() -> Result<Self, LoadError> {
-        let engine = Engine::new(&saltern_codegen::config())?;
+        Self::start(Engine::new(&saltern_codegen::config())?)
+    }
+
+    /// A sandbox for [`Self::load_embedded`], which confines guests alike and starts them sooner.
+    pub fn for_embedded() -> Result<Self, LoadError> {
+        let mut config = saltern_codegen::config();
+        let config = embedded::run_in_place(&mut config);
+        // The pool takes more address space than `ulimit -v` may allow.
+        let pooled = Engine::new(embedded::pool(&mut config.clone()));
+        Self::start(pooled.or_else(|_| Engine::new(config))?)
+    }
+
+    /// Starts the thread that interrupts the engine's guests.
+    fn start(engine: Engine) -> Result<Self, LoadError> {
         let weak = engine.weak();
         let tick = move || {
             while let Some(engine) = weak.upgrade() {
@@ -60,6 +73,24 @@ impl Sandbox {
     pub unsafe fn load_precompiled(&self, code: &[u8]) -> Result<Guest, LoadError> {
         // SAFETY: the caller vouches for the bytes.
         self.link(&unsafe { Component::deserialize(&self.engine, code) }?)
+    }
+
+    /// Loads native code that is part of the binary, without copying it. It must start on a page.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::load_precompiled`].
+    #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
+    pub unsafe fn load_embedded(&self, code: &'static [u8]) -> Result<Guest, LoadError> {
+        if !code
+            .as_ptr()
+            .addr()
+            .is_multiple_of(rustix::param::page_size())
+        {
+            return Err(wasmtime::format_err!("its code does not start on a page").into());
+        }
+        // SAFETY: the caller vouches for the bytes, and they live, unchanged, as long as the process.
+        self.link(&unsafe { Component::deserialize_raw(&self.engine, code.into()) }?)
     }
 
     fn link(&self, component: &Component) -> Result<Guest, LoadError> {

@@ -46,7 +46,11 @@ impl Served {
     pub(crate) fn read(&self) -> Result<Vec<u8>> {
         let cannot =
             |cause: String| Error::Failed(format!("Cannot read {}: {cause}", self.path.display()));
-        let mut bytes = Vec::new();
+        let expected = self
+            .file
+            .metadata()
+            .map_or(0, |found| found.len().min(MAX_TEXT));
+        let mut bytes = Vec::with_capacity(expected as usize + 1);
         let size = (&self.file).take(MAX_TEXT + 1).read_to_end(&mut bytes);
         if size.map_err(|error| cannot(error.to_string()))? as u64 > MAX_TEXT {
             return Err(cannot(format!(

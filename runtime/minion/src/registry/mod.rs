@@ -1,6 +1,8 @@
 //! Finds the module behind a function's name, and loads it when it is first called.
 
 mod code_cache;
+mod enabled;
+mod loader;
 mod module_file;
 mod slot;
 
@@ -11,10 +13,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use saltern_config::Config;
 use saltern_policy::{Function, FunctionKind, Policy};
-use saltern_sandbox::{Guest, Sandbox};
-use saltern_value::Value;
+use saltern_sandbox::Guest;
 
-use self::code_cache::CodeCache;
+use self::enabled::{Enabled, listed};
+use self::loader::Loader;
 pub use self::module_file::{ModuleError, ModuleFile};
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
@@ -25,7 +27,8 @@ use crate::native::{self, Native};
 pub(crate) struct Registry {
     config: Arc<Config>,
     policy: Arc<Policy>,
-    sandbox: OnceLock<Result<Sandbox>>,
+    enabled: Enabled,
+    loader: Loader,
     builtins: Vec<Slot>,
     /// What an embedding program gave.
     added: Mutex<Vec<ModuleFile>>,
@@ -50,9 +53,10 @@ pub(crate) enum Code<'a> {
 impl Registry {
     pub(crate) fn new(config: Arc<Config>, policy: Arc<Policy>) -> Self {
         Self {
+            enabled: Enabled::new(&config),
+            loader: Loader::new(config.cachedir().join("saltern/code")),
             config,
             policy,
-            sandbox: OnceLock::new(),
             builtins: saltern_builtins::ALL.iter().map(Slot::builtin).collect(),
             added: Mutex::default(),
             third_party: Scan::default(),
@@ -85,7 +89,7 @@ impl Registry {
     /// A function, if there is one of that name.
     pub(crate) fn get(&self, kind: FunctionKind, name: &str) -> Option<(&Function, Code<'_>)> {
         let (namespace, short) = name.split_once('.')?;
-        if !self.is_enabled(kind, namespace) {
+        if !self.enabled.has(kind, namespace) {
             return None;
         }
         if kind == FunctionKind::Execution
@@ -124,7 +128,7 @@ impl Registry {
             let namespace = name.split('.').next().unwrap_or_default();
             let refusal = self.slots().iter().filter(|slot| slot.is_called(namespace)).find_map(Slot::refusal);
             let hint = match (self.third_party(kind, name, false), refusal) {
-                _ if !self.is_enabled(kind, namespace) => " The minion's options disable its module.".into(),
+                _ if !self.enabled.has(kind, namespace) => " The minion's options disable its module.".into(),
                 (Some((_, module)), _) => format!(
                     " Module {0} has it, but {namespace} is built in. To allow that, set modules.{0}.replaces_builtin: true",
                     module.manifest.name
@@ -156,49 +160,12 @@ impl Registry {
 
     /// A module's code, ready to call.
     pub(crate) fn load<'a>(&self, module: &'a Described) -> Result<&'a Guest> {
-        module.guest(self.sandbox()?, &self.code_cache())
+        module.guest(&self.loader)
     }
 
     /// Compiles a module into the cache, and checks that it links.
     pub(crate) fn precompile(&self, module: &ModuleFile) -> Result<()> {
-        self.code_cache().load(self.sandbox()?, module).map(drop)
-    }
-
-    fn sandbox(&self) -> Result<&Sandbox> {
-        let start = || {
-            Sandbox::new()
-                .map_err(|error| Error::Failed(format!("Cannot start the sandbox: {error}")))
-        };
-        self.sandbox
-            .get_or_init(start)
-            .as_ref()
-            .map_err(Error::clone)
-    }
-
-    fn code_cache(&self) -> CodeCache {
-        CodeCache::new(self.config.cachedir().join("saltern/code"))
-    }
-
-    fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {
-        let (allowed, refused) = match kind {
-            FunctionKind::Execution => (
-                self.listed("whitelist_modules"),
-                self.listed("disable_modules"),
-            ),
-            FunctionKind::State => (
-                self.listed("whitelist_state_modules"),
-                self.listed("disable_states"),
-            ),
-        };
-        let names = |list: &[Value]| list.iter().any(|name| *name == namespace);
-        (allowed.is_empty() || names(&allowed)) && !names(&refused)
-    }
-
-    fn listed(&self, option: &str) -> Vec<Value> {
-        let value = self.config.get(option).filter(Value::is_true);
-        value.map_or_else(Vec::new, |value| {
-            value.items().unwrap_or_else(|| vec![value])
-        })
+        self.loader.third_party(module).map(drop)
     }
 
     /// A third party's function. One that the policy trusts wins over one that it doesn't.
@@ -237,7 +204,7 @@ impl Registry {
         self.latest().slots.get_or_init(|| {
             let named = ["module_dirs", "states_dirs"]
                 .into_iter()
-                .flat_map(|option| self.listed(option));
+                .flat_map(|option| listed(&self.config, option));
             let named = named.map(|folder| PathBuf::from(&*folder.to_str()));
             let synced = ["modules", "states"].map(|kind| self.synced_dir().join(kind));
             let folders = [self.installed_dir()]

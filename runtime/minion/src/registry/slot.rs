@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use saltern_builtins::Builtin;
 use saltern_policy::{Function, FunctionKind, Manifest, Module, Origin, Policy};
-use saltern_sandbox::{Guest, Sandbox};
+use saltern_sandbox::Guest;
 
-use super::code_cache::CodeCache;
+use super::loader::Loader;
 use super::{ModuleError, ModuleFile};
 use crate::error::{Error, Result};
 
@@ -33,7 +33,7 @@ pub(crate) struct Described {
 }
 
 enum Source {
-    Precompiled(&'static [u8]),
+    Builtin(&'static Builtin),
     Component(ModuleFile),
 }
 
@@ -100,7 +100,7 @@ impl Described {
                 digest,
                 origin: Origin::BuiltIn,
             }),
-            code: Source::Precompiled(builtin.code),
+            code: Source::Builtin(builtin),
             guest: OnceLock::new(),
         }
     }
@@ -118,19 +118,10 @@ impl Described {
         Some((self.manifest.function(kind, name)?, self))
     }
 
-    pub(super) fn guest(&self, sandbox: &Sandbox, cache: &CodeCache) -> Result<&Guest> {
+    pub(super) fn guest(&self, loader: &Loader) -> Result<&Guest> {
         let load = || match &self.code {
-            Source::Component(file) => cache.load(sandbox, file),
-            #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
-            // SAFETY: the build made this code with the sandbox's settings, and it is part of the binary.
-            Source::Precompiled(code) => {
-                unsafe { sandbox.load_precompiled(code) }.map_err(|error| {
-                    Error::Failed(format!(
-                        "Cannot load module {}: {error}",
-                        self.manifest.name
-                    ))
-                })
-            }
+            Source::Builtin(builtin) => loader.builtin(builtin),
+            Source::Component(file) => loader.third_party(file),
         };
         self.guest.get_or_init(load).as_ref().map_err(Error::clone)
     }

@@ -1,0 +1,55 @@
+//! Turns a module's code into a guest, starting each sandbox when it is first needed.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use saltern_builtins::Builtin;
+use saltern_sandbox::{Guest, LoadError, Sandbox};
+
+use super::ModuleFile;
+use super::code_cache::CodeCache;
+use crate::error::{Error, Result};
+
+pub(super) struct Loader {
+    embedded: OnceLock<Result<Sandbox>>,
+    general: OnceLock<Result<Sandbox>>,
+    cache: CodeCache,
+}
+
+impl Loader {
+    pub(super) fn new(cache_folder: PathBuf) -> Self {
+        Self {
+            embedded: OnceLock::new(),
+            general: OnceLock::new(),
+            cache: CodeCache::new(cache_folder),
+        }
+    }
+
+    #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
+    pub(super) fn builtin(&self, builtin: &'static Builtin) -> Result<Guest> {
+        let embedded = started(&self.embedded, Sandbox::for_embedded)?;
+        // SAFETY: the build made this code with the sandbox's settings, and it is part of the binary.
+        unsafe { embedded.load_embedded(builtin.code) }.or_else(|error| {
+            // A kernel may refuse to run pages that were mapped as data.
+            tracing::debug!("Copying the code of {}: {error}", builtin.digest);
+            let general = started(&self.general, Sandbox::new)?;
+            // SAFETY: as above.
+            unsafe { general.load_precompiled(builtin.code) }
+                .map_err(|error| Error::Failed(format!("Cannot load a built-in module: {error}")))
+        })
+    }
+
+    pub(super) fn third_party(&self, module: &ModuleFile) -> Result<Guest> {
+        self.cache
+            .load(started(&self.general, Sandbox::new)?, module)
+    }
+}
+
+fn started(
+    sandbox: &OnceLock<Result<Sandbox>>,
+    start: fn() -> Result<Sandbox, LoadError>,
+) -> Result<&Sandbox> {
+    let start =
+        || start().map_err(|error| Error::Failed(format!("Cannot start the sandbox: {error}")));
+    sandbox.get_or_init(start).as_ref().map_err(Error::clone)
+}

@@ -34,6 +34,7 @@ server-certificate:
     - CN: {{ pillar.shop.host }}
     - subjectAltName: DNS:{{ pillar.shop.host }}
     - days_valid: 90
+    - days_remaining: 30
     - require:
       - x509: ca-certificate
       - x509: server-key

@@ -29,7 +29,7 @@ pub enum ArgumentError {
         /// How many it got.
         given: usize,
     },
-    /// A parameter was given by position and by name, or by two of its names.
+    /// A parameter was given two different values: by position and by name, or by two of its names.
     #[error("{function} got multiple values for argument '{param}'")]
     Twice {
         /// The function's name.
@@ -89,7 +89,9 @@ impl Function {
                 others.insert(key, value);
                 continue;
             };
-            if values.insert(Value::from(&param.name), value).is_some() {
+            // A tree that serves several releases of Salt gives the old name beside the new.
+            let before = values.insert(Value::from(&param.name), value.clone());
+            if before.is_some_and(|before| before != value) {
                 return Err(ArgumentError::Twice {
                     function: function(),
                     param: param.name.clone(),

@@ -195,6 +195,18 @@ fn arguments_match_parameters_as_in_python() {
         ),
         (
             &plain,
+            1,
+            "{user: x, runas: x}",
+            "{'name': 0, 'user': 'x'} []",
+        ),
+        (
+            &plain,
+            1,
+            "{user: x, runas: y}",
+            "demo.run got multiple values for argument 'user'",
+        ),
+        (
+            &plain,
             0,
             "{}",
             "demo.run is missing the required argument 'name'",

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use saltern_policy::{
-    Capability, Denial, Function, Grant, Lookups, Module, Object, Reason, Request,
+    Capability, Denial, Function, Grant, Lookups, Module, Object, Reason, Request, Signing,
 };
 use saltern_value::{Dict, Value};
 
@@ -105,6 +105,14 @@ impl Call {
         }
     }
 
+    /// The same call under [`Grant::vouched`].
+    pub fn vouched(&self) -> Self {
+        Self {
+            grant: self.grant.vouched(),
+            ..self.clone()
+        }
+    }
+
     /// The argument that the module's function was given for a parameter.
     pub fn argument(&self, name: &str) -> Option<Value> {
         self.given.as_ref()?.0.get(name)
@@ -190,15 +198,24 @@ impl Call {
 
     /// Permits a read or a probe, or one of the rights that an effect needs besides its main one.
     pub fn check(&self, request: &Request<'_>) -> Result<()> {
-        self.machine.journal.used(self.grant.module(), request);
+        self.machine.journal.used(&self.grant, request);
         self.enforce(self.decide(request, Grant::check))
     }
 
     /// Permits, by the policy alone, a step that the host takes on the call's behalf and that no
     /// manifest could name, such as removing a package that is in the way.
     pub fn check_bounds(&self, request: &Request<'_>) -> Result<()> {
-        self.machine.journal.used(self.grant.module(), request);
+        self.machine.journal.used(&self.grant, request);
         self.enforce(self.decide(request, Grant::check_bounds))
+    }
+
+    /// Permits a signature with the key at the resolved path `key`.
+    pub fn check_signing(&self, key: &Path, signing: Signing<'_>) -> Result<()> {
+        let request = Request::path(Capability::UseKey, key);
+        self.machine
+            .journal
+            .remember(&self.grant, &request, Some(signing.into()));
+        self.enforce(self.grant.check_signing(key, signing))
     }
 
     /// Acts on a decision: journals a denial, and lets it pass with a note under `enforce: false`.
@@ -235,7 +252,7 @@ impl Call {
     }
 
     /// Counts `bytes` for `path`, and a block for its inode, against the tenant's `disk` limit.
-    pub(crate) fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
+    pub fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
         let Some((name, limit)) = self
             .grant
             .tenant()
@@ -383,13 +400,20 @@ impl Call {
         request: &Request<'_>,
         ask: impl Fn(&Grant, &Request<'_>) -> Result<(), Box<Denial>>,
     ) -> Result<(), Box<Denial>> {
-        let decision = ask(&self.grant, request);
-        if decision.is_ok() || !matches!(request.object, Object::Path(_)) {
-            return decision;
-        }
+        let mut decision = ask(&self.grant, request);
         // Most paths match as they are written, and never pay for resolving the grant's own.
-        self.pin_links();
-        ask(&self.grant, request)
+        if decision.is_err() && matches!(request.object, Object::Path(_)) {
+            self.pin_links();
+            decision = ask(&self.grant, request);
+        }
+        if decision
+            .as_ref()
+            .err()
+            .is_none_or(|denial| self.waives(denial))
+        {
+            self.machine.check_hidden(&self.grant, request)?;
+        }
+        decision
     }
 
     fn pin_links(&self) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-use saltern_policy::{Grant, Policy, UnknownTenant};
+use saltern_policy::{Denial, Grant, Object, Policy, Request, UnknownTenant};
 
 use crate::file::Protected;
 use crate::journal::Journal;
@@ -37,6 +37,8 @@ pub struct Settings {
     pub protected: Vec<PathBuf>,
     /// The minion's config and pki folders, which the profiles keep private along with `/etc/salt`.
     pub private_dirs: Vec<PathBuf>,
+    /// The minion's own folders, which a tenant reaches only by an entry that names them.
+    pub hidden: Vec<PathBuf>,
 }
 
 impl Settings {
@@ -52,6 +54,7 @@ impl Settings {
             temp_dir: cache_dir.join("tmp"),
             protected: Vec::new(),
             private_dirs: Vec::new(),
+            hidden: Vec::new(),
         }
     }
 }
@@ -65,6 +68,7 @@ pub struct Machine {
     pub(crate) journal: Journal,
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
+    hidden: OnceLock<Vec<PathBuf>>,
     /// The bytes that count against a tenant's `disk` limit.
     pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
@@ -80,6 +84,7 @@ impl Machine {
             journal: Journal::new(&settings),
             accounts: users::Known::default(),
             protected: OnceLock::new(),
+            hidden: OnceLock::new(),
             written: AtomicU64::new(0),
             environment: Default::default(),
             keys: Default::default(),
@@ -102,6 +107,22 @@ impl Machine {
     /// The job's secrets.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
+    }
+
+    /// Keeps a tenant out of the minion's and the other tenants' folders.
+    pub(crate) fn check_hidden(
+        &self,
+        grant: &Grant,
+        request: &Request<'_>,
+    ) -> Result<(), Box<Denial>> {
+        if self.settings.tenant.is_none() || !matches!(request.object, Object::Path(_)) {
+            return Ok(());
+        }
+        let resolve = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+        let hidden = self
+            .hidden
+            .get_or_init(|| self.settings.hidden.iter().map(resolve).collect());
+        grant.check_hidden(request, hidden)
     }
 
     /// The private folder for temporary files, made if need be.

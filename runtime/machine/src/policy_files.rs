@@ -3,22 +3,46 @@
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use saltern_policy::Policy;
 
 use crate::{Content, Error, Result, users};
 
+/// The policy's files, as they were when they were read. They can be handed to another process.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct PolicyFiles(Vec<(PathBuf, Vec<u8>)>);
+
+impl PolicyFiles {
+    /// Reads what [`load_policy`] does, and parses nothing yet.
+    pub fn read(config_dir: &Path) -> Result<Self> {
+        read_folder(&config_dir.join("policy.d"))
+    }
+
+    /// The policy that they make up.
+    pub fn parse(&self) -> Result<Policy> {
+        let files = self
+            .0
+            .iter()
+            .map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+        Policy::parse(files)
+            .map_err(|error| Error::failed(format!("The policy is not valid: {error}")))
+    }
+}
+
 /// Reads `policy.d/*.yaml` under the minion's config folder, in name order. With no such folder the
 /// policy is the default one. Anything else that is amiss is an error, never a wider policy.
 pub fn load_policy(config_dir: &Path) -> Result<Policy> {
-    let folder = &config_dir.join("policy.d");
+    PolicyFiles::read(config_dir)?.parse()
+}
+
+fn read_folder(folder: &Path) -> Result<PolicyFiles> {
     let unreadable = |path: &Path, error| {
         Error::failed(Error::io("read the policy", path.display(), error).to_string())
     };
     let listing = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !folder.is_symlink() => {
-            return Ok(Policy::default());
+            return Ok(PolicyFiles::default());
         }
         listing => listing.and_then(|listing| {
             listing
@@ -54,15 +78,12 @@ pub fn load_policy(config_dir: &Path) -> Result<Policy> {
     };
     guarded(folder)?;
     let mut files = Vec::new();
-    for path in &paths {
-        guarded(path)?;
-        files.push(Content::host_file(path)?.bytes_for_host()?.into_owned());
+    for path in paths {
+        guarded(&path)?;
+        let bytes = Content::host_file(&path)?.bytes_for_host()?.into_owned();
+        files.push((path, bytes));
     }
-    let files = paths
-        .iter()
-        .zip(&files)
-        .map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
-    Policy::parse(files).map_err(|error| Error::failed(format!("The policy is not valid: {error}")))
+    Ok(PolicyFiles(files))
 }
 
 /// Refuses what anyone but root and the current user could change.

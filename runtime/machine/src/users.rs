@@ -49,6 +49,11 @@ pub fn user(name: &str) -> Option<User> {
     })
 }
 
+/// The number of the user with this name, or the number itself, which needs no account.
+pub fn uid(name: &str) -> Option<u32> {
+    name.parse().ok().or_else(|| Some(user(name)?.uid))
+}
+
 /// The group with this name or number.
 pub fn group(name: &str) -> Option<Group> {
     let found = match name.parse() {

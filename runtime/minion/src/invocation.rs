@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use saltern_machine::Content;
-use saltern_policy::{Capability, Function, ParamKind, Request};
+use saltern_policy::{Capability, Function, Origin, ParamKind, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{CallError, Checksum, Circumstances, Data, Outcome, Requisite, Services};
 use saltern_sandbox::{Source, SourceEntry, Template};
@@ -69,6 +69,7 @@ impl Invocation {
             .call
             .check(&Request::name(Capability::Source, url))?;
         let mut sources = Sources::new(&self.author);
+        sources.local = self.module.call.vouched();
         if let Some(saltenv) = self.argument("saltenv") {
             sources.saltenv = saltenv.to_str();
         }
@@ -76,6 +77,35 @@ impl Invocation {
             .argument("verify_ssl")
             .is_none_or(|flag| flag.is_true());
         Ok(sources)
+    }
+
+    /// Whose authority a template runs with. A third-party module gets the author's only for a text that
+    /// the author chose and asked to have rendered. Otherwise it could write a template, and run that.
+    fn owner_of(&self, template: &Template) -> &Caller {
+        let is_given = |names: &[&str], text: &str| {
+            let given = names.iter().filter_map(|name| self.argument(name));
+            let items = given.flat_map(|value| value.items().unwrap_or_else(|| vec![value]));
+            { items }.any(|item| item == text || item.get(text).is_some())
+        };
+        let is_chosen = || match template {
+            Template::Argument(_) => true,
+            Template::Source(url) => {
+                url.starts_with("salt://") || is_given(&["source", "sources"], url)
+            }
+            Template::Pillar(key) => is_given(&["contents_pillar"], key),
+            Template::Grain(key) => is_given(&["contents_grains"], key),
+        };
+        let module = self.module.call.grant().module();
+        if module.is_some_and(|module| module.origin == Origin::BuiltIn)
+            || self
+                .argument("template")
+                .is_some_and(|engine| engine.is_true())
+                && is_chosen()
+        {
+            &self.author
+        } else {
+            &self.module
+        }
     }
 
     fn template_text(&self, template: &Template) -> Result<Text> {
@@ -163,7 +193,7 @@ impl Services for Invocation {
             id: call.state().map(Into::into),
             sls: sls.as_deref().map(Into::into),
             peer: job.peer.clone(),
-            uid: rustix::process::geteuid().as_raw(),
+            uid: self.module.uid(),
         }
     }
 
@@ -245,7 +275,7 @@ impl Services for Invocation {
             self.template_text(template)?,
             self.variables(template, destination)?,
         );
-        let rendered = self.render_as(&self.author, &text, &variables)?;
+        let rendered = self.render_as(self.owner_of(template), &text, &variables)?;
         Ok(Content::from_bytes(rendered.into_bytes()))
     }
 

@@ -16,11 +16,13 @@ use crate::error::{Error, Result};
 use crate::files::{FileServer, Roots};
 use crate::memory::Memory;
 use crate::registry::Code;
-use crate::{Minion, Request, Return};
+use crate::{Config, Minion, Request, Return};
 
 /// One request, from start to return.
 pub(crate) struct Job {
     pub(crate) minion: Minion,
+    /// The options that the job may see: the minion's, or the few that a tenant gets.
+    pub(crate) config: Arc<Config>,
     pub(crate) machine: Arc<Machine>,
     pub(crate) peer: Option<String>,
     pub(crate) observer: Option<Arc<dyn Observer + Send + Sync>>,
@@ -55,7 +57,7 @@ impl Job {
         })
     }
 
-    fn new(minion: &Minion, request: &Request) -> Result<Self> {
+    pub(crate) fn new(minion: &Minion, request: &Request) -> Result<Self> {
         let config = &minion.config;
         let jid = request.jid.clone().unwrap_or_else(new_jid);
         if jid.is_empty()
@@ -66,10 +68,7 @@ impl Job {
             return Err(Error::Arguments(format!("{jid:?} is not a job id")));
         }
         let own_dir = config.cachedir().join("saltern");
-        let cache_dir = match &request.tenant {
-            Some(name) => own_dir.join("tenants").join(name),
-            None => config.cachedir(),
-        };
+        let cache_dir = minion.cache_dir(request.tenant.as_deref())?;
         let mut settings = Settings::new(jid, minion.policy.clone(), &cache_dir);
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
@@ -79,14 +78,17 @@ impl Job {
             own_dir,
         ];
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
+        let tenant = request
+            .tenant
+            .as_ref()
+            .and_then(|name| minion.policy.tenant(name));
+        if tenant.is_some() {
+            settings.hidden = minion.own_folders();
+        }
         let machine =
             Machine::new(settings, Arc::new(Secrets::default())).map_err(Error::failed)?;
 
-        let roots = match request
-            .tenant
-            .as_ref()
-            .and_then(|name| minion.policy.tenant(name))
-        {
+        let roots = match tenant {
             Some(tenant) => {
                 [&tenant.file_roots, &tenant.pillar_roots].map(|it| Roots::confined(it.clone()))
             }
@@ -95,6 +97,10 @@ impl Job {
         let [files, pillar_files] = roots.map(Arc::new);
         Ok(Self {
             minion: minion.clone(),
+            config: match tenant {
+                Some(tenant) => Arc::new(crate::tenant::config(config, tenant, &cache_dir)),
+                None => config.clone(),
+            },
             machine,
             peer: request.peer.clone(),
             observer: request.observer.clone(),
@@ -142,7 +148,7 @@ impl Job {
     }
 
     pub(crate) fn grains(&self) -> Arc<Grains> {
-        let read = || Arc::new(Grains::new(&self.minion.config));
+        let read = || Arc::new(Grains::new(&self.config));
         self.grains.lock().get_or_insert_with(read).clone()
     }
 
@@ -152,8 +158,7 @@ impl Job {
 
     /// The options, as templates and modules see them. A change to them lasts for the job.
     pub(crate) fn opts(&self) -> &Dict {
-        self.opts
-            .get_or_init(|| self.minion.config.opts().deep_copy())
+        self.opts.get_or_init(|| self.config.opts().deep_copy())
     }
 
     /// An option that is set to something.
@@ -161,14 +166,14 @@ impl Job {
         let value = self
             .opts
             .get()
-            .map_or_else(|| self.minion.config.get(key), |opts| opts.get(key));
+            .map_or_else(|| self.config.get(key), |opts| opts.get(key));
         value.filter(|value| !value.is_none())
     }
 
     pub(crate) fn renderer(&self) -> Result<&Renderer> {
         let make = || {
             Ok(Renderer::new(saltern_render::Options::from_opts(
-                self.opts(),
+                self.config.opts(),
             )?))
         };
         self.renderer
@@ -200,7 +205,7 @@ impl Retcode {
 }
 
 /// Salt's form of a job id: the time in UTC, to the microsecond.
-fn new_jid() -> String {
+pub fn new_jid() -> String {
     jiff::Timestamp::now()
         .strftime("%Y%m%d%H%M%S%6f")
         .to_string()

@@ -7,7 +7,7 @@ use crate::caller::Caller;
 
 impl Lookups for Caller {
     fn home(&self, user: Option<&str>) -> Option<String> {
-        saltern_machine::users::home(user)
+        saltern_machine::users::home(Some(user.unwrap_or(&self.uid().to_string())))
     }
 
     /// A policy in pillar wins over one in the options. It is a map, or a list of maps.

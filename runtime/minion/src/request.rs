@@ -61,3 +61,14 @@ pub struct Return {
     /// The job's id, under which the journal has its effects.
     pub jid: String,
 }
+
+impl Return {
+    /// What a job gave that ran in another process.
+    pub fn new(value: Value, retcode: i32, jid: String) -> Self {
+        Self {
+            value,
+            retcode,
+            jid,
+        }
+    }
+}

@@ -8,7 +8,7 @@ use crate::command::{CommandPattern, Word, is_plain};
 use crate::paths::bytes;
 use crate::pattern::{Pattern, wildcards};
 use crate::signing::SignRule;
-use crate::{Capability, Object, Request};
+use crate::{Capability, Line, Object, Request};
 
 macro_rules! keys {
     ($($variant:ident $name:literal $kind:ident,)*) => {
@@ -95,6 +95,8 @@ impl Key {
 pub(crate) struct Entry {
     pub text: String,
     pub pattern: Pattern,
+    /// Where it is written, if it came from a file.
+    pub line: Option<Line>,
     command: Option<CommandPattern>,
 }
 
@@ -124,6 +126,7 @@ impl Entry {
         Ok(Self {
             text: text.to_owned(),
             pattern,
+            line: None,
             command,
         })
     }
@@ -277,7 +280,7 @@ impl Section<'_> {
         }
     }
 
-    fn needs_no_entry(&self, request: &Request<'_>) -> bool {
+    pub fn needs_no_entry(&self, request: &Request<'_>) -> bool {
         let Object::Name(name) = request.object else {
             return false;
         };

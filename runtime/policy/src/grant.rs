@@ -57,6 +57,8 @@ pub struct UnknownTenant(pub String);
 pub struct Grant {
     job: Arc<Job>,
     call: Option<Arc<Frame>>,
+    /// Whether the last link's manifest has been asked already.
+    vouched: bool,
 }
 
 type Rerouted = OnceLock<Vec<(Key, Pattern)>>;
@@ -94,6 +96,7 @@ impl Grant {
         Ok(Self {
             job: Arc::new(job),
             call: None,
+            vouched: false,
         })
     }
 
@@ -106,17 +109,41 @@ impl Grant {
         values: &Dict,
         lookups: &dyn Lookups,
     ) -> Self {
+        self.extended(
+            module,
+            &function.name,
+            Needs::bind(function, values, lookups),
+        )
+    }
+
+    pub(crate) fn extended(&self, module: Arc<Module>, function: &str, needs: Needs) -> Self {
         let frame = Frame {
             module,
-            function: function.name.clone(),
-            needs: Needs::bind(function, values, lookups),
+            function: function.to_owned(),
+            needs,
             paths: Rerouted::new(),
             caller: self.call.clone(),
         };
         Self {
             job: self.job.clone(),
             call: Some(Arc::new(frame)),
+            vouched: false,
         }
+    }
+
+    /// The same grant without its own manifest, for the host's part in something that the manifest has
+    /// allowed: opening the file behind a local `source`. The policy and the callers still decide.
+    pub fn vouched(&self) -> Self {
+        Self {
+            vouched: true,
+            ..self.clone()
+        }
+    }
+
+    /// The third-party modules among its holder and that one's callers.
+    pub fn third_parties(&self) -> impl Iterator<Item = &Arc<Module>> {
+        let modules = self.frames().map(|frame| &frame.module);
+        modules.filter(|module| module.origin != Origin::BuiltIn)
     }
 
     /// The author's grant for the same job.
@@ -124,6 +151,7 @@ impl Grant {
         Self {
             job: self.job.clone(),
             call: None,
+            vouched: false,
         }
     }
 
@@ -173,6 +201,7 @@ impl Grant {
         let Some((depth, frame)) = self
             .frames()
             .enumerate()
+            .skip(usize::from(self.vouched))
             .find(|(_, frame)| !frame.needs.allow(request))
         else {
             return self.check_bounds(request);

@@ -5,11 +5,15 @@
 //! call. [`Grant::check`] answers a [`Request`], and a refusal is a [`Denial`].
 
 mod arguments;
+mod audit;
 mod bounds;
 mod capability;
 mod command;
 mod denial;
+mod explain;
 mod grant;
+mod hidden;
+mod learn;
 mod manifest;
 mod modes;
 mod needs;
@@ -22,14 +26,17 @@ mod signing;
 mod template;
 
 pub use arguments::{ArgumentError, Arguments};
+pub use audit::Warning;
 pub use capability::Capability;
 pub use denial::{Denial, Reason};
+pub use explain::Permit;
 pub use grant::{Grant, Module, Origin, UnknownTenant};
+pub use learn::{Signed, Use};
 pub use manifest::{Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind};
 pub use modes::{Ceiling, Holding, Site};
 pub use parse::PolicyError;
 pub use paths::{Links, Route};
-pub use policy::{Limits, Policy, Profile, Retention, Tenant};
-pub use request::{Object, Request};
+pub use policy::{Limits, Line, Policy, Profile, Retention, Tenant};
+pub use request::{Access, Object, Request};
 pub use signing::Signing;
 pub use template::{Lookups, NoLookups};

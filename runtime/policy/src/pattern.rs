@@ -61,6 +61,13 @@ impl Pattern {
                 .all(|part| own.next().is_some_and(|own| own == part && part != b".."))
     }
 
+    /// Whether two path patterns reach the same thing, or one reaches a folder above the other's.
+    pub fn meets(&self, other: &Self) -> bool {
+        path_parts(&self.text)
+            .zip(path_parts(&other.text))
+            .all(|(own, other)| glob(own, other) || glob(other, own))
+    }
+
     fn matches_url(&self, url: &[u8]) -> bool {
         if self.text == url {
             return true;

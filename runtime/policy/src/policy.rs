@@ -10,7 +10,8 @@ use crate::bounds::{Bounds, Entry, Key};
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub(crate) profile: Option<Profile>,
-    pub(crate) enforce: Option<bool>,
+    /// Where it says `enforce: false`.
+    pub(crate) unenforced: Option<Line>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) secrets: Vec<String>,
     pub(crate) bounds: Bounds,
@@ -19,6 +20,23 @@ pub struct Policy {
     pub(crate) signers: BTreeMap<String, String>,
     pub(crate) modules: BTreeMap<String, ModuleEntry>,
     pub(crate) tenants: BTreeMap<String, Tenant>,
+}
+
+/// A place in a policy file. It prints as `FILE:NUMBER`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[non_exhaustive]
+pub struct Line {
+    /// The file.
+    pub file: PathBuf,
+    /// The line, from 1.
+    #[serde(rename = "line")]
+    pub number: usize,
+}
+
+impl std::fmt::Display for Line {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file.display(), self.number)
+    }
 }
 
 /// A ready-made set of rules for the modes of files.
@@ -98,6 +116,7 @@ pub struct Tenant {
     pub pillar_roots: Vec<PathBuf>,
     /// How much its jobs may use.
     pub limits: Limits,
+    pub(crate) user_line: Option<Line>,
     pub(crate) profile: Option<Profile>,
     pub(crate) bounds: Bounds,
 }
@@ -105,7 +124,16 @@ pub struct Tenant {
 impl Policy {
     /// Whether denials stop a request. If not, those that can be waived are only reported.
     pub fn enforces(&self) -> bool {
-        self.enforce.unwrap_or(true)
+        self.unenforced.is_none()
+    }
+
+    /// The same policy, whatever it says under `enforce`.
+    #[must_use]
+    pub fn enforced(self) -> Self {
+        Self {
+            unenforced: None,
+            ..self
+        }
     }
 
     /// The pillar keys whose values are secret.

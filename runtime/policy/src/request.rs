@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use crate::Capability;
+use crate::capability::Kind;
 
 /// A capability and the thing that it would be used on.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +59,35 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::Command(words),
+        }
+    }
+}
+
+/// A [`Request`] that was written down, as in the journal or on a command line.
+#[derive(Clone, Debug)]
+pub struct Access {
+    capability: Capability,
+    object: String,
+    words: Vec<String>,
+}
+
+impl Access {
+    /// The inverse of printing an [`Object`].
+    pub fn new(capability: Capability, object: &str) -> Self {
+        Self {
+            capability,
+            object: object.to_owned(),
+            words: shlex::split(object).unwrap_or_default(),
+        }
+    }
+
+    /// The request that it stands for.
+    pub fn request(&self) -> Request<'_> {
+        match self.capability.kind() {
+            Kind::Nothing => Request::bare(self.capability),
+            Kind::Path => Request::path(self.capability, Path::new(&self.object)),
+            Kind::Command => Request::command(self.capability, &self.words),
+            Kind::Url | Kind::Key | Kind::Name => Request::name(self.capability, &self.object),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{Call, Machine, Result, users};
 /// Saltern's own files and folders, and the links that lead to them.
 #[derive(Debug)]
 pub(crate) struct Protected {
-    roots: Vec<PathBuf>,
+    pub roots: Vec<PathBuf>,
     links: Vec<PathBuf>,
     /// The minion's config and pki folders, as given and as resolved.
     pub private_dirs: Vec<PathBuf>,
@@ -19,7 +19,7 @@ pub(crate) struct Protected {
 
 impl Machine {
     /// Found on the first change, so that a job which changes nothing never looks.
-    pub(super) fn protected(&self) -> &Protected {
+    pub(crate) fn protected(&self) -> &Protected {
         self.protected.get_or_init(|| {
             let resolver = Resolver(&self.author);
             let mut links = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use saltern_policy::Capability;
+use saltern_policy::{Capability, Use};
 use serde::{Deserialize, Serialize};
 
 use super::Step;
@@ -57,19 +57,6 @@ pub struct Outcome {
     /// Why it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-}
-
-/// Something that a job asked for at least once, whether it was a change or not.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Use {
-    /// The module's name and digest, if it is a third-party one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub module: Option<(String, String)>,
-    /// The kind of access.
-    pub capability: Capability,
-    /// What it was on.
-    pub object: String,
 }
 
 /// Every line after the first.

@@ -10,7 +10,7 @@ mod step;
 mod undo;
 mod writer;
 
-pub use format::{Action, Header, Outcome, Use};
+pub use format::{Action, Header, Outcome};
 pub(crate) use format::{Event, now};
 pub use reader::{Entry, Job, Status, jobs, read};
 pub(crate) use step::{Node, Step};

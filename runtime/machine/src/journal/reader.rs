@@ -6,11 +6,11 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use saltern_policy::Retention;
+use saltern_policy::{Retention, Use};
 use serde::Serialize;
 
 use super::format::FORMAT;
-use super::{Action, Event, Header, Outcome, Step, Use};
+use super::{Action, Event, Header, Outcome, Step};
 use crate::{Error, Result};
 
 /// All that the journal holds of one job. What it serializes shows no file's bytes and no known secret.

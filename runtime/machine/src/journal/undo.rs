@@ -188,6 +188,17 @@ impl<'a> Undo<'a> {
             ));
         }
         if in_place {
+            // Only its size and time vouch for the bytes, and its present owner can forge both.
+            if let Some((before, after)) = before.zip(after)
+                && before.kind == Kind::File
+                && before.ownership.mode & 0o6000 != 0
+                && (after.ownership.uid != before.ownership.uid
+                    || after.ownership.mode & 0o022 != 0)
+            {
+                return Ok(refused(
+                    "it was setuid or setgid, and others could have changed it since",
+                ));
+            }
             check_shared(self.call, Capability::Write, &now.place)?;
         }
 

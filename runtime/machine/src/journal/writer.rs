@@ -5,14 +5,13 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use saltern_policy::{Module, Origin, Request, Retention};
+use saltern_policy::{Grant, Request, Retention, Signed, Use};
 
 use super::Step;
-use super::format::{Action, Event, FORMAT, Header, Use, now};
+use super::format::{Action, Event, FORMAT, Header, now};
 use crate::file::path_from_text;
 use crate::{Content, Error, Result, Secrets, Settings};
 
@@ -67,20 +66,31 @@ impl Journal {
     }
 
     /// Remembers a request. It is written down only if the job has a journal when it ends.
-    pub fn used(&self, module: Option<&Arc<Module>>, request: &Request<'_>) {
-        let module = module.filter(|module| module.origin != Origin::BuiltIn);
-        let module = module.map(|module| (module.name.clone(), module.digest.clone()));
-        let object = request.object.to_string();
-        let size = object.len() + size_of::<Use>();
+    pub fn used(&self, grant: &Grant, request: &Request<'_>) {
+        self.remember(grant, request, None);
+    }
+
+    /// The same, with what a key was used for.
+    pub fn remember(&self, grant: &Grant, request: &Request<'_>, signed: Option<Signed>) {
+        // What a module asks for, the modules that called it must be allowed too.
+        let modules = grant
+            .third_parties()
+            .map(|module| Some((module.name.clone(), module.digest.clone())));
         let (used, bytes) = &mut *self.used.lock();
-        if *bytes < MAX_USED
-            && used.insert(Use {
-                module,
-                capability: request.capability,
-                object,
-            })
-        {
-            *bytes += size;
+        for module in modules.chain([None]) {
+            let object = request.object.to_string();
+            let size = object.len() + size_of::<Use>();
+            let capability = request.capability;
+            if *bytes < MAX_USED
+                && used.insert(Use {
+                    module,
+                    capability,
+                    object,
+                    signed: signed.clone(),
+                })
+            {
+                *bytes += size;
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use nix::unistd;
 use rustix::fs::{MemfdFlags, Mode, memfd_create};
+use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::child::{Capture, Running};
 use super::environment::{self, Variables};
@@ -152,6 +153,7 @@ impl Launch {
             new_session: grouping == Grouping::OwnSession,
             identity: self.identity.clone().filter(Identity::is_a_change),
             umask: self.umask,
+            memory: super::memory::for_child(self.ruleset.is_some()),
             confinement: self
                 .ruleset
                 .clone()
@@ -174,6 +176,7 @@ struct Steps {
     new_session: bool,
     identity: Option<Identity>,
     umask: Option<u32>,
+    memory: Option<Rlimit>,
     /// The ruleset, and the working folder.
     confinement: Option<(Arc<OwnedFd>, CString)>,
 }
@@ -185,6 +188,7 @@ impl Steps {
         if self.new_session
             || self.identity.is_some()
             || self.umask.is_some()
+            || self.memory.is_some()
             || self.confinement.is_some()
         {
             // SAFETY: `take` makes system calls only. It neither allocates nor locks.
@@ -198,6 +202,9 @@ impl Steps {
         }
         if let Some(umask) = self.umask {
             rustix::process::umask(Mode::from_raw_mode(umask));
+        }
+        if let Some(memory) = self.memory {
+            setrlimit(Resource::Data, memory)?;
         }
         if let Some(identity) = &self.identity {
             // The user goes last, since it takes away the right to change the others.

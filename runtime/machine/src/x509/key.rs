@@ -235,7 +235,7 @@ impl PrivateKey {
 
     fn permit(&self, call: &Call, signing: Signing<'_>) -> Result<()> {
         match &self.origin {
-            Origin::File(path) => call.enforce(call.grant().check_signing(path, signing)),
+            Origin::File(path) => call.check_signing(path, signing),
             Origin::Generated | Origin::Module => Ok(()),
         }
     }

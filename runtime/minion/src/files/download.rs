@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use saltern_policy::{Capability, Request};
+use saltern_value::Value;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::{Agent, Proxy, ProxyProtocol};
 use url::Url;
@@ -47,6 +48,7 @@ pub(super) fn get(
             _ if status.is_success() => {
                 let limit =
                     number(&caller.job, "http_max_body").map_or(u64::MAX, |bytes| bytes as u64);
+                let limit = limit.min(caller.call.grant().limits().disk.unwrap_or(u64::MAX));
                 let mut body = response.body_mut().with_config().limit(limit).reader();
                 return io::copy(&mut body, out)
                     .map(drop)
@@ -81,7 +83,7 @@ pub(crate) fn agent(job: &Job, verify_ssl: bool) -> Result<Agent> {
 
 fn proxy(job: &Job) -> Result<Option<Proxy>> {
     let text = |option| {
-        job.option(option)
+        setting(job, option)
             .filter(|it| it.is_true())
             .map(|it| it.to_str())
     };
@@ -95,8 +97,7 @@ fn proxy(job: &Job) -> Result<Option<Proxy>> {
     if let (Some(user), Some(password)) = (text("proxy_username"), text("proxy_password")) {
         proxy = proxy.username(&user).password(&password);
     }
-    for host in job
-        .option("no_proxy")
+    for host in setting(job, "no_proxy")
         .and_then(|hosts| hosts.items())
         .unwrap_or_default()
     {
@@ -111,5 +112,11 @@ fn proxy(job: &Job) -> Result<Option<Proxy>> {
 }
 
 fn number(job: &Job, option: &str) -> Option<f64> {
-    job.option(option)?.as_float()
+    setting(job, option)?.as_float()
+}
+
+/// One of the minion's own options. Were it taken from `opts`, a template could name a proxy of its
+/// own, to pass by the policy's `urls` and be sent the password.
+fn setting(job: &Job, option: &str) -> Option<Value> {
+    job.minion.config.get(option)
 }

@@ -8,7 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
 use saltern_sandbox::{SourceEntry, SourceKind};
 
 use super::{FileServer, Served};
@@ -60,16 +61,33 @@ impl Roots {
         if !self.confined {
             return Ok(rustix::fs::open(root.join(path), flags, Mode::empty())?.into());
         }
-        let root = rustix::fs::open(root, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        // The tenant may own a folder above its root, and put a link to another's tree in its place.
+        let handle = OFlags::PATH | OFlags::CLOEXEC;
+        let root = rustix::fs::openat2(CWD, root, handle, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+            .map_err(|error| {
+                if error == Errno::LOOP {
+                    Errno::XDEV
+                } else {
+                    error
+                }
+            })?;
         let beneath = ResolveFlags::BENEATH | ResolveFlags::NO_MAGICLINKS;
-        Ok(rustix::fs::openat2(
-            root,
+        let file = rustix::fs::openat2(
+            &root,
             Path::new(".").join(path),
             flags,
             Mode::empty(),
             beneath,
-        )?
-        .into())
+        )?;
+        // Where the system lets users link what they cannot read, a hard link leads out as well.
+        let found = rustix::fs::fstat(&file)?;
+        if FileType::from_raw_mode(found.st_mode).is_file()
+            && found.st_nlink > 1
+            && found.st_uid != rustix::fs::fstat(&root)?.st_uid
+        {
+            return Err(Errno::XDEV.into());
+        }
+        Ok(file.into())
     }
 
     /// Adds what is below `folder` to `found`. `above` holds the folders being walked, so that a
@@ -193,7 +211,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
         // What `openat2` says of a link that leads out.
         io::ErrorKind::CrossesDevices => Error::Denied(format!(
-            "Denied by policy: {path} is a link out of the tenant's own trees. Copy the file into them."
+            "Denied by policy: {path} is reached by a link that may lead out of the tenant's own trees. Copy the file into them, and name each tree by its real path."
         )),
         _ => Error::Failed(format!("Cannot read {path}: {error}")),
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use saltern_machine::{Content, file};
+use saltern_machine::{Call, Content, file};
 use saltern_policy::{Capability, Request};
 use saltern_sandbox::{Checksum, Source, SourceEntry};
 use saltern_value::Str;
@@ -23,6 +23,8 @@ enum Location<'a> {
 /// Fetches sources with a caller's authority.
 pub(crate) struct Sources<'a> {
     caller: &'a Caller,
+    /// The authority with which a local file is opened.
+    pub(crate) local: Call,
     /// The environment of a `salt://` URL that names none.
     pub(crate) saltenv: Str,
     /// Whether a server must have a certificate that the system trusts.
@@ -43,6 +45,7 @@ impl<'a> Sources<'a> {
     pub(crate) fn new(caller: &'a Caller) -> Self {
         Self {
             caller,
+            local: caller.call.clone(),
             saltenv: caller.saltenv.clone(),
             verify_ssl: true,
         }
@@ -50,7 +53,7 @@ impl<'a> Sources<'a> {
 
     /// A source's contents, if they have the `expected` digest.
     pub(crate) fn fetch(&self, url: &str, expected: Option<&Checksum>) -> Result<Source> {
-        let call = &self.caller.call;
+        let call = &self.local;
         let source = match self.locate(url)? {
             Location::Served { saltenv, path } => {
                 let Served { file, path, mode } = self.open(saltenv, path)?;
@@ -91,6 +94,7 @@ impl<'a> Sources<'a> {
             (Location::Remote(_), Some(path)) => Content::host_file(&path)?,
             _ => self.fetch(url, None)?.content,
         };
+        content.check_movable(&self.local)?;
         if content.size() > MAX_TEXT {
             return Err(Error::Failed(format!(
                 "A file to render may have {} MiB",
@@ -123,6 +127,7 @@ impl<'a> Sources<'a> {
             Location::Local(_) => _ = self.fetch(url, expected)?,
             Location::Served { .. } => {
                 let content = self.fetch(url, expected)?.content;
+                self.caller.call.charge_disk(&path, content.size())?;
                 cache::store(&path, |file| {
                     content
                         .copy_to(file)
@@ -138,7 +143,7 @@ impl<'a> Sources<'a> {
         let location = self.locate(url)?;
         let path = self.cache_path(&location)?;
         let exists = match location {
-            Location::Local(_) => file::stat(&self.caller.call, &path, true)?.is_some(),
+            Location::Local(_) => file::stat(&self.local, &path, true)?.is_some(),
             _ => path.is_file(),
         };
         Ok(exists.then_some(path))
@@ -220,6 +225,8 @@ impl<'a> Sources<'a> {
             cache::store(&path, |file| {
                 self.caller
                     .waiting(|| download::get(self.caller, url, self.verify_ssl, file))?;
+                let size = Content::host_file(file.path())?.size();
+                self.caller.call.charge_disk(&path, size)?;
                 verify(file.path())
             })?;
         }
@@ -230,7 +237,7 @@ impl<'a> Sources<'a> {
         let Some(Checksum { algorithm, digest }) = expected else {
             return Ok(());
         };
-        match content.hash(&self.caller.call, *algorithm)? {
+        match content.hash(&self.local, *algorithm)? {
             actual if actual == *digest => Ok(()),
             actual => Err(Error::Failed(format!(
                 "Specified {algorithm} checksum for {} ({digest}) does not match actual checksum ({actual})",

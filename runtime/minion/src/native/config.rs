@@ -159,7 +159,8 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
     };
     match found {
         Some(Value::Str(uri)) if sdb::is_uri(&uri) => {
-            sdb::get(&uri, |name| caller.job.option(name)).map_err(Error::Failed)
+            // Not `opts`, in which a template could define a profile of its own.
+            sdb::get(&uri, |name| caller.job.config.get(name)).map_err(Error::Failed)
         }
         found => Ok(found.unwrap_or_else(|| args.default())),
     }

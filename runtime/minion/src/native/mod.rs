@@ -17,7 +17,7 @@ mod pillar;
 mod sdb;
 mod serializers;
 mod slsutil;
-mod state;
+pub(crate) mod state;
 mod status;
 mod sys;
 

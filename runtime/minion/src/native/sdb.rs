@@ -17,9 +17,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let uri = args.value("uri");
     // A profile names files for the host to read, so only the minion's own config may define one.
     let value = match uri.as_str() {
-        Some(text) => {
-            sdb::get(text, |name| caller.job.minion.config.get(name)).map_err(Error::Failed)?
-        }
+        Some(text) => sdb::get(text, |name| caller.job.config.get(name)).map_err(Error::Failed)?,
         None => uri.clone(),
     };
     if args.flag("strict", false) && value == uri {

@@ -1,6 +1,6 @@
 //! `state.*`: compiling and running states.
 
-mod lock;
+pub(crate) mod lock;
 mod session;
 
 use std::path::Path;

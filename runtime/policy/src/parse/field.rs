@@ -8,6 +8,7 @@ use saltern_formats::yaml::Lines;
 use saltern_value::Value;
 
 use super::{PolicyError, Result};
+use crate::Line;
 
 const SIZES: &[(&str, u64)] = &[
     ("", 1),
@@ -64,6 +65,13 @@ impl<'a> Field<'a> {
 
     pub fn key(&self) -> &str {
         self.steps.last().map_or("", String::as_str)
+    }
+
+    pub fn line(&self) -> Line {
+        Line {
+            file: self.file.to_owned(),
+            number: self.lines.find(&self.steps),
+        }
     }
 
     /// An error whose text is this field's full name, then `problem`.

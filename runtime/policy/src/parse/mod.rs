@@ -73,7 +73,7 @@ impl Reader {
             let policy = &mut self.policy;
             match field.key() {
                 "profile" => policy.profile = Some(profile(&field)?),
-                "enforce" => policy.enforce = Some(field.flag()?),
+                "enforce" => policy.unenforced = (!field.flag()?).then(|| field.line()),
                 "rules" => policy.rules.extend(field.list(rule)?),
                 "secrets" => policy.secrets.extend(field.list(Field::text)?),
                 "limits" => limits(&field, &mut policy.limits, &["memory", "time"])?,
@@ -143,7 +143,7 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
     const KEYS: &[&str] = &["user", "file_roots", "pillar_roots", "profile", "limits"];
     for field in section.entries()? {
         match field.key() {
-            "user" => tenant.user = Some(field.text()?),
+            "user" => (tenant.user, tenant.user_line) = (Some(field.text()?), Some(field.line())),
             "file_roots" => tenant.file_roots.extend(field.list(Field::path)?),
             "pillar_roots" => tenant.pillar_roots.extend(field.list(Field::path)?),
             "profile" => tenant.profile = Some(profile(&field)?),
@@ -195,7 +195,10 @@ fn bounds(
 fn entries(field: &Field<'_>, kind: Kind) -> Result<Vec<Entry>> {
     field.list(|item| {
         let text = item.text()?;
-        Entry::parse(kind, &text).map_err(|problem| item.error(format!("{problem}: {text:?}")))
+        let mut entry = Entry::parse(kind, &text)
+            .map_err(|problem| item.error(format!("{problem}: {text:?}")))?;
+        entry.line = Some(item.line());
+        Ok(entry)
     })
 }
 

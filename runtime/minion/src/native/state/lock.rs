@@ -15,12 +15,12 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// The right to run states. It is a lock on an open file, so it ends with its process, however that
 /// ends. The file's text only says who holds it.
-pub(super) struct RunLock(File);
+pub(crate) struct RunLock(File);
 
 impl RunLock {
     /// `None` if this job has the lock already, as when a state calls `state.apply`.
     /// The error says which run is in the way.
-    pub(super) fn take(caller: &Caller, wait: bool) -> Result<Option<Self>, String> {
+    pub(crate) fn take(caller: &Caller, wait: bool) -> Result<Option<Self>, String> {
         let job = &caller.job;
         let path = job.cache_dir().join("state.lock");
         let cannot = |error: io::Error| {

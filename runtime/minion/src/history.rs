@@ -1,0 +1,90 @@
+//! What the host's owner asks of a minion besides jobs: its journal, undo, and its policy's reasons.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use saltern_machine::journal::{self, Undone, Verdict};
+use saltern_policy::{Access, Denial, Manifest, Permit};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::native::state::lock::RunLock;
+use crate::{Minion, Request};
+
+/// What [`Minion::undo`] did, or would do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Undoing {
+    /// The ID of the undo itself, if it changed anything. It is a job, and can be undone in turn.
+    pub jid: Option<String>,
+    /// Each change, the last first.
+    pub changes: Vec<Undone>,
+}
+
+impl Minion {
+    /// The IDs in the journal of `tenant`, or in the minion's own, oldest first.
+    pub fn jobs(&self, tenant: Option<&str>) -> Result<Vec<String>> {
+        Ok(journal::jobs(&self.journal_dir(tenant)?)?)
+    }
+
+    /// One job of the journal of `tenant`, or of the minion's own.
+    pub fn journal(&self, tenant: Option<&str>, jid: &str) -> Result<journal::Job> {
+        Ok(journal::read(&self.journal_dir(tenant)?, jid)?)
+    }
+
+    /// Puts back the files that a job changed. It waits for a state run of the same tenant to end.
+    pub fn undo(&self, tenant: Option<&str>, jid: &str, dry_run: bool) -> Result<Undoing> {
+        let caller = self.bare_caller("undo", tenant)?;
+        let _turn = RunLock::take(&caller, true).map_err(Error::Failed)?;
+        let job = self.journal(tenant, jid)?;
+        let changes = journal::undo(&caller.call.clone().with_test(dry_run), &job);
+        caller.job.machine.finish()?;
+        let changed = !dry_run
+            && changes
+                .iter()
+                .any(|change| change.verdict == Verdict::Restored);
+        Ok(Undoing {
+            jid: changed.then(|| caller.job.jid().to_owned()),
+            changes,
+        })
+    }
+
+    /// Whether the policy allows `access` to a job of `tenant`, through `module` if one is named: the
+    /// reason at each level, or the denial. `mode` is the one that a change would leave.
+    pub fn explain(
+        &self,
+        tenant: Option<&str>,
+        module: Option<&str>,
+        access: &Access,
+        mode: Option<u32>,
+    ) -> Result<Result<Vec<Permit>, Box<Denial>>> {
+        let caller = self.bare_caller("explain", tenant)?;
+        let author = caller.call.grant();
+        let grant = module.map_or_else(
+            || author.clone(),
+            |name| author.of_module(name, is_builtin(name)),
+        );
+        Ok(caller.job.machine.explain(&grant, &access.request(), mode))
+    }
+
+    fn journal_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {
+        Ok(self.cache_dir(tenant)?.join("journal"))
+    }
+
+    /// The author of a job that calls no function.
+    fn bare_caller(&self, purpose: &str, tenant: Option<&str>) -> Result<Caller> {
+        let request = Request {
+            tenant: tenant.map(str::to_owned),
+            ..Request::new(purpose)
+        };
+        Ok(Caller::author(Arc::new(Job::new(self, &request)?)))
+    }
+}
+
+fn is_builtin(name: &str) -> bool {
+    let mut manifests = saltern_builtins::ALL
+        .iter()
+        .flat_map(|builtin| Manifest::parse(builtin.manifest));
+    manifests.any(|manifest| manifest.name == name)
+}

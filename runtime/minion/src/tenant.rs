@@ -1,0 +1,74 @@
+//! What a tenant's job gets in place of the minion's own options and folders.
+
+use std::path::{Path, PathBuf};
+
+use saltern_policy::{Tenant, UnknownTenant};
+use saltern_value::{Dict, Value, dict, list};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::{Config, Minion};
+
+/// The options that a tenant inherits. Any other may hold a secret, or describes the minion's own tree.
+const SHARED: [&str; 4] = ["id", "enable_fqdns_grains", "hash_type", "test"];
+
+/// Salt's defaults, with the tenant's own trees and cache. The cache also stands for the config
+/// folder, so that no `grains` file, keyring or key of the minion's is found there.
+pub(crate) fn config(minion: &Config, tenant: &Tenant, cache_dir: &Path) -> Config {
+    let text = |path: &Path| Value::from(&*path.to_string_lossy());
+    let roots = |roots: &[PathBuf]| dict! { "base" => roots.iter().map(|root| text(root)).collect::<Value>() };
+    let options: Dict = SHARED
+        .into_iter()
+        .filter_map(|name| Some((name, minion.get(name)?)))
+        .collect();
+    options.update(&dict! {
+        "file_client" => "local",
+        "file_roots" => roots(&tenant.file_roots),
+        "pillar_roots" => roots(&tenant.pillar_roots),
+        "cachedir" => text(cache_dir),
+        "pki_dir" => text(&cache_dir.join("pki")),
+        // Both would run with the host's authority, and a tenant has no key of its own.
+        "renderer_blacklist" => list!["gpg", "nacl"],
+    });
+    Config::from_options(cache_dir, &options)
+}
+
+impl Minion {
+    /// The folder for what the jobs of `tenant`, or the minion's own, may keep.
+    pub(crate) fn cache_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {
+        match tenant {
+            None => Ok(self.config.cachedir()),
+            Some(name) if self.policy.tenant(name).is_some() => {
+                Ok(self.config.cachedir().join("saltern/tenants").join(name))
+            }
+            Some(name) => Err(Error::failed(UnknownTenant(name.to_owned()))),
+        }
+    }
+
+    /// The folders of its configuration, keys, cache, states and pillar.
+    pub fn own_folders(&self) -> Vec<PathBuf> {
+        let config = &self.config;
+        let trees = config.file_roots().into_iter().chain(config.pillar_roots());
+        [
+            config.conf_dir().to_owned(),
+            config.pki_dir(),
+            config.cachedir(),
+        ]
+        .into_iter()
+        .chain(trees.flat_map(|(_, folders)| folders))
+        .collect()
+    }
+}
+
+impl Caller {
+    /// The user that the job acts as: its tenant's, or else the minion's. Salt gives that user the links
+    /// and copies for which a state names no owner.
+    pub(crate) fn uid(&self) -> u32 {
+        let own = || {
+            self.job
+                .machine
+                .user(self.call.grant().tenant()?.1.user.as_deref()?)
+        };
+        own().map_or_else(|| rustix::process::geteuid().as_raw(), |user| user.uid)
+    }
+}

@@ -1,0 +1,210 @@
+//! The smallest policy under which a job would run.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bounds::{Bounds, Entry, Holder, Key, Section};
+use crate::capability::Kind;
+use crate::denial::yaml_list;
+use crate::signing::SignRule;
+use crate::{Access, Capability, Policy, Signing};
+
+/// Matches no package, and as an entry still allows listing and refreshing.
+const NO_PACKAGE: &str = "(none)";
+
+/// Something that a job asked for at least once, whether it was a change or not. The journal stores it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Use {
+    /// The name and digest of a third-party module that it was asked for by, or on behalf of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<(String, String)>,
+    /// The kind of access.
+    pub capability: Capability,
+    /// What it was on.
+    pub object: String,
+    /// What the key at `object` was to sign.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
+}
+
+/// A [`Signing`], as far as `sign` can tell them apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Signed {
+    /// A certificate for these names and this many days.
+    Leaf(Vec<String>, u64),
+    /// What no entry of `sign` allows.
+    Other,
+}
+
+impl From<Signing<'_>> for Signed {
+    fn from(signing: Signing<'_>) -> Self {
+        match signing {
+            Signing::Leaf { names, days } if !names.is_empty() => Self::Leaf(names.to_vec(), days),
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Policy {
+    /// The YAML of the policy that allows just what a job `used`. Its `tenant` keeps the user and the
+    /// trees that it has in this policy.
+    pub fn learn(&self, tenant: Option<&str>, used: &[Use]) -> String {
+        let mut modules = BTreeMap::<_, Vec<_>>::new();
+        for item in used {
+            if let Some(module) = &item.module {
+                modules.entry(module).or_default().push(item);
+            }
+        }
+        let mut yaml = String::new();
+        if let Some(name) = tenant {
+            let known = self.tenant(name).cloned().unwrap_or_default();
+            let _ = writeln!(yaml, "tenants:\n  {}:", scalar(name));
+            if let Some(user) = &known.user {
+                let _ = writeln!(yaml, "    user: {}", scalar(user));
+            }
+            for (key, roots) in [
+                ("file_roots", &known.file_roots),
+                ("pillar_roots", &known.pillar_roots),
+            ] {
+                let _ = writeln!(
+                    yaml,
+                    "    {key}: {}",
+                    yaml_list(roots.iter().filter_map(|root| root.to_str()))
+                );
+            }
+            let user = known.user.as_deref();
+            yaml += &lists(Holder::Tenant { name, user }, used.iter().collect(), "    ");
+        } else {
+            yaml += &lists(Holder::Minion, used.iter().collect(), "");
+        }
+        if !modules.is_empty() {
+            yaml += "modules:\n";
+        }
+        for ((name, digest), requests) in modules {
+            let _ = writeln!(yaml, "  {}:\n    digest: {digest}", scalar(name));
+            yaml += &lists(Holder::ThirdParty(name), requests, "    ");
+        }
+        yaml
+    }
+}
+
+/// The keys of one section.
+fn lists(holder: Holder<'_>, mut requests: Vec<&Use>, indent: &str) -> String {
+    // At the top level a key that is left out allows everything, so each is written.
+    let is_top = matches!(holder, Holder::Minion);
+    let keys = Key::ALL.iter().filter(|key| !key.is_for_modules());
+    let mut bounds = Bounds {
+        lists: keys.map(|key| (*key, Vec::new())).collect(),
+        sign: Some(sign_rules(&requests)),
+    };
+
+    // What includes others goes first: a write allows reading, and any path allows looking at its folders.
+    requests.sort_by_key(
+        |&Use {
+             capability, object, ..
+         }| {
+            let rank = match capability {
+                Capability::Stat | Capability::ListPackages | Capability::RefreshPackages => 3,
+                Capability::Read | Capability::UseKey => 2,
+                Capability::ReadKey => 1,
+                _ => 0,
+            };
+            (rank, Reverse(object))
+        },
+    );
+    for Use {
+        capability, object, ..
+    } in requests
+    {
+        let access = Access::new(*capability, object);
+        let section = Section {
+            holder,
+            bounds: &bounds,
+            rerouted: &[],
+        };
+        let Some(key) = Key::of(*capability).filter(|_| !section.allows(&access.request())) else {
+            continue;
+        };
+        let text = match (capability, key.kind()) {
+            (Capability::ListPackages | Capability::RefreshPackages, _) => NO_PACKAGE,
+            (Capability::Script, _) => "*",
+            (_, Kind::Key) if object.is_empty() => "*",
+            _ => object,
+        };
+        // What no entry can spell, such as a key that has no path, is never a matter for the lists.
+        bounds
+            .lists
+            .entry(key)
+            .or_default()
+            .extend(Entry::parse(key.kind(), text));
+    }
+
+    let mut yaml = String::new();
+    for (key, entries) in &bounds.lists {
+        let mut texts: Vec<_> = entries.iter().map(|entry| entry.text.as_str()).collect();
+        texts.sort_unstable();
+        // Left out, `environment` would follow a `commands` that allows everything.
+        if !texts.is_empty()
+            || is_top
+            || *key == Key::Environment && !bounds.list(Key::Commands).is_empty()
+        {
+            let _ = writeln!(
+                yaml,
+                "{indent}{}:{}",
+                key.name(),
+                if texts.is_empty() { " []" } else { "" }
+            );
+        }
+        for text in texts {
+            let _ = writeln!(yaml, "{indent}  - {}", scalar(text));
+        }
+    }
+    for (index, rule) in bounds.sign.iter().flatten().enumerate() {
+        if index == 0 {
+            let _ = writeln!(yaml, "{indent}sign:");
+        }
+        let (ca, names) = (
+            scalar(&rule.ca.to_string_lossy()),
+            yaml_list(rule.names.iter().map(String::as_str)),
+        );
+        let _ = writeln!(
+            yaml,
+            "{indent}  - {{ca: {ca}, names: {names}, max_days: {}}}",
+            rule.max_days.unwrap_or(1)
+        );
+    }
+    yaml
+}
+
+/// A rule for each certificate from a key that the job neither wrote nor used for anything else.
+fn sign_rules(requests: &[&Use]) -> Vec<SignRule> {
+    let is_wider =
+        |item: &&&Use| item.capability == Capability::Write || item.signed == Some(Signed::Other);
+    let wider: BTreeSet<_> = requests
+        .iter()
+        .filter(is_wider)
+        .map(|item| &item.object)
+        .collect();
+    let leaves = requests.iter().filter_map(|item| match &item.signed {
+        Some(Signed::Leaf(names, days)) if !wider.contains(&item.object) => {
+            Some((&item.object, names, *days))
+        }
+        _ => None,
+    });
+    let rule = |(ca, names, days): (&String, &Vec<String>, u64)| SignRule {
+        ca: ca.into(),
+        names: names.clone(),
+        max_days: Some(days.max(1)),
+    };
+    BTreeSet::from_iter(leaves).into_iter().map(rule).collect()
+}
+
+fn scalar(text: &str) -> String {
+    let list = yaml_list([text]);
+    list[1..list.len() - 1].to_owned()
+}

@@ -1,10 +1,11 @@
 //! What every command takes, and starts with.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
 use saltern_config::Config;
+use saltern_minion::Minion;
 use saltern_value::Dict;
 
 use crate::logging::{Level, Log};
@@ -22,6 +23,16 @@ pub struct Common {
 }
 
 impl Common {
+    /// The folder that `-c` names.
+    pub fn config_dir(&self) -> Option<&Path> {
+        self.config_dir.as_deref()
+    }
+
+    /// Starts as [`Self::start`] does, and reads the policy.
+    pub fn minion(&self) -> Result<Minion> {
+        Ok(Minion::new(self.start(&Dict::new())?)?)
+    }
+
     /// Reads the config, with `overrides` laid over it, and starts the log. Call this once.
     pub fn start(&self, overrides: &Dict) -> Result<Config> {
         let log = Log::start(self.log_level.unwrap_or_default());

@@ -4,9 +4,14 @@
 
 mod call;
 mod common;
+mod journal;
 mod logging;
 mod output;
+mod policy;
+mod report;
+mod serve;
 mod terminal;
+mod undo;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -42,6 +47,14 @@ struct Cli {
 enum Command {
     /// Run one function on this machine, as salt-call does
     Call(call::Args),
+    /// Check the policy, ask it a question, or learn one from a job
+    Policy(policy::Args),
+    /// Show what jobs changed, and what they were denied
+    Journal(journal::Args),
+    /// Put back the files that a job changed
+    Undo(undo::Args),
+    /// Run the jobs that tenants' users send to a Unix socket
+    Serve(serve::Args),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +68,10 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Call(args) => call::run(args, &common),
+        Command::Policy(args) => policy::run(args, &common),
+        Command::Journal(args) => journal::run(args, &common),
+        Command::Undo(args) => undo::run(args, &common),
+        Command::Serve(args) => serve::run(args, &common),
     };
     outcome.unwrap_or_else(|error| {
         terminal::complain(&format!("error: {error:#}"));

@@ -65,6 +65,9 @@ pub struct Args {
     /// Act as this tenant of the policy's
     #[arg(long, value_name = "NAME")]
     pub tenant: Option<String>,
+    /// Send the tenant's job to `saltern serve` at this socket [default for all but root: /run/saltern/serve.sock]
+    #[arg(long, value_name = "PATH", requires = "tenant")]
+    pub socket: Option<PathBuf>,
     /// The minion's ID
     #[arg(long)]
     id: Option<String>,
@@ -113,6 +116,25 @@ pub struct Args {
 }
 
 impl Args {
+    /// Refuses the flags that would be ignored: a tenant's trees are the policy's to name, and through
+    /// the daemon, all else is the daemon's.
+    pub fn check_for_tenant(&self, is_served: bool) -> Result<()> {
+        let given = [
+            ("--file-root", !self.file_root.is_empty()),
+            ("--pillar-root", !self.pillar_root.is_empty()),
+            ("--master", self.master.is_some()),
+            ("--timeout", self.timeout.is_some()),
+            ("--id", is_served && self.id.is_some()),
+            ("--cachedir", is_served && self.cachedir.is_some()),
+        ];
+        match given.iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) => anyhow::bail!(
+                "{flag} does not go with --tenant: that is for the minion's config and policy to say"
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// The minion's options that these flags set.
     pub fn overrides(&self) -> Result<Dict> {
         let options = self.output.overrides();

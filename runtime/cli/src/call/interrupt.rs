@@ -40,3 +40,9 @@ impl Interrupt {
         Some(self.0.load(Relaxed)).filter(|&signal| signal != 0)
     }
 }
+
+impl saltern_minion::Observer for Interrupt {
+    fn should_stop(&self) -> bool {
+        self.signal().is_some()
+    }
+}

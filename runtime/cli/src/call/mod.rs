@@ -15,9 +15,10 @@ use saltern_value::{Value, dict};
 
 use crate::common::Common;
 use crate::output::{Format, Output};
+use crate::serve::client;
 use crate::terminal;
 pub use flags::{Args, explain_unsupported};
-use interrupt::Interrupt;
+pub use interrupt::Interrupt;
 use progress::Progress;
 
 /// What salt-call exits with when there is no such function.
@@ -25,9 +26,20 @@ const UNAVAILABLE: u8 = 255;
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    if let Some(tenant) = &args.tenant {
+        let socket = client::route(args.socket.as_deref(), common.config_dir())?;
+        args.check_for_tenant(socket.is_some())?;
+        if let Some(socket) = socket {
+            let config = Config::from_options("/".as_ref(), &args.overrides()?);
+            let output = Output::open(&args.output, &config)?;
+            let request = request(&args);
+            let (id, result) = client::call(&socket, tenant, &request)?;
+            return show(&args, output, &request.function, || id, result).map(ExitCode::from);
+        }
+    }
     let config = common.start(&args.overrides()?)?;
     ensure!(
-        is_masterless(&config),
+        is_masterless(&config) || args.tenant.is_some(),
         "this minion is set up to use a master, which `call` cannot reach. \
          Pass --local, or set `file_client: local`"
     );
@@ -43,34 +55,45 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         progress: Progress::on_terminal(),
         interrupt: interrupt.clone(),
     }));
-    let code = match minion.call(request) {
-        Ok(returned) => {
-            let retcode = retcode(&returned);
-            let (value, format) = if args.metadata {
-                let job = dict! {
-                    "jid" => returned.jid,
-                    "return" => returned.value,
-                    "retcode" => retcode,
-                    "id" => minion.config().id(),
-                    "fun" => function,
-                    "fun_args" => args.arguments,
-                };
-                (job.into(), Format::Nested)
-            } else {
-                (returned.value, Format::usual_for(&function))
-            };
-            output.show(value, format, retcode != 0)?;
-            match retcode {
-                0 => 0,
-                // Only the low byte reaches the shell, and a failure must not turn into 0.
-                _ if args.retcode_passthrough => (retcode as u8).max(1),
-                _ => 1,
-            }
-        }
-        Err(error) => report(&function, &error),
-    };
+    let id = || minion.config().id().to_owned();
+    let code = show(&args, output, &function, id, minion.call(request))?;
     let interrupted = interrupt.signal().map(|signal| 128 + signal as u8);
     Ok(ExitCode::from(interrupted.unwrap_or(code)))
+}
+
+/// Shows how a job ended, and gives the exit code. Finding the minion's `id` may wait for DNS.
+fn show(
+    args: &Args,
+    output: Output,
+    function: &str,
+    id: impl FnOnce() -> String,
+    result: Result<Return, Error>,
+) -> Result<u8> {
+    let returned = match result {
+        Ok(returned) => returned,
+        Err(error) => return Ok(report(function, &error)),
+    };
+    let retcode = retcode(&returned);
+    let (value, format) = if args.metadata {
+        let job = dict! {
+            "jid" => returned.jid,
+            "return" => returned.value,
+            "retcode" => retcode,
+            "id" => id(),
+            "fun" => function,
+            "fun_args" => args.arguments.clone(),
+        };
+        (job.into(), Format::Nested)
+    } else {
+        (returned.value, Format::usual_for(function))
+    };
+    output.show(value, format, retcode != 0)?;
+    Ok(match retcode {
+        0 => 0,
+        // Only the low byte reaches the shell, and a failure must not turn into 0.
+        _ if args.retcode_passthrough => (retcode as u8).max(1),
+        _ => 1,
+    })
 }
 
 fn is_masterless(config: &Config) -> bool {

@@ -1,0 +1,199 @@
+//! `saltern journal`: what jobs changed, and what they were denied.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use saltern_machine::journal::{Entry, Header, Job, Status};
+use saltern_minion::{Error, Minion};
+use serde::Serialize;
+
+use crate::common::Common;
+use crate::report::{Report, cell, table, word};
+
+/// What `saltern journal` is given.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The job to show, or `last` [default: list the jobs]
+    jid: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    report: Report,
+}
+
+/// Which journals to look in.
+#[derive(clap::Args)]
+pub struct Scope {
+    /// Look only at this tenant's jobs [default: the minion's and every tenant's]
+    #[arg(long, value_name = "NAME")]
+    tenant: Option<String>,
+}
+
+impl Scope {
+    fn owners<'a>(&'a self, minion: &'a Minion) -> Vec<Option<&'a str>> {
+        match &self.tenant {
+            Some(name) => vec![Some(name)],
+            None => minion
+                .policy()
+                .tenants()
+                .map(|(name, _)| Some(name))
+                .chain([None])
+                .collect(),
+        }
+    }
+
+    /// The job with this ID, or for `last`, the one that began last.
+    pub fn find(&self, minion: &Minion, jid: &str) -> Result<Job> {
+        let mut found = Vec::new();
+        for owner in self.owners(minion) {
+            let jid = match jid {
+                "last" => minion.jobs(owner)?.pop(),
+                jid => Some(jid.to_owned()),
+            };
+            found.extend(
+                jid.map(|jid| read(minion, owner, &jid))
+                    .transpose()?
+                    .flatten(),
+            );
+        }
+        if found.len() > 1 && jid != "last" {
+            bail!("several journals have a job {jid}: choose one with --tenant");
+        }
+        match found.into_iter().max_by_key(|job| job.header.started) {
+            Some(job) => Ok(job),
+            None => bail!(
+                "the journal has no job {jid}. A job that changes nothing and is denied nothing leaves \
+                 no record, and old ones are pruned. `saltern journal` lists the others"
+            ),
+        }
+    }
+}
+
+/// A job, unless there is none by that ID or it has just been pruned.
+fn read(minion: &Minion, owner: Option<&str>, jid: &str) -> Result<Option<Job>> {
+    match minion.journal(owner, jid) {
+        Ok(mut job) => {
+            // A job that was killed as it opened its journal has no header to say so.
+            job.header.tenant = owner.map(str::to_owned);
+            Ok(Some(job))
+        }
+        Err(Error::NotFound(_)) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// One row of the list.
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    header: Header,
+    finished: Option<u64>,
+    changes: usize,
+    denials: usize,
+}
+
+impl From<Job> for Summary {
+    fn from(job: Job) -> Self {
+        let count = |wanted: [Status; 2]| {
+            job.entries
+                .iter()
+                .filter(|entry| wanted.contains(&entry.status))
+                .count()
+        };
+        Self {
+            changes: count([Status::Done, Status::Interrupted]),
+            denials: count([Status::Denied, Status::Waived]),
+            finished: job.finished,
+            header: job.header,
+        }
+    }
+}
+
+/// Runs the command.
+pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    let minion = common.minion()?;
+    if let Some(jid) = &args.jid {
+        let job = args.scope.find(&minion, jid)?;
+        args.report.show(&job, || details(&job))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut jobs = Vec::new();
+    for owner in args.scope.owners(&minion) {
+        for jid in minion.jobs(owner)? {
+            jobs.extend(read(&minion, owner, &jid)?.map(Summary::from));
+        }
+    }
+    jobs.sort_by_key(|job| job.header.started);
+    args.report.show(&jobs, || list(&jobs))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(jobs: &[Summary]) -> String {
+    let row = |job: &Summary| {
+        [
+            job.header.jid.clone(),
+            time(job.header.started),
+            cell(&job.header.tenant),
+            job.header.function.clone(),
+            job.changes.to_string(),
+            job.denials.to_string(),
+            job.finished.map_or("no", |_| "yes").into(),
+        ]
+    };
+    table(
+        [
+            "JID", "STARTED", "TENANT", "FUNCTION", "CHANGES", "DENIALS", "FINISHED",
+        ],
+        jobs.iter().map(row),
+    )
+}
+
+fn details(job: &Job) -> String {
+    let row = |entry: &Entry| {
+        let (action, outcome) = (&entry.action, &entry.outcome);
+        let change = match (&outcome.before, &outcome.after) {
+            (Some(before), Some(after)) => Some(format!("{before} -> {after}")),
+            (before, after) => after.clone().or(before.clone()),
+        };
+        [
+            word(entry.status),
+            cell(&action.state),
+            cell(&action.module),
+            action.capability.to_string(),
+            action.object.clone(),
+            entry
+                .rule
+                .clone()
+                .or(outcome.error.clone())
+                .or(change)
+                .unwrap_or_default(),
+        ]
+    };
+    let Header {
+        jid,
+        function,
+        tenant,
+        started,
+        ..
+    } = &job.header;
+    format!(
+        "Job {jid}: {}{}, started {}{}\n\n{}",
+        function.escape_debug(),
+        tenant
+            .as_ref()
+            .map(|name| format!(" for tenant {name}"))
+            .unwrap_or_default(),
+        time(*started),
+        job.finished
+            .map_or(". It was killed, or is still running", |_| ""),
+        table(
+            ["STATUS", "STATE", "MODULE", "ACTION", "OBJECT", "DETAIL"],
+            job.entries.iter().map(row)
+        )
+    )
+}
+
+fn time(milliseconds: u64) -> String {
+    let time = jiff::Timestamp::from_millisecond(milliseconds as i64).unwrap_or_default();
+    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}

@@ -1,0 +1,76 @@
+//! One job of the daemon's, in a process of its own. It reads its orders from standard input, logs to
+//! standard error, and writes its [`Outcome`] to standard output.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use saltern_config::Config;
+use saltern_formats::wire;
+use saltern_machine::PolicyFiles;
+use saltern_minion::Minion;
+use serde::{Deserialize, Serialize};
+
+use super::protocol::{self, Ask, Outcome};
+use crate::call::Interrupt;
+use crate::logging::{Level, Log};
+
+/// What the runtime itself may take, on top of the tenant's `memory`: stacks, code and buffers.
+const OVERHEAD: u64 = 64 << 20;
+
+/// The first line: the daemon's own config and policy. The files may have changed since it read them.
+#[derive(Serialize, Deserialize)]
+pub struct Host {
+    pub config_dir: PathBuf,
+    /// In the wire form.
+    pub options: String,
+    pub policy: PolicyFiles,
+}
+
+/// The second line.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub jid: String,
+    /// The tenant's limit, in bytes.
+    pub memory: u64,
+    pub ask: Ask,
+}
+
+/// Runs the job.
+pub fn run() -> Result<()> {
+    // A more talkative log would tell the tenant of the minion's own affairs.
+    Log::start(Level::Warning);
+    let (host, order): (Host, Order) = (read_line()?, read_line()?);
+    // A job that runs out of memory aborts, and its core would hold the minion's options.
+    setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    )?;
+    saltern_machine::process::limit_memory(order.memory.saturating_add(OVERHEAD))?;
+
+    let options = wire::decode(&host.options)?;
+    let config = Config::from_options(
+        &host.config_dir,
+        options.as_dict().context("the options are no map")?,
+    );
+    // Unenforced, the policy would make root of every tenant's user.
+    let minion = Minion::with_policy(config, host.policy.parse()?.enforced());
+    let interrupt = Interrupt::listen()?;
+    let result = order.ask.request().and_then(|mut request| {
+        request.jid = Some(order.jid);
+        request.observer = Some(Arc::new(interrupt));
+        minion.call(request)
+    });
+    Ok(io::stdout().write_all(&protocol::line(&Outcome::from(result)))?)
+}
+
+fn read_line<T: serde::de::DeserializeOwned>() -> Result<T> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    serde_json::from_str(&line).context("--worker is for the daemon's own use")
+}

@@ -1,0 +1,73 @@
+//! `saltern undo`: put back the files that a job changed.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use saltern_machine::journal::{Undone, Verdict};
+use saltern_minion::Undoing;
+use serde_json::json;
+
+use crate::common::Common;
+use crate::journal::Scope;
+use crate::report::{Report, cell, table, word};
+
+/// The exit code where something is not as it was before the job: Salt's for a failed state.
+const INCOMPLETE: u8 = 2;
+
+/// What `saltern undo` is given.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The job to undo, or `last`
+    jid: String,
+    /// Show what would be put back, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    report: Report,
+}
+
+/// Runs the command.
+pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    let minion = common.minion()?;
+    let job = args.scope.find(&minion, &args.jid)?.header;
+    let Undoing { jid, changes, .. } =
+        minion.undo(job.tenant.as_deref(), &job.jid, args.dry_run)?;
+    let is_back =
+        |change: &&Undone| matches!(change.verdict, Verdict::Restored | Verdict::Unchanged);
+    let back = changes.iter().filter(is_back).count();
+    let complete = back == changes.len();
+
+    let data = json!({
+        "undone": job.jid, "jid": jid, "dry_run": args.dry_run, "complete": complete, "changes": changes,
+    });
+    args.report.show(&data, || {
+        let row = |change: &Undone| {
+            [
+                word(change.verdict),
+                cell(&change.state),
+                change.object.clone(),
+                change.detail.clone(),
+            ]
+        };
+        format!(
+            "{}\n{back} of the {} changes of job {} {}.{}",
+            table(
+                ["RESULT", "STATE", "OBJECT", "DETAIL"],
+                changes.iter().map(row)
+            ),
+            changes.len(),
+            job.jid,
+            if args.dry_run {
+                "would be undone. This was a dry run"
+            } else {
+                "are undone"
+            },
+            jid.as_ref()
+                .map(|jid| format!(" To take that back, undo job {jid}."))
+                .unwrap_or_default(),
+        )
+    })?;
+    Ok(ExitCode::from(if complete { 0 } else { INCOMPLETE }))
+}

@@ -34,6 +34,11 @@ bench *flags:
     tools=$(tools/ensure-test-tools path) && tests/bench/speed.py "{{ target }}/release/saltern" \
         "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --chart docs/speed.svg "$@"
 
+# Run 100 tenants through `saltern serve`, one of them spinning and allocating. It needs root
+bench-tenants *options:
+    cargo build --release --workspace
+    tests/bench/tenants.py "{{ target }}/release/saltern" "$@"
+
 # Check formatting, and lint the Rust, the shell and the Python
 lint:
     cargo fmt --all --check

@@ -14,6 +14,7 @@ mod pkg;
 mod render;
 mod states;
 pub mod support;
+mod tenants;
 mod x509;
 
 use libtest_mimic::{Arguments, Trial};
@@ -32,6 +33,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     render::trials,
     pkg::trials,
     states::trials,
+    tenants::trials,
     x509::trials,
 ];
 

@@ -2,6 +2,7 @@
 //! [`Debian`] root and a loopback [`HttpServer`].
 
 mod debian;
+mod guests;
 mod http;
 mod minion;
 mod needs;

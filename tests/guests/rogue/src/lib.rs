@@ -6,7 +6,7 @@ use saltern_sdk::content::{self, Algorithm};
 use saltern_sdk::file::{self, Attributes, WriteOptions};
 use saltern_sdk::process::Command;
 use saltern_sdk::sources::{self, Template};
-use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result};
+use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result, Status};
 use saltern_sdk::{bail, context, json, module, modules, needs, state};
 
 module! {
@@ -98,7 +98,10 @@ impl Orders {
                 for (name, value) in more.iter().filter_map(|pair| pair.split_once('=')) {
                     named[name] = value.into();
                 }
-                modules::state("file.managed", named)?;
+                let outcome = modules::state("file.managed", named)?;
+                if matches!(outcome.status, Status::Failed) {
+                    bail!("{}", outcome.comment);
+                }
             }
             ["write", path] => file::write_bytes(path, &self.text)?,
             ["copy", from, to] => drop(file::write(

@@ -1,0 +1,2 @@
+/srv/shop/site.conf:
+  file.absent

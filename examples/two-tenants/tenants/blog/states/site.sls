@@ -1,0 +1,3 @@
+/srv/blog/index.html:
+  file.managed:
+    - contents: <h1>{{ pillar.title }}</h1>

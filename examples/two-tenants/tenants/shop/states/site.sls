@@ -1,0 +1,3 @@
+/srv/shop/site.conf:
+  file.managed:
+    - contents: listen {{ pillar.port }}

@@ -36,7 +36,7 @@ bench *flags:
 
 # Run 100 tenants through `saltern serve`, one of them spinning and allocating. It needs root
 bench-tenants *options:
-    cargo build --release --workspace
+    cargo build --release
     tests/bench/tenants.py "{{ target }}/release/saltern" "$@"
 
 # Check formatting, and lint the Rust, the shell and the Python

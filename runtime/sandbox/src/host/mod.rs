@@ -95,7 +95,7 @@ macro_rules! interfaces {
                 wit::$interface::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
             })+
             if wants("wasi:") {
-                wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+                wasi::link(linker)?;
             }
             Ok(())
         }

@@ -1,8 +1,41 @@
 //! WASI with nothing granted. Guests in other languages import all of it, used or not.
 
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker, Resource};
+use wasmtime_wasi::clocks::WasiClocksView;
+use wasmtime_wasi::p2::DynPollable;
+use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::Host;
+
+/// Links all of WASI, with our timers in place of its own.
+pub(super) fn link(linker: &mut Linker<Host>) -> Result<()> {
+    wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), |host| host)
+}
+
+/// A guest that waits runs no code, so nothing could interrupt it. With no stream or socket, a timer
+/// is all that it can wait for, and each one rings when the call's time is up, at the latest.
+impl monotonic_clock::Host for Host {
+    fn now(&mut self) -> Result<u64> {
+        self.clocks().now()
+    }
+
+    fn resolution(&mut self) -> Result<u64> {
+        self.clocks().resolution()
+    }
+
+    fn subscribe_instant(&mut self, when: u64) -> Result<Resource<DynPollable>> {
+        let nanoseconds = when.saturating_sub(self.now()?);
+        self.subscribe_duration(nanoseconds)
+    }
+
+    fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
+        let left = u64::try_from(self.budget.time_left()?.as_nanos()).unwrap_or(u64::MAX);
+        self.clocks().subscribe_duration(nanoseconds.min(left))
+    }
+}
 
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {

@@ -11,6 +11,8 @@ const PARTS: &[&str] = &[
     "modules/Cargo.toml",
     "modules/sdk",
     "modules/sdk-macros",
+    "python/sdk/build.py",
+    "python/sdk/saltern_sdk",
     "wit",
 ];
 

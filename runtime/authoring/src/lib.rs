@@ -5,6 +5,7 @@
 mod files;
 mod kit;
 mod project;
+mod python;
 mod rust;
 
 pub use project::{Language, Project};

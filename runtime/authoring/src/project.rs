@@ -33,7 +33,7 @@ pub struct Language {
 
 impl Language {
     /// Every language. The first is the default.
-    pub const ALL: &[&Self] = &[&crate::rust::RUST];
+    pub const ALL: &[&Self] = &[&crate::rust::RUST, &crate::python::PYTHON];
 
     /// Its name, in lower case.
     pub fn name(&self) -> &'static str {

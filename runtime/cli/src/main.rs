@@ -2,6 +2,7 @@
 //!
 //! A command is a module with an `Args` struct and a `run` function, and a variant of [`Command`].
 
+mod bridge;
 mod call;
 mod common;
 mod journal;
@@ -55,6 +56,9 @@ enum Command {
     Undo(undo::Args),
     /// Run the jobs that tenants' users send to a Unix socket
     Serve(serve::Args),
+    /// Answer one request of the Salt extension
+    #[command(hide = true)]
+    Bridge,
 }
 
 fn main() -> ExitCode {
@@ -67,6 +71,7 @@ fn main() -> ExitCode {
         }
     };
     let outcome = match command {
+        Command::Bridge => bridge::run(&common),
         Command::Call(args) => call::run(args, &common),
         Command::Policy(args) => policy::run(args, &common),
         Command::Journal(args) => journal::run(args, &common),

@@ -13,6 +13,16 @@ use crate::dispatch::StateRun;
 use crate::error::Error;
 
 impl Caller {
+    /// Runs a state's reaction to `watch` by itself, and gives Salt's result.
+    pub(crate) fn react(&self, function: &str, args: &Dict, test: bool) -> Result<Dict, Error> {
+        let run = StateRun {
+            test,
+            watch: true,
+            requisites: Vec::new(),
+        };
+        self.apply(function, args, run).map(to_dict)
+    }
+
     /// This caller, acting for one state.
     fn for_state(&self, state: &Context<'_>) -> Self {
         let call = self.call.clone().with_state(state.id);

@@ -15,6 +15,7 @@ use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::{FileServer, Roots};
 use crate::memory::Memory;
+use crate::pillar::Pillar;
 use crate::registry::Code;
 use crate::{Config, Minion, Request, Return};
 
@@ -38,7 +39,8 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn run(minion: &Minion, request: Request) -> Result<Return> {
         let job = Arc::new(Self::new(minion, &request)?);
-        let caller = Caller::author(job.clone());
+        let mut caller = Caller::author(job.clone());
+        caller.pillar = Arc::new(Pillar::new(request.pillar_overrides.clone(), None));
         let kwargs = job.with_publication(&request);
         let result = caller.execute(&request.function, &request.args, &kwargs);
         for note in caller.call.take_notes() {

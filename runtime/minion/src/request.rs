@@ -15,6 +15,8 @@ pub struct Request {
     pub args: Vec<Value>,
     /// Its named arguments.
     pub kwargs: Dict,
+    /// Pillar to lay over the minion's own, as a state run's `pillar=` does.
+    pub pillar_overrides: Option<Dict>,
     /// The tenant whose bounds apply, if not only the minion's.
     pub tenant: Option<String>,
     /// The job's id. By default it is the time, as in Salt.

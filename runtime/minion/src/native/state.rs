@@ -54,6 +54,8 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "Runs states that are given as high data."),
     function!("low(data, queue=, **kwargs)", run, low,
         "Runs one state that is given as low data: state, fun, name and its arguments."),
+    function!("react(fun, data, queue=, **kwargs)", run, react,
+        "Runs a state function's reaction to watch, with a map of arguments, and not the state."),
     function!("template(tem, queue=, **kwargs)", run, template,
         "Applies an SLS file that is outside the state tree."),
     function!("template_str(tem, queue=, **kwargs)", run, template_str,
@@ -153,6 +155,12 @@ fn low(session: &Session, args: &Args) -> Answer {
         .as_dict()
         .and_then(|results| results.values().next())
         .unwrap_or(results))
+}
+
+fn react(session: &Session, args: &Args) -> Answer {
+    let (function, data) = (args.text("fun", ""), args.dict("data")?.unwrap_or_default());
+    let result = (session.caller).react(&function, &data, session.options.test)?;
+    Ok(result.into())
 }
 
 fn high(session: &Session, args: &Args) -> Answer {

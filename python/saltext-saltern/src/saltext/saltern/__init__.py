@@ -1,0 +1,1 @@
+"""Makes the modules that Saltern has installed callable in a Python minion."""

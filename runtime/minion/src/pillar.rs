@@ -1,6 +1,6 @@
 //! A job's pillar.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_states::{Options, compile_pillar};
@@ -17,6 +17,7 @@ pub(crate) struct Pillar {
     /// What `pillarenv=` gave.
     environment: Option<String>,
     data: Mutex<Option<Dict>>,
+    variable: OnceLock<Dict>,
 }
 
 impl Pillar {
@@ -24,7 +25,7 @@ impl Pillar {
         Self {
             overrides,
             environment,
-            data: Mutex::default(),
+            ..Self::default()
         }
     }
 
@@ -32,6 +33,14 @@ impl Pillar {
         self.data
             .lock()
             .get_or_insert_with(|| self.compile(caller))
+            .clone()
+    }
+
+    /// The variable `pillar` of state files. As in Salt it is a copy, which they all share: what they
+    /// change there does not show in `pillar.get`, nor the other way round.
+    pub(crate) fn variable(&self, caller: &Caller) -> Dict {
+        self.variable
+            .get_or_init(|| self.data(caller).deep_copy())
             .clone()
     }
 

@@ -58,6 +58,12 @@ impl<'a> Templates<'a> {
         let source = source.ok_or_else(|| Error::NotFound(format!("{} has gone", file.path)))?;
         let mut context = self.context(file.saltenv, &file.defaults.cloned().unwrap_or_default());
         context.sls = file.sls;
+        if context.variables.get("pillar").and_then(|it| it.id()) == Some(self.caller.pillar().id())
+        {
+            context
+                .variables
+                .insert("pillar", self.caller.pillar.variable(&self.caller));
+        }
         Ok(self.caller.job.renderer()?.render_data(&source, &context)?)
     }
 }

@@ -205,7 +205,9 @@ impl Grant {
             .iter()
             .fold(mode, |mode, ceiling| mode & !ceiling.cleared);
         let mut remedy = format!("give it a mode such as '{fitting:04o}'");
-        remedy.extend(broken.lift.iter().map(|lift| format!(", or {lift}")));
+        let lift = broken.lift.as_deref();
+        remedy += ", or ";
+        remedy += lift.unwrap_or("set enforce: false, which lifts every rule");
         let mut denial = self.deny(
             &Request::path(Capability::Write, path),
             Reason::Rule,

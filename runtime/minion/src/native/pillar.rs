@@ -1,6 +1,6 @@
 //! `pillar`: reading the minion's data.
 //!
-//! As in Salt 3008, these return copies, and mask the values when a job asks for them directly.
+//! As in Salt 3008, these return aliases, and mask the values when a job asks for them directly.
 
 use saltern_value::{Dict, MAX_DEPTH, Value, merge};
 
@@ -104,7 +104,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let option = |name| caller.job.option(name).is_some_and(|it| it.is_true());
     let default = args.default();
     let value = match (
-        found.as_ref().map(copied),
+        found,
         args.flag("merge", false).then(|| default.deep_copy()),
     ) {
         (Some(Value::Dict(own)), Some(Value::Dict(merged))) => {
@@ -165,9 +165,9 @@ fn items(caller: &Caller, args: &Args) -> Result<Value> {
         .option("pillar_mask_output")
         .is_some_and(|it| !it.is_true());
     Ok(if never_masks && args.get("unmask").is_none() {
-        copied(&all)
+        all.deep_copy()
     } else {
-        shown(caller, args, &all)
+        shown(caller, args, &all.deep_copy())
     })
 }
 
@@ -180,7 +180,7 @@ fn raw(caller: &Caller, args: &Args) -> Result<Value> {
         None => caller.pillar().into(),
     };
     Ok(if args.get("unmask").is_none_or(|it| it.is_true()) {
-        copied(&value)
+        value
     } else {
         masked(&value)
     })
@@ -211,15 +211,11 @@ fn shown(caller: &Caller, args: &Args, value: &Value) -> Value {
     if hides(caller, args) {
         masked(value)
     } else {
-        copied(value)
+        value.clone()
     }
 }
 
 /// Its dicts stay ordered, so that the `yaml` filter does not sort them.
-fn copied(value: &Value) -> Value {
-    value.deep_copy()
-}
-
 fn masked(value: &Value) -> Value {
     map_scalars(
         value,

@@ -1,0 +1,1 @@
+shared: {seen: [start]}

@@ -1,0 +1,122 @@
+//! Reaching another repository: its URL, the keys and passwords for it, and its refs.
+
+use std::collections::BTreeMap;
+
+use saltern_sdk::process::Command;
+use saltern_sdk::{Args, Needs, Result, bail, needs, path};
+
+use crate::repository::read;
+
+/// What [`Keys`] needs.
+pub const KEYS: Needs = needs![environment("GIT_SSH_COMMAND", when = "identity")];
+
+/// Object IDs, by the full names of their refs.
+pub type Refs = BTreeMap<String, String>;
+
+/// The keys for an SSH remote.
+#[derive(Args)]
+pub struct Keys {
+    /// The paths of private keys without a passphrase, which the user can read.
+    identity: Vec<String>,
+}
+
+impl Keys {
+    /// Has a command offer them.
+    pub fn offer(&self, command: Command<'static>) -> Result<Command<'static>> {
+        if self.identity.is_empty() {
+            return Ok(command);
+        }
+        let mut ssh = "ssh -o IdentitiesOnly=yes -o BatchMode=yes".to_owned();
+        for key in self.identity.iter().map(|key| path::expand_user(key)) {
+            if key.starts_with("salt://") {
+                bail!(
+                    "identity '{key}' is not supported: put the key in place with file.managed, and give its path"
+                );
+            }
+            if !key.starts_with('/') {
+                bail!("identity '{key}' is not an absolute path");
+            }
+            // git reads this variable as a shell would.
+            ssh += &format!(" -i '{}'", key.replace('\'', r"'\''"));
+        }
+        Ok(command.env("GIT_SSH_COMMAND", ssh))
+    }
+}
+
+/// The login for an HTTPS remote.
+#[derive(Args)]
+pub struct Login {
+    /// A user or a token. It becomes part of the remote's URL, as the password does.
+    https_user: Option<String>,
+    /// That user's password.
+    https_pass: Option<String>,
+}
+
+impl Login {
+    /// `url` with the login in it.
+    pub fn add_to(&self, url: &str) -> Result<String> {
+        let login = match (&self.https_user, &self.https_pass) {
+            (None, None) => return Ok(url.to_owned()),
+            (None, Some(_)) => bail!("https_pass needs https_user"),
+            (Some(user), None) => escape(user),
+            (Some(user), Some(password)) => format!("{}:{}", escape(user), escape(password)),
+        };
+        let Some(place) = url.strip_prefix("https://") else {
+            bail!("Basic Auth only supported for HTTPS");
+        };
+        Ok(format!("https://{login}@{place}"))
+    }
+}
+
+/// Escapes what would end a URL's login early. A `%` stays, since Salt has people escape by hand.
+fn escape(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        '\0'..=' ' | '/' | '@' | '?' | '#' => format!("%{:02X}", u32::from(c)),
+        _ => c.to_string(),
+    });
+    escaped.collect()
+}
+
+/// `text` without the login of any HTTP URL in it.
+pub fn redact(text: &str) -> String {
+    let (mut clean, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("://") {
+        clean.extend([before, "://"]);
+        let host = after.split(['/', ' ', '\n']).next().unwrap_or(after);
+        let is_http = before.ends_with("http") || before.ends_with("https");
+        rest = after;
+        if let Some(at) = host.rfind('@').filter(|_| is_http) {
+            clean += "<redacted>";
+            rest = &after[at..];
+        }
+    }
+    clean + rest
+}
+
+/// Runs a `git ls-remote`.
+pub fn list(command: &Command) -> Result<Refs> {
+    let listing = read(command)?;
+    let pairs = listing.lines().filter_map(|line| line.split_once('\t'));
+    Ok(pairs
+        .map(|(id, name)| (name.to_owned(), id.to_owned()))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_password_survives_redaction() {
+        let login = Login {
+            https_user: Some("me".into()),
+            https_pass: Some("a/b@c d".into()),
+        };
+        let url = login.add_to("https://git.example/a@b").unwrap();
+        assert_eq!(
+            redact(&format!("from {url} to ssh://git@git.example/x")),
+            "from https://<redacted>@git.example/a@b to ssh://git@git.example/x"
+        );
+        assert!(login.add_to("http://git.example/").is_err());
+    }
+}

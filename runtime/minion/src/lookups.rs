@@ -10,6 +10,10 @@ impl Lookups for Caller {
         saltern_machine::users::home(Some(user.unwrap_or(&self.uid().to_string())))
     }
 
+    fn setting(&self, name: &str) -> Option<Value> {
+        crate::native::setting(self, name)
+    }
+
     /// A policy in pillar wins over one in the options. It is a map, or a list of maps.
     fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value> {
         let named = |policies: Option<Value>| policies?.get(policy).filter(Value::is_true);

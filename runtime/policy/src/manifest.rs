@@ -264,7 +264,7 @@ impl Function {
         for name in self
             .needs
             .iter()
-            .flat_map(|need| need.shape.arguments().chain(need.when()))
+            .flat_map(|need| need.shape.arguments().chain(need.when().map(|name| name.strip_prefix('!').unwrap_or(name))))
         {
             let aliased = self
                 .params

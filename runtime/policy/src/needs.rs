@@ -105,10 +105,11 @@ impl Needs {
         let is_set = |value: Value| value.is_true() || matches!(value, Value::Int(0));
         let mut needs = Self::default();
         for need in &function.needs {
-            if need
-                .when()
-                .is_some_and(|name| !argument(name).is_some_and(is_set))
-            {
+            let holds = |condition: &str| match condition.strip_prefix('!') {
+                Some(name) => !argument(name).is_some_and(is_set),
+                None => argument(condition).is_some_and(is_set),
+            };
+            if !need.when().is_none_or(holds) {
                 continue;
             }
             let can = need.capability();

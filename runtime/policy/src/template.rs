@@ -15,6 +15,11 @@ pub trait Lookups {
 
     /// One entry, such as `signing_cert`, of the signing policy called `policy`.
     fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value>;
+
+    /// A setting such as `hosts.file`: an option, or else a grain, a pillar value or Salt's default.
+    fn setting(&self, _name: &str) -> Option<Value> {
+        None
+    }
 }
 
 /// Lookups that find nothing.
@@ -41,7 +46,13 @@ pub(crate) struct Template {
 #[derive(Clone, Debug)]
 enum Piece {
     Text(Vec<u8>),
-    Argument { name: String, steps: Vec<Step> },
+    Value { origin: Origin, steps: Vec<Step> },
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Argument(String),
+    Setting(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +66,8 @@ enum Step {
     Basename,
     Fixed,
     Home,
+    /// A path of the user whom this argument names.
+    OfUser(String),
     Policy(String),
 }
 
@@ -106,9 +119,19 @@ impl Template {
 
     /// The names of the arguments that it uses.
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
-        self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Argument { name, .. } => Some(name.as_str()),
+        let values = self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Value { origin, steps } => Some((origin, steps)),
             Piece::Text(_) => None,
+        });
+        values.flat_map(|(origin, steps)| {
+            let own = match origin {
+                Origin::Argument(name) => Some(name.as_str()),
+                Origin::Setting(_) => None,
+            };
+            own.into_iter().chain(steps.iter().filter_map(|step| match step {
+                Step::OfUser(name) => Some(name.as_str()),
+                _ => None,
+            }))
         })
     }
 
@@ -116,7 +139,7 @@ impl Template {
     pub fn is_list(&self) -> bool {
         self.pieces.iter().any(|piece| {
             let spreads = |step: &Step| matches!(step, Step::Keys | Step::Values | Step::Split);
-            matches!(piece, Piece::Argument { steps, .. } if steps.iter().any(spreads))
+            matches!(piece, Piece::Value { steps, .. } if steps.iter().any(spreads))
         })
     }
 
@@ -130,12 +153,16 @@ impl Template {
         for (index, piece) in self.pieces.iter().enumerate() {
             let choices = match piece {
                 Piece::Text(text) => vec![text.clone()],
-                Piece::Argument { name, steps } => {
-                    let start = vec![argument(name).unwrap_or_default()];
+                Piece::Value { origin, steps } => {
+                    let start = match origin {
+                        Origin::Argument(name) => argument(name),
+                        Origin::Setting(name) => lookups.setting(name),
+                    };
+                    let start = vec![start.unwrap_or_default()];
                     let values = steps.iter().fold(start, |values, step| {
                         values
                             .iter()
-                            .flat_map(|value| step.apply(value, lookups))
+                            .flat_map(|value| step.apply(value, argument, lookups))
                             .collect()
                     });
                     values
@@ -206,12 +233,33 @@ fn expand_user(path: Vec<u8>, lookups: &dyn Lookups) -> Vec<u8> {
     expanded.unwrap_or(path)
 }
 
+/// A path as sshd reads `AuthorizedKeysFile`: with `%u`, `%h` and `%%`, from the user's home folder.
+fn of_user(path: &str, user: &str, lookups: &dyn Lookups) -> Option<String> {
+    let home = lookups.home(Some(user))?;
+    let mut expanded = String::new();
+    let mut characters = path.chars();
+    while let Some(character) = characters.next() {
+        match (character, (character == '%').then(|| characters.next())) {
+            (_, None | Some(Some('%'))) => expanded.push(character),
+            (_, Some(Some('u'))) => expanded.push_str(user),
+            (_, Some(Some('h'))) => expanded.push_str(&home),
+            _ => return None,
+        }
+    }
+    match expanded.chars().next()? {
+        '/' => Some(expanded),
+        _ => Some(format!("{home}/{expanded}")),
+    }
+}
+
 /// Parses what stands between braces.
 fn placeholder(text: &str) -> Result<Piece, String> {
     let mut filters = text.split('|');
-    let mut name = None;
+    let head = filters.next().unwrap_or_default();
+    let mut origin = head.strip_prefix('$').map(|name| Origin::Setting(name.to_owned()));
+    let is_argument = origin.is_none();
     let mut steps = Vec::new();
-    for part in filters.next().unwrap_or_default().split('.') {
+    for part in head.split('.').filter(|_| is_argument) {
         let (word, mut brackets) = part.split_at(part.find('[').unwrap_or(part.len()));
         if word.is_empty()
             || !word
@@ -220,8 +268,8 @@ fn placeholder(text: &str) -> Result<Piece, String> {
         {
             return Err(format!("has {{{text}}}, which does not name an argument"));
         }
-        match name {
-            None => name = Some(word.to_owned()),
+        match origin {
+            None => origin = Some(Origin::Argument(word.to_owned())),
             Some(_) => {
                 // An entry is looked up in each map of a list, not in those maps' keys.
                 steps.pop_if(|step| *step == Step::Keys);
@@ -239,29 +287,30 @@ fn placeholder(text: &str) -> Result<Piece, String> {
         }
     }
     for filter in filters {
-        steps.push(match (filter, filter.strip_prefix("policy:")) {
+        steps.push(match (filter, filter.split_once(':').filter(|(_, word)| !word.is_empty())) {
             ("dirname", _) => Step::Dirname,
             ("basename", _) => Step::Basename,
             ("fixed", _) => Step::Fixed,
             ("home", _) => Step::Home,
             ("split", _) => Step::Split,
             ("package", _) => Step::Package,
-            (_, Some(entry)) if !entry.is_empty() => Step::Policy(entry.to_owned()),
+            (_, Some(("policy", entry))) => Step::Policy(entry.to_owned()),
+            (_, Some(("of", user))) => Step::OfUser(user.to_owned()),
             _ => {
                 return Err(format!(
-                    "has the filter {filter}: use dirname, basename, fixed, home, split, package or policy:ENTRY"
+                    "has the filter {filter}: use dirname, basename, fixed, home, split, package, of:ARGUMENT or policy:ENTRY"
                 ));
             }
         });
     }
-    Ok(Piece::Argument {
-        name: name.unwrap_or_default(),
+    Ok(Piece::Value {
+        origin: origin.expect("splitting a text gives at least one part"),
         steps,
     })
 }
 
 impl Step {
-    fn apply(&self, value: &Value, lookups: &dyn Lookups) -> Vec<Value> {
+    fn apply(&self, value: &Value, argument: &dyn Fn(&str) -> Option<Value>, lookups: &dyn Lookups) -> Vec<Value> {
         let items = || match value {
             Value::List(list) => list.iter().collect(),
             Value::Tuple(items) => items.to_vec(),
@@ -279,6 +328,12 @@ impl Step {
             (Self::Home, Value::None) => one(lookups.home(None).map(Value::from)),
             (Self::Home, Value::Str(_) | Value::Int(_)) => {
                 one(lookups.home(Some(&value.to_str())).map(Value::from))
+            }
+            (Self::OfUser(name), Value::Str(path)) if path.starts_with('/') && argument(name).is_none_or(|user| user.is_none()) => vec![value.clone()],
+            (Self::OfUser(name), Value::Str(path)) => {
+                let users = argument(name).filter(|users| !users.is_none());
+                let users = users.into_iter().flat_map(|users| users.items().unwrap_or_else(|| vec![users]));
+                users.filter_map(|user| of_user(path, &user.to_str(), lookups)).map(Value::from).collect()
             }
             (Self::Policy(entry), Value::Str(policy)) => one(lookups.signing_policy(policy, entry)),
             (Self::Split, Value::Str(text)) => {

@@ -30,6 +30,8 @@ use serde_json::json;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
+pub(crate) use config::setting;
+
 static MODULES: &[(&str, &[Native])] = &[
     ("config", config::FUNCTIONS),
     ("cp", cp::FUNCTIONS),
@@ -43,6 +45,7 @@ static MODULES: &[(&str, &[Native])] = &[
     ("mine", mine::FUNCTIONS),
     ("network", network::FUNCTIONS),
     ("pillar", pillar::FUNCTIONS),
+    ("saltutil", grains::REFRESH),
     ("sdb", sdb::FUNCTIONS),
     ("slsutil", slsutil::FUNCTIONS),
     ("state", state::FUNCTIONS),

@@ -46,6 +46,10 @@ impl Lookups for Host {
         Some(format!("/home/{}", user.unwrap_or("me")))
     }
 
+    fn setting(&self, name: &str) -> Option<Value> {
+        (name == "hosts.file").then(|| "/etc/hosts".into())
+    }
+
     fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value> {
         Some(format!("/pki/{policy}/{entry}").into())
     }

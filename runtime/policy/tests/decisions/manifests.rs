@@ -77,6 +77,34 @@ fn templates_bind_to_their_arguments_and_no_further() {
         &["write /home/me/.ssh/keys"],
     );
     binds(
+        "write",
+        &["{config|of:user}"],
+        "user: [ann, bob]",
+        &["write /home/ann/.ssh/keys", "write /home/bob/.ssh/keys"],
+        &["write /home/me/.ssh/keys"],
+    );
+    binds(
+        "write",
+        &["{config|of:user}"],
+        "{user: ann, config: '/keys/%u%%'}",
+        &["write /keys/ann%"],
+        &["write /keys/bob%", "write /home/ann/keys/ann%"],
+    );
+    binds(
+        "write",
+        &["{config|of:user}", "{all|of:user}"],
+        "all: /keys",
+        &["write /keys"],
+        &["write /home/me/.ssh/keys"],
+    );
+    binds(
+        "write",
+        &["{$hosts.file}", "{$unset}"],
+        "unset: /a",
+        &["write /etc/hosts"],
+        &["write /a"],
+    );
+    binds(
         "read",
         &["{name|dirname}", "{user|home}"],
         "name: /a/b",

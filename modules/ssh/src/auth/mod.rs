@@ -1,0 +1,211 @@
+//! `authorized_keys` files.
+
+pub mod functions;
+pub mod states;
+
+use saltern_lines::{Line, Lines};
+use saltern_sdk::{Args, Result, ResultExt, bail, sources};
+
+use crate::key::{self, Fingerprints};
+use crate::place::Place;
+
+const INVALID: &str = "Invalid public ssh key, most likely has spaces or invalid syntax";
+
+/// One line of the file.
+#[derive(Clone, PartialEq)]
+struct Key {
+    /// Joined by commas.
+    options: String,
+    enc: String,
+    key: String,
+    comment: String,
+}
+
+impl Key {
+    /// Reads a line as sshd does: the options end at the first blank outside quotes.
+    fn parse(line: &str) -> Option<Self> {
+        let line = line.trim();
+        let first = split_unquoted(line, &[' ', '\t'])
+            .next()
+            .filter(|first| !first.starts_with('#'))?;
+        let options = if key::is_type(first) { "" } else { first };
+        let mut words = line[options.len()..].split_whitespace();
+        Some(Self {
+            options: options.into(),
+            enc: words.next().filter(|word| key::is_type(word))?.into(),
+            key: words.next()?.into(),
+            comment: Vec::from_iter(words).join(" "),
+        })
+    }
+
+    fn new(key: &str, enc: &str, comment: &str, options: &[Line]) -> Result<Self> {
+        Ok(Self {
+            options: join(options),
+            enc: key::full_type(enc)?.into(),
+            key: key.into(),
+            comment: Vec::from_iter(comment.split_whitespace()).join(" "),
+        })
+    }
+
+    fn line(&self) -> String {
+        let Self {
+            options,
+            enc,
+            key,
+            comment,
+        } = self;
+        format!("{options} {enc} {key} {comment}")
+            .trim_start()
+            .into()
+    }
+
+    /// Whether sshd would read its line as this key, and no part of it as another.
+    fn is_valid(&self) -> bool {
+        key::is_base64(&self.key) && Self::parse(&self.line()).as_ref() == Some(self)
+    }
+}
+
+fn join(options: &[Line]) -> String {
+    Vec::from_iter(options.iter().map(|option| &**option)).join(",")
+}
+
+fn split_unquoted<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<Item = &'a str> {
+    let (mut quoted, mut escaped) = (false, false);
+    text.split(move |c| {
+        quoted ^= c == '"' && !escaped;
+        escaped = c == '\\';
+        !quoted && separators.contains(&c)
+    })
+}
+
+/// The keys in a source, with `options` in place of their own if there are any.
+fn fetch(source: &str, options: &[Line]) -> Result<Vec<Key>> {
+    let Some(fetched) = sources::fetch(source, None).optional()? else {
+        bail!("Failed to add the ssh key. Source file {source} is missing");
+    };
+    let file = Lines::decode(&fetched.content.to_bytes()?, None, source)?;
+    let mut keys: Vec<_> = file
+        .lines
+        .iter()
+        .filter_map(|line| Key::parse(line))
+        .filter(Key::is_valid)
+        .collect();
+    if keys.is_empty() {
+        bail!("No keys detected in {source}. Is file properly formatted?");
+    }
+    for key in keys.iter_mut().filter(|_| !options.is_empty()) {
+        key.options = join(options);
+    }
+    Ok(keys)
+}
+
+/// Which of a user's files.
+#[derive(Args)]
+struct Config {
+    /// The file, from the user's home folder. `%u` is the user's name, and `%h` that folder.
+    #[arg(default = ".ssh/authorized_keys")]
+    config: String,
+    #[arg(flatten)]
+    fingerprints: Fingerprints,
+}
+
+/// What a key takes to be in the file, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Edit {
+    Exists,
+    Add,
+    Update,
+}
+
+impl Edit {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Exists => "exists",
+            Self::Add => "add",
+            Self::Update => "update",
+        }
+    }
+}
+
+/// A user's file. A user who does not exist yet has an empty one.
+struct Authorized {
+    place: Option<Place>,
+    file: Lines,
+    changed: bool,
+}
+
+impl Authorized {
+    fn read(user: &str, config: &Config) -> Result<Self> {
+        let place = Place::of(user, &config.config)?;
+        let file = place
+            .as_ref()
+            .map(|place| Lines::read(&place.path))
+            .transpose()?;
+        Ok(Self {
+            place,
+            file: file.unwrap_or_default(),
+            changed: false,
+        })
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        self.file.lines.iter().filter_map(|line| Key::parse(line))
+    }
+
+    fn set(&mut self, wanted: &Key) -> Result<Edit> {
+        if !wanted.is_valid() {
+            bail!("{INVALID}");
+        }
+        let found: Vec<_> = self
+            .file
+            .lines
+            .iter()
+            .filter_map(|line| holding(line, &wanted.key))
+            .collect();
+        let edit = match found.iter().all(|key| key == wanted) {
+            _ if found.is_empty() => Edit::Add,
+            true => return Ok(Edit::Exists),
+            false => Edit::Update,
+        };
+        self.file.replace(
+            |line| holding(line, &wanted.key).is_some(),
+            Some(wanted.line()),
+        );
+        self.changed = true;
+        Ok(edit)
+    }
+
+    /// Says whether the key was there.
+    fn remove(&mut self, key: &str) -> bool {
+        let count = self.file.lines.len();
+        self.file.lines.retain(|line| holding(line, key).is_none());
+        let removed = self.file.lines.len() < count;
+        self.changed |= removed;
+        removed
+    }
+
+    /// Whether there is a user, with any home folder that the file needs.
+    fn can_be_saved(&self) -> Result<bool> {
+        self.place
+            .as_ref()
+            .map_or(Ok(false), |place| Ok(!place.lacks_home()?))
+    }
+
+    /// Writes it, if it was edited.
+    fn save(&self) -> Result<()> {
+        match &self.place {
+            _ if !self.changed => Ok(()),
+            Some(place) if self.can_be_saved()? => place.write(&self.file),
+            _ => bail!(
+                "Failed to add the ssh key. Is the home directory available, and/or does the key file exist?"
+            ),
+        }
+    }
+}
+
+/// A line's entry, if it is for `key`.
+fn holding(line: &str, key: &str) -> Option<Key> {
+    line.contains(key)
+        .then(|| Key::parse(line))?
+        .filter(|found| found.key == key)
+}

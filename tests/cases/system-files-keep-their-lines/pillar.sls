@@ -1,0 +1,1 @@
+hosts.file: {{ pillar.root }}/hosts

@@ -14,6 +14,7 @@ mod pkg;
 mod render;
 mod states;
 pub mod support;
+mod system_files;
 mod tenants;
 mod x509;
 
@@ -34,6 +35,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     pkg::trials,
     states::trials,
     tenants::trials,
+    system_files::trials,
     x509::trials,
 ];
 

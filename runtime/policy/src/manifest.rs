@@ -261,11 +261,12 @@ impl Function {
             }
         }
         let open = self.param_of_kind(ParamKind::Rest).is_some();
-        for name in self
-            .needs
-            .iter()
-            .flat_map(|need| need.shape.arguments().chain(need.when().map(|name| name.strip_prefix('!').unwrap_or(name))))
-        {
+        for name in self.needs.iter().flat_map(|need| {
+            need.shape.arguments().chain(
+                need.when()
+                    .map(|name| name.strip_prefix('!').unwrap_or(name)),
+            )
+        }) {
             let aliased = self
                 .params
                 .iter()

@@ -128,10 +128,11 @@ impl Template {
                 Origin::Argument(name) => Some(name.as_str()),
                 Origin::Setting(_) => None,
             };
-            own.into_iter().chain(steps.iter().filter_map(|step| match step {
-                Step::OfUser(name) => Some(name.as_str()),
-                _ => None,
-            }))
+            own.into_iter()
+                .chain(steps.iter().filter_map(|step| match step {
+                    Step::OfUser(name) => Some(name.as_str()),
+                    _ => None,
+                }))
         })
     }
 
@@ -256,7 +257,9 @@ fn of_user(path: &str, user: &str, lookups: &dyn Lookups) -> Option<String> {
 fn placeholder(text: &str) -> Result<Piece, String> {
     let mut filters = text.split('|');
     let head = filters.next().unwrap_or_default();
-    let mut origin = head.strip_prefix('$').map(|name| Origin::Setting(name.to_owned()));
+    let mut origin = head
+        .strip_prefix('$')
+        .map(|name| Origin::Setting(name.to_owned()));
     let is_argument = origin.is_none();
     let mut steps = Vec::new();
     for part in head.split('.').filter(|_| is_argument) {
@@ -310,7 +313,12 @@ fn placeholder(text: &str) -> Result<Piece, String> {
 }
 
 impl Step {
-    fn apply(&self, value: &Value, argument: &dyn Fn(&str) -> Option<Value>, lookups: &dyn Lookups) -> Vec<Value> {
+    fn apply(
+        &self,
+        value: &Value,
+        argument: &dyn Fn(&str) -> Option<Value>,
+        lookups: &dyn Lookups,
+    ) -> Vec<Value> {
         let items = || match value {
             Value::List(list) => list.iter().collect(),
             Value::Tuple(items) => items.to_vec(),
@@ -329,11 +337,20 @@ impl Step {
             (Self::Home, Value::Str(_) | Value::Int(_)) => {
                 one(lookups.home(Some(&value.to_str())).map(Value::from))
             }
-            (Self::OfUser(name), Value::Str(path)) if path.starts_with('/') && argument(name).is_none_or(|user| user.is_none()) => vec![value.clone()],
+            (Self::OfUser(name), Value::Str(path))
+                if path.starts_with('/') && argument(name).is_none_or(|user| user.is_none()) =>
+            {
+                vec![value.clone()]
+            }
             (Self::OfUser(name), Value::Str(path)) => {
                 let users = argument(name).filter(|users| !users.is_none());
-                let users = users.into_iter().flat_map(|users| users.items().unwrap_or_else(|| vec![users]));
-                users.filter_map(|user| of_user(path, &user.to_str(), lookups)).map(Value::from).collect()
+                let users = users
+                    .into_iter()
+                    .flat_map(|users| users.items().unwrap_or_else(|| vec![users]));
+                users
+                    .filter_map(|user| of_user(path, &user.to_str(), lookups))
+                    .map(Value::from)
+                    .collect()
             }
             (Self::Policy(entry), Value::Str(policy)) => one(lookups.signing_policy(policy, entry)),
             (Self::Split, Value::Str(text)) => {

@@ -139,7 +139,9 @@ impl Layer {
 /// A setting by its whole name, for the templates of a manifest.
 pub(crate) fn setting(caller: &Caller, name: &str) -> Option<Value> {
     let layers = [Layer::Options, Layer::Grains, Layer::Pillar, Layer::BuiltIn];
-    layers.into_iter().find_map(|layer| layer.get(caller, name, ""))
+    layers
+        .into_iter()
+        .find_map(|layer| layer.get(caller, name, ""))
 }
 
 fn get(caller: &Caller, args: &Args) -> Result<Value> {

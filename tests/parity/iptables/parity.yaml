@@ -12,3 +12,5 @@ differences:
     reason: A chain that cannot go is refused before it is emptied.
   - at: '*: file /srv/used: contents'
     reason: A chain that cannot go keeps its rules.
+  - at: "calls: call iptables.check *-j DROP': failed"
+    reason: False is an answer, not a failure.

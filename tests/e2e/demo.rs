@@ -19,10 +19,10 @@ fn converges_refuses_and_rests() -> Result<()> {
     else {
         anyhow::bail!("the demo has four steps:\n{output}");
     };
-    assert!(first.contains("Succeeded: 7 (changed=6)"), "{first}");
+    assert!(first.contains("Succeeded: 11 (changed=10)"), "{first}");
     assert!(verified.contains("server.crt: OK"), "{verified}");
     assert!(refused.contains("Denied by policy"), "{refused}");
-    assert!(second.contains("Succeeded: 7\n"), "{second}");
+    assert!(second.contains("Succeeded: 11\n"), "{second}");
     assert!(!output.contains("not-a-real-password"), "{output}");
     assert_eq!(
         minion.sh("cd shop; stat -c '%n %a' *.conf *.key")?,

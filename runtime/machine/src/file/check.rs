@@ -74,8 +74,13 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
     let verdict = commands
         .iter()
         .try_for_each(|command| judge(&caller, &command.to_str(), &candidate.path));
-    let _ = disk::remove(&candidate, Kind::File);
-    verdict
+    match disk::remove(&candidate, Kind::File) {
+        // Once the file is written, no later run would check it, and so clear this copy.
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            verdict.and(Err(candidate.error("remove", error)))
+        }
+        _ => verdict,
+    }
 }
 
 fn judge(call: &Call, command: &str, file: &Path) -> Result<()> {

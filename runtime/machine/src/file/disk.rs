@@ -1,11 +1,14 @@
 //! The system calls behind each change, with no check. Operations and undo both end here.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::Path;
 
-use rustix::fs::{self, AtFlags, CWD, Gid, Mode, OFlags, Timespec, Timestamps, Uid, XattrFlags};
+use rustix::fs::{
+    self, AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, Uid, XattrFlags,
+};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
@@ -159,7 +162,7 @@ impl NewFile<'_> {
         // A file with no name leaves nothing behind if the job is killed.
         if let Ok(file) = fs::openat(folder, ".", flags | OFlags::TMPFILE, private) {
             let file = self.complete(file.into())?;
-            let link = |name: &std::ffi::OsStr| {
+            let link = |name: &OsStr| {
                 fs::linkat(&file, "", folder, name, AtFlags::EMPTY_PATH).or_else(|_| {
                     fs::linkat(
                         CWD,
@@ -232,30 +235,62 @@ pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()>
 /// Has `make` create something under a temporary name, and renames that to `place`.
 fn swap_in(place: &Place, make: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
     let (folder, name) = (place.folder()?, temporary_name(&place.path));
+    if is_append_only(folder) {
+        return Err(Errno::PERM.into());
+    }
     let clear = || _ = fs::unlinkat(folder, &name, AtFlags::empty());
     clear();
     let result = make(&name).and_then(|()| Ok(fs::renameat(folder, &name, folder, place.name())?));
     result.inspect_err(|_| clear())
 }
 
+/// In such a folder, a temporary name could be neither renamed nor removed.
+fn is_append_only(folder: BorrowedFd<'_>) -> bool {
+    fs::statx(folder, "", AtFlags::EMPTY_PATH, fs::StatxFlags::empty())
+        .is_ok_and(|found| found.stx_attributes.contains(fs::StatxAttributes::APPEND))
+}
+
+/// A folder gets its name last: no later run corrects the mode and owner of a parent that exists.
 pub(crate) fn make_directory(
     place: &Place,
     ownership: Ownership,
     xattrs: Option<&Xattrs>,
 ) -> io::Result<()> {
-    fs::mkdirat(
-        place.folder()?,
-        place.name(),
-        Mode::from_raw_mode(ownership.mode & 0o700),
-    )?;
+    /// Parallel states that need the same parent would share its temporary name.
+    static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+    let make = |name: &OsStr| make_directory_as(place, name, ownership, xattrs);
+    // SELinux labels a folder, such as `.ssh`, by the name that it is made with.
+    if Path::new("/sys/fs/selinux/enforce").exists() || is_append_only(place.folder()?) {
+        return make(place.name());
+    }
+    let _turn = TURN.lock();
+    let (folder, name) = (place.folder()?, temporary_name(&place.path) + "-folder");
+    let clear = || _ = fs::unlinkat(folder, &name, AtFlags::REMOVEDIR);
+    clear();
+    make(name.as_ref())?;
+    // Not every file system can rename without replacing.
+    fs::renameat_with(folder, &name, folder, place.name(), RenameFlags::NOREPLACE).or_else(|_| {
+        clear();
+        make(place.name())
+    })
+}
+
+fn make_directory_as(
+    place: &Place,
+    name: &OsStr,
+    ownership: Ownership,
+    xattrs: Option<&Xattrs>,
+) -> io::Result<()> {
+    let folder = place.folder()?;
+    fs::mkdirat(folder, name, Mode::from_raw_mode(ownership.mode & 0o700))?;
     let finish = || {
-        let made = just_made(place, place.name(), Kind::Directory)?;
+        let made = just_made(place, name, Kind::Directory)?;
         if let Some(xattrs) = xattrs.filter(|xattrs| !xattrs.is_empty()) {
             xattrs.apply(&made.open(OFlags::RDONLY)?, ownership.mode)?;
         }
         set_ownership(&made, ownership)
     };
-    finish().inspect_err(|_| _ = remove(place, Kind::Directory))
+    finish().inspect_err(|_| _ = fs::unlinkat(folder, name, AtFlags::REMOVEDIR))
 }
 
 pub(crate) fn symlink(place: &Place, target: &Path, ownership: Ownership) -> io::Result<()> {
@@ -290,7 +325,7 @@ pub(crate) fn hardlink(place: &Place, target: &Place) -> io::Result<()> {
 }
 
 /// What was just created under `name`, unless the folder's owner has swapped it for something else.
-fn just_made(place: &Place, name: &std::ffi::OsStr, kind: Kind) -> io::Result<Place> {
+fn just_made(place: &Place, name: &OsStr, kind: Kind) -> io::Result<Place> {
     let made = place.sibling(name)?;
     if made.kind() == Some(kind) {
         Ok(made)

@@ -1,12 +1,13 @@
 //! Copies of sources under the cache folder, which the host writes for itself.
 
 use std::borrow::Cow;
-use std::fs::DirBuilder;
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD};
 use url::Url;
 
 use crate::error::{Error, Result};
@@ -36,19 +37,38 @@ pub(super) fn url_path(folder: &Path, saltenv: &str, url: &Url) -> Result<PathBu
     path(folder, &["extrn_files", saltenv, server, &file])
 }
 
-/// Makes a private file at `path` once `fill` has succeeded, and leaves nothing otherwise.
-pub(crate) fn store(
-    path: &Path,
-    fill: impl FnOnce(&mut NamedTempFile) -> Result<()>,
-) -> Result<()> {
+/// Makes a private file at `path` once `fill` has succeeded, and leaves nothing otherwise. Until
+/// then the file has no name, so a killed download leaves nothing either.
+pub(crate) fn store(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    let file = made.and_then(|()| NamedTempFile::new_in(folder));
+    let file = made.and_then(|()| tempfile::tempfile_in(folder));
     let mut file = file.map_err(|error| cannot("write", path, error))?;
     fill(&mut file)?;
-    file.persist(path)
-        .map(drop)
-        .map_err(|failure| cannot("write", path, failure.error))
+    publish(file, folder, path).map_err(|error| cannot("write", path, error))
+}
+
+/// Writers take turns at one temporary name, so each clears what a killed one left.
+fn publish(mut file: File, folder: &Path, path: &Path) -> io::Result<()> {
+    let turn = File::open(folder)?;
+    turn.lock()?;
+    let staged = folder.join(".saltern-staged");
+    let _ = fs::remove_file(&staged);
+    let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let result = rustix::fs::linkat(CWD, unnamed, CWD, &staged, AtFlags::SYMLINK_FOLLOW)
+        // That takes /proc, and a file system that has unnamed files.
+        .or_else(|_| copy(&mut file, &staged))
+        .and_then(|()| fs::rename(&staged, path))
+        .inspect_err(|_| _ = fs::remove_file(&staged));
+    // A child that is between fork and exec shares the lock, so closing would not be enough.
+    turn.unlock().and(result)
+}
+
+fn copy(file: &mut File, path: &Path) -> io::Result<()> {
+    let mut copy = (File::options().write(true).create_new(true).mode(0o600)).open(path)?;
+    file.rewind()?;
+    io::copy(file, &mut copy)?;
+    copy.sync_all()
 }
 
 pub(crate) fn cannot(action: &str, path: &Path, cause: io::Error) -> Error {

@@ -1,7 +1,8 @@
 //! A state's `source:`, in each of its forms.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::Seek;
+use std::path::PathBuf;
 
 use saltern_machine::{Call, Content, file};
 use saltern_policy::{Capability, Request};
@@ -220,14 +221,17 @@ impl<'a> Sources<'a> {
 
     fn download(&self, url: &Url, expected: Option<&Checksum>) -> Result<PathBuf> {
         let path = cache::url_path(self.caller.job.cache_dir(), &self.saltenv, url)?;
-        let verify = |path: &Path| self.verify(url.as_str(), &Content::host_file(path)?, expected);
-        if expected.is_none() || verify(&path).is_err() {
+        let verify = |content: Content| self.verify(url.as_str(), &content, expected);
+        let is_cached = || Content::host_file(&path).is_ok_and(|content| verify(content).is_ok());
+        if expected.is_none() || !is_cached() {
             cache::store(&path, |file| {
                 self.caller
                     .waiting(|| download::get(self.caller, url, self.verify_ssl, file))?;
-                let size = Content::host_file(file.path())?.size();
-                self.caller.call.charge_disk(&path, size)?;
-                verify(file.path())
+                let written = file.rewind().and_then(|()| file.try_clone());
+                let written = written.map_err(|error| cache::cannot("read", &path, error))?;
+                let content = Content::host_open(written, &path)?;
+                self.caller.call.charge_disk(&path, content.size())?;
+                verify(content)
             })?;
         }
         Ok(path)

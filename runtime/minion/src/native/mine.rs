@@ -79,9 +79,7 @@ fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
     let bytes = msgpack::encode(&store.into()).map_err(Error::failed)?;
     let path = caller.job.cache_dir().join(STORE);
     cache::store(&path, |file| {
-        let written = file
-            .write_all(&bytes)
-            .and_then(|()| file.as_file().sync_all());
+        let written = file.write_all(&bytes).and_then(|()| file.sync_all());
         written.map_err(|error| cache::cannot("write", &path, error))
     })?;
     Ok(true.into())

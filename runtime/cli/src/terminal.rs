@@ -6,9 +6,13 @@ use std::io::{self, Write};
 /// Starts every terminal escape sequence.
 pub const ESCAPE: char = '\x1b';
 
-/// `text` with a `?` for each control character but newline, tab and those in `keep`.
+/// `text` with a `?` for each control character but newline, tab and those in `keep`. Those that
+/// reorder the text around them count too.
 pub fn defuse<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
-    let acts = |c: char| c.is_control() && !matches!(c, '\n' | '\t') && !keep.contains(&c);
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let acts = |c: char| {
+        (c.is_control() || reorders(c)) && !matches!(c, '\n' | '\t') && !keep.contains(&c)
+    };
     if text.contains(acts) {
         text.replace("\r\n", "\n").replace(acts, "?").into()
     } else {

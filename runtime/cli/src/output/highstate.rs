@@ -154,7 +154,7 @@ impl Report<'_> {
             let line = format!(" Name: {name} - Function: {function} - Result: {outcome}{times}");
             (warnings.unwrap_or_default() + " ", line)
         };
-        before + &self.painter.paint(state.color(), line)
+        before + &self.painter.paint(state.color(), line.replace('\n', "\\n"))
     }
 
     fn block(&self, state: &State) -> Vec<String> {
@@ -162,6 +162,8 @@ impl Report<'_> {
         let newline = format!("\n{:INDENT$}", "");
         let mut lines = vec![painter.paint(color, "----------")];
         let mut row = |label: &str, value: &str| {
+            // Further lines are indented, so that none can pass for a part of the report.
+            let value = value.replace('\n', &newline);
             lines.push(format!(
                 "    {}",
                 painter.paint(color, format!("{label:>8}: {value}"))
@@ -173,14 +175,7 @@ impl Report<'_> {
             row("Name", &state.name);
         }
         row("Result", &state.field("result").to_str());
-        row(
-            "Comment",
-            &state
-                .field("comment")
-                .to_str()
-                .trim()
-                .replace('\n', &newline),
-        );
+        row("Comment", state.field("comment").to_str().trim());
         if let Some((started, took)) = self.times(state) {
             row("Started", &started.to_str());
             row("Duration", &format!("{took} ms"));

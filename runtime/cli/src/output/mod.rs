@@ -169,9 +169,11 @@ impl Output {
             return written.with_context(|| format!("cannot write {}", path.display()));
         }
         let text = match format {
+            // The painter has seen to the escapes in these: those that are left are its own. A report
+            // is for people even in a pipe, as with `tee`, but any other value may be a script's data.
+            Format::Highstate => terminal::defuse(text, &[ESCAPE]),
             _ if !self.on_terminal => text.into(),
-            // The painter has seen to the escapes in these: those that are left are its own.
-            Format::Highstate | Format::Nested | Format::Key => terminal::defuse(text, &[ESCAPE]),
+            Format::Nested | Format::Key => terminal::defuse(text, &[ESCAPE]),
             _ => terminal::defuse(text, &[]),
         };
         terminal::print(&text).context("cannot write to standard output")

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use saltern_value::{Dict, Value};
 
 use crate::files::{Reader, read_map};
-use crate::{Error, Warning, id, known, paths, sdb};
+use crate::{Error, Limits, Warning, id, known, limits, paths, sdb};
 
 /// The options that `root_dir` is put in front of.
 const UNDER_ROOT: [&str; 6] = [
@@ -30,6 +30,7 @@ pub struct Config {
     set: Dict,
     file: PathBuf,
     root_dir: PathBuf,
+    limits: Limits,
     warnings: Vec<Warning>,
     id: OnceLock<String>,
     all: OnceLock<Dict>,
@@ -66,7 +67,10 @@ impl Config {
         let resolved =
             sdb::resolve(&set.clone().into(), &set).map_err(|cause| Error::new(&file, cause))?;
         let set = resolved.as_dict().cloned().unwrap_or_default();
+        let limits =
+            Limits::read(set.get(limits::OPTION)).map_err(|cause| Error::new(&file, cause))?;
         Ok(Self {
+            limits,
             warnings: reader.warnings,
             ..Self::derive(set, file)
         })
@@ -74,7 +78,16 @@ impl Config {
 
     /// Takes options as they are, reading no file. `folder` is where the policy and grains lie.
     pub fn from_options(folder: &Path, options: &Dict) -> Self {
-        Self::derive(options.deep_copy(), paths::config_file(Some(folder)))
+        let mut config = Self::derive(options.deep_copy(), paths::config_file(Some(folder)));
+        match Limits::read(options.get(limits::OPTION)) {
+            Ok(limits) => config.limits = limits,
+            Err(message) => config.warnings.push(Warning {
+                path: config.file.clone(),
+                line: 1,
+                message,
+            }),
+        }
+        config
     }
 
     fn derive(set: Dict, file: PathBuf) -> Self {
@@ -86,6 +99,7 @@ impl Config {
             set,
             file,
             root_dir,
+            limits: Limits::default(),
             warnings: Vec::new(),
             id: OnceLock::new(),
             all: OnceLock::new(),
@@ -158,6 +172,11 @@ impl Config {
             all.insert("id", self.id());
             all
         })
+    }
+
+    /// The limits that `saltern_limits` sets.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// What the files set that will not do what was meant.

@@ -9,9 +9,11 @@ mod error;
 mod files;
 mod id;
 mod known;
+mod limits;
 mod paths;
 pub mod sdb;
 
 pub use config::{Config, Roots};
 pub use error::{Error, Warning};
 pub use id::{fqdn, hostname};
+pub use limits::Limits;

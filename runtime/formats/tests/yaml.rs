@@ -60,8 +60,15 @@ fn errors_name_the_place_and_the_cause() {
     assert!(error("a:\n  b:\u{a0}1\n  c: 2").contains("no-break space"));
     assert!(error("a: {{ b }}").contains("Jinja"));
     assert!(error("a: 1\n---\nb: 2").starts_with("line 2, column 1: a second YAML document"));
-    assert!(error("[!!str, a]").contains("tag"));
+    assert!(error("[!important, a]").contains("this tag is not known"));
     assert!(!error("password: !hunter2").contains("hunter2"));
+}
+
+#[test]
+fn a_comma_may_follow_a_tag() {
+    let text = "[é, 'hi!, you', !!str, a!, !<tag:yaml.org,2002:str>,b] # no!, no";
+    let plain = "[é, 'hi!, you', '', 'a!', '', b]";
+    assert_eq!(yaml::parse(text).unwrap(), yaml::parse(plain).unwrap());
 }
 
 #[test]

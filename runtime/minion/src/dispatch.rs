@@ -12,7 +12,7 @@ use crate::invocation::Invocation;
 use crate::native::{Access, Args};
 use crate::registry::{Code, Described};
 
-/// How deep functions, and the templates that they render, may call one another.
+/// How deep functions, and the templates that they render, may call one another by default.
 const MAX_DEPTH: usize = 32;
 
 /// What it takes to see everything that a template or a lookup could.
@@ -136,6 +136,7 @@ impl Caller {
             .into_iter()
             .chain(most.filter(|bytes| *bytes > 0))
             .min();
+        limits.transfer = self.job.limits().module_transfer;
         let budget = Budget::new(limits, self.budget.as_ref());
         let author = Caller {
             budget: Some(budget.clone()),
@@ -157,9 +158,10 @@ impl Caller {
     }
 
     fn deeper(&self, name: &str) -> Result<Self> {
-        if self.depth >= MAX_DEPTH {
+        let limit = self.job.limits().nested_calls.unwrap_or(MAX_DEPTH);
+        if self.depth >= limit {
             return Err(Error::Failed(format!(
-                "Cannot call {name}: calls are nested {MAX_DEPTH} deep"
+                "Cannot call {name}: calls are nested {limit} deep (nested_calls)"
             )));
         }
         Ok(Self {

@@ -173,11 +173,7 @@ impl Job {
     }
 
     pub(crate) fn renderer(&self) -> Result<&Renderer> {
-        let make = || {
-            Ok(Renderer::new(saltern_render::Options::from_opts(
-                self.config.opts(),
-            )?))
-        };
+        let make = || self.render_options().map(Renderer::new);
         self.renderer
             .get_or_init(make)
             .as_ref()

@@ -14,6 +14,7 @@ mod files;
 mod history;
 mod invocation;
 mod job;
+mod limits;
 mod lookups;
 mod memory;
 mod minion;

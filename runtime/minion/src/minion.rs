@@ -29,6 +29,9 @@ impl Minion {
 
     /// A minion under the given policy. Nothing is read or compiled until a job needs it.
     pub fn with_policy(config: Config, policy: Policy) -> Self {
+        if let Some(limit) = config.limits().regex_backtracking {
+            saltern_pattern::set_backtrack_limit(limit);
+        }
         let (config, policy) = (Arc::new(config), Arc::new(policy));
         let registry = Arc::new(Registry::new(config.clone(), policy.clone()));
         Self {

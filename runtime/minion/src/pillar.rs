@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_states::{Options, compile_pillar};
+use saltern_states::compile_pillar;
 use saltern_value::{Dict, Value};
 
 use crate::caller::Caller;
@@ -67,7 +67,7 @@ impl Pillar {
             depth: caller.depth,
             ..Caller::author(job.clone())
         };
-        let mut options = Options::read(|key| job.option(key));
+        let mut options = job.state_options();
         options.pillarenv = self.environment.clone().or(options.pillarenv);
 
         let tree = Templates::new(&author, &*job.pillar_files);

@@ -1,15 +1,22 @@
 //! Runs a pattern on `fancy-regex`, compiling each form of it when it is first needed.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fancy_regex::{CompileError, RegexBuilder, RegexInput};
 
 use crate::translate::translate;
 use crate::{Error, Flags, Result, Spans};
 
-/// How many times one search may backtrack. Only patterns with look-around, back references or
-/// word boundaries do, about once for each byte that they pass.
-pub const BACKTRACK_LIMIT: usize = 30_000_000;
+static BACKTRACK_LIMIT: AtomicUsize = AtomicUsize::new(30_000_000);
+
+/// Sets how many times one search may backtrack, instead of 30 million. Only patterns with
+/// look-around, back references or word boundaries do, about once for each byte that they pass.
+///
+/// The whole process shares compiled patterns, and so this limit. Set it before the first search.
+pub fn set_backtrack_limit(limit: usize) {
+    BACKTRACK_LIMIT.store(limit, Relaxed);
+}
 
 /// Where a match must lie.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +88,7 @@ impl Engine {
             pattern += r"\z";
         }
         let built = RegexBuilder::new(&pattern)
-            .backtrack_limit(BACKTRACK_LIMIT)
+            .backtrack_limit(BACKTRACK_LIMIT.load(Relaxed))
             .find_not_empty(goal == Goal::HereNotEmpty)
             .build();
         match built {

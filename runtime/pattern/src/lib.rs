@@ -20,7 +20,7 @@ mod regex;
 mod template;
 mod translate;
 
-pub use engine::BACKTRACK_LIMIT;
+pub use engine::set_backtrack_limit;
 pub use escapes::escape;
 pub use glob::{fnmatch, is_glob};
 pub use regex::{Flags, Match, Regex, Spans};
@@ -35,8 +35,10 @@ pub enum Error {
     /// The replacement is not valid.
     #[error("invalid replacement: {0}")]
     Template(String),
-    /// A search went past [`BACKTRACK_LIMIT`], or kept too many choices open.
-    #[error("the regular expression backtracks too much; avoid nested repeats such as (a+)+")]
+    /// A search went past its [limit](set_backtrack_limit), or kept too many choices open.
+    #[error(
+        "the regular expression backtracks too much (regex_backtracking); avoid nested repeats such as (a+)+"
+    )]
     Backtracking,
 }
 

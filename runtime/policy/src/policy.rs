@@ -63,6 +63,8 @@ pub(crate) struct Rule {
 pub struct Limits {
     /// Bytes of memory.
     pub memory: Option<u64>,
+    /// Bytes that a module may hand to the host at once. The minion sets it, and not the policy.
+    pub transfer: Option<usize>,
     /// Running time.
     pub time: Option<Duration>,
     /// Bytes that one of a tenant's jobs may write.

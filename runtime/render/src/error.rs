@@ -157,6 +157,9 @@ impl Error {
     }
 }
 
+/// How many characters of a line are shown on each side of an error.
+const NEAR: usize = 200;
+
 impl Display for Error {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         out.write_str(self.message())?;
@@ -170,8 +173,11 @@ impl Display for Error {
         {
             write!(out, "\n  {role} {file}:{line}:{column}")?;
             if let Some(text) = text {
-                let shown = text.replace(char::is_control, " ");
-                let indent = " ".repeat(column - 1);
+                // A generated line can be megabytes long, so only the part near the column is shown.
+                let skipped = column.saturating_sub(NEAR);
+                let shown: String = text.chars().skip(skipped).take(2 * NEAR).collect();
+                let shown = shown.replace(char::is_control, " ");
+                let indent = " ".repeat(column - 1 - skipped);
                 write!(out, "\n    | {}\n    | {indent}^", shown.trim_end())?;
             }
         }

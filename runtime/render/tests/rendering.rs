@@ -136,7 +136,7 @@ fn each_limit_stops_a_runaway_template() {
         ("output", "{{ 'x' * 10 ** 12 }}".into()),
         ("output", grow("'x'", "n.x ~ n.x")),
         ("tuple depth", grow("()", "(n.x,)")),
-        ("include depth", "{% include 'again' %}".into()),
+        ("include_depth", "{% include 'again' %}".into()),
         ("nesting", format!("{{{{ 1{} }}}}", "+1".repeat(100_000))),
         (
             "nesting",

@@ -9,6 +9,7 @@ use saltern_policy::Limits;
 const MIB: u64 = 1 << 20;
 const DEFAULT_MEMORY: u64 = 256 * MIB;
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
+const DEFAULT_TRANSFER: usize = 64 << 20;
 
 /// What a call may still use. A call pays for the calls that it makes, too.
 #[derive(Clone, Debug)]
@@ -18,6 +19,7 @@ pub struct Budget(Arc<Account>);
 struct Account {
     memory: u64,
     time: Duration,
+    transfer: usize,
     started: Instant,
     bytes_used: AtomicU64,
     micros_waited: AtomicU64,
@@ -39,11 +41,17 @@ impl Budget {
         Self(Arc::new(Account {
             memory: limits.memory.unwrap_or(DEFAULT_MEMORY),
             time: limits.time.unwrap_or(DEFAULT_TIME),
+            transfer: limits.transfer.unwrap_or(DEFAULT_TRANSFER),
             started: Instant::now(),
             bytes_used: AtomicU64::new(0),
             micros_waited: AtomicU64::new(0),
             caller: caller.cloned(),
         }))
+    }
+
+    /// The most that the guest may pass to the host at once, its return value included.
+    pub(crate) fn transfer(&self) -> usize {
+        self.0.transfer
     }
 
     /// How many calls are open, this one included.

@@ -13,9 +13,6 @@ use crate::bindings::wit::types;
 use crate::host::Host;
 use crate::{Budget, CallError, Outcome, Services};
 
-/// The most that a guest may pass to the host at once, its return value included.
-const MAX_TRANSFER: usize = 64 << 20;
-
 /// A module that is ready to be called.
 pub struct Guest(ModulePre<Host>);
 
@@ -88,9 +85,10 @@ impl Guest {
         context: Context,
         export: impl FnOnce(&Functions, &mut Store<Host>, &String) -> Reply<T>,
     ) -> Result<T, CallError> {
+        let transfer = context.budget.transfer();
         let mut store = Store::new(self.0.engine(), Host::new(context));
         store.limiter(|host| host);
-        store.set_hostcall_fuel(MAX_TRANSFER);
+        store.set_hostcall_fuel(transfer);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().budget.time_left()?;
@@ -109,10 +107,16 @@ impl Guest {
                 Err(CallError::Failed(text))
             }
             Err(trap) => {
-                let cause = host
+                let mut cause = host
                     .panic
                     .take()
                     .unwrap_or_else(|| trap.root_cause().to_string());
+                // wasmtime keeps the type of this error private.
+                if cause.contains("fuel allocated for hostcalls") {
+                    cause = format!(
+                        "it passed more than the limit of {transfer} bytes at once (module_transfer)"
+                    );
+                }
                 Err(CallError::Trapped(format!(
                     "{function} was stopped: {cause}"
                 )))

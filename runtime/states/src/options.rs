@@ -34,6 +34,8 @@ pub struct Options {
     pub disabled_requisites: Vec<String>,
     /// Globs of state functions that may not run: the grain `state_runs_disabled`.
     pub disabled_functions: Vec<String>,
+    /// How deep files may include one another: `sls_include_depth` of `saltern_limits`.
+    pub include_depth: usize,
     /// Seconds east of UTC, for the `start_time` of results.
     pub utc_offset: i32,
     /// The only environment that pillar comes from.
@@ -82,6 +84,7 @@ impl Options {
             state_max_parallel: count("state_max_parallel").unwrap_or(0),
             disabled_requisites: texts("disabled_requisites"),
             disabled_functions: Vec::new(),
+            include_depth: 200,
             utc_offset: 0,
             pillarenv: text("pillarenv")
                 .or_else(|| text("saltenv").filter(|_| flag("pillarenv_from_saltenv", false))),

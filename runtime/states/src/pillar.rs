@@ -7,7 +7,7 @@ use saltern_value::{Dict, Value, dict};
 use crate::options::one_or_many;
 use crate::requisite::first_entry;
 use crate::top::{is_targeted, read_tops};
-use crate::tree::{Catalog, MAX_INCLUDE_DEPTH};
+use crate::tree::Catalog;
 use crate::{Candidate, Errors, Options, Ordered, Selection, Source, Tree};
 
 /// The pillar that a tree gives to `minion`, with `overrides` merged over it.
@@ -189,9 +189,10 @@ impl Compiler<'_> {
             ));
             return Some(data);
         };
-        if depth > MAX_INCLUDE_DEPTH {
+        let limit = self.options.include_depth;
+        if depth > limit {
             self.errors
-                .push(format!("Includes are nested too deeply at SLS '{sls}'"));
+                .push(format!("Includes are nested deeper than the limit of {limit} (sls_include_depth) at SLS '{sls}'"));
             return None;
         }
         let package = match path.ends_with("/init.sls") {

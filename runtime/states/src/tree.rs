@@ -42,9 +42,6 @@ pub struct Source<'a> {
     pub defaults: Option<&'a Dict>,
 }
 
-/// How deep files may include one another.
-pub(crate) const MAX_INCLUDE_DEPTH: usize = 200;
-
 /// A tree seen by SLS name.
 pub(crate) struct Catalog<'a> {
     pub(crate) tree: &'a dyn Tree,

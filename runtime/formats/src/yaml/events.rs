@@ -15,7 +15,6 @@ pub(super) struct Events<'a> {
 
 impl<'a> Events<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // The port panics on a block scalar that ends without a newline, so it always gets one.
         let padding: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
         let mut parser = Parser::new();
@@ -29,9 +28,9 @@ impl<'a> Events<'a> {
     }
 
     pub(super) fn next(&mut self) -> Result<(EventData, Position)> {
-        // It also panics on a tag that a comma follows, as in `[!!str, a]`.
+        // The known panics are avoided. Any other must not end the process.
         let mut event = catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
-            .map_err(|_| Error::at(self.last, "a tag after this point has no value"))?
+            .map_err(|_| Error::at(self.last, "the YAML cannot be read past this point"))?
             .map_err(|error| self.explain(&error))?;
         if let EventData::Scalar {
             value,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use saltern_value::{Dict, MAX_DEPTH, Map, Value};
 
 use super::events::Events;
-use super::{Lines, scalar};
+use super::{Lines, scalar, tags};
 use crate::{Error, Position, Result};
 
 /// How much one document may ask for.
@@ -14,6 +14,8 @@ use crate::{Error, Position, Result};
 pub struct Limits {
     /// The length of the text, in bytes.
     pub size: usize,
+    /// How many values it holds. A short one takes far more memory than text.
+    pub values: usize,
     /// How deep values nest, aliases included. It cannot exceed [`MAX_DEPTH`].
     pub depth: usize,
     /// The memory that copies of all aliases would take, in bytes.
@@ -24,6 +26,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             size: 64 << 20,
+            values: 2_000_000,
             depth: 128,
             alias_expansion: 64 << 20,
         }
@@ -73,15 +76,17 @@ fn load(text: &str, options: &ParseOptions, wants_lines: bool) -> Result<Node> {
     if text.len() > options.limits.size {
         let limit = options.limits.size;
         return Err(Error::new(format!(
-            "the YAML is larger than the limit of {limit} bytes"
+            "the YAML is larger than the limit of {limit} bytes (yaml_size)"
         )));
     }
+    let text = tags::set_apart(text.strip_prefix('\u{feff}').unwrap_or(text));
     let mut loader = Loader {
-        events: Events::new(text),
+        events: Events::new(&text),
         options,
         wants_lines,
         anchors: FxHashMap::default(),
         expansion: 0,
+        values: 0,
     };
     let mut document = None;
     loop {
@@ -128,11 +133,13 @@ struct Loader<'a> {
     wants_lines: bool,
     anchors: FxHashMap<String, Node>,
     expansion: usize,
+    values: usize,
 }
 
 impl Loader<'_> {
     fn node(&mut self, event: EventData, at: Position, depth: usize) -> Result<Node> {
         self.check_depth(depth, at)?;
+        self.count(at)?;
         let mut node = Node {
             weight: Node::OVERHEAD,
             ..Node::default()
@@ -195,12 +202,24 @@ impl Loader<'_> {
         Ok(node)
     }
 
+    fn count(&mut self, at: Position) -> Result<()> {
+        self.values += 1;
+        let limit = self.options.limits.values;
+        if self.values > limit {
+            return Err(Error::at(
+                at,
+                format!("the YAML holds more than the limit of {limit} values (yaml_values)"),
+            ));
+        }
+        Ok(())
+    }
+
     fn check_depth(&self, depth: usize, at: Position) -> Result<()> {
         let limit = self.options.limits.depth.min(MAX_DEPTH);
         if depth > limit {
             return Err(Error::at(
                 at,
-                format!("the YAML is nested deeper than the limit of {limit} levels"),
+                format!("the YAML is nested deeper than the limit of {limit} levels (yaml_depth)"),
             ));
         }
         Ok(())
@@ -219,7 +238,7 @@ impl Loader<'_> {
         if self.expansion > limit {
             return Err(Error::at(
                 at,
-                format!("YAML aliases expand beyond the limit of {limit} bytes"),
+                format!("YAML aliases expand beyond the limit of {limit} bytes (yaml_aliases)"),
             ));
         }
         if !self.options.ordered {

@@ -8,6 +8,7 @@ mod events;
 mod lines;
 mod load;
 mod scalar;
+mod tags;
 
 pub use dump::{DumpOptions, dump, dump_trimmed};
 pub use lines::Lines;

@@ -81,7 +81,7 @@ impl Eval<'_> {
         self.steps = self.steps.saturating_add(steps as u64);
         if self.steps > self.limits.steps {
             return Err(Error::limit(
-                "steps",
+                "jinja_steps",
                 self.limits.steps,
                 "look for a loop that never ends",
             ));
@@ -184,7 +184,7 @@ impl Eval<'_> {
     ) -> Result<Value> {
         if self.calls >= self.limits.recursion {
             return Err(Error::limit(
-                "recursion",
+                "jinja_recursion",
                 self.limits.recursion,
                 "look for a macro that always calls itself",
             ));

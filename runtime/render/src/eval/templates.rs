@@ -306,7 +306,7 @@ impl Eval<'_> {
     fn enter(&mut self, template: Arc<Template>, scope: ScopeId, role: &'static str) -> Result<()> {
         if self.loader.depth >= self.limits.include_depth {
             return Err(Error::limit(
-                "include depth",
+                "jinja_include_depth",
                 self.limits.include_depth,
                 "look for files that import each other",
             ));

@@ -11,7 +11,7 @@ pub(crate) const MAX_SIZE: usize = 128 << 20;
 
 pub(crate) fn too_large(limit: usize) -> Error {
     Error::limit(
-        "output",
+        "jinja_output",
         format_args!("{limit} bytes"),
         "look for text or a list that keeps growing",
     )

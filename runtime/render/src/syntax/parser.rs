@@ -156,7 +156,7 @@ impl<'s> Parser<'s> {
     fn check_nesting(&self) -> Result<()> {
         if self.depth + self.height > self.max_nesting {
             return Err(Error::limit(
-                "nesting",
+                "jinja_nesting",
                 self.max_nesting,
                 "split this with {% set %}",
             ));

@@ -5,7 +5,7 @@ use saltern_value::{Str, Value, dict};
 
 use super::{Block, High, Origin};
 use crate::requisite::first_entry;
-use crate::tree::{Catalog, MAX_INCLUDE_DEPTH};
+use crate::tree::Catalog;
 use crate::{Errors, Options, Selection, Source, Tree};
 
 /// The `order` of the first state that has none of its own.
@@ -98,9 +98,10 @@ impl<'a> Loader<'a> {
                 .errors
                 .push_missing(message, sls, || self.catalog.names(saltenv).to_vec());
         };
-        if includers.len() > MAX_INCLUDE_DEPTH {
+        let limit = self.options.include_depth;
+        if includers.len() > limit {
             return self.errors.push(format!(
-                "Includes are nested too deeply at SLS '{saltenv}:{sls}'"
+                "Includes are nested deeper than the limit of {limit} (sls_include_depth) at SLS '{saltenv}:{sls}'"
             ));
         }
         let source = Source {

@@ -144,7 +144,7 @@ impl Session {
                 session.set_option(key, value);
             }
         }
-        let mut options = Options::read(|key| job.option(key));
+        let mut options = job.state_options();
         options.mock = session.settings.flag("mock", false);
         options.utc_offset = utc_offset();
         options.disabled_functions = caller

@@ -39,6 +39,10 @@ bench-tenants *options:
     cargo build --release
     tests/bench/tenants.py "{{ target }}/release/saltern" "$@"
 
+# Kill a run 1,000 times, and make each of its file system calls fail in turn
+faults:
+    SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture faults::injected
+
 # Check formatting, and lint the Rust, the shell and the Python
 lint:
     cargo fmt --all --check

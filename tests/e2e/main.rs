@@ -7,6 +7,7 @@ mod cmd;
 mod command_line;
 mod configuration;
 mod demo;
+mod faults;
 mod file;
 mod harness;
 mod parity;
@@ -28,6 +29,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     configuration::trials,
     demo::trials,
     cmd::trials,
+    faults::trials,
     file::trials,
     harness::trials,
     parity::trials,

@@ -1,0 +1,147 @@
+//! On a failing machine, a state fails with the cause, and the old file stays.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::thread;
+
+use anyhow::ensure;
+use libtest_mimic::Trial;
+
+use super::apply_under;
+use crate::support::{Answer, Minion, Result, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_disk_that_refuses_keeps_the_old_file: [Root, Tool("unshare"), Tool("chattr")],
+        a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
+        a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
+        a_server_that_stalls_or_cuts_off_keeps_the_old_file,
+    ]
+}
+
+const NEW_SIZE: usize = 200_000;
+
+/// Replaces `disk/file`, on a file system of its own in a private mount namespace, after `trouble`.
+/// Standard error ends with the names in `disk`, and the file's size.
+fn replace_despite(trouble: &str) -> Result<Answer> {
+    let minion = Minion::new()?;
+    minion.file("new", "x".repeat(NEW_SIZE))?;
+    let states = "file: {file.managed: [name: {{ pillar.root }}/disk/file, source: 'salt://new']}";
+    minion.file("main.sls", states)?;
+    let script = format!(
+        r#"mkdir disk ../run; mount -t tmpfs -o size=1m none disk; echo old > disk/file; {trouble}
+        "$@" || code=$?; echo $(ls -A disk) $(wc -c < disk/file) >&2; exit ${{code:-0}}"#
+    );
+    let arguments = [
+        "--mount",
+        "--propagation=private",
+        "sh",
+        "-ec",
+        &script,
+        "sh",
+    ];
+    Answer::of(&mut apply_under(&minion, "unshare", &arguments))
+}
+
+fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
+    let (full, forbidden) = ("No space left on device", "Operation not permitted");
+    for (trouble, cause) in [
+        ("mount -o remount,size=64k disk", full),
+        (
+            "mount -o remount,size=64k disk; mount --bind disk/file disk/file",
+            full,
+        ),
+        (
+            "mv disk/file .; mkdir small; mount -t tmpfs -o size=64k none small; mv file small
+             touch disk/file; mount --bind small/file disk/file",
+            full,
+        ),
+        (
+            "mount -t tmpfs -o size=4k none ../run; echo > ../run/filler",
+            full,
+        ),
+        ("mount -o remount,ro disk", "Read-only file system"),
+        ("chattr +i disk/file", forbidden),
+        ("chattr +i disk", forbidden),
+        ("chattr +a disk", forbidden),
+    ] {
+        let answer = replace_despite(trouble)?;
+        let comment = answer.state("file")?["comment"].to_string();
+        ensure!(
+            answer.code != 0
+                && comment.contains(cause)
+                && answer.stderr.lines().last() == Some("file 4"),
+            "{trouble}: {answer}"
+        );
+    }
+    Ok(())
+}
+
+fn a_bind_mounted_file_is_written_in_place() -> Result<()> {
+    let mount = "echo old > outside; mount --bind outside disk/file";
+    for trouble in [mount, &format!("{mount}; mount -o remount,ro disk")] {
+        let answer = replace_despite(trouble)?;
+        answer.ok()?;
+        assert_eq!(answer.stderr, format!("file {NEW_SIZE}\n"));
+    }
+    Ok(())
+}
+
+fn a_lack_of_descriptors_keeps_the_old_file() -> Result<()> {
+    let minion = Minion::new()?;
+    let states = "{{ pillar.root }}/file: {file.append: [text: new]}";
+    minion.file("main.sls", states)?;
+    minion.sh("echo old > file")?;
+    for most in 4..64 {
+        let limit = format!("--nofile={most}");
+        let answer = Answer::of(&mut apply_under(&minion, "prlimit", &[&limit]))?;
+        let left = minion.sh("ls -A; cat file")?;
+        if answer.code == 0 {
+            ensure!(most > 4 && left == "file\nold\nnew\n", "{limit}: {left}");
+            return Ok(());
+        }
+        let is_named = answer.to_string().contains("Too many open files");
+        ensure!(is_named && left == "file\nold\n", "{limit}: {left}{answer}");
+    }
+    anyhow::bail!("64 descriptors are not enough")
+}
+
+fn a_server_that_stalls_or_cuts_off_keeps_the_old_file() -> Result<()> {
+    let short = "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf";
+    let chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n";
+    for (reply, stalls, cause) in [
+        ("", true, "timeout"),
+        (short, true, "timeout"),
+        ("", false, "disconnected"),
+        (short, false, "disconnected"),
+        (chunked, false, "disconnected"),
+    ] {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let address = listener.local_addr()?;
+        thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                let lines = BufReader::new(&client).lines().map_while(Result::ok);
+                lines.take_while(|line| !line.is_empty()).for_each(drop);
+                if client.write_all(reply.as_bytes()).is_ok() && stalls {
+                    let _ = client.read_to_end(&mut Vec::new());
+                }
+            }
+        });
+        let minion = Minion::new()?;
+        if stalls {
+            minion.config("http_request_timeout: 0.5")?;
+        }
+        minion.sh("echo old > file")?;
+        let answer = minion.apply(&format!(
+            "{{{{ pillar.root }}}}/file:
+               file.managed: [source: 'http://{address}/file', skip_verify: true]"
+        ))?;
+        ensure!(
+            answer.code != 0 && answer.stdout.contains(cause),
+            "{reply:?}: {answer}"
+        );
+        let left = minion.sh("ls -A; cat file; find ../run -path '*/extrn_files/*' -type f")?;
+        assert_eq!(left, "file\nold\n");
+    }
+    Ok(())
+}

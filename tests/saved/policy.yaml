@@ -1,0 +1,3 @@
+rules:
+  - paths: ['/ROOT/privé/*']
+    max_mode: '0600'

@@ -144,7 +144,10 @@ fn the_deepest_settings_fit_the_stack() -> Result<()> {
     )?;
     for (limit, sls) in [
         ("sls_include_depth", "include: [link0]"),
-        ("nested_calls", "a: {module.run: [state.apply: [main]]}"),
+        (
+            "'state.apply' failed",
+            "a: {module.run: [state.apply: [main]]}",
+        ),
         ("yaml_depth", "a: {{ '[' * 1000 }}"),
         ("limit of", &format!("{{{{ 1{} }}}}", "+1".repeat(100_000))),
         ("stack", "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"),

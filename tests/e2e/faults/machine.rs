@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
         a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
         a_server_that_stalls_or_cuts_off_keeps_the_old_file,
+        the_next_run_clears_the_script_of_a_killed_one,
     ]
 }
 
@@ -104,6 +105,20 @@ fn a_lack_of_descriptors_keeps_the_old_file() -> Result<()> {
         ensure!(is_named && left == "file\nold\n", "{limit}: {left}{answer}");
     }
     anyhow::bail!("64 descriptors are not enough")
+}
+
+fn the_next_run_clears_the_script_of_a_killed_one() -> Result<()> {
+    let minion = Minion::new()?;
+    let states = "a: {cmd.script: [source: 'salt://script', cwd: {{ pillar.root }}]}";
+    minion.file("main.sls", states)?;
+    minion.file("script", "#!/bin/sh\nkill -KILL $(cat ../pid)\n")?;
+    let notes_pid = ["-c", r#"echo $$ > ../pid; exec "$@""#, "sh"];
+    apply_under(&minion, "sh", &notes_pid).output()?;
+    assert!(minion.sh("ls -A")?.starts_with(".saltern-script-"));
+    minion.file("script", "#!/bin/sh\n")?;
+    minion.apply(states)?.ok()?;
+    assert_eq!(minion.sh("ls -A")?, "");
+    Ok(())
 }
 
 fn a_server_that_stalls_or_cuts_off_keeps_the_old_file() -> Result<()> {

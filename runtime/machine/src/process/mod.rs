@@ -13,6 +13,7 @@ mod identity;
 mod launch;
 mod memory;
 mod prepare;
+mod script;
 mod tool;
 mod words;
 

@@ -2,18 +2,19 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::Permissions;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tempfile::{TempDir, TempPath};
+use tempfile::TempDir;
 
 use super::environment::{Variables, is_program};
 use super::identity::Identity;
 use super::launch::{Launch, memory_file};
+use super::script::Script;
 use super::{BaseEnvironment, Command, Program, confine, job_variables, split};
 use crate::Call;
 
@@ -23,7 +24,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// A launch, and the temporary files that must last as long as its child.
 pub(super) struct Prepared {
     pub launch: Launch,
-    script: Option<TempPath>,
+    script: Option<Script>,
     /// A tenant's `TMPDIR`.
     scratch: Option<TempDir>,
 }
@@ -104,7 +105,7 @@ impl Prepared {
     /// Starts it in the background. Its temporary files stay, since it may need them at any time.
     pub fn start(self) -> io::Result<u32> {
         let mut child = self.launch.start()?;
-        self.script.map(TempPath::keep).transpose()?;
+        self.script.map(Script::keep).transpose()?;
         let _kept = self.scratch.map(TempDir::keep);
         let pid = child.id();
         // If it ends before the job does, it must not linger as a zombie.
@@ -175,15 +176,8 @@ impl Prepared {
             .map(TempDir::path)
             .or(folder)
             .map_or_else(std::env::temp_dir, Path::to_owned);
-        let mut file = tempfile::Builder::new()
-            .prefix(".saltern-script-")
-            .suffix(suffix)
-            .tempfile_in(folder)?;
-        file.write_all(body)?;
-        std::os::unix::fs::fchown(&file, self.owner(), None)?;
-        file.as_file()
-            .set_permissions(Permissions::from_mode(0o500))?;
-        Ok(self.script.insert(file.into_temp_path()).to_path_buf())
+        let script = Script::write(&folder, suffix, body, self.owner())?;
+        Ok(self.script.insert(script).path().to_owned())
     }
 
     /// What the profile of the program's user exports. A profile that fails exports nothing.

@@ -104,6 +104,7 @@ fn the_defaults_stop_runaway_input() -> Result<()> {
     let minion = with_chain(300)?;
     for (limit, sls) in [
         ("yaml_values", "a: [{{ '[],' * 15000000 }}]"),
+        ("JSON holds more", "#!jinja|json\n[{{ '[],' * 15000000 }}]"),
         ("yaml_depth", "a: {{ '[' * 1000000 }}"),
         ("yaml_depth", "a: [!!str, {{ '[' * 1000000 }}"),
         (

@@ -1,5 +1,6 @@
 //! On a failing machine, a state fails with the cause, and the old file stays.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::thread;
@@ -17,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
         a_server_that_stalls_or_cuts_off_keeps_the_old_file,
         the_next_run_clears_the_script_of_a_killed_one,
+        a_damaged_code_cache_is_rebuilt,
     ]
 }
 
@@ -105,6 +107,30 @@ fn a_lack_of_descriptors_keeps_the_old_file() -> Result<()> {
         ensure!(is_named && left == "file\nold\n", "{limit}: {left}{answer}");
     }
     anyhow::bail!("64 descriptors are not enough")
+}
+
+fn a_damaged_code_cache_is_rebuilt() -> Result<()> {
+    let minion = Minion::new()?;
+    let digest = minion.install_guest("rogue")?;
+    minion.config(&format!(
+        "module_dirs: [{}]",
+        minion.path("modules").display()
+    ))?;
+    minion.policy(&format!("modules: {{rogue: {{digest: '{digest}'}}}}"))?;
+    let states = "{{ pillar.root }}/file: {rogue.narrow: [steps: spin 1]}";
+    minion.apply(states)?.ok()?;
+    let path = minion
+        .root()
+        .join(minion.sh("find ../run -path '*/code/*'")?.trim());
+    let sound = fs::read(&path)?;
+    let mut flipped = sound.clone();
+    flipped[sound.len() / 2] ^= 1;
+    for damaged in [&flipped[..], &sound[..10]] {
+        fs::write(&path, damaged)?;
+        minion.apply(states)?.ok()?;
+        ensure!(fs::read(&path)? == sound, "the code was not compiled again");
+    }
+    Ok(())
 }
 
 fn the_next_run_clears_the_script_of_a_killed_one() -> Result<()> {

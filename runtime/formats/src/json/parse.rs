@@ -6,6 +6,9 @@ use saltern_value::{MAX_DEPTH, Map, Value};
 
 use crate::{Error, Position, Result};
 
+/// The most values in a document. A short one takes far more memory than text.
+const MAX_VALUES: usize = 4_000_000;
+
 /// Reads one JSON value. Of a repeated key, the last value counts.
 pub fn parse(text: &str) -> Result<Value> {
     parse_with(text, MAX_DEPTH, |map| Some(Value::Dict(map.into())))
@@ -22,6 +25,7 @@ pub(crate) fn parse_with(
         text,
         rest: text,
         object,
+        values: 0,
     };
     let value = reader.value(max_depth)?;
     reader.skip_blanks();
@@ -36,6 +40,7 @@ struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
     object: fn(Map) -> Option<Value>,
+    values: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -67,6 +72,11 @@ impl<'a> Reader<'a> {
         let Some(depth_left) = depth_left.checked_sub(1) else {
             return Err(self.error(Error::too_deep().message));
         };
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            let message = format!("the JSON holds more than the limit of {MAX_VALUES} values");
+            return Err(self.error(message));
+        }
         if self.eat("\"") {
             Ok(Value::Str(self.string()?.into()))
         } else if self.eat("[") {

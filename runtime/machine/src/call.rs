@@ -17,6 +17,9 @@ use crate::{Error, Machine, Result};
 /// The most notes that one call collects.
 const MAX_NOTES: usize = 100;
 
+/// The most characters of an object or a state's ID that the journal takes, since the caller chooses both.
+const MAX_RECORDED: usize = 4096;
+
 /// What an operation needs to know of its caller. Cloning is cheap, and clones share their notes.
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -426,7 +429,13 @@ impl Call {
 
     fn action(&self, capability: Capability, object: String) -> Action {
         let module = self.grant.module();
-        let mask = |text: &str| self.machine.secrets.mask(text).into_owned();
+        let mask = |text: &str| {
+            let text = self.machine.secrets.mask(text);
+            match text.char_indices().nth(MAX_RECORDED) {
+                Some((end, _)) => format!("{}...", &text[..end]),
+                None => text.into_owned(),
+            }
+        };
         Action {
             time: crate::journal::now(),
             module: module.map(|module| module.name.clone()),

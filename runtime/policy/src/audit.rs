@@ -44,6 +44,9 @@ const ROOTS_OWN: &[(&str, &str)] = &[
     ("Salt's configuration", "/etc/salt"),
 ];
 
+/// Files that only root may read.
+const ROOTS_SECRETS: [&str; 3] = ["/etc/shadow", "/proc/1/environ", "/root/.bash_history"];
+
 /// Something that a valid policy allows, and that its author may not have meant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
@@ -154,6 +157,13 @@ impl Audit<'_> {
                 system.or_else(minion)?
             ))
         });
+        for key in [Key::Read, Key::ReadKeys] {
+            self.each(section, bounds, key, |entry| {
+                let covers = |path: &&&str| entry.pattern.matches(Kind::Path, path.as_bytes());
+                let path = ROOTS_SECRETS.iter().find(covers)?;
+                Some(format!("is read as root, and so shows {path}"))
+            });
+        }
         for key in [Key::Packages, Key::Services, Key::Users, Key::Groups] {
             self.each(section, bounds, key, |entry| {
                 let is_powerful = |name: &&str| entry.pattern.matches(Kind::Name, name.as_bytes());

@@ -49,6 +49,15 @@ astray: {file.managed: [name: \"$ROOT/other/a\\ndone forged\", contents: x]}",
     assert_says(&table, "tenant shop is limited to");
     assert_eq!(table.stdout.lines().count(), 5, "{table}");
     assert!(!format!("{job}{table}").contains("for everyone"), "{table}");
+    host.run(&format!(
+        "call --tenant shop file.mkdir /{}",
+        "x/".repeat(20_000)
+    ))?;
+    let long = host.json("journal last")?;
+    assert_eq!(
+        long["entries"][0]["object"].as_str().map(str::len),
+        Some(4099)
+    );
     assert_says(
         &host.run(&format!("journal {jid} --tenant blog"))?,
         "has no job",
@@ -121,7 +130,8 @@ fn check_names_the_line_and_warns_of_root() -> Result<()> {
       - /etc/sudoers.d/*
       - /etc/systemd/system/shop.service
       - $ROOT/other/**
-    run_as: [root]",
+    run_as: [root]
+    read: [/etc/**]",
     )?;
     let answer = host.run("policy check --deny-warnings")?;
     assert_eq!(answer.code, 2);
@@ -132,6 +142,7 @@ fn check_names_the_line_and_warns_of_root() -> Result<()> {
         (7, "units"),
         (8, "tenant blog"),
         (9, "someone else"),
+        (10, "/etc/shadow"),
     ] {
         let is_it =
             |said: &str| said.contains(&format!("z.yaml:{line}: warning")) && said.contains(words);

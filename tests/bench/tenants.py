@@ -26,7 +26,7 @@ from pathlib import Path
 MIB = 1 << 20
 TENANTS = 100
 FIRST_UID = 61000
-LIMITS = {"memory": "32MiB", "time": "2s", "jobs": 2}
+LIMITS = {"memory": "32MiB", "time": "3s", "jobs": 2}
 # The tenant's limit, the runtime's allowance on top of it, and the binary's own pages.
 WORKER_BOUND = (32 + 64 + 64) * MIB
 DAEMON_BOUND = 64 * MIB
@@ -37,7 +37,7 @@ STATES = {
     "site": "{% for name in 'abc' %}\nFOLDER/{{ name }}:\n"
     "  file.managed: [contents: 'job {{ pillar.number }}']\n{% endfor %}\n",
     "spin": "{% for _ in range(100000) %}{% for _ in range(100000) %}{% endfor %}{% endfor %}",
-    "grow": "{% set all = [] %}{% for _ in range(1000) %}{% do all.append('x' * 4000000) %}{% endfor %}",
+    "grow": "{% set all = [] %}{% for _ in range(1000) %}{% do all.append('x' * 16000000) %}{% endfor %}",
 }
 
 
@@ -100,7 +100,7 @@ class Host:
 
         def flood(sls: str) -> None:
             while not stop.is_set():
-                answer = self.apply(SPINNER, sls)
+                answer = self.apply(SPINNER, sls, "concurrent=True")
                 said = answer.stdout + answer.stderr
                 limits = (limit for limit in ("memory limit", "time limit", "steps") if limit in said)
                 endings[next(limits, said)] += 1

@@ -7,6 +7,7 @@ mod call;
 mod common;
 mod journal;
 mod logging;
+mod module;
 mod output;
 mod policy;
 mod report;
@@ -59,6 +60,8 @@ enum Command {
     /// Answer one request of the Salt extension
     #[command(hide = true)]
     Bridge,
+    /// Write, test, sign, publish and install modules
+    Module(module::Args),
 }
 
 fn main() -> ExitCode {
@@ -77,6 +80,7 @@ fn main() -> ExitCode {
         Command::Journal(args) => journal::run(args, &common),
         Command::Undo(args) => undo::run(args, &common),
         Command::Serve(args) => serve::run(args, &common),
+        Command::Module(args) => module::run(args, &common),
     };
     outcome.unwrap_or_else(|error| {
         terminal::complain(&format!("error: {error:#}"));

@@ -139,6 +139,12 @@ impl Machine {
         tempfile::tempfile_in(self.temp_dir()?)
     }
 
+    /// The capability and object of each request that the job has made, reads included. Secrets
+    /// are not masked.
+    pub fn requests(&self) -> Vec<(saltern_policy::Capability, String)> {
+        self.journal.requests()
+    }
+
     /// Ends the job: makes its changes and its journal durable, and prunes old journals. Call it before
     /// reporting the job's result. It does nothing if the job changed nothing.
     pub fn finish(&self) -> crate::Result<()> {

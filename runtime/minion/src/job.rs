@@ -46,6 +46,13 @@ impl Job {
         for note in caller.call.take_notes() {
             tracing::warn!("{note}");
         }
+        if let Some(listener) = &request.uses {
+            for (capability, mut object) in job.machine.requests() {
+                job.mask(&mut object);
+                // A listener that has gone away wants no more.
+                let _ = listener.send((capability, object));
+            }
+        }
         let mut retcode = caller.retcode.get();
         // The work is done, and must be reported even if its record could not be made durable.
         if let Err(error) = job.machine.finish() {

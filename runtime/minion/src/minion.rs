@@ -52,6 +52,16 @@ impl Minion {
         self.registry.precompile(module)
     }
 
+    /// Drops the compiled code of a module that is no longer wanted.
+    pub fn evict(&self, module: &ModuleFile) {
+        self.registry.evict(module);
+    }
+
+    /// Whether a built-in module has this name, or functions that begin with it.
+    pub fn is_built_in(&self, name: &str) -> bool {
+        self.registry.is_built_in(name)
+    }
+
     /// The folder of installed modules, `modules.d` beside the configuration.
     pub fn modules_dir(&self) -> std::path::PathBuf {
         self.registry.installed_dir()

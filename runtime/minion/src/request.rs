@@ -25,6 +25,8 @@ pub struct Request {
     pub peer: Option<String>,
     /// Is told of each state, and may stop the run.
     pub observer: Option<Arc<dyn Observer + Send + Sync>>,
+    /// Is sent each capability that the job asked for, and its object, when the job ends.
+    pub uses: Option<std::sync::mpsc::Sender<(saltern_policy::Capability, String)>>,
 }
 
 impl Request {

@@ -131,7 +131,7 @@ impl Entry {
         })
     }
 
-    fn allows(&self, request: &Request<'_>) -> bool {
+    pub fn allows(&self, request: &Request<'_>) -> bool {
         let runs = |words: &[String]| {
             self.command
                 .as_ref()

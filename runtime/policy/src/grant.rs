@@ -433,6 +433,20 @@ impl Policy {
         module.origin == Origin::BuiltIn || self.entry_for(module).is_some()
     }
 
+    /// Whether it keeps `name` for one third-party module, by a digest or a signer.
+    pub fn reserves(&self, name: &str) -> bool {
+        self.modules
+            .get(name)
+            .is_some_and(ModuleEntry::is_third_party)
+    }
+
+    /// Whether the entry for `name` has `replaces_builtin`, whichever module it means.
+    pub fn lets_replace_builtin(&self, name: &str) -> bool {
+        self.modules
+            .get(name)
+            .is_some_and(|entry| entry.replaces_builtin)
+    }
+
     /// Whether any third-party module may take the place of built-in functions.
     pub fn replaces_builtins(&self) -> bool {
         self.modules.values().any(|entry| entry.replaces_builtin)

@@ -5,6 +5,7 @@
 //! call. [`Grant::check`] answers a [`Request`], and a refusal is a [`Denial`].
 
 mod arguments;
+mod ask;
 mod audit;
 mod bounds;
 mod capability;
@@ -26,6 +27,7 @@ mod signing;
 mod template;
 
 pub use arguments::{ArgumentError, Arguments};
+pub use ask::Ask;
 pub use audit::Warning;
 pub use capability::Capability;
 pub use denial::{Denial, Reason};

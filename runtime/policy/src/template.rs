@@ -144,6 +144,30 @@ impl Template {
         })
     }
 
+    /// A policy entry for what it usually binds to. An argument becomes a wildcard, and one that is
+    /// the start or the last part of a path or URL becomes a whole tree.
+    pub fn widest(&self) -> String {
+        let is_argument = |piece: Option<&Piece>| matches!(piece, Some(Piece::Argument { .. }));
+        let nested = matches!(self.kind, Kind::Path | Kind::Url);
+        if nested && is_argument(self.pieces.first()) {
+            return if self.kind == Kind::Path { "/**" } else { "*" }.into();
+        }
+        let mut text = Vec::new();
+        for piece in &self.pieces {
+            match piece {
+                Piece::Text(literal) => text.extend(literal),
+                Piece::Argument { .. } => text.push(STAR),
+            }
+        }
+        text.dedup_by(|one, other| *one == STAR && *other == STAR);
+        let mut subtree = self.subtree;
+        if nested && is_argument(self.pieces.last()) && text.ends_with(&[b'/', STAR]) {
+            text.truncate(text.len() - 2);
+            subtree = true;
+        }
+        Pattern { text, subtree }.to_string()
+    }
+
     /// The patterns that it stands for in one call.
     pub fn bind(
         &self,

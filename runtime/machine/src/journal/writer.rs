@@ -94,6 +94,13 @@ impl Journal {
         }
     }
 
+    /// The capability and object of each request so far.
+    pub fn requests(&self) -> Vec<(saltern_policy::Capability, String)> {
+        let used = self.used.lock();
+        let request = |item: &Use| (item.capability, item.object.clone());
+        used.0.iter().map(request).collect()
+    }
+
     /// Records that a change is about to be made, and returns its number.
     pub fn begin(&self, action: Action, steps: &[Step]) -> Result<u64> {
         let paths = steps.iter().flat_map(Step::paths);

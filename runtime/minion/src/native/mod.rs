@@ -19,6 +19,7 @@ mod serializers;
 mod slsutil;
 pub(crate) mod state;
 mod status;
+mod sync;
 mod sys;
 
 use std::sync::OnceLock;
@@ -46,6 +47,7 @@ static MODULES: &[(&str, &[Native])] = &[
     ("network", network::FUNCTIONS),
     ("pillar", pillar::FUNCTIONS),
     ("saltutil", grains::REFRESH),
+    ("saltutil", sync::FUNCTIONS),
     ("sdb", sdb::FUNCTIONS),
     ("slsutil", slsutil::FUNCTIONS),
     ("state", state::FUNCTIONS),

@@ -111,6 +111,7 @@ fn highstate(session: &Session, _: &Args) -> Answer {
             "No Top file or master_tops data matches found. Please see master log for details.";
         return Ok(session.nothing_to_run(comment));
     }
+    super::sync::autoload(&session.caller, &selection)?;
     let high = session.load(&selection)?;
     if high.is_empty() {
         return Ok(session.nothing_to_run("No states found for this minion"));

@@ -71,6 +71,16 @@ impl CodeCache {
         unsafe { sandbox.load_precompiled(&code) }.map_err(|error| cannot(&error))
     }
 
+    /// Removes the module's code, for every compiler. What stays behind only takes room.
+    pub(super) fn evict(&self, module: &ModuleFile) {
+        let prefix = module.digest().replace(':', "-");
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
     fn ensure_private(&self) -> io::Result<()> {
         DirBuilder::new()
             .recursive(true)

@@ -39,6 +39,10 @@ impl Loader {
         })
     }
 
+    pub(super) fn evict(&self, module: &ModuleFile) {
+        self.cache.evict(module);
+    }
+
     pub(super) fn third_party(&self, module: &ModuleFile) -> Result<Guest> {
         self.cache
             .load(started(&self.general, Sandbox::new)?, module)

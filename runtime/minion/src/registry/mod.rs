@@ -168,6 +168,18 @@ impl Registry {
         self.loader.third_party(module).map(drop)
     }
 
+    pub(crate) fn evict(&self, module: &ModuleFile) {
+        self.loader.evict(module);
+    }
+
+    pub(crate) fn is_built_in(&self, name: &str) -> bool {
+        let is_it = |slot: &Slot| {
+            let named = |module: &Described| module.manifest.name == name;
+            slot.is_called(name) || slot.described(&self.policy).is_some_and(named)
+        };
+        native::has_module(name) || self.builtins.iter().any(is_it)
+    }
+
     /// A third party's function. One that the policy trusts wins over one that it doesn't.
     fn third_party(
         &self,

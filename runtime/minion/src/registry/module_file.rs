@@ -1,5 +1,6 @@
 //! A third party's component, checked without running it.
 
+use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,9 +9,6 @@ use std::{fmt, fs};
 use minisign::{PublicKey, SignatureBox};
 use saltern_policy::{Manifest, Module, Origin, Policy};
 use sha2::{Digest, Sha256};
-
-/// The largest component. One that holds a Python interpreter has 20 MB.
-const MAX_SIZE: u64 = 256 << 20;
 
 /// A module's component, with its manifest and any signature. Cloning is cheap.
 #[derive(Clone)]
@@ -41,12 +39,15 @@ impl ModuleError {
 }
 
 impl ModuleFile {
+    /// The most bytes that a component may have. One that holds a Python interpreter has 20 MB.
+    pub const MAX_SIZE: u64 = 256 << 20;
+
     /// Reads a component, and the signature in `PATH.minisig` if there is one.
     pub fn open(path: &Path) -> Result<Self, ModuleError> {
         let unreadable = |error: io::Error| ModuleError::new(path.display(), error);
         let mut bytes = Vec::new();
         fs::File::open(path)
-            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
+            .and_then(|file| file.take(Self::MAX_SIZE + 1).read_to_end(&mut bytes))
             .map_err(unreadable)?;
         let signature = match fs::read_to_string(Self::signature_path(path)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -62,10 +63,10 @@ impl ModuleFile {
         signature: Option<String>,
     ) -> Result<Self, ModuleError> {
         let unfit = |cause: &dyn fmt::Display| ModuleError::new(label, cause);
-        if bytes.len() as u64 > MAX_SIZE {
+        if bytes.len() as u64 > Self::MAX_SIZE {
             return Err(unfit(&format_args!(
                 "it has more than {} MiB",
-                MAX_SIZE >> 20
+                Self::MAX_SIZE >> 20
             )));
         }
         let json = saltern_codegen::manifest(&bytes).map_err(|error| unfit(&error))?;
@@ -103,6 +104,20 @@ impl ModuleFile {
         paths
     }
 
+    /// The module's name that a file is kept under: `NAME.wasm`, or `NAME@ANYTHING.wasm`.
+    pub fn name_in(path: &Path) -> &str {
+        let stem = path.file_stem().and_then(|stem| stem.to_str());
+        stem.and_then(|stem| stem.split('@').next())
+            .unwrap_or_default()
+    }
+
+    /// Its own name, and the first part of each function's.
+    pub fn names(&self) -> BTreeSet<&str> {
+        let functions = self.manifest.functions.iter();
+        let namespaces = functions.filter_map(|function| function.name.split('.').next());
+        namespaces.chain([&*self.manifest.name]).collect()
+    }
+
     /// The component.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
@@ -137,6 +152,25 @@ impl ModuleFile {
             digest: self.digest.clone(),
             origin: Origin::ThirdParty { signer },
         })
+    }
+
+    /// As [`Self::identify`], but refuses a stranger under a name that the policy keeps for another
+    /// module. It would have no authority, yet its answers would be believed.
+    pub fn admit(&self, policy: &Policy) -> Result<Module, ModuleError> {
+        let module = self.identify(policy)?;
+        let mut names = self.names();
+        names.insert(Self::name_in(Path::new(&*self.label)));
+        match names.into_iter().find(|name| policy.reserves(name)) {
+            Some(name) if !policy.trusts(&module) => Err(ModuleError::new(
+                &self.label,
+                format_args!(
+                    "modules.{name} in the policy names another digest or signer. \
+                     If this one is right, its digest is {}",
+                    self.digest
+                ),
+            )),
+            _ => Ok(module),
+        }
     }
 
     fn signer(&self, text: &str, policy: &Policy) -> Result<Option<String>, ModuleError> {

@@ -63,7 +63,7 @@ impl Slot {
     pub(super) fn is_called(&self, namespace: &str) -> bool {
         match &self.place {
             Place::Builtin(builtin) => builtin.namespaces.contains(&namespace),
-            Place::File(path) => path.file_stem() == Some(namespace.as_ref()),
+            Place::File(path) => ModuleFile::name_in(path) == namespace,
             Place::Given(module) => module.manifest().name == namespace,
         }
     }
@@ -108,7 +108,7 @@ impl Described {
     fn third_party(file: ModuleFile, policy: &Policy) -> Result<Self, ModuleError> {
         Ok(Self {
             manifest: file.manifest().clone(),
-            identity: Arc::new(file.identify(policy)?),
+            identity: Arc::new(file.admit(policy)?),
             code: Source::Component(file),
             guest: OnceLock::new(),
         })

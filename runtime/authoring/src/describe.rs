@@ -1,0 +1,163 @@
+//! A module's permissions in plain words. Every text here is a stranger's, and is kept to its line.
+
+use std::fmt;
+use std::path::Path;
+
+use saltern_policy::{Ask, Function, FunctionKind, Manifest};
+
+/// What each function of a module may touch. It prints as a list.
+#[derive(Clone, Debug)]
+pub struct Permissions(Vec<(String, Vec<Permission>)>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Permission {
+    words: String,
+    root_reason: Option<&'static str>,
+}
+
+impl Permissions {
+    /// Those of a manifest. `own` are the folders that the minion obeys, besides Salt's usual ones.
+    pub fn of(manifest: &Manifest, own: &[&Path]) -> Self {
+        let describe = |function: &Function| {
+            let permission = |ask: Ask| Permission {
+                words: words(function, &ask),
+                root_reason: ask.root_reason(own),
+            };
+            (title(function), function.asks().map(permission).collect())
+        };
+        Self(manifest.functions.iter().map(describe).collect())
+    }
+
+    /// Those that `earlier` did not have.
+    #[must_use]
+    pub fn beyond(mut self, earlier: &Self) -> Self {
+        for (function, list) in &mut self.0 {
+            if let Some((_, old)) = earlier.0.iter().find(|(old, _)| *old == *function) {
+                list.retain(|permission| !old.contains(permission));
+            }
+        }
+        self.0.retain(|(_, list)| !list.is_empty());
+        self
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+
+    /// Whether any is known to amount to root.
+    pub fn amount_to_root(&self) -> bool {
+        self.all()
+            .any(|permission| permission.root_reason.is_some())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Permission> {
+        self.0.iter().flat_map(|(_, list)| list)
+    }
+}
+
+impl fmt::Display for Permissions {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (function, list) in &self.0 {
+            let verb = if list.is_empty() {
+                "touches nothing"
+            } else {
+                "may"
+            };
+            writeln!(out, "  {function} {verb}")?;
+            for Permission { words, root_reason } in list {
+                match root_reason {
+                    Some(reason) => writeln!(out, "    ! {words} (ROOT: {reason})")?,
+                    None => writeln!(out, "    - {words}")?,
+                }
+            }
+        }
+        if self.all().any(|permission| permission.words.contains('{')) {
+            writeln!(
+                out,
+                "\nA word in braces stands for that argument of each call."
+            )?;
+        }
+        // Last, where no length of manifest can push it off the screen.
+        if self.amount_to_root() {
+            writeln!(
+                out,
+                "\nThis amounts to root: trust the module as you would a program that root runs."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// A module's name and version.
+pub fn release(manifest: &Manifest) -> String {
+    format!("{} {}", manifest.name, one_line(&manifest.version))
+}
+
+/// Its name, its version and the first line of its description.
+pub fn heading(manifest: &Manifest) -> String {
+    match manifest.doc.lines().next() {
+        Some(summary) => format!("{}: {}", release(manifest), one_line(summary)),
+        None => release(manifest),
+    }
+}
+
+pub(crate) fn title(function: &Function) -> String {
+    match function.kind {
+        FunctionKind::State => format!("state {}", function.name),
+        FunctionKind::Execution => format!("function {}", function.name),
+    }
+}
+
+pub(crate) fn words(function: &Function, ask: &Ask) -> String {
+    let mut words = format!("{} {}", ask.capability.verb(), ask.object)
+        .trim_end()
+        .to_owned();
+    if let Some(argument) = &ask.when {
+        words += &format!(", if {argument} is set");
+    }
+    // A default is the module's choice, and not the caller's.
+    for param in &function.params {
+        if let Some(default) = param.default.as_ref().filter(|it| !it.is_null())
+            && ask
+                .arguments
+                .iter()
+                .chain(&ask.when)
+                .any(|name| *name == param.name)
+        {
+            words += &format!(" ({} is {default} by default)", param.name);
+        }
+    }
+    one_line(&words)
+}
+
+/// Escapes whatever would not show as itself: line ends, terminal codes, marks of direction.
+fn one_line(text: &str) -> String {
+    let shown = |c: char| match c {
+        '\'' | '"' | '\\' => c.to_string(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_manifest_forges_no_line_and_hides_no_default() {
+        let json = json!({"format": 1, "name": "m", "version": "1\n\u{1b}[8m", "functions": [{
+            "name": "m.f", "kind": "state", "params": [{"name": "log", "default": "/etc/shadow"}],
+            "needs": [{"can": "write", "on": ["{log}", "/srv/a\n\u{202e}b"]}]}]});
+        let manifest = Manifest::parse(json.to_string().as_bytes()).unwrap();
+        assert_eq!(heading(&manifest), r"m 1\n\u{1b}[8m");
+        let text = Permissions::of(&manifest, &[]).to_string();
+        assert!(
+            text.contains(r#"! write {log} (log is "/etc/shadow" by default) (ROOT"#),
+            "{text}"
+        );
+        assert!(text.contains(r"- write /srv/a\n\u{202e}b"), "{text}");
+    }
+}

@@ -1,0 +1,82 @@
+//! `saltern module`: the commands of a module's author, and of the operator who installs it.
+
+mod author;
+mod operator;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use saltern_authoring::oci::Transport;
+
+use crate::common::Common;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make the folder NAME, with a small module and its tests
+    New(author::New),
+    /// Build the module in this folder, as NAME.wasm
+    Build,
+    /// Build the module in this folder, and run the cases in tests/ in a scratch root
+    Test,
+    /// Say what each function of a module may touch
+    Inspect(operator::Source),
+    /// Sign a module's code and manifest with a minisign key
+    Sign(author::Sign),
+    /// Publish a module and its signature in an OCI registry
+    Push(author::Push),
+    /// Install or upgrade a module, and grant what it asks for
+    Install(operator::Install),
+    /// List the installed modules
+    List,
+    /// Remove an installed module, and its grant
+    Remove {
+        /// The module's name
+        name: String,
+    },
+}
+
+/// How to reach a registry.
+#[derive(clap::Args)]
+struct Connection {
+    /// Use HTTP without TLS. A registry on loopback needs no flag
+    #[arg(long)]
+    plain_http: bool,
+}
+
+impl Connection {
+    fn transport(&self) -> Transport {
+        if self.plain_http {
+            Transport::PlainHttp
+        } else {
+            Transport::Secure
+        }
+    }
+}
+
+pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    match args.command {
+        Command::New(args) => args.run(),
+        Command::Build => author::build().map(drop),
+        Command::Test => author::test(),
+        Command::Inspect(source) => operator::inspect(&source),
+        Command::Sign(args) => args.run(),
+        Command::Push(args) => args.run(),
+        Command::Install(args) => args.run(common),
+        Command::List => operator::list(common),
+        Command::Remove { name } => operator::remove(&name, common),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// Prints a text that may hold a module's words.
+fn say(text: &str) -> Result<()> {
+    Ok(terminal::print(&terminal::defuse(text.trim_end(), &[]))?)
+}

@@ -1,0 +1,276 @@
+//! `saltutil.sync_*`: copies of the modules in the file roots. A copy gets no authority by arriving.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use saltern_policy::{Capability, Request};
+use saltern_sandbox::SourceKind;
+use saltern_states::{Options, Selection};
+use saltern_value::{Dict, Value};
+
+use super::{Args, Native, listed};
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::files::cache;
+use crate::registry::ModuleFile;
+use crate::templates::Templates;
+
+/// The kinds that Saltern loads, each from the folder `_KIND`.
+const LOADED: [&str; 3] = ["grains", "modules", "states"];
+
+/// Salt's other kinds. They are answered for, so that a script which syncs everything goes on.
+#[rustfmt::skip]
+const UNLOADED: [&str; 15] = [
+    "beacons", "clouds", "engines", "executors", "log_handlers", "matchers", "output", "proxymodules",
+    "renderers", "resources", "returners", "sdb", "serializers", "thorium", "utils",
+];
+
+/// Those that only a masterless minion has.
+const UNLOADED_LOCAL: [&str; 3] = ["pillar", "tops", "wrapper"];
+
+const ENDINGS: [&str; 3] = [".py", ".wasm", ".wasm.minisig"];
+
+macro_rules! functions {
+    ($($kind:literal)*) => {
+        &[
+            listed(
+                "sync_all(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)",
+                "Copies _modules, _states and _grains from the file roots, and lists what changed.",
+                sync_all,
+            ),
+            listed("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
+            $(listed(
+                concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
+                concat!("As saltutil.sync_all, for _", $kind, " alone."),
+                |caller, args| Syncing::asked(caller, args)?.kind($kind),
+            ),)*
+        ]
+    };
+}
+
+pub(super) const FUNCTIONS: &[Native] = functions! {
+    "beacons" "clouds" "engines" "executors" "grains" "log_handlers" "matchers" "modules" "output"
+    "outputters" "pillar" "proxymodules" "renderers" "resources" "returners" "sdb" "serializers"
+    "states" "thorium" "tops" "utils" "wrapper"
+};
+
+/// Syncs before a highstate, from the environments that its top file selects.
+pub(super) fn autoload(caller: &Caller, selection: &Selection) -> Result<()> {
+    let is_wanted = caller
+        .job
+        .option("autoload_dynamic_modules")
+        .is_some_and(|it| it.is_true());
+    if !is_wanted || caller.call.grant().is_confined() {
+        return Ok(());
+    }
+    let syncing = Syncing {
+        caller,
+        args: &Args(Dict::new()),
+        environments: environments(selection),
+    };
+    LOADED
+        .iter()
+        .try_for_each(|kind| syncing.kind(kind).map(drop))
+}
+
+fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
+    let syncing = Syncing::asked(caller, args)?;
+    let is_local = caller
+        .job
+        .option("file_client")
+        .is_some_and(|it| it == "local");
+    let local = UNLOADED_LOCAL.iter().filter(|_| is_local);
+    let synced = Dict::new();
+    for kind in LOADED.iter().chain(&UNLOADED).chain(local) {
+        synced.insert(*kind, syncing.kind(kind)?);
+    }
+    Ok(synced.into())
+}
+
+fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
+    let found = Dict::new();
+    for kind in LOADED {
+        let files = files_in(&caller.registry().synced_dir().join(kind));
+        let mut names: Vec<_> = files
+            .iter()
+            .filter_map(|file| module_of(file.to_str()?))
+            .collect();
+        names.sort();
+        names.dedup();
+        found.insert(kind, names);
+    }
+    Ok(found.into())
+}
+
+struct Syncing<'a> {
+    caller: &'a Caller,
+    args: &'a Args,
+    /// A later one's file wins.
+    environments: Vec<String>,
+}
+
+impl<'a> Syncing<'a> {
+    fn asked(caller: &'a Caller, args: &'a Args) -> Result<Self> {
+        let grant = caller.call.grant();
+        if grant.is_confined() {
+            let rule = "synced modules serve the whole minion, so no tenant or third-party module syncs them";
+            let request = Request::name(Capability::Call, "saltutil.sync_*");
+            let denial = grant.deny(&request, saltern_policy::Reason::Protected, rule);
+            caller.call.enforce(Err(denial))?;
+        }
+        let environments = match args.get("saltenv") {
+            Some(given) => names(&given),
+            None => {
+                let options = Options::read(|key| caller.job.option(key));
+                let tree = Templates::new(caller, &*caller.job.files);
+                let selection = Selection::from_top(&tree, caller, &options);
+                environments(
+                    &selection.map_err(|errors| Error::Failed(errors.messages().join("\n")))?,
+                )
+            }
+        };
+        Ok(Self {
+            caller,
+            args,
+            environments,
+        })
+    }
+
+    /// Brings one kind up to date, and names the modules that are new or changed.
+    fn kind(&self, kind: &str) -> Result<Value> {
+        let offered = self.offered(kind)?;
+        let mut changed: Vec<String> = Vec::new();
+        if !LOADED.contains(&kind) {
+            if !offered.is_empty() {
+                tracing::warn!(
+                    "_{kind} was not synced: Saltern loads only _modules, _states and _grains"
+                );
+            }
+            return Ok(changed.into());
+        }
+        let folder = self.caller.registry().synced_dir().join(kind);
+        for (file, (saltenv, module)) in &offered {
+            if self.copy(
+                saltenv,
+                &format!("_{kind}/{file}"),
+                &cache::path(&folder, &[file])?,
+            )? {
+                changed.push(format!("{kind}.{module}"));
+            }
+        }
+        changed.dedup();
+
+        let cleans = self
+            .caller
+            .job
+            .option("clean_dynamic_modules")
+            .is_some_and(|it| it.is_true());
+        let mut stale = if cleans {
+            files_in(&folder)
+        } else {
+            Vec::new()
+        };
+        stale.retain(|file| !offered.contains_key(&*file.to_string_lossy()));
+        for path in stale.iter().map(|file| folder.join(file)) {
+            fs::remove_file(&path).map_err(|error| cache::cannot("remove", &path, error))?;
+        }
+        if !changed.is_empty() || !stale.is_empty() {
+            self.caller.registry().rescan();
+            if kind == "grains" {
+                self.caller.job.reload_grains();
+            }
+        }
+        Ok(changed.into())
+    }
+
+    /// The files of a kind, each with its environment and its module's name.
+    fn offered(&self, kind: &str) -> Result<BTreeMap<String, (&str, String)>> {
+        let (allowed, refused) = (
+            self.filter("extmod_whitelist", kind),
+            self.filter("extmod_blacklist", kind),
+        );
+        let mut offered = BTreeMap::new();
+        for saltenv in &self.environments {
+            for entry in self.caller.job.files.list(saltenv, &format!("_{kind}"))? {
+                if let (SourceKind::File(_), Some(module)) = (&entry.kind, module_of(&entry.path))
+                    && allowed.as_ref().is_none_or(|names| names.contains(&module))
+                    && !refused
+                        .as_ref()
+                        .is_some_and(|names| names.contains(&module))
+                {
+                    offered.insert(entry.path, (saltenv.as_str(), module));
+                }
+            }
+        }
+        Ok(offered)
+    }
+
+    /// The names that an argument, or else the option of that name, gives for a kind.
+    fn filter(&self, name: &str, kind: &str) -> Option<Vec<String>> {
+        match self
+            .args
+            .get(name)
+            .or_else(|| self.caller.job.option(name))?
+        {
+            Value::Dict(kinds) => kinds.get(kind).as_ref().map(names),
+            other => Some(names(&other)),
+        }
+    }
+
+    /// Says whether the copy had to change.
+    fn copy(&self, saltenv: &str, source: &str, copy: &Path) -> Result<bool> {
+        let Some(served) = self.caller.job.files.open(saltenv, source)? else {
+            return Ok(false);
+        };
+        // One byte too many is enough for the module to be refused, with the reason, when it is called.
+        let mut bytes = Vec::new();
+        let read = (&served.file)
+            .take(ModuleFile::MAX_SIZE + 1)
+            .read_to_end(&mut bytes);
+        read.map_err(|error| cache::cannot("read", &served.path, error))?;
+        if fs::read(copy).is_ok_and(|old| old == bytes) {
+            return Ok(false);
+        }
+        let fill = |error| cache::cannot("write", copy, error);
+        cache::store(copy, |file| file.write_all(&bytes).map_err(fill)).map(|()| true)
+    }
+}
+
+fn environments(selection: &Selection) -> Vec<String> {
+    match selection.to_value() {
+        Value::Dict(top) if !top.is_empty() => top.keys().map(|name| name.to_string()).collect(),
+        _ => vec!["base".into()],
+    }
+}
+
+/// The items of a list, or of a text with commas.
+fn names(value: &Value) -> Vec<String> {
+    match value.items() {
+        Some(items) => items.iter().map(Value::to_string).collect(),
+        None => value.to_str().split(',').map(str::to_owned).collect(),
+    }
+}
+
+/// The dotted name of the module that a file belongs to, if it is one that is synced.
+fn module_of(file: &str) -> Option<String> {
+    let stem = ENDINGS
+        .iter()
+        .find_map(|ending| file.strip_suffix(ending))?;
+    Some(stem.replace('/', "."))
+}
+
+/// The files below a folder, by their paths from there, without those that are still being written.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend(files_in(&entry.path()).iter().map(|below| name.join(below)));
+        } else if module_of(&name.to_string_lossy()).is_some() {
+            files.push(name);
+        }
+    }
+    files
+}

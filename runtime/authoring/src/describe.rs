@@ -75,7 +75,7 @@ impl fmt::Display for Permissions {
         if self.all().any(|permission| permission.words.contains('{')) {
             writeln!(
                 out,
-                "\nA word in braces stands for that argument of each call."
+                "\nA word in braces stands for that argument of each call; with $, for that setting."
             )?;
         }
         // Last, where no length of manifest can push it off the screen.
@@ -113,17 +113,21 @@ pub(crate) fn words(function: &Function, ask: &Ask) -> String {
     let mut words = format!("{} {}", ask.capability.verb(), ask.object)
         .trim_end()
         .to_owned();
-    if let Some(argument) = &ask.when {
-        words += &format!(", if {argument} is set");
+    let condition = ask
+        .when
+        .as_deref()
+        .map(|name| match name.strip_prefix('!') {
+            Some(name) => ("unless", name),
+            None => ("if", name),
+        });
+    if let Some((word, argument)) = condition {
+        words += &format!(", {word} {argument} is set");
     }
     // A default is the module's choice, and not the caller's.
     for param in &function.params {
         if let Some(default) = param.default.as_ref().filter(|it| !it.is_null())
-            && ask
-                .arguments
-                .iter()
-                .chain(&ask.when)
-                .any(|name| *name == param.name)
+            && (ask.arguments.contains(&param.name)
+                || condition.is_some_and(|(_, name)| name == param.name))
         {
             words += &format!(" ({} is {default} by default)", param.name);
         }

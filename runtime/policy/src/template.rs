@@ -147,7 +147,7 @@ impl Template {
     /// A policy entry for what it usually binds to. An argument becomes a wildcard, and one that is
     /// the start or the last part of a path or URL becomes a whole tree.
     pub fn widest(&self) -> String {
-        let is_argument = |piece: Option<&Piece>| matches!(piece, Some(Piece::Argument { .. }));
+        let is_argument = |piece: Option<&Piece>| matches!(piece, Some(Piece::Value { .. }));
         let nested = matches!(self.kind, Kind::Path | Kind::Url);
         if nested && is_argument(self.pieces.first()) {
             return if self.kind == Kind::Path { "/**" } else { "*" }.into();
@@ -156,7 +156,7 @@ impl Template {
         for piece in &self.pieces {
             match piece {
                 Piece::Text(literal) => text.extend(literal),
-                Piece::Argument { .. } => text.push(STAR),
+                Piece::Value { .. } => text.push(STAR),
             }
         }
         text.dedup_by(|one, other| *one == STAR && *other == STAR);

@@ -57,6 +57,7 @@ fn options_load_as_in_salt() -> Result<()> {
         "{'id': opts.id, 'site': opts.site, 'peers': opts.peers, 'failhard': opts.failhard, 'token': opts.token,
           'saltenv': opts.saltenv, 'hash_type': opts.hash_type, 'cachedir': opts.cachedir,
           'pki_dir': opts.pki_dir, 'pillar': pillar.root, 'renderer': opts.renderer,
+          'program': [opts['__cli'], opts['__role']],
           'grains': [grains.id, grains.rack, grains.roles, grains.os]}",
     )?;
     assert_eq!(value["id"], "12.example.org");

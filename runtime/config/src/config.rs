@@ -105,6 +105,11 @@ impl Config {
             all: OnceLock::new(),
         };
         let set = &config.set;
+        // Formulas choose how to merge their defaults by the program that runs them.
+        if !set.contains("__cli") {
+            set.insert("__cli", "salt-call");
+        }
+        set.insert("__role", "minion");
         set.insert("conf_file", &*config.file.to_string_lossy());
         set.insert(
             "hash_type",

@@ -9,6 +9,7 @@ use saltern_value::{Dict, Value, dict};
 
 use super::{Args, Native, pure};
 use crate::caller::Caller;
+use crate::error::Error;
 
 pub(super) static FUNCTIONS: &[Native] = &[
     pure(
@@ -30,6 +31,14 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "state_argspec(*names)",
         "Gives the parameters of the state functions that match.",
         |caller, args| Ok(by_name(matching(caller, args, State), argspec)),
+    ),
+    pure(
+        "manifest(*names)",
+        "Gives the manifest's entry for each state and execution function that matches.",
+        |caller, args| {
+            let functions = [State, Execution].map(|kind| matching(caller, args, kind));
+            saltern_formats::to_value(&functions.concat()).map_err(Error::failed)
+        },
     ),
     pure(
         "list_functions(*names)",

@@ -43,6 +43,15 @@ bench-tenants *options:
 faults:
     SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture faults::injected
 
+# Write docs/reference from the manifests
+reference: build
+    tools/write-reference "{{ target }}/debug/saltern" docs/reference
+
+# Make a .deb, an .rpm and a tarball in target/packages
+package:
+    cargo build --release
+    packaging/build "{{ target }}/release/saltern" "{{ target }}/packages"
+
 # Check formatting, and lint the Rust, the shell and the Python
 lint:
     cargo fmt --all --check

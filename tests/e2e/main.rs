@@ -3,6 +3,7 @@
 //! Each area is a module with a `trials` function, listed in [`AREAS`].
 
 mod cases;
+mod check;
 mod cmd;
 mod command_line;
 mod configuration;
@@ -10,8 +11,11 @@ mod demo;
 mod faults;
 mod file;
 mod harness;
+mod packages;
 mod parity;
 mod pkg;
+mod provision;
+mod reference;
 mod render;
 mod states;
 pub mod support;
@@ -25,6 +29,7 @@ use rustix::fs::Mode;
 const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     cases::trials,
+    check::trials,
     command_line::trials,
     configuration::trials,
     demo::trials,
@@ -32,7 +37,10 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     faults::trials,
     file::trials,
     harness::trials,
+    packages::trials,
     parity::trials,
+    provision::trials,
+    reference::trials,
     render::trials,
     pkg::trials,
     states::trials,

@@ -28,6 +28,12 @@ impl Common {
         self.config_dir.as_deref()
     }
 
+    /// `-l` as it was given, for another run of the binary.
+    pub fn log_flag(&self) -> Option<String> {
+        let level = self.log_level?.to_possible_value()?;
+        Some(format!("--log-level={}", level.get_name()))
+    }
+
     /// Starts as [`Self::start`] does, and reads the policy.
     pub fn minion(&self) -> Result<Minion> {
         Ok(Minion::new(self.start(&Dict::new())?)?)

@@ -4,13 +4,17 @@
 
 mod bridge;
 mod call;
+mod check;
 mod common;
 mod journal;
 mod logging;
+mod manual;
 mod module;
 mod output;
 mod policy;
+mod provision;
 mod report;
+mod roots;
 mod serve;
 mod terminal;
 mod undo;
@@ -49,6 +53,13 @@ struct Cli {
 enum Command {
     /// Run one function on this machine, as salt-call does
     Call(call::Args),
+    /// Say what stands between a config and tree that Salt runs, and Saltern
+    Check(check::Args),
+    /// Install the config and keys that a provisioner staged
+    Provision(provision::Args),
+    /// Write the man pages and the shell completions
+    #[command(hide = true)]
+    Manual(manual::Args),
     /// Check the policy, ask it a question, or learn one from a job
     Policy(policy::Args),
     /// Show what jobs changed, and what they were denied
@@ -76,6 +87,9 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Bridge => bridge::run(&common),
         Command::Call(args) => call::run(args, &common),
+        Command::Check(args) => check::run(args, &common),
+        Command::Provision(args) => provision::run(args, &common),
+        Command::Manual(args) => manual::run(args),
         Command::Policy(args) => policy::run(args, &common),
         Command::Journal(args) => journal::run(args, &common),
         Command::Undo(args) => undo::run(args, &common),

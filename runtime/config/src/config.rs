@@ -200,6 +200,11 @@ impl Config {
         self.file.parent().unwrap_or(&self.file)
     }
 
+    /// `root_dir`, made absolute.
+    pub fn root_dir(&self) -> &Path {
+        &self.root_dir
+    }
+
     /// `cachedir`, under `root_dir`.
     pub fn cachedir(&self) -> PathBuf {
         self.path("cachedir")

@@ -17,3 +17,4 @@ pub use config::{Config, Roots};
 pub use error::{Error, Warning};
 pub use id::{fqdn, hostname};
 pub use limits::Limits;
+pub use paths::config_file;

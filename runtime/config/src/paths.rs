@@ -8,7 +8,7 @@ use glob::{MatchOptions, Pattern};
 const DEFAULT_FILE: &str = "/etc/salt/minion";
 
 /// The main config file: in `folder`, or where the environment says, or in `/etc/salt`.
-pub(crate) fn config_file(folder: Option<&Path>) -> PathBuf {
+pub fn config_file(folder: Option<&Path>) -> PathBuf {
     let variable = |name| {
         env::var_os(name)
             .filter(|value| !value.is_empty())

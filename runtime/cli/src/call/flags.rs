@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use saltern_value::{Dict, Value, dict};
+use saltern_value::{Dict, Value};
 
 use crate::output;
+use crate::roots::{Roots, absolute};
 
 /// The flags of salt-call that we lack, and what to do instead.
 const UNSUPPORTED: &[(&[&str], &str)] = &[
@@ -56,12 +57,8 @@ pub struct Args {
     /// Use this machine's states and pillar, not a master's
     #[arg(long)]
     local: bool,
-    /// The folder of the states; may be repeated
-    #[arg(long, value_name = "DIR")]
-    file_root: Vec<PathBuf>,
-    /// The folder of the pillar; may be repeated
-    #[arg(long, value_name = "DIR")]
-    pillar_root: Vec<PathBuf>,
+    #[command(flatten)]
+    roots: Roots,
     /// Act as this tenant of the policy's
     #[arg(long, value_name = "NAME")]
     pub tenant: Option<String>,
@@ -120,8 +117,8 @@ impl Args {
     /// the daemon, all else is the daemon's.
     pub fn check_for_tenant(&self, is_served: bool) -> Result<()> {
         let given = [
-            ("--file-root", !self.file_root.is_empty()),
-            ("--pillar-root", !self.pillar_root.is_empty()),
+            ("--file-root", !self.roots.file_root.is_empty()),
+            ("--pillar-root", !self.roots.pillar_root.is_empty()),
             ("--master", self.master.is_some()),
             ("--timeout", self.timeout.is_some()),
             ("--id", is_served && self.id.is_some()),
@@ -138,21 +135,7 @@ impl Args {
     /// The minion's options that these flags set.
     pub fn overrides(&self) -> Result<Dict> {
         let options = self.output.overrides();
-        let absolute = |path: &PathBuf| -> Result<Value> {
-            let path = std::path::absolute(path)?;
-            let text = path.to_str();
-            Ok(text
-                .with_context(|| format!("{} is not UTF-8", path.display()))?
-                .into())
-        };
-        let roots = [
-            ("file_roots", &self.file_root),
-            ("pillar_roots", &self.pillar_root),
-        ];
-        for (name, folders) in roots.into_iter().filter(|(_, folders)| !folders.is_empty()) {
-            let folders = folders.iter().map(absolute).collect::<Result<Value>>()?;
-            options.insert(name, dict! {"base" => folders});
-        }
+        self.roots.add_to(&options)?;
         let given = [
             ("file_client", self.local.then(|| "local".into())),
             ("id", self.id.clone().map(Value::from)),
@@ -161,7 +144,7 @@ impl Args {
             ("no_return_event", self.no_return_event.then(|| true.into())),
             (
                 "cachedir",
-                self.cachedir.as_ref().map(absolute).transpose()?,
+                self.cachedir.as_deref().map(absolute).transpose()?,
             ),
         ];
         for (name, value) in given {

@@ -64,8 +64,8 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "The SLS names that the top file gives to this minion, by environment."),
     function!("show_highstate(queue=, **kwargs)", show, show_highstate,
         "The rendered data of the top file's SLS files."),
-    function!("show_lowstate(queue=, **kwargs)", show, show_lowstate,
-        "The calls of a highstate, in running order."),
+    function!("show_lowstate(queue=, mods=, **kwargs)", show, show_lowstate,
+        "The calls of a highstate, or of the given SLS files, in running order."),
     function!("show_states(queue=, **kwargs)", show, show_states,
         "The SLS files whose states a highstate would run."),
     function!("show_sls(mods, test=, queue=, **kwargs)", show, show_sls,
@@ -193,8 +193,12 @@ fn show_highstate(session: &Session, _: &Args) -> Answer {
     Ok(session.load(&session.top()?)?.to_value())
 }
 
-fn show_lowstate(session: &Session, _: &Args) -> Answer {
-    Ok(session.compile(session.load(&session.top()?)?)?.to_value())
+fn show_lowstate(session: &Session, args: &Args) -> Answer {
+    let high = match args.flag("mods", false) {
+        true => session.load_named(args)?,
+        false => session.load(&session.top()?)?,
+    };
+    Ok(session.compile(high)?.to_value())
 }
 
 fn show_states(session: &Session, args: &Args) -> Answer {

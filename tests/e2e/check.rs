@@ -1,0 +1,90 @@
+//! `saltern check`.
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::support::{Answer, Minion, Program, Result, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_sound_tree_passes_and_nothing_runs,
+        each_obstacle_has_its_place,
+        a_tree_that_gives_no_states_does_not_pass,
+    ]
+}
+
+/// The exit code, and each finding as a line.
+fn check(minion: &Minion, sls: &[&str]) -> Result<(i32, Vec<String>)> {
+    let mut command = minion.program(Program::Saltern.path());
+    command.args(["check", "--out=json", "-c"]);
+    let answer = Answer::of(command.arg(minion.path("conf")).args(sls))?;
+    let report: Value = serde_json::from_str(&answer.stdout).expect(&answer.stderr);
+    let folder = minion.path("").display().to_string();
+    let line = |finding: &Value| {
+        let parts = ["kind", "place", "problem"].map(|key| finding[key].as_str().unwrap());
+        parts.join(" ").replace(&folder, "")
+    };
+    let findings = report["findings"].as_array().unwrap();
+    Ok((answer.code, findings.iter().map(line).collect()))
+}
+
+fn a_sound_tree_passes_and_nothing_runs() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("top.sls", "base: {'*': [main]}")?;
+    minion.file(
+        "main.sls",
+        "{{ pillar.root }}/a: {file.managed: [contents: a, unless: touch guard]}\n\
+         touch ran: cmd.run\n\
+         call: {module.run: [{file.touch: ['{{ pillar.root }}/b']}]}",
+    )?;
+    assert_eq!(check(&minion, &[])?, (0, vec![]));
+    assert_eq!(minion.sh("ls")?, "");
+    Ok(())
+}
+
+fn each_obstacle_has_its_place() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.config("\ncython_enable: true")?;
+    minion.policy(&format!(
+        "rules: [{{paths: ['{}/*'], max_mode: '0640'}}]",
+        minion.root().display()
+    ))?;
+    minion.file("_modules/shop/__init__.py", "")?;
+    minion.file(
+        "shop/init.sls",
+        "shop: mysql_database.present\n\
+         call: {module.run: [{mysql.query: [a]}]}\n\
+         open: {file.managed: [name: '{{ pillar.root }}/a', mode: 644, require: [shop]]}\n\
+         typo: {file.managed: [name: '{{ pillar.root }}/b', mode: 600, contents: b, uesr: root]}",
+    )?;
+    let (code, findings) = check(&minion, &["shop"])?;
+    let expected = [
+        ("option conf/minion.d/test.conf:2", "cython_enable"),
+        ("python states/_modules/shop/__init__.py", "Python"),
+        ("function states/shop/init.sls:1", "mysql_database.present"),
+        ("function states/shop/init.sls:2", "mysql.query"),
+        ("denied states/shop/init.sls:3", "Denied by policy"),
+        ("warning states/shop/init.sls:4", "uesr"),
+    ];
+    assert_eq!((code, findings.len()), (2, expected.len()), "{findings:#?}");
+    for (finding, (start, word)) in findings.iter().zip(expected) {
+        assert!(
+            finding.starts_with(start) && finding.contains(word),
+            "{finding}"
+        );
+    }
+    Ok(())
+}
+
+fn a_tree_that_gives_no_states_does_not_pass() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("main.sls", "a: {{ salt['vault.read_secret']('a') }}")?;
+    for (sls, word) in [
+        (&["main"][..], "vault.read_secret"),
+        (&[], "no states for web01"),
+    ] {
+        let (code, findings) = check(&minion, sls)?;
+        assert!(code == 2 && findings[0].contains(word), "{findings:?}");
+    }
+    Ok(())
+}

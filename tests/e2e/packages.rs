@@ -1,0 +1,145 @@
+//! What `packaging/build` makes, installed in throwaway Debian roots.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::support::{
+    Answer, Debian, HttpServer, Init, Minion, Program, Result, checkout, run, trials,
+};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_user_bootstraps_a_new_machine: [Debian],
+        the_tarball_applies_the_demo: [Debian],
+        the_rpm_installs_and_leaves_nothing: [Debian],
+        bootstrap_refuses_what_it_cannot_do: [Debian],
+    ]
+}
+
+/// Builds a package on this machine, in the minion's folder, beside the bootstrap script.
+fn build(minion: &Minion, format: &str) -> Result<String> {
+    let mut build = Command::new(checkout("packaging/build"));
+    build
+        .arg(Program::Saltern.path())
+        .arg(minion.root())
+        .arg(format);
+    copy_bootstrap(minion)?;
+    Ok(run(&mut build)?.trim().to_owned())
+}
+
+fn copy_bootstrap(minion: &Minion) -> Result<PathBuf> {
+    let copy = minion.root().join("bootstrap");
+    std::fs::copy(checkout("packaging/bootstrap-saltern.sh"), &copy)?;
+    Ok(copy)
+}
+
+const STAGE: &str = r#"
+    mkdir -p /tmp/stage ~/states ~/pillar; cd /tmp/stage
+    echo "{file_client: local, file_roots: {base: [$HOME/states]}, pillar_roots: {base: [$HOME/pillar]}}" >minion
+    test -e ~/key || openssl genrsa -out ~/key 2048
+    cat ~/key >minion.pem; openssl rsa -in minion.pem -pubout -out minion.pub
+    echo "base: {'*': [web]}" | tee ~/states/top.sls >~/pillar/top.sls
+    echo 'server: apache2' >~/pillar/web.sls
+    echo '{{ pillar.server }}: pkg.installed' >~/states/web.sls
+"#;
+
+fn a_user_bootstraps_a_new_machine() -> Result<()> {
+    let minion = Minion::in_debian(&["sudo"])?;
+    let deb = build(&minion, "deb")?;
+    minion.sh("useradd -m vagrant; echo 'vagrant ALL=NOPASSWD: ALL' >/etc/sudoers.d/vagrant")?;
+    let as_user = |script: &str| {
+        run(minion
+            .program("runuser")
+            .args(["-u", "vagrant", "--", "sh", "-ec", script]))
+    };
+    let bootstrap = format!("({STAGE}); sudo ./bootstrap -u {deb} -e -i web01 -F -c /tmp/stage");
+
+    let first = as_user(&bootstrap)?;
+    assert!(first.contains("Succeeded: 1 (changed=1)"), "{first}");
+    minion.sh("apache2 -v; touch start; test ! -e /tmp/stage/minion.pem")?;
+    minion.sh(
+        "cd /usr/share; ls man/man1/saltern-provision.1.gz bash-completion/completions/saltern",
+    )?;
+    assert_eq!(
+        minion.sh("find /etc/salt ! -user root -o ! -group root")?,
+        ""
+    );
+    assert_eq!(
+        as_user("find /etc/salt -type f -readable 2>/dev/null || true")?,
+        ""
+    );
+
+    let second = as_user(&bootstrap)?;
+    assert!(second.contains("Succeeded: 1\n"), "{second}");
+    assert_eq!(minion.sh("find /etc /usr /var/lib -cnewer start")?, "");
+
+    minion.sh("salt-call test.ping; dpkg --remove saltern; test ! -L /usr/bin/salt-call")?;
+    Ok(())
+}
+
+fn the_tarball_applies_the_demo() -> Result<()> {
+    let minion = Minion::in_debian(&["curl"])?;
+    let tarball = build(&minion, "tar")?;
+    let server = HttpServer::serve(minion.root())?;
+    let url = tarball.replace(minion.root().to_str().unwrap(), &server.url());
+    minion.load(&checkout("examples/demo"), "")?;
+    let sum = format!("$(sha256sum <{tarball} | cut -c -64)");
+    minion.sh(&format!("./bootstrap -u {url} -z {sum} -A 127.0.0.1"))?;
+    minion.sh(r#""$STATES/run" /usr/local/bin/saltern ."#)?;
+    let master = minion.sh("salt-call --local --out=newline_values_only config.get master")?;
+    assert_eq!(master, "127.0.0.1\n");
+
+    // Another program's name is neither taken nor shadowed.
+    minion.sh("saltern-links remove; cp /usr/bin/true /usr/bin/salt-minion")?;
+    let refused = Answer::of(minion.program("saltern-links").arg("add"))?;
+    assert!(
+        refused.code == 1 && refused.stderr.contains("/usr/bin/salt-minion"),
+        "{refused}"
+    );
+    assert_eq!(minion.sh("ls /usr/local/bin")?, "saltern\nsaltern-links\n");
+    Ok(())
+}
+
+fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
+    let project = checkout("");
+    let root = Debian::new(Init::Idle, &["rpm"], &[&project])?;
+    let build = project.join("packaging/build");
+    let rpm = root.sh(&format!(
+        "'{}' {} /srv rpm",
+        build.display(),
+        Debian::SALTERN
+    ))?;
+    let needs = root.sh(&format!("rpm --query --requires --package {rpm}"))?;
+    assert!(needs.contains("libssl.so.3"), "{needs}");
+    // Debian's libraries are not in rpm's database.
+    root.sh(&format!("rpm --install --nodeps {rpm}"))?;
+    root.sh("saltern-links add; salt-call --local test.ping; rpm --erase saltern")?;
+    assert_eq!(
+        root.sh("find /usr -name '*saltern*' -o -name 'salt-*'")?,
+        ""
+    );
+    Ok(())
+}
+
+fn bootstrap_refuses_what_it_cannot_do() -> Result<()> {
+    let minion = Minion::in_debian(&[])?;
+    let bootstrap = copy_bootstrap(&minion)?;
+    for (flags, complaint) in [
+        ("-F -c /tmp -M", "only a minion"),
+        ("-U", "not supported"),
+        ("git v3006", "a release of Salt"),
+        ("-F -c /tmp -C", "not installed"),
+        ("-u http://127.0.0.1/saltern.deb", "-z SHA256"),
+        ("-u bootstrap -z 00", "has the checksum"),
+        ("-u bootstrap", "is not a .deb"),
+    ] {
+        let answer = Answer::of(minion.program(&bootstrap).args(flags.split(' ')))?;
+        assert!(
+            answer.code == 1 && answer.stderr.contains(complaint),
+            "{flags}: {answer}"
+        );
+    }
+    minion.sh("test ! -e /etc/salt").map(drop)
+}

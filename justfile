@@ -65,3 +65,7 @@ lint:
 fmt:
     cargo fmt --all
     cd modules && cargo fmt --all
+
+# Measure the daemon against a real master: memory, 10,000 jobs, 200 minions. SALTERN_BIN names a release build
+bench-fleet *options:
+    python3 -B tests/bench/fleet.py "$@"

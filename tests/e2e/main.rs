@@ -10,6 +10,7 @@ mod configuration;
 mod demo;
 mod faults;
 mod file;
+mod fleet;
 mod harness;
 mod packages;
 mod parity;
@@ -36,6 +37,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     cmd::trials,
     faults::trials,
     file::trials,
+    fleet::trials,
     harness::trials,
     packages::trials,
     parity::trials,

@@ -44,6 +44,7 @@ mod data;
 mod dispatch;
 mod error;
 pub mod file;
+pub mod fleet;
 pub mod log;
 mod manifest;
 mod mode;

@@ -19,7 +19,7 @@ pub struct Common {
     config_dir: Option<PathBuf>,
     /// What to log to standard error [default: the option log_level, or warning]
     #[arg(short, long, global = true, value_name = "LEVEL", ignore_case = true)]
-    log_level: Option<Level>,
+    pub log_level: Option<Level>,
 }
 
 impl Common {
@@ -39,10 +39,15 @@ impl Common {
         Ok(Minion::new(self.start(&Dict::new())?)?)
     }
 
+    /// Reads the config, with `overrides` laid over it.
+    pub fn load(&self, overrides: &Dict) -> Result<Config> {
+        Ok(Config::load(self.config_dir.as_deref(), overrides)?)
+    }
+
     /// Reads the config, with `overrides` laid over it, and starts the log. Call this once.
     pub fn start(&self, overrides: &Dict) -> Result<Config> {
         let log = Log::start(self.log_level.unwrap_or_default());
-        let config = Config::load(self.config_dir.as_deref(), overrides)?;
+        let config = self.load(overrides)?;
         if let (None, Some(name)) = (self.log_level, config.get("log_level")) {
             match Level::from_str(&name.to_str(), true) {
                 Ok(level) => log.set(level),

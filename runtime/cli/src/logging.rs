@@ -1,9 +1,15 @@
-//! Sends `tracing` events to standard error, in the shape of Salt's console log.
+//! Sends `tracing` events to standard error, in the shape of Salt's console log. The daemon's also
+//! go to a file or the journal.
 
 use std::fmt;
-use std::io::{self, IsTerminal};
+use std::fs::{DirBuilder, File};
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use saltern_config::Config;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
@@ -51,7 +57,7 @@ impl Log {
     pub fn start(level: Level) -> Self {
         let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
         let console = tracing_subscriber::fmt::layer()
-            .event_format(Console)
+            .event_format(Line::Console)
             .with_writer(io::stderr)
             .log_internal_errors(false);
         Registry::default().with(filter).with(console).init();
@@ -65,9 +71,94 @@ impl Log {
     }
 }
 
-struct Console;
+/// Starts the log of the daemon, or of a worker. Call this once, in place of [`Log::start`].
+///
+/// Under systemd, the journal takes the place of standard error, with each entry's priority.
+pub fn start_for_daemon(config: &Config) {
+    let level = |option| Level::from_str(&config.get(option)?.to_str(), true).ok();
+    let usual = level("log_level").unwrap_or_default();
+    let for_file = LevelFilter::from(level("log_level_logfile").unwrap_or(usual));
+    let place = config.get("log_file").unwrap_or_default().to_str();
+    let wants_journal = place.starts_with("file:///dev/log");
+    let is_captured = stderr_is_journal();
 
-impl<S, N> FormatEvent<S, N> for Console
+    let journal = (wants_journal || is_captured)
+        .then(tracing_journald::layer)
+        .and_then(Result::ok);
+    let is_lost = wants_journal && journal.is_none();
+    let console = (journal.is_none() || !is_captured).then(|| {
+        let layer = tracing_subscriber::fmt::layer().event_format(Line::Console);
+        layer
+            .with_writer(io::stderr)
+            .log_internal_errors(false)
+            .with_filter(LevelFilter::from(usual))
+    });
+    let journal = journal.map(|layer| {
+        let layer = layer.with_syslog_identifier("salt-minion".into());
+        layer.with_filter(if wants_journal {
+            for_file
+        } else {
+            usual.into()
+        })
+    });
+    let path = PathBuf::from(&*place);
+    let problem = match path.is_absolute() {
+        true => append_to(&path).err().map(|error| error.to_string()),
+        false if is_lost => Some("the journal does not answer".into()),
+        false => (!wants_journal).then(|| "log_file must be a path, or file:///dev/log".into()),
+    };
+    let file = (path.is_absolute() && problem.is_none()).then(|| {
+        // Opened for each entry, so that it can be rotated with no signal.
+        let open = move || {
+            append_to(&path).map_or_else(
+                |_| Box::new(io::sink()) as Box<dyn Write>,
+                |file| Box::new(file),
+            )
+        };
+        let layer = tracing_subscriber::fmt::layer().event_format(Line::File);
+        layer
+            .with_writer(open)
+            .log_internal_errors(false)
+            .with_filter(for_file)
+    });
+    Registry::default()
+        .with(console)
+        .with(journal)
+        .with(file)
+        .init();
+    if let Some(problem) = problem {
+        tracing::warn!("Cannot log to {place}: {problem}");
+    }
+}
+
+fn append_to(path: &Path) -> io::Result<File> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o750)
+        .create(path.parent().unwrap_or(path))?;
+    File::options()
+        .append(true)
+        .create(true)
+        .mode(0o640)
+        .open(path)
+}
+
+/// The variable alone may have been inherited from a service further up.
+fn stderr_is_journal() -> bool {
+    let stderr = || File::from(io::stderr().as_fd().try_clone_to_owned()?).metadata();
+    std::env::var("JOURNAL_STREAM").is_ok_and(|named| {
+        stderr().is_ok_and(|file| named == format!("{}:{}", file.dev(), file.ino()))
+    })
+}
+
+/// The form of an entry.
+enum Line {
+    Console,
+    /// With the time and the process.
+    File,
+}
+
+impl<S, N> FormatEvent<S, N> for Line
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
@@ -84,7 +175,10 @@ where
             tracing::Level::WARN => "WARNING",
             level => level.as_str(),
         };
-        if io::stderr().is_terminal() {
+        if let Self::File = self {
+            let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S,%3f");
+            write!(writer, "{time} [{}]", std::process::id())?;
+        } else if io::stderr().is_terminal() {
             // Take the line from the progress bar, which is drawn again below it.
             writer.write_str("\r\x1b[K")?;
         }

@@ -6,9 +6,11 @@ mod bridge;
 mod call;
 mod check;
 mod common;
+mod interrupt;
 mod journal;
 mod logging;
 mod manual;
+mod minion;
 mod module;
 mod output;
 mod policy;
@@ -31,7 +33,7 @@ use common::Common;
 const USAGE: u8 = 64;
 
 /// The names under which a link to the binary stands for one command.
-const LINKS: &[(&str, &str)] = &[("salt-call", "call")];
+const LINKS: &[(&str, &str)] = &[("salt-call", "call"), ("salt-minion", "minion")];
 
 /// A Salt minion whose modules are sandboxed WebAssembly components
 #[derive(Parser)]
@@ -53,6 +55,8 @@ struct Cli {
 enum Command {
     /// Run one function on this machine, as salt-call does
     Call(call::Args),
+    /// Take jobs from a master and run the schedule, as salt-minion does
+    Minion(minion::Args),
     /// Say what stands between a config and tree that Salt runs, and Saltern
     Check(check::Args),
     /// Install the config and keys that a provisioner staged
@@ -87,6 +91,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Bridge => bridge::run(&common),
         Command::Call(args) => call::run(args, &common),
+        Command::Minion(args) => minion::run(args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Provision(args) => provision::run(args, &common),
         Command::Manual(args) => manual::run(args),

@@ -90,6 +90,28 @@ impl Config {
         config
     }
 
+    /// What was set and derived, for another process to take up with [`Config::from_settled`].
+    pub fn settled(&self) -> Dict {
+        let settled = self.set.copy();
+        settled.insert("id", self.id());
+        settled
+    }
+
+    /// The configuration that gave these options. It reads no file, and derives nothing again.
+    pub fn from_settled(set: Dict) -> Self {
+        let text = |name| set.get(name).unwrap_or_default().to_string();
+        Self {
+            file: text("conf_file").into(),
+            // Only needed to find what is settled by now.
+            root_dir: PathBuf::new(),
+            limits: Limits::read(set.get(limits::OPTION)).unwrap_or_default(),
+            warnings: Vec::new(),
+            id: text("id").into(),
+            all: OnceLock::new(),
+            set,
+        }
+    }
+
     fn derive(set: Dict, file: PathBuf) -> Self {
         let root_dir = match set.get("root_dir").filter(Value::is_true) {
             Some(folder) => paths::absolute(Path::new(&*folder.to_str())),

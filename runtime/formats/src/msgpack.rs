@@ -74,7 +74,12 @@ pub fn decode(bytes: &[u8]) -> Result<Value> {
 
 /// Unpacks the first value of a stream, and gives its length. `None` asks for more bytes.
 pub fn decode_prefix(bytes: &[u8]) -> Result<Option<(Value, usize)>> {
-    let mut reader = Reader(bytes);
+    decode_prefix_within(bytes, usize::MAX)
+}
+
+/// The same, but more than `most` values in all are an error: a byte of input can become 32 in memory.
+pub fn decode_prefix_within(bytes: &[u8], most: usize) -> Result<Option<(Value, usize)>> {
+    let mut reader = Reader(bytes, most);
     match reader.value(0) {
         Ok(value) => Ok(Some((value, bytes.len() - reader.0.len()))),
         Err(Stop::Incomplete) => Ok(None),
@@ -91,8 +96,9 @@ fn invalid(message: &str) -> Stop {
     Stop::Invalid(Error::new(format!("the msgpack is not valid: {message}")))
 }
 
+/// The bytes that are left, and how many more values it may read.
 /// Allocates only for what it has read, never for a length that the input claims.
-struct Reader<'a>(&'a [u8]);
+struct Reader<'a>(&'a [u8], usize);
 
 impl<'a> Reader<'a> {
     fn take(&mut self, length: u64) -> Result<&'a [u8], Stop> {
@@ -112,6 +118,10 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return Err(Stop::Invalid(Error::too_deep()));
         }
+        self.1 = self
+            .1
+            .checked_sub(1)
+            .ok_or_else(|| invalid("it holds too many values"))?;
         let marker = Marker::from_u8(self.unsigned(1)? as u8);
         // The number itself, or the length of what follows.
         let number = match marker {
@@ -168,7 +178,9 @@ impl<'a> Reader<'a> {
         match (self.unsigned(1)?, self.take(length)?) {
             (TIME, text) => Ok(Value::text_or_bytes(text)),
             (CONSTANT, packed) => {
-                let pair = Reader(packed).value(depth).ok();
+                let mut inner = Reader(packed, self.1);
+                let pair = inner.value(depth).ok();
+                self.1 = inner.1;
                 pair.and_then(|pair| pair.as_list()?.get(1))
                     .ok_or_else(|| invalid("a constant is malformed"))
             }
@@ -200,6 +212,10 @@ mod tests {
     #[test]
     fn claimed_lengths_and_depth_cost_nothing() {
         assert_eq!(decode_prefix(b"\xdd\xff\xff\xff\xff"), Ok(None));
+        assert!(
+            decode_prefix_within(b"\x92\0\0", 3).is_ok()
+                && decode_prefix_within(b"\x92\0\0", 2).is_err()
+        );
         assert_eq!(decode(&[0x91; 100_000]), Err(Error::too_deep()));
     }
 }

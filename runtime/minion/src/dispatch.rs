@@ -103,7 +103,7 @@ impl Caller {
         // A native function has no manifest to say which keys it reads.
         for capability in ALL_DATA
             .into_iter()
-            .filter(|_| access.is_some() && !is_author)
+            .filter(|_| access.is_some_and(|access| access != Access::Guarded) && !is_author)
         {
             self.call.check(&Request::name(capability, ""))?;
         }

@@ -86,7 +86,7 @@ impl Modules for Caller {
     fn reload(&self, what: Reload) -> Result<(), CallError> {
         match what {
             Reload::Grains => self.job.reload_grains(),
-            Reload::Pillar => self.pillar.reload(),
+            Reload::Pillar => self.pillar.reload(&self.job),
             Reload::Modules => self.registry().rescan(),
         }
         Ok(())

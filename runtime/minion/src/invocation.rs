@@ -1,18 +1,20 @@
 //! The minion, as one call of a module sees it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use saltern_machine::Content;
 use saltern_policy::{Capability, Function, Origin, ParamKind, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{CallError, Checksum, Circumstances, Data, Outcome, Requisite, Services};
-use saltern_sandbox::{Source, SourceEntry, Template};
+use saltern_sandbox::{Source, SourceEntry, Target, Template};
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
 use crate::error::{Error, Result};
 use crate::files::Sources;
+use crate::native::{Args, mine, publish};
 use crate::templates::Templates;
 
 /// One call of a module.
@@ -282,6 +284,42 @@ impl Services for Invocation {
     fn render_text(&self, text: &str, variables: Dict) -> Result<String, CallError> {
         self.module.call.check(&Request::bare(Capability::Render))?;
         Ok(self.render_as(&self.module, &Text::new("<text>", text), &variables)?)
+    }
+
+    fn mine_get(&self, minions: &Target, name: &str) -> Result<Value, CallError> {
+        // Matching this minion against a target would tell a module of its grains and pillar.
+        if self.module.job.file_master().is_none() && minions.kind != "glob" {
+            self.module
+                .call
+                .check(&Request::name(Capability::Pillar, ""))?;
+            self.module
+                .call
+                .check(&Request::name(Capability::Grain, ""))?;
+        }
+        let args =
+            dict! { "tgt" => &minions.expression, "tgt_type" => &minions.kind, "fun" => name };
+        Ok(mine::get(&self.module, &Args(args))?)
+    }
+
+    fn mine_send(&self, name: &str, value: Value) -> Result<(), CallError> {
+        Ok(mine::store(&self.module, &dict! { name => value }, false).map(drop)?)
+    }
+
+    fn publish(
+        &self,
+        minions: &Target,
+        function: &str,
+        arguments: Vec<Value>,
+        timeout: Duration,
+    ) -> Result<Dict, CallError> {
+        let target = (&Value::from(&minions.expression), &*minions.kind);
+        Ok(publish::values(
+            &self.module.publish(target, function, arguments, timeout)?,
+        ))
+    }
+
+    fn send_event(&self, tag: &str, data: Value) -> Result<bool, CallError> {
+        Ok(self.module.send_event(tag, data)?)
     }
 
     fn recall(&self, key: &str) -> Option<String> {

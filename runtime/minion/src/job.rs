@@ -13,7 +13,8 @@ use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::files::{FileServer, Roots};
+use crate::files::{FileServer, RemoteFiles, Roots};
+use crate::master::Uplink;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
 use crate::registry::Code;
@@ -26,6 +27,10 @@ pub(crate) struct Job {
     pub(crate) config: Arc<Config>,
     pub(crate) machine: Arc<Machine>,
     pub(crate) peer: Option<String>,
+    /// Never for a tenant, who must not act with the minion's identity.
+    pub(crate) master: Option<Arc<Uplink>>,
+    /// The master's pillar as the daemon last had it, until this job wants a new one.
+    pub(crate) held_pillar: Mutex<Option<Dict>>,
     pub(crate) observer: Option<Arc<dyn Observer + Send + Sync>>,
     /// What `salt://` names.
     pub(crate) files: Arc<dyn FileServer>,
@@ -104,6 +109,16 @@ impl Job {
             None => [config.file_roots(), config.pillar_roots()].map(Roots::trusted),
         };
         let [files, pillar_files] = roots.map(Arc::new);
+        let master = request.master.clone().filter(|_| request.tenant.is_none());
+        let master = master.map(|master| Arc::new(Uplink::new(master)));
+        let files: Arc<dyn FileServer> = match master.clone().filter(|_| has_remote_files(config)) {
+            Some(master) => Arc::new(RemoteFiles::new(master, cache_dir.clone())),
+            None => files,
+        };
+        let held_pillar = request
+            .pillar
+            .clone()
+            .filter(|_| !wants_new_pillar(&request.function));
         Ok(Self {
             minion: minion.clone(),
             config: match tenant {
@@ -112,6 +127,8 @@ impl Job {
             },
             machine,
             peer: request.peer.clone(),
+            master,
+            held_pillar: Mutex::new(held_pillar),
             observer: request.observer.clone(),
             files,
             pillar_files,
@@ -126,6 +143,7 @@ impl Job {
     /// told of the job, which is how `cmd.run` knows that it came from a person.
     fn with_publication(&self, request: &Request) -> Dict {
         let kwargs = request.kwargs.copy();
+        kwargs.edit(|all| all.retain(|name, _| !name.to_str().starts_with("__pub_")));
         let found = self
             .minion
             .registry
@@ -142,8 +160,18 @@ impl Job {
                 "__pub_jid" => self.jid(),
                 "__pub_tgt" => "salt-call",
             });
+            for (field, value) in request.publication.iter().flat_map(Dict::iter) {
+                kwargs.insert(format!("__pub_{field}"), value);
+            }
         }
         kwargs
+    }
+
+    /// The master, if the files, the pillar and the mine are its.
+    pub(crate) fn file_master(&self) -> Option<&Uplink> {
+        self.master
+            .as_deref()
+            .filter(|_| has_remote_files(&self.minion.config))
     }
 
     pub(crate) fn jid(&self) -> &str {
@@ -207,6 +235,18 @@ impl Retcode {
     pub(crate) fn set(&self, code: i32) {
         self.0.store(code, Relaxed);
     }
+}
+
+fn has_remote_files(config: &Config) -> bool {
+    config.get("file_client") != Some("local".into())
+}
+
+/// As in Salt, these never use the pillar that the daemon holds.
+fn wants_new_pillar(function: &str) -> bool {
+    matches!(
+        function.split_once('.'),
+        Some(("state", _) | ("pillar", "data" | "items" | "ls" | "obfuscate"))
+    )
 }
 
 /// Salt's form of a job id: the time in UTC, to the microsecond.

@@ -6,6 +6,7 @@
 //! Inside, a `Caller` is whoever is calling a function at the moment: the job's author, a template
 //! or a module. It carries the authority, and every road to a function leads through it.
 
+mod arguments;
 mod caller;
 mod dispatch;
 mod engine;
@@ -16,21 +17,29 @@ mod invocation;
 mod job;
 mod limits;
 mod lookups;
+mod master;
 mod memory;
 mod minion;
 mod native;
+mod pem;
 mod pillar;
 mod registry;
 mod request;
+mod running;
 mod templates;
 mod tenant;
 
+pub use arguments::parse_arguments;
 pub use error::{Error, StartError};
 pub use history::Undoing;
 pub use job::new_jid;
+pub use master::Master;
 pub use minion::Minion;
+pub use native::{refresh_stamp, schedule};
+pub use pem::PublicPem;
 pub use registry::{ModuleError, ModuleFile};
-pub use request::{Request, Return};
+pub use request::{Request, Return, outputter};
+pub use running::RunningJob;
 pub use saltern_config::Config;
 pub use saltern_policy::Policy;
 pub use saltern_states::{Observer, Progress};

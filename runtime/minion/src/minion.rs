@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use saltern_config::Config;
 use saltern_policy::Policy;
+use saltern_value::Dict;
 
+use crate::caller::Caller;
 use crate::job::Job;
 use crate::registry::Registry;
-use crate::{Error, ModuleFile, Request, Return, StartError};
+use crate::{Error, Master, ModuleFile, Request, Return, StartError};
 
 /// A Salt minion. Clones share the compiled modules, and may run jobs side by side.
 #[derive(Clone)]
@@ -80,5 +82,18 @@ impl Minion {
     /// Runs one job to its end, on this thread, which must not be one of tokio's workers.
     pub fn call(&self, request: Request) -> Result<Return, Error> {
         Job::run(self, request)
+    }
+
+    /// All grains, and the pillar: what targets are matched against. Fetching the pillar from
+    /// `master` also tells it the grains.
+    pub fn survey(&self, master: Option<Arc<dyn Master>>) -> Result<(Dict, Dict), Error> {
+        let request = Request {
+            master,
+            ..Request::default()
+        };
+        let caller = Caller::author(Arc::new(Job::new(self, &request)?));
+        let pillar = caller.pillar.compile(&caller)?;
+        caller.job.machine.finish()?;
+        Ok((caller.job.grains().all(), pillar))
     }
 }

@@ -3,10 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_states::compile_pillar;
-use saltern_value::{Dict, Value};
+use saltern_states::{Options, compile_pillar};
+use saltern_value::{Dict, Value, dict, list};
 
 use crate::caller::Caller;
+use crate::error::Result;
+use crate::job::Job;
+use crate::master::Uplink;
 use crate::templates::Templates;
 
 /// Pillar data, compiled when it is first asked for.
@@ -30,10 +33,13 @@ impl Pillar {
     }
 
     pub(crate) fn data(&self, caller: &Caller) -> Dict {
-        self.data
-            .lock()
-            .get_or_insert_with(|| self.compile(caller))
-            .clone()
+        let compile = || {
+            self.compile(caller).unwrap_or_else(|error| {
+                tracing::error!("{error}");
+                dict! { "_errors" => list![error.to_string()] }
+            })
+        };
+        self.data.lock().get_or_insert_with(compile).clone()
     }
 
     /// The variable `pillar` of state files. As in Salt it is a copy, which they all share: what they
@@ -45,13 +51,48 @@ impl Pillar {
     }
 
     /// Has it compiled again on next use.
-    pub(crate) fn reload(&self) {
+    pub(crate) fn reload(&self, job: &Job) {
+        *job.held_pillar.lock() = None;
         *self.data.lock() = None;
+    }
+
+    /// An error is a master that did not answer. A file that fails is a message under `_errors`.
+    pub(crate) fn compile(&self, caller: &Caller) -> Result<Dict> {
+        let job = &caller.job;
+        let mut options = job.state_options();
+        options.pillarenv = self.environment.clone().or(options.pillarenv);
+        let data = match job.file_master() {
+            Some(master) => caller.waiting(|| self.fetch(job, master, &options))?,
+            None => self.render(caller, &options),
+        };
+        for key in job.minion.policy.secrets() {
+            if let Some(secret) = Value::from(data.clone()).traverse(key, ":") {
+                job.machine.secrets().add_value(&secret);
+            }
+        }
+        Ok(data)
+    }
+
+    fn fetch(&self, job: &Job, master: &Uplink, options: &Options) -> Result<Dict> {
+        if let (None, None, Some(held)) =
+            (&self.overrides, &self.environment, &*job.held_pillar.lock())
+        {
+            return Ok(held.deep_copy());
+        }
+        let load = dict! {
+            "ver" => "2",
+            "grains" => job.grains().all(),
+            "saltenv" => options.saltenv.clone(),
+            "pillarenv" => options.pillarenv.clone(),
+            "pillar_override" => self.overrides.clone().unwrap_or_default(),
+            "extra_minion_data" => Dict::new(),
+        };
+        master.request_map("_pillar", load)
     }
 
     /// Pillar files are the author's, whoever is first to need them. While they render, the pillar
     /// that they see is only the overrides.
-    fn compile(&self, caller: &Caller) -> Dict {
+    fn render(&self, caller: &Caller, options: &Options) -> Dict {
         let job = &caller.job;
         let so_far = self
             .overrides
@@ -67,17 +108,7 @@ impl Pillar {
             depth: caller.depth,
             ..Caller::author(job.clone())
         };
-        let mut options = job.state_options();
-        options.pillarenv = self.environment.clone().or(options.pillarenv);
-
         let tree = Templates::new(&author, &*job.pillar_files);
-        let data =
-            caller.waiting(|| compile_pillar(&tree, &author, &options, self.overrides.as_ref()));
-        for key in job.minion.policy.secrets() {
-            if let Some(secret) = Value::from(data.clone()).traverse(key, ":") {
-                job.machine.secrets().add_value(&secret);
-            }
-        }
-        data
+        caller.waiting(|| compile_pillar(&tree, &author, options, self.overrides.as_ref()))
     }
 }

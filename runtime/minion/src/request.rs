@@ -3,7 +3,12 @@
 use std::sync::Arc;
 
 use saltern_states::Observer;
-use saltern_value::{Dict, Value};
+use saltern_value::{Dict, Value, dict};
+
+use crate::{Master, arguments};
+
+/// The key that marks a map among a publication's arguments as the named ones.
+const NAMED: &str = "__kwarg__";
 
 /// A function to call, and on whose behalf.
 #[derive(Clone, Default)]
@@ -23,6 +28,13 @@ pub struct Request {
     pub jid: Option<String>,
     /// The minion that asked, by the master's word, for a job from a peer.
     pub peer: Option<String>,
+    /// The job as the master published it. A function that takes any name gets its fields as
+    /// `__pub_*`; arguments of such names are dropped.
+    pub publication: Option<Dict>,
+    /// The master to use. A tenant's job never does.
+    pub master: Option<Arc<dyn Master>>,
+    /// The master's pillar as it was last fetched, to spare a request. A state run fetches its own.
+    pub pillar: Option<Dict>,
     /// Is told of each state, and may stop the run.
     pub observer: Option<Arc<dyn Observer + Send + Sync>>,
     /// Is sent each capability that the job asked for, and its object, when the job ends.
@@ -52,6 +64,32 @@ impl Request {
         self.kwargs.insert(name, value);
         self
     }
+
+    /// Adds the `arg` of a publication, in which a marked map or a line `name=value` is named.
+    #[must_use]
+    pub fn with_wire_arguments(mut self, wire: &[Value]) -> Self {
+        self.kwargs = self.kwargs.copy();
+        for argument in wire {
+            let line = argument.as_str().filter(|text| !text.contains('\n'));
+            match (argument, line.and_then(arguments::split)) {
+                (Value::Dict(named), _) if named.get(NAMED) == Some(true.into()) => {
+                    self.kwargs.update(named);
+                    self.kwargs.remove(NAMED);
+                }
+                (_, Some((name, text))) => drop(self.kwargs.insert(name, arguments::value(text))),
+                _ => self.args.push(argument.clone()),
+            }
+        }
+        self
+    }
+
+    /// Its arguments, as the `arg` of a publication.
+    pub fn wire_arguments(&self) -> Value {
+        let named = dict! { NAMED => true };
+        named.update(&self.kwargs);
+        let named = (!self.kwargs.is_empty()).then(|| named.into());
+        self.args.iter().cloned().chain(named).collect()
+    }
 }
 
 /// What a job gave.
@@ -74,5 +112,28 @@ impl Return {
             retcode,
             jid,
         }
+    }
+
+    /// The `retcode` to report. As in Salt, a function also fails by returning a false `result` or
+    /// `success`.
+    pub fn status(&self) -> i32 {
+        let is_false = |key| self.value.get(key).is_some_and(|flag| !flag.is_true());
+        match self.retcode {
+            0 => i32::from(is_false("result") || is_false("success")),
+            retcode => retcode,
+        }
+    }
+}
+
+/// The name of the outputter that shows a function's value, if that is not the usual one.
+pub fn outputter(function: &str) -> Option<&'static str> {
+    match function.split_once('.')? {
+        (
+            "state",
+            "apply" | "highstate" | "single" | "sls" | "sls_id" | "template" | "template_str"
+            | "test" | "top",
+        ) => Some("highstate"),
+        ("alternatives", "display" | "install" | "remove") => Some("txt"),
+        _ => None,
     }
 }

@@ -112,6 +112,8 @@ pub(crate) struct ModuleEntry {
 pub struct Tenant {
     /// Who may act as this tenant, and whom its commands run as.
     pub user: Option<String>,
+    /// Globs of the users at the master whose jobs run as this tenant.
+    pub master_users: Vec<String>,
     /// Where its states are.
     pub file_roots: Vec<PathBuf>,
     /// Where its pillar is.

@@ -24,5 +24,5 @@ pub use guest::{Context, Guest};
 pub use imports::check_import;
 pub use outcome::Outcome;
 pub use sandbox::{LoadError, Sandbox};
-pub use services::{Checksum, Data, Services, Source, SourceEntry, SourceKind, Template};
+pub use services::{Checksum, Data, Services, Source, SourceEntry, SourceKind, Target, Template};
 pub use services::{Circumstances, Requisite};

@@ -1,11 +1,13 @@
 //! What the sandbox needs from the minion.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use saltern_machine::{Algorithm, Content};
 use saltern_value::{Dict, Value};
 
 pub use crate::bindings::wit::context::Call as Circumstances;
+pub use crate::bindings::wit::fleet::Target;
 pub use crate::bindings::wit::run::Requisite;
 pub use crate::bindings::wit::sources::{Entry as SourceEntry, Kind as SourceKind, Template};
 use crate::{CallError, Outcome};
@@ -41,6 +43,21 @@ pub trait Services: Send + Sync {
     fn render(&self, template: &Template, destination: &str) -> Result<Content>;
     /// `sources.render-text`.
     fn render_text(&self, text: &str, variables: Dict) -> Result<String>;
+
+    /// `fleet.mine-get`.
+    fn mine_get(&self, minions: &Target, name: &str) -> Result<Value>;
+    /// `fleet.mine-send`.
+    fn mine_send(&self, name: &str, value: Value) -> Result<()>;
+    /// `fleet.publish`.
+    fn publish(
+        &self,
+        minions: &Target,
+        function: &str,
+        arguments: Vec<Value>,
+        timeout: Duration,
+    ) -> Result<Dict>;
+    /// `fleet.send-event`.
+    fn send_event(&self, tag: &str, data: Value) -> Result<bool>;
 
     /// `run.get`.
     fn recall(&self, key: &str) -> Option<String>;

@@ -54,6 +54,16 @@ impl Selection {
         self.0.is_empty()
     }
 
+    /// Adds names to an environment, before or after those that it has. Each stays there once.
+    pub fn add(&mut self, saltenv: &str, mut names: Vec<String>, first: bool) {
+        let selected = self.names(saltenv);
+        if first {
+            std::mem::swap(selected, &mut names);
+        }
+        names.retain(|name| !selected.contains(name));
+        selected.extend(names);
+    }
+
     /// Keeps only these names.
     pub fn retain(&mut self, names: &[String]) {
         for selected in self.0.values_mut() {

@@ -1,24 +1,23 @@
 //! `saltern call`: run one function on this machine.
 
-mod arguments;
 mod flags;
-mod interrupt;
 mod progress;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use saltern_config::Config;
-use saltern_minion::{Error, Minion, Observer, Request, Return};
-use saltern_value::{Value, dict};
+use saltern_fleet::{Remote, uses_master};
+use saltern_minion::{Error, Minion, Observer, Request, Return, parse_arguments};
+use saltern_value::dict;
 
 use crate::common::Common;
+use crate::interrupt::Interrupt;
 use crate::output::{Format, Output};
 use crate::serve::client;
 use crate::terminal;
 pub use flags::{Args, explain_unsupported};
-pub use interrupt::Interrupt;
 use progress::Progress;
 
 /// What salt-call exits with when there is no such function.
@@ -38,14 +37,13 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         }
     }
     let config = common.start(&args.overrides()?)?;
-    ensure!(
-        is_masterless(&config) || args.tenant.is_some(),
-        "this minion is set up to use a master, which `call` cannot reach. \
-         Pass --local, or set `file_client: local`"
-    );
     // A mistake in how to show the result must come out before anything is changed.
     let output = Output::open(&args.output, &config)?;
     let minion = Minion::new(config)?;
+    let has_master = uses_master(minion.config()) && args.tenant.is_none();
+    let master = has_master
+        .then(|| Remote::connect(minion.config()).map(Arc::new))
+        .transpose()?;
 
     let mut request = request(&args);
     request.tenant.clone_from(&args.tenant);
@@ -55,8 +53,13 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         progress: Progress::on_terminal(),
         interrupt: interrupt.clone(),
     }));
+    request.master = master.clone().map(|master| master as _);
+    let outcome = minion.call(request.clone());
+    if let Some(Err(error)) = master.map(|master| master.report(&request, &outcome)) {
+        tracing::error!("The result is not in the master's job cache: {error}");
+    }
     let id = || minion.config().id().to_owned();
-    let code = show(&args, output, &function, id, minion.call(request))?;
+    let code = show(&args, output, &function, id, outcome)?;
     let interrupted = interrupt.signal().map(|signal| 128 + signal as u8);
     Ok(ExitCode::from(interrupted.unwrap_or(code)))
 }
@@ -73,7 +76,7 @@ fn show(
         Ok(returned) => returned,
         Err(error) => return Ok(report(function, &error)),
     };
-    let retcode = retcode(&returned);
+    let retcode = returned.status();
     let (value, format) = if args.metadata {
         let job = dict! {
             "jid" => returned.jid,
@@ -96,11 +99,6 @@ fn show(
     })
 }
 
-fn is_masterless(config: &Config) -> bool {
-    let is = |name, value: &str| config.get(name) == Some(value.into());
-    is("file_client", "local") || is("master_type", "disable")
-}
-
 fn request(args: &Args) -> Request {
     match &args.function {
         Some(name) if args.doc => Request::new("sys.doc").arg(format!("{name}*")),
@@ -108,23 +106,9 @@ fn request(args: &Args) -> Request {
         None => Request::new("grains.items"),
         Some(function) => {
             let mut request = Request::new(function);
-            (request.args, request.kwargs) = arguments::parse(&args.arguments, &args.no_parse);
+            (request.args, request.kwargs) = parse_arguments(&args.arguments, &args.no_parse);
             request
         }
-    }
-}
-
-/// As in Salt, a function may also fail by returning a false `result` or `success`.
-fn retcode(returned: &Return) -> i32 {
-    let is_false = |key| {
-        returned
-            .value
-            .get(key)
-            .is_some_and(|flag: Value| !flag.is_true())
-    };
-    match returned.retcode {
-        0 => i32::from(is_false("result") || is_false("success")),
-        retcode => retcode,
     }
 }
 

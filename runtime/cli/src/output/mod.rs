@@ -45,15 +45,9 @@ pub enum Format {
 impl Format {
     /// How a function's value is shown when nothing else is asked for.
     pub fn usual_for(function: &str) -> Self {
-        match function.split_once('.') {
-            Some((
-                "state",
-                "apply" | "highstate" | "single" | "sls" | "sls_id" | "template" | "template_str"
-                | "test" | "top",
-            )) => Self::Highstate,
-            Some(("alternatives", "display" | "install" | "remove")) => Self::Txt,
-            _ => Self::Nested,
-        }
+        let named =
+            saltern_minion::outputter(function).and_then(|name| Self::from_str(name, false).ok());
+        named.unwrap_or(Self::Nested)
     }
 }
 

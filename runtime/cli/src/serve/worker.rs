@@ -14,7 +14,7 @@ use saltern_minion::Minion;
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{self, Ask, Outcome};
-use crate::call::Interrupt;
+use crate::interrupt::Interrupt;
 use crate::logging::{Level, Log};
 
 /// What the runtime itself may take, on top of the tenant's `memory`: stacks, code and buffers.

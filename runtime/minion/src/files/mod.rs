@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 pub(crate) mod download;
+mod remote;
 mod roots;
 mod sources;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use saltern_sandbox::SourceEntry;
 
+pub(crate) use self::remote::RemoteFiles;
 pub(crate) use self::roots::Roots;
 pub(crate) use self::sources::Sources;
 use crate::error::{Error, Result};
@@ -30,6 +32,11 @@ pub(crate) trait FileServer: Send + Sync {
 
     /// Everything below a folder, sorted by its path from there. The empty path is the whole tree.
     fn list(&self, saltenv: &str, folder: &str) -> Result<Vec<SourceEntry>>;
+}
+
+/// Whether a relative path cannot lead out of its folder by its own parts.
+fn stays_inside(path: &str) -> bool {
+    !path.starts_with('/') && !path.split('/').any(|part| part == "..")
 }
 
 /// An open file of a [`FileServer`].

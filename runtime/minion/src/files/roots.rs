@@ -12,7 +12,7 @@ use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use saltern_sandbox::{SourceEntry, SourceKind};
 
-use super::{FileServer, Served};
+use super::{FileServer, Served, stays_inside};
 use crate::error::{Error, Result};
 
 /// The environment that stands for any other, and the part of a root that is then its name.
@@ -189,10 +189,6 @@ impl FileServer for Roots {
         };
         Ok(found.into_iter().filter_map(entry).collect())
     }
-}
-
-fn stays_inside(path: &str) -> bool {
-    !path.starts_with('/') && !path.split('/').any(|part| part == "..")
 }
 
 fn permissions(metadata: &fs::Metadata) -> u32 {

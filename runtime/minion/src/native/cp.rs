@@ -6,7 +6,7 @@ use std::path::Path;
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, hashutil, lookup};
+use super::{Args, Native, hashutil, listed, lookup, salt_cp};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::Sources;
@@ -91,6 +91,16 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "stat_file(path, saltenv=, octal=)",
         "A source's mode.",
         stat_file,
+    ),
+    listed(
+        "recv(files, dest)",
+        "Writes the files that salt-cp sends.",
+        salt_cp::recv,
+    ),
+    listed(
+        "recv_chunked(dest, chunk, append=, compressed=, mode=)",
+        "Writes a part of a file, or makes a folder, for salt-cp --chunked.",
+        salt_cp::recv_chunked,
     ),
 ];
 

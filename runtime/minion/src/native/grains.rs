@@ -3,7 +3,7 @@
 use saltern_value::{Dict, Value};
 
 use super::filter_by::filter_by;
-use super::{Args, Native, lookup, pure};
+use super::{Args, Native, lookup};
 use crate::caller::Caller;
 use crate::error::Result;
 
@@ -55,16 +55,6 @@ pub(super) static FUNCTIONS: &[Native] = &[
         |caller, args| filter_by(caller.grain(&args.text("grain", "os_family"), ":"), args),
     ),
 ];
-
-/// Under `saltutil`. It tells the caller nothing and changes no file, so anyone may call it.
-pub(super) static REFRESH: &[Native] = &[pure(
-    "refresh_grains(refresh_pillar=, clean_pillar_cache=)",
-    "Has this job read its grains again. Its pillar stays; the next job compiles its own.",
-    |caller, _| {
-        caller.job.reload_grains();
-        Ok(true.into())
-    },
-)];
 
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let found = caller.grain(&args.text("key", ""), &args.text("delimiter", ":"));

@@ -96,12 +96,17 @@ pub(super) static FUNCTIONS: &[Native] = &[
 ];
 
 /// The hash function that Salt knows by `name`.
-pub(super) fn algorithm(name: &str) -> Result<Algorithm> {
+pub(crate) fn algorithm(name: &str) -> Result<Algorithm> {
     use Algorithm::{Md5, Sha1, Sha224, Sha256, Sha384, Sha512};
     let known = [Md5, Sha1, Sha224, Sha256, Sha384, Sha512]
         .into_iter()
         .find(|known| known.to_string() == name);
     known.ok_or_else(|| unsupported(name))
+}
+
+/// The same hash, as OpenSSL knows it.
+pub(crate) fn message_digest(name: &str) -> Result<MessageDigest> {
+    MessageDigest::from_name(&algorithm(name)?.to_string()).ok_or_else(|| unsupported(name))
 }
 
 fn unsupported(name: &str) -> Error {
@@ -150,8 +155,7 @@ fn decode(_: &Caller, args: &Args) -> Result<Value> {
 }
 
 fn hmac(hash: &str, args: &Args) -> Result<Vec<u8>> {
-    let digest =
-        MessageDigest::from_name(&algorithm(hash)?.to_string()).ok_or_else(|| unsupported(hash))?;
+    let digest = message_digest(hash)?;
     let (mut secret, message) = (bytes(args, "shared_secret")?, bytes(args, "string")?);
     // OpenSSL refuses an empty key. HMAC pads its key with zeros, so this is the same one.
     secret.resize(secret.len().max(1), 0);

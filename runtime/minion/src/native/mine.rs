@@ -1,9 +1,12 @@
-//! `mine`, without a master: this minion's own results, kept in its cache.
+//! `mine`: results that minions leave for one another at the master. Without a master, this
+//! minion's own are kept in its cache.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
 
 use saltern_formats::msgpack;
+use saltern_machine::Content;
+use saltern_policy::{Capability, Request};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
 
@@ -28,13 +31,9 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "Runs mine_functions, and puts their results in the mine.",
         update,
     ),
-    listed(
-        "delete(fun)",
-        "Takes one result out of the mine.",
-        |caller, args| edit(caller, |mine| drop(mine.remove(&args.value("fun")))),
-    ),
+    listed("delete(fun)", "Takes one result out of the mine.", delete),
     listed("flush()", "Empties the mine.", |caller, _| {
-        edit(caller, |mine| mine.edit(|all| all.clear()))
+        store(caller, &Dict::new(), true)
     }),
 ];
 
@@ -66,12 +65,53 @@ fn mine_of(store: &Dict) -> Dict {
         .unwrap_or_default()
 }
 
-fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
-    if caller.call.is_test() {
-        return Err(Error::Denied(
-            "Denied by policy: the mine may not change under test=True".into(),
-        ));
+fn check_change(caller: &Caller, name: &str) -> Result<()> {
+    let request = Request::name(Capability::Mine, name);
+    caller.call.check(&request)?;
+    Ok(caller.call.refuse_in_test(&request)?)
+}
+
+fn delete(caller: &Caller, args: &Args) -> Result<Value> {
+    let name = args.value("fun");
+    check_change(caller, &name.to_str())?;
+    match caller.job.file_master() {
+        Some(master) => caller
+            .waiting(|| master.request("_mine_delete", dict! { "fun" => name }))
+            .map(|_| true.into()),
+        None => edit(caller, |mine| drop(mine.remove(&name))),
     }
+}
+
+/// Adds results by name, to an empty mine if `clear`. Everything enters the mine here.
+pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Value> {
+    for name in results.keys().chain(clear.then(|| "*".into())) {
+        check_change(caller, &name.to_str())?;
+    }
+    // Going through msgpack leaves plain data, of a bounded depth.
+    let plain = msgpack::encode(&results.clone().into()).and_then(|bytes| msgpack::decode(&bytes));
+    let results = masked(caller, plain.map_err(Error::failed)?);
+    let Some(master) = caller.job.file_master() else {
+        return edit(caller, |mine| {
+            if clear {
+                mine.edit(|all| all.clear());
+            }
+            mine.update(&results.as_dict().cloned().unwrap_or_default());
+        });
+    };
+    caller.waiting(|| {
+        // A master fails at `clear: true`, and stores nothing.
+        if clear {
+            master.request("_mine_flush", Dict::new())?;
+        }
+        if results.is_true() {
+            master.request("_mine", dict! { "data" => results, "clear" => false })?;
+        }
+        Ok(true.into())
+    })
+}
+
+/// Changes the mine of a minion that has no master.
+fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
     let store = load(caller)?;
     let mine = mine_of(&store);
     change(&mine);
@@ -85,7 +125,28 @@ fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
     Ok(true.into())
 }
 
-fn get(caller: &Caller, args: &Args) -> Result<Value> {
+pub(crate) fn get(caller: &Caller, args: &Args) -> Result<Value> {
+    for name in args.items("fun").iter().map(Value::to_str) {
+        for name in name.split(',') {
+            caller.call.check(&Request::name(Capability::Mine, name))?;
+        }
+    }
+    let Some(master) = caller.job.file_master() else {
+        return get_own(caller, args);
+    };
+    let load = dict! {
+        "tgt" => args.value("tgt"),
+        "tgt_type" => args.text("tgt_type", "glob"),
+        "fun" => args.value("fun"),
+    };
+    let found = caller.waiting(|| master.request_map("_mine_get", load))?;
+    if args.flag("exclude_minion", false) {
+        found.remove(caller.id());
+    }
+    Ok(found.into())
+}
+
+fn get_own(caller: &Caller, args: &Args) -> Result<Value> {
     if args.flag("exclude_minion", false)
         || !matching::is_target(&args.value("tgt"), "glob", caller, args)?
     {
@@ -119,13 +180,16 @@ fn run(caller: &Caller, name: &Value, args: &[Value], kwargs: &Dict) -> Result<V
     let function = kwargs
         .remove("mine_function")
         .unwrap_or_else(|| name.clone());
-    // These say which other minions may read the result. Without a master, none can.
-    kwargs.remove("allow_tgt");
-    kwargs.remove("allow_tgt_type");
+    // These say which other minions may read the result. The master sees to that.
+    let limits = ["allow_tgt", "allow_tgt_type"]
+        .map(|key| Some((key, kwargs.remove(key).filter(Value::is_true)?)));
+    let limits: Dict = limits.into_iter().flatten().collect();
     let result = caller.aside().execute(&function.to_str(), args, &kwargs)?;
-    // Going through msgpack leaves plain data, of a bounded depth.
-    let plain = msgpack::encode(&result).and_then(|bytes| msgpack::decode(&bytes));
-    Ok(masked(caller, plain.map_err(Error::failed)?))
+    if !limits.contains("allow_tgt") {
+        return Ok(result);
+    }
+    limits.update(&dict! { "__data__" => result, "__saltmine_acl__" => 1 });
+    Ok(limits.into())
 }
 
 fn masked(caller: &Caller, value: Value) -> Value {
@@ -137,8 +201,14 @@ fn masked(caller: &Caller, value: Value) -> Value {
                 .map(|(key, item)| (masked(caller, key), masked(caller, item)))
                 .collect(),
         ),
+        Value::Bytes(bytes) if is_secret(caller, &bytes) => "<secret>".into(),
         other => other,
     }
+}
+
+fn is_secret(caller: &Caller, bytes: &[u8]) -> bool {
+    caller.job.machine.secrets().found_in(bytes)
+        || Content::from_bytes(bytes).holds_key().unwrap_or(true)
 }
 
 fn send(caller: &Caller, args: &Args) -> Result<Value> {
@@ -149,7 +219,7 @@ fn send(caller: &Caller, args: &Args) -> Result<Value> {
         &args.items("args"),
         &args.dict("kwargs")?.unwrap_or_default(),
     )?;
-    edit(caller, |mine| drop(mine.insert(name, result)))
+    store(caller, &dict! { name => result }, false)
 }
 
 fn update(caller: &Caller, args: &Args) -> Result<Value> {
@@ -189,10 +259,5 @@ fn update(caller: &Caller, args: &Args) -> Result<Value> {
             Err(error) => tracing::error!("mine_functions: {name}: {error}"),
         }
     }
-    edit(caller, |mine| {
-        if args.flag("clear", false) {
-            mine.edit(|all| all.clear());
-        }
-        mine.update(&results);
-    })
+    store(caller, &results, args.flag("clear", false))
 }

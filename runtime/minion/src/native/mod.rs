@@ -5,15 +5,21 @@ mod config;
 mod cp;
 mod defaults;
 mod dig;
+mod event;
 mod filter_by;
 mod grains;
 mod hashutil;
 mod http;
+mod key;
 mod log;
 mod matching;
-mod mine;
+pub(crate) mod mine;
 mod network;
 mod pillar;
+pub(crate) mod publish;
+mod salt_cp;
+mod saltutil;
+mod schedule;
 mod sdb;
 mod serializers;
 mod slsutil;
@@ -28,6 +34,9 @@ use saltern_policy::Function;
 use saltern_value::{Dict, Str, Value};
 use serde_json::json;
 
+pub(crate) use self::hashutil::{algorithm, message_digest};
+pub use self::saltutil::refresh_stamp;
+pub use self::schedule::schedule;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -38,16 +47,20 @@ static MODULES: &[(&str, &[Native])] = &[
     ("cp", cp::FUNCTIONS),
     ("defaults", defaults::FUNCTIONS),
     ("dig", dig::FUNCTIONS),
+    ("event", event::FUNCTIONS),
     ("grains", grains::FUNCTIONS),
     ("hashutil", hashutil::FUNCTIONS),
     ("http", http::FUNCTIONS),
+    ("key", key::FUNCTIONS),
     ("log", log::FUNCTIONS),
     ("match", matching::FUNCTIONS),
     ("mine", mine::FUNCTIONS),
     ("network", network::FUNCTIONS),
     ("pillar", pillar::FUNCTIONS),
-    ("saltutil", grains::REFRESH),
+    ("publish", publish::FUNCTIONS),
+    ("saltutil", saltutil::FUNCTIONS),
     ("saltutil", sync::FUNCTIONS),
+    ("schedule", schedule::FUNCTIONS),
     ("sdb", sdb::FUNCTIONS),
     ("slsutil", slsutil::FUNCTIONS),
     ("state", state::FUNCTIONS),
@@ -64,6 +77,8 @@ pub(crate) enum Access {
     Lookup,
     /// It reaches further, so the policy's `functions` must allow it as well.
     Listed,
+    /// Listed too, but it reads none of the job's data, and checks a capability of its own.
+    Guarded,
 }
 
 /// A function of the host's.
@@ -107,6 +122,14 @@ const fn listed(signature: &'static str, doc: &'static str, run: Run) -> Native 
         doc,
         access: Access::Listed,
         run,
+    }
+}
+
+/// A row for a function with [`Access::Guarded`].
+const fn guarded(signature: &'static str, doc: &'static str, run: Run) -> Native {
+    Native {
+        access: Access::Guarded,
+        ..listed(signature, doc, run)
     }
 }
 

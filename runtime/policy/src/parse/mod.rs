@@ -140,10 +140,18 @@ fn named<'a>(field: &Field<'a>) -> Result<Vec<Field<'a>>> {
 }
 
 fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
-    const KEYS: &[&str] = &["user", "file_roots", "pillar_roots", "profile", "limits"];
+    const KEYS: &[&str] = &[
+        "user",
+        "master_users",
+        "file_roots",
+        "pillar_roots",
+        "profile",
+        "limits",
+    ];
     for field in section.entries()? {
         match field.key() {
             "user" => (tenant.user, tenant.user_line) = (Some(field.text()?), Some(field.line())),
+            "master_users" => tenant.master_users.extend(field.list(Field::text)?),
             "file_roots" => tenant.file_roots.extend(field.list(Field::path)?),
             "pillar_roots" => tenant.pillar_roots.extend(field.list(Field::path)?),
             "profile" => tenant.profile = Some(profile(&field)?),

@@ -20,6 +20,7 @@ mod content;
 mod context;
 mod fault;
 mod file;
+mod fleet;
 mod limiter;
 mod log;
 mod modules;
@@ -103,6 +104,6 @@ macro_rules! interfaces {
 }
 
 interfaces!(
-    accounts, clock, content, context, file, log, modules, pkg, process, random, regex, run,
+    accounts, clock, content, context, file, fleet, log, modules, pkg, process, random, regex, run,
     service, sources, types, x509,
 );

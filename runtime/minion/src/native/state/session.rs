@@ -116,6 +116,7 @@ impl Session {
 
     fn new(caller: &Caller, args: &Args) -> Result<Self> {
         let job = &caller.job;
+        caller.adopt_state_options()?;
         let state_arguments = args.dict("arguments")?.unwrap_or_default().copy();
         let settings = read_settings(args, &state_arguments)?;
         let saltenv = settings
@@ -230,6 +231,18 @@ impl Session {
 
     pub(super) fn top(&self) -> Result<Selection, Errors> {
         let mut selection = Selection::from_top(&self.tree(), &self.caller, &self.options)?;
+        let tops = self
+            .caller
+            .master_tops()
+            .map_err(|error| error.to_string())?;
+        let go_first = self
+            .caller
+            .job
+            .option("master_tops_first")
+            .is_some_and(|it| it.is_true());
+        for (saltenv, added) in tops.iter() {
+            selection.add(&saltenv.to_str(), names(&added), go_first);
+        }
         if let Some(whitelist) = self.settings.get("whitelist").filter(Value::is_true) {
             selection.retain(&names(&whitelist));
         }

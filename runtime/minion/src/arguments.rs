@@ -4,7 +4,7 @@ use saltern_formats::yaml;
 use saltern_value::{Dict, Value};
 
 /// The positional and the named arguments. The values of those named in `no_parse` stay text.
-pub fn parse(words: &[String], no_parse: &[String]) -> (Vec<Value>, Dict) {
+pub fn parse_arguments(words: &[String], no_parse: &[String]) -> (Vec<Value>, Dict) {
     let (mut positional, named) = (Vec::new(), Dict::new());
     for word in words {
         match split(word) {
@@ -21,7 +21,7 @@ pub fn parse(words: &[String], no_parse: &[String]) -> (Vec<Value>, Dict) {
 /// The name and the value of `name=value`. `a==b` is a comparison, and so positional.
 ///
 /// A value may span lines. Salt takes such a word for a positional argument, which nobody means.
-fn split(word: &str) -> Option<(&str, &str)> {
+pub(crate) fn split(word: &str) -> Option<(&str, &str)> {
     let (name, text) = word.split_once('=')?;
     let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name
@@ -31,7 +31,7 @@ fn split(word: &str) -> Option<(&str, &str)> {
 }
 
 /// What `text` means as YAML where that was plainly meant, and otherwise the text.
-fn value(text: &str) -> Value {
+pub(crate) fn value(text: &str) -> Value {
     let bare = text.trim();
     let is_version = bare.contains('_') && bare.chars().all(|c| c.is_ascii_digit() || c == '_');
     if is_version

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 use std::{io, thread};
 
+use saltern_minion::Observer;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -41,7 +42,7 @@ impl Interrupt {
     }
 }
 
-impl saltern_minion::Observer for Interrupt {
+impl Observer for Interrupt {
     fn should_stop(&self) -> bool {
         self.signal().is_some()
     }

@@ -1,0 +1,62 @@
+//! A job's result, in the form of Salt's `_return`.
+
+use saltern_formats::msgpack;
+use saltern_minion::{Error, Request, Return};
+use saltern_value::{Dict, Value, dict};
+
+use crate::options::Options;
+
+/// The `jid` of a job that the master did not publish, and is to give an id of its own.
+pub(crate) const UNASKED: &str = "req";
+
+/// Salt's `retcode` for a function that does not exist.
+const UNAVAILABLE: i32 = 254;
+
+/// How one function ended: its `return`, `retcode`, `success` and `out`.
+pub(crate) fn outcome(request: &Request, outcome: &Result<Return, Error>) -> Dict {
+    let function = &request.function;
+    match outcome {
+        Ok(returned) => {
+            if let Err(error) = msgpack::encode(&returned.value) {
+                return failure(&format!("The value of {function} cannot be sent: {error}"));
+            }
+            let outcome = ended(returned.value.clone(), returned.status());
+            if let Some(name) = saltern_minion::outputter(function) {
+                outcome.insert("out", name);
+            }
+            outcome
+        }
+        Err(Error::Unavailable(message)) => ended(message.into(), UNAVAILABLE),
+        Err(Error::Arguments(message)) => failure(&format!(
+            "Passed invalid arguments to {function}: {message}"
+        )),
+        Err(error) => failure(&error.to_string()),
+    }
+}
+
+/// The outcome of a job that gave no value.
+pub(crate) fn failure(message: &str) -> Dict {
+    let outcome = ended(format!("ERROR: {message}").into(), 1);
+    outcome.insert("out", "nested");
+    outcome
+}
+
+fn ended(value: Value, retcode: i32) -> Dict {
+    dict! { "return" => value, "retcode" => retcode, "success" => retcode == 0 }
+}
+
+/// What to send the master about `job`.
+pub(crate) fn to(job: &Value, outcome: &Dict) -> Dict {
+    let answer = outcome.copy();
+    answer.insert("fun_args", job.value("arg"));
+    for key in ["jid", "fun", "user", "metadata", "master_id", "schedule"] {
+        if let Some(value) = job.get(key) {
+            answer.insert(key, value);
+        }
+    }
+    // Every publication has a target.
+    if job.get("tgt").is_none() {
+        answer.insert("jid", UNASKED);
+    }
+    answer
+}

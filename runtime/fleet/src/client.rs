@@ -1,0 +1,190 @@
+//! A signed-in minion's requests to one master.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use saltern_config::Config;
+use saltern_formats::msgpack;
+use saltern_value::{Dict, Value, dict};
+
+use crate::crypto::{SealKey, nonce};
+use crate::error::{Error, Result};
+use crate::keys::Keys;
+use crate::options::{Address, Options};
+use crate::sign_in::{Session, SignIn};
+use crate::transport::{Connection, Role, within};
+
+/// How long an idle connection is worth keeping. Nobody answers its heartbeats meanwhile.
+const IDLE: Duration = Duration::from_secs(20);
+
+/// One master, as this minion talks to it.
+pub(crate) struct Client {
+    pub(crate) address: Address,
+    config: Arc<Config>,
+    keys: Arc<Keys>,
+    session: parking_lot::Mutex<Option<Arc<Session>>>,
+    /// Replies carry no id, so requests take turns.
+    idle: tokio::sync::Mutex<Option<(Connection, Instant)>>,
+}
+
+impl Client {
+    pub(crate) fn new(
+        config: Arc<Config>,
+        keys: Arc<Keys>,
+        address: Address,
+        session: Option<Session>,
+    ) -> Self {
+        Self {
+            address,
+            config,
+            keys,
+            session: session.map(Arc::new).into(),
+            idle: Default::default(),
+        }
+    }
+
+    /// What the last sign-in gave.
+    pub(crate) fn session(&self) -> Option<Arc<Session>> {
+        self.session.lock().clone()
+    }
+
+    /// Signs in anew.
+    pub(crate) async fn sign_in(&self) -> Result<Arc<Session>> {
+        let attempt = SignIn::new(&self.config, &self.keys, &self.address);
+        let reply = async {
+            // Its own connection, so that it never waits behind a slow request.
+            let mut connection = self.connect(self.address.port, Role::Requests).await?;
+            connection.exchange(&attempt.request()).await
+        };
+        let reply = within(self.patience("auth_timeout"), reply).await?;
+        let session = Arc::new(attempt.finish(&reply)?);
+        *self.session.lock() = Some(session.clone());
+        Ok(session)
+    }
+
+    /// Opens the connection on which jobs arrive.
+    pub(crate) async fn subscribe(&self, session: &Session) -> Result<Connection> {
+        let port = self.config.text("publish_port").parse().ok();
+        let port = port.unwrap_or(session.publish_port);
+        let mut connection = self.connect(port, Role::Publications).await?;
+        let own = dict! { "id" => self.config.id(), "tok" => &self.keys.token[..] };
+        let introduction = self.envelope(&session.shared, own)?;
+        connection.subscribe(&self.config, &introduction).await?;
+        Ok(connection)
+    }
+
+    /// Whether something listens where the master should.
+    pub(crate) async fn probe(&self) -> Result<()> {
+        let connection = self.connect(self.address.port, Role::Requests).await;
+        connection.map(drop)
+    }
+
+    /// Sends a command, and gives its result. If the session has lapsed, it signs in again.
+    pub(crate) async fn request(&self, command: &str, load: &Dict) -> Result<Value> {
+        if let Some(session) = self.session()
+            && let Some(result) = self.ask(&session, command, load).await?
+        {
+            return Ok(result);
+        }
+        let session = self.sign_in().await?;
+        self.ask(&session, command, load).await?.ok_or_else(|| {
+            Error::Invalid(format!(
+                "it refused {command} right after a sign-in. Check its log, and that the clocks agree"
+            ))
+        })
+    }
+
+    /// `None` if the master did not take the session's key.
+    async fn ask(&self, session: &Session, command: &str, load: &Dict) -> Result<Option<Value>> {
+        let (load, nonce) = (load.copy(), nonce());
+        load.update(&dict! {
+            "cmd" => command,
+            "id" => self.config.id(),
+            "nonce" => &nonce,
+            "ts" => jiff::Timestamp::now().as_second(),
+            "tok" => &self.keys.token[..],
+        });
+        let reply = self.exchange(&self.envelope(&session.own, load)?).await?;
+        match reply.as_bytes() {
+            Some(sealed) => session.own.open(sealed, &nonce),
+            None if command == "_pillar" && reply.get("key").is_some() => {
+                self.open_pillar(session, &reply, &nonce).map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// A pillar comes under a key of its own, and signed.
+    fn open_pillar(&self, session: &Session, reply: &Value, nonce: &str) -> Result<Value> {
+        let forged = || Error::invalid("the pillar is not the master's answer to this request");
+        let key = SealKey::parse(&self.keys.decrypt(&reply.value("key"))?)?;
+        let sealed = reply.value("pillar");
+        let signed = key.open(sealed.as_bytes().unwrap_or_default(), "")?;
+        let signed = signed.ok_or_else(forged)?;
+        let (data, signature) = (signed.value("data"), signed.value("sig"));
+        let (data, signature) = (data.as_bytes().zip(signature.as_bytes())).ok_or_else(forged)?;
+        if !self.keys.verifies(&session.master, data, signature) {
+            return Err(forged());
+        }
+        let data = msgpack::decode(data)?;
+        if data.value("nonce") != nonce || data.get("key") != reply.get("key") {
+            return Err(forged());
+        }
+        Ok(data.value("pillar"))
+    }
+
+    fn envelope(&self, key: &SealKey, load: Dict) -> Result<Value> {
+        Ok(Value::from(dict! {
+            "enc" => "aes",
+            "version" => 3,
+            "id" => self.config.id(),
+            "enc_algo" => self.config.value("encryption_algorithm"),
+            "sig_algo" => self.config.value("signing_algorithm"),
+            "load" => &key.seal(&load.into())?[..],
+        }))
+    }
+
+    async fn exchange(&self, message: &Value) -> Result<Value> {
+        let mut idle = self.idle.lock().await;
+        let kept = idle.take().filter(|(_, since)| since.elapsed() < IDLE);
+        let exchange = async {
+            // A kept connection may be to a master that has restarted since.
+            if let Some((mut connection, _)) = kept
+                && let Ok(reply) = connection.exchange(message).await
+            {
+                return Ok((connection, reply));
+            }
+            let mut connection = self.connect(self.address.port, Role::Requests).await?;
+            let reply = connection.exchange(message).await?;
+            Ok((connection, reply))
+        };
+        let (connection, reply) =
+            within(self.patience("request_channel_timeout"), exchange).await?;
+        *idle = Some((connection, Instant::now()));
+        Ok(reply)
+    }
+
+    async fn connect(&self, port: u16, role: Role) -> Result<Connection> {
+        let host = self.address.host.clone();
+        Connection::open(&self.config, &Address { host, port }, role).await
+    }
+
+    fn patience(&self, option: &str) -> Duration {
+        let time = self.config.seconds(option);
+        time.unwrap_or(Duration::from_secs(60))
+    }
+
+    /// An error as a sentence that names this master.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let master = &self.address;
+        match error {
+            Error::Unreachable(cause) => {
+                Error::Unreachable(format!("Cannot reach the master {master}: {cause}"))
+            }
+            Error::Invalid(cause) => {
+                Error::Invalid(format!("Cannot use the master {master}: {cause}"))
+            }
+            whole => whole,
+        }
+    }
+}

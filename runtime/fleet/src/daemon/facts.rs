@@ -1,0 +1,129 @@
+//! The grains and the pillar that the daemon holds, to match targets with.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant, SystemTime};
+
+use saltern_config::Config;
+use saltern_states::{Candidate, Matcher};
+use saltern_value::{Dict, Value};
+
+use super::link::Link;
+use super::{Daemon, jobs};
+use crate::error::Error;
+use crate::options::Options;
+use crate::worker::Order;
+
+/// How long old facts serve after new ones could not be had.
+const RETRY: Duration = Duration::from_secs(10);
+
+/// What a worker last reported.
+#[derive(Default)]
+pub(super) struct Facts {
+    pub(super) grains: Dict,
+    /// `None` if there has been none yet.
+    pub(super) pillar: Option<Dict>,
+}
+
+/// [`Facts`], and when they go stale.
+#[derive(Default)]
+pub(super) struct Held {
+    facts: Rc<Facts>,
+    /// The times of the files whose change asks for new facts.
+    stamps: Option<[Option<SystemTime>; 2]>,
+    expiry: Option<Instant>,
+}
+
+impl Link {
+    /// The facts, after fetching new ones if `saltutil.refresh_pillar` or a change of the grains file
+    /// has asked for that. So the very next job sees them.
+    pub(super) async fn facts(&self, daemon: &Daemon) -> Rc<Facts> {
+        let config = &daemon.config;
+        let mut held = self.held.lock().await;
+        let files = [
+            saltern_minion::refresh_stamp(config),
+            config.conf_dir().join("grains"),
+        ];
+        let stamps = Some(files.map(|path| path.metadata().and_then(|it| it.modified()).ok()));
+        if held.stamps == stamps && held.expiry.is_none_or(|expiry| Instant::now() < expiry) {
+            return held.facts.clone();
+        }
+        let order = Order {
+            master: self.master(),
+            ..Order::default()
+        };
+        let report = jobs::work(daemon, order).await.and_then(|report| {
+            let error = report.get("error").map(Error::local);
+            error.map_or(Ok(report), Err)
+        });
+        let lifetime = match report {
+            Ok(report) => {
+                let part = |key: &str| report.get(key)?.as_dict().cloned();
+                held.facts = Rc::new(Facts {
+                    grains: part("grains").unwrap_or_default(),
+                    pillar: part("pillar"),
+                });
+                config.time("grains_refresh_every", 60.0)
+            }
+            Err(error) => {
+                tracing::error!("Cannot refresh the grains and the pillar: {error}");
+                Some(RETRY)
+            }
+        };
+        held.stamps = stamps;
+        held.expiry = lifetime.map(|lifetime| Instant::now() + lifetime);
+        held.facts.clone()
+    }
+}
+
+impl Facts {
+    /// Whether a job's target means this minion.
+    pub(super) fn is_target(&self, config: &Config, job: &Value) -> bool {
+        let text = |key, usual: &str| job.get(key).map_or(usual.into(), |it| it.to_str());
+        let matches = |matcher: Matcher| {
+            matcher.matches(
+                &job.value("tgt"),
+                &text("delimiter", ":"),
+                &Target(config, self),
+            )
+        };
+        let verdict = text("tgt_type", "glob")
+            .parse::<Matcher>()
+            .and_then(matches);
+        verdict.unwrap_or_else(|error| {
+            tracing::warn!("Job {} is ignored: {error}", job.text("jid"));
+            false
+        })
+    }
+
+    /// Whether `minion_blackout`, in the pillar or the grains, forbids a function.
+    pub(super) fn blacks_out(&self, function: &Value) -> bool {
+        let forbids = |data: &Dict| {
+            let data = Value::from(data.clone());
+            data.flag("minion_blackout")
+                && !data.list("minion_blackout_whitelist").contains(function)
+        };
+        *function != "saltutil.refresh_pillar"
+            && self.pillar.iter().chain([&self.grains]).any(forbids)
+    }
+}
+
+struct Target<'a>(&'a Config, &'a Facts);
+
+impl Candidate for Target<'_> {
+    fn id(&self) -> &str {
+        self.0.id()
+    }
+
+    fn grains(&self, _: &str) -> Dict {
+        self.1.grains.clone()
+    }
+
+    fn pillar(&self) -> Dict {
+        self.1.pillar.clone().unwrap_or_default()
+    }
+
+    /// The master has expanded them.
+    fn nodegroups(&self) -> Dict {
+        Dict::new()
+    }
+}

@@ -1,0 +1,232 @@
+//! From a job to its result: who it runs as, its turn, its worker and its delivery.
+
+use std::cell::RefCell;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::rc::Rc;
+
+use saltern_formats::msgpack;
+use saltern_minion::RunningJob;
+use saltern_value::{Dict, Value, dict};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::Notify;
+
+use super::link::Link;
+use super::{Daemon, systemd};
+use crate::answer;
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::worker::Order;
+
+/// The functions that ask about other jobs or end them, and so never wait behind them.
+const CONTROLS: [&str; 6] = [
+    "saltutil.find_job",
+    "saltutil.is_running",
+    "saltutil.kill_job",
+    "saltutil.running",
+    "saltutil.signal_job",
+    "saltutil.term_job",
+];
+
+/// The tenant of each job that is running.
+#[derive(Default)]
+pub(super) struct Slots {
+    taken: RefCell<Vec<Option<String>>>,
+    freed: Notify,
+}
+
+/// One job's place among [`Slots`].
+struct Slot<'a>(&'a Slots, Option<String>);
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let mut taken = self.0.taken.borrow_mut();
+        if let Some(index) = taken.iter().position(|tenant| *tenant == self.1) {
+            taken.swap_remove(index);
+        }
+        self.0.freed.notify_waiters();
+    }
+}
+
+/// Whom a job runs as.
+#[derive(Default)]
+struct Owner {
+    tenant: Option<String>,
+    /// How many jobs it may have at once.
+    most: Option<u64>,
+}
+
+impl Slots {
+    fn try_take(&self, most: Option<usize>, owner: &Owner) -> Option<Slot<'_>> {
+        let mut taken = self.taken.borrow_mut();
+        let own = taken.iter().filter(|it| **it == owner.tenant).count();
+        if most.is_some_and(|most| taken.len() >= most)
+            || owner.most.is_some_and(|most| own as u64 >= most)
+        {
+            return None;
+        }
+        taken.push(owner.tenant.clone());
+        Some(Slot(self, owner.tenant.clone()))
+    }
+}
+
+/// A job that the daemon gives itself.
+pub(super) fn own(function: Value, arguments: Value) -> Dict {
+    dict! { "jid" => saltern_minion::new_jid(), "fun" => function, "arg" => arguments }
+}
+
+/// Runs a published job, if it means this minion.
+pub(super) async fn consider(daemon: Rc<Daemon>, link: Rc<Link>, job: Value) {
+    let is_target = link.facts(&daemon).await.is_target(&daemon.config, &job);
+    if !is_target || !daemon.is_new(job.text("jid")) {
+        return;
+    }
+    link.serials.borrow().save();
+    if job.flag("ret") {
+        tracing::warn!("Saltern has no returners, so the result goes only to the master");
+    }
+    if job.flag("start_event") {
+        let tag = format!("salt/job/{}/start/{}", job.text("jid"), daemon.config.id());
+        let keys = [
+            "jid",
+            "fun",
+            "tgt",
+            "tgt_type",
+            "user",
+            "master_id",
+            "metadata",
+        ];
+        let data = keys.iter().filter_map(|key| Some((*key, job.get(key)?)));
+        let event = dict! { "tag" => tag, "data" => data.collect::<Dict>() };
+        if let Err(error) = link.fire(&event).await {
+            tracing::warn!("{error}");
+        }
+    }
+    run(daemon, link, job, true).await;
+}
+
+/// Runs a job to its end. Whatever happens to it, there is a result to `report`.
+pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: bool) {
+    let (jid, function) = (job.text("jid"), job.text("fun"));
+    match job.get("user") {
+        Some(user) => tracing::info!("Job {jid}: {function}, for {user}"),
+        None => tracing::info!("Job {jid}: {function}"),
+    }
+    let report = report && link.client.is_some();
+    let answer = attempt(&daemon, &link, &job, report).await;
+    let answer = answer.unwrap_or_else(|error| {
+        tracing::error!("Job {jid}: {error}");
+        answer::to(&job, &answer::failure(&error.to_string()))
+    });
+    if report {
+        link.deliver(&answer).await;
+    } else if answer.get("success") == Some(false.into()) {
+        // Nobody else will hear of it. Only an error is shown: a value may hold pillar data.
+        let value = answer.get("return").unwrap_or_default();
+        let error = value.as_str().filter(|text| text.starts_with("ERROR"));
+        tracing::error!(
+            "Job {jid}: {function} failed. {}",
+            error.unwrap_or_default()
+        );
+    }
+}
+
+async fn attempt(daemon: &Daemon, link: &Link, job: &Value, report: bool) -> Result<Dict> {
+    let facts = link.facts(daemon).await;
+    let functions = job.list("fun");
+    if functions.iter().any(|function| facts.blacks_out(function)) {
+        return Err(Error::local(
+            "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to \
+             resume operations. Only saltutil.refresh_pillar allowed in blackout mode.",
+        ));
+    }
+    let owner = owner(daemon, job)?;
+    let _turn = match CONTROLS.contains(&&*job.text("fun")) {
+        true => None,
+        false => Some(turn(daemon, job, &owner).await?),
+    };
+    let order = Order {
+        job: Some(job.clone()),
+        tenant: owner.tenant,
+        master: link.master(),
+        pillar: facts.pillar.clone(),
+        outbox: report.then(|| link.outbox.clone()),
+    };
+    work(daemon, order).await
+}
+
+/// The policy is read for each job, so a change binds the next one.
+fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
+    let Some(user) = job.get("user").map(|user| user.to_str()) else {
+        return Ok(Owner::default());
+    };
+    let policy = saltern_machine::load_policy(daemon.config.conf_dir()).map_err(Error::local)?;
+    let mut claims = policy.tenants().filter(|(_, tenant)| {
+        let mut patterns = tenant.master_users.iter();
+        patterns.any(|pattern| saltern_pattern::fnmatch(&user, pattern))
+    });
+    match (claims.next(), claims.next()) {
+        (Some((one, _)), Some((other, _))) => Err(Error::Local(format!(
+            "Denied by policy: the user {user} is in the master_users of both {one} and {other}. \
+             Leave it to one tenant"
+        ))),
+        (Some((name, tenant)), None) => Ok(Owner {
+            tenant: Some(name.into()),
+            most: tenant.limits.jobs,
+        }),
+        (None, _) => Ok(Owner::default()),
+    }
+}
+
+/// Waits for a slot. Meanwhile the job is listed, so that `salt` waits too, and it can be ended.
+async fn turn<'a>(
+    daemon: &'a Daemon,
+    job: &Value,
+    owner: &Owner,
+) -> Result<(Slot<'a>, Option<RunningJob>)> {
+    let most = daemon.config.count("process_count_max");
+    if let Some(slot) = daemon.slots.try_take(most, owner) {
+        return Ok((slot, None));
+    }
+    let job = job.as_dict().cloned().unwrap_or_default();
+    let record = RunningJob::queued(&daemon.config, &job, owner.tenant.as_deref());
+    let record = record.map_err(Error::local)?;
+    loop {
+        daemon.slots.freed.notified().await;
+        if record.is_cancelled() {
+            return Err(Error::local("The job was ended before its turn came"));
+        }
+        if let Some(slot) = daemon.slots.try_take(most, owner) {
+            return Ok((slot, Some(record)));
+        }
+    }
+}
+
+/// Has a worker carry out an order, and gives its report.
+pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
+    let cannot = |error| Error::Local(format!("Cannot run a worker: {error}"));
+    let order = order.pack(&daemon.config)?;
+    let mut command = (daemon.worker)();
+    for name in systemd::VARIABLES {
+        command.env_remove(name);
+    }
+    // In its own group, so that Ctrl-C at the daemon's terminal does not cut a change short.
+    command.process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = tokio::process::Command::from(command)
+        .spawn()
+        .map_err(cannot)?;
+    if let Some(mut input) = child.stdin.take() {
+        // If the worker has died, its status says more than this error would.
+        let _ = input.write_all(&order).await;
+    }
+    drop(order);
+    let output = child.wait_with_output().await.map_err(cannot)?;
+    match msgpack::decode(&output.stdout) {
+        Ok(Value::Dict(report)) => Ok(report),
+        _ => Err(Error::Local(format!(
+            "The job ended without a result ({}). It was killed, or reached a limit",
+            output.status
+        ))),
+    }
+}

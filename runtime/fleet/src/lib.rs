@@ -1,0 +1,29 @@
+//! Salt's wire protocol, and the daemon that takes a master's jobs.
+//!
+//! [`serve`] is the daemon. It holds the connections, decides which publications mean this minion,
+//! and starts a child process for each job, in which [`Worker`] does the work. So the daemon loads no
+//! module and renders no template, and stays small.
+//!
+//! [`Remote`] is a master as one job sees it, for a worker or for `saltern call`.
+
+mod answer;
+mod client;
+mod crypto;
+mod daemon;
+mod error;
+mod keys;
+mod options;
+mod outbox;
+mod publication;
+mod remote;
+mod schedule;
+mod sign_in;
+mod store;
+mod transport;
+mod worker;
+
+pub use daemon::serve;
+pub use error::Error;
+pub use options::uses_master;
+pub use remote::Remote;
+pub use worker::Worker;

@@ -1,0 +1,122 @@
+//! A master for code that blocks: a job.
+
+use std::sync::{Arc, OnceLock};
+
+use saltern_config::Config;
+use saltern_minion::{Master, Request, Return};
+use saltern_value::{Dict, Value, dict};
+use tokio::runtime::Runtime;
+
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::keys::Keys;
+use crate::options::{self, Address, Backoff, Options};
+use crate::sign_in::Session;
+use crate::{answer, transport};
+
+/// A salt-master, for [`Request::master`]. Its methods block, so keep them off tokio's threads.
+pub struct Remote {
+    config: Arc<Config>,
+    address: Address,
+    /// The daemon's, if it has one to lend.
+    session: Option<Value>,
+    /// Most jobs ask the master nothing, and never read a key.
+    line: OnceLock<Result<(Runtime, Client)>>,
+}
+
+impl Remote {
+    /// Signs in with the first of the configured masters that answers. Makes a key if there is none.
+    pub fn connect(config: &Config) -> Result<Self> {
+        transport::check(config)?;
+        let config = Arc::new(config.clone());
+        let masters = options::masters(&config)?;
+        patiently(&config, "auth_tries", || {
+            let mut errors = Vec::new();
+            for address in &masters {
+                let remote = Self::new(config.clone(), address.clone(), None);
+                let (runtime, client) = remote.line()?;
+                match runtime.block_on(client.sign_in()) {
+                    Ok(_) => return Ok(remote),
+                    Err(error) => errors.push(client.explain(error)),
+                }
+            }
+            let last = errors.pop().expect("there is at least one master");
+            errors.iter().for_each(|error| tracing::warn!("{error}"));
+            Err(last)
+        })
+    }
+
+    pub(crate) fn new(config: Arc<Config>, address: Address, session: Option<Value>) -> Self {
+        Self {
+            config,
+            address,
+            session,
+            line: OnceLock::new(),
+        }
+    }
+
+    /// Puts the outcome of a job that the master did not ask for into its job cache.
+    pub fn report(
+        &self,
+        request: &Request,
+        outcome: &Result<Return, saltern_minion::Error>,
+    ) -> Result<()> {
+        if !self.config.flag("pub_ret") || self.config.flag("no_return_event") {
+            return Ok(());
+        }
+        let arguments = request.wire_arguments();
+        let job =
+            dict! { "jid" => answer::UNASKED, "fun" => &request.function, "arg" => arguments };
+        let answer = answer::to(&job.into(), &answer::outcome(request, outcome));
+        self.send("_return", &answer).map(drop)
+    }
+
+    fn send(&self, command: &str, load: &Dict) -> Result<Value> {
+        let (runtime, client) = self.line()?;
+        let send = || runtime.block_on(client.request(command, load));
+        // Without an answer, there is no telling whether the master has started these.
+        let result = match command {
+            "minion_pub" | "minion_runner" => send(),
+            _ => patiently(&self.config, "request_channel_tries", send),
+        };
+        result.map_err(|error| client.explain(error))
+    }
+
+    fn line(&self) -> Result<&(Runtime, Client)> {
+        let open = || {
+            let keys = Arc::new(Keys::load(&self.config)?);
+            let session = self.session.as_ref().map(Session::from_value).transpose()?;
+            let client = Client::new(self.config.clone(), keys, self.address.clone(), session);
+            Ok((runtime()?, client))
+        };
+        self.line.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+}
+
+impl Master for Remote {
+    fn request(&self, command: &str, load: &Dict) -> Result<Value, saltern_minion::Error> {
+        self.send(command, load)
+            .map_err(|error| saltern_minion::Error::Failed(error.to_string()))
+    }
+}
+
+/// A runtime with no threads of its own.
+pub(crate) fn runtime() -> Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    runtime.map_err(Error::local)
+}
+
+/// Tries while the master is away, as often as the option `tries` says.
+fn patiently<T>(config: &Config, tries: &str, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    let mut backoff = Backoff::reconnecting(config);
+    for _ in 1..config.count(tries).unwrap_or(1) {
+        match attempt() {
+            Err(error @ Error::Unreachable(_)) => tracing::warn!("{error}. Trying again"),
+            other => return other,
+        }
+        std::thread::sleep(backoff.step());
+    }
+    attempt()
+}

@@ -1,0 +1,51 @@
+//! Salt's TCP transport: a stream of msgpack maps, each with a `head` and a `body`.
+
+use std::io;
+
+use saltern_formats::msgpack;
+use saltern_value::{Value, dict};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::{MAX_BYTES, MAX_VALUES, oversized};
+use crate::crypto::nonce;
+use crate::error::Result;
+
+pub(crate) struct Socket {
+    stream: TcpStream,
+    unread: Vec<u8>,
+}
+
+impl Socket {
+    pub(super) fn new(stream: TcpStream) -> Self {
+        Self {
+            stream,
+            unread: Vec::new(),
+        }
+    }
+
+    pub(super) async fn send(&mut self, body: &Value) -> Result<()> {
+        let frame = dict! { "head" => dict! { "mid" => nonce() }, "body" => body };
+        let frame = msgpack::encode(&frame.into())?;
+        Ok(self.stream.write_all(&frame).await?)
+    }
+
+    /// The next body. Only one request is open at a time, so its head says nothing new.
+    pub(super) async fn receive(&mut self) -> Result<Value> {
+        loop {
+            if let Some((frame, length)) = msgpack::decode_prefix_within(&self.unread, MAX_VALUES)?
+            {
+                // A new buffer, so that one large message does not leave its room behind.
+                self.unread = self.unread.split_off(length);
+                return Ok(frame.get("body").unwrap_or_default());
+            }
+            if self.unread.len() > MAX_BYTES {
+                return Err(oversized());
+            }
+            self.unread.reserve(4096);
+            if self.stream.read_buf(&mut self.unread).await? == 0 {
+                return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+            }
+        }
+    }
+}

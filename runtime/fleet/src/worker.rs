@@ -1,0 +1,220 @@
+//! The child process that does one job for the daemon.
+//!
+//! Its order comes on standard input, and its report leaves on standard output, both as msgpack.
+//! Daemon and worker are always the same program, so the format needs no version.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
+use saltern_config::Config;
+use saltern_formats::msgpack;
+use saltern_machine::{load_policy, process};
+use saltern_minion::{Master, Minion, Observer, Request, RunningJob};
+use saltern_policy::Limits;
+use saltern_value::{Dict, Value, dict};
+
+use crate::answer;
+use crate::error::{Error, Result};
+use crate::options::{Address, Options};
+use crate::outbox::Outbox;
+use crate::remote::Remote;
+
+/// The memory that a tenant's job has for the host itself, beside its modules' limit.
+const HOST_MEMORY: u64 = 64 << 20;
+
+/// That limit, where the policy sets no `memory`.
+const USUAL_MEMORY: u64 = 512 << 20;
+
+/// The processor time of a tenant's job whose policy sets no `time`.
+const USUAL_TIME: Duration = Duration::from_secs(600);
+
+/// What the daemon asks of a worker.
+#[derive(Default)]
+pub(crate) struct Order {
+    /// The job, as Salt publishes one. Without one, the worker reports the grains and the pillar.
+    pub(crate) job: Option<Value>,
+    pub(crate) tenant: Option<String>,
+    /// The master's address, and the session if there is one.
+    pub(crate) master: Option<(Address, Option<Value>)>,
+    pub(crate) pillar: Option<Dict>,
+    /// Where the result goes if the daemon is gone by then, as when the job has restarted it.
+    pub(crate) outbox: Option<Outbox>,
+}
+
+impl Order {
+    pub(crate) fn pack(self, config: &Config) -> Result<Vec<u8>> {
+        // A tenant's worker is never told the master's keys, or the minion's pillar.
+        let is_own = self.tenant.is_none();
+        let (address, session) = self.master.filter(|_| is_own).unzip();
+        let order = dict! {
+            "options" => config.settled(),
+            "job" => self.job,
+            "tenant" => self.tenant,
+            "master" => address.map(|address| address.to_string()),
+            "session" => session.flatten(),
+            "pillar" => self.pillar.filter(|_| is_own),
+            "outbox" => self.outbox.map(|outbox| outbox.0.to_string_lossy().into_owned()),
+        };
+        Ok(msgpack::encode(&order.into())?)
+    }
+}
+
+/// One order from [`serve`](crate::serve), in the process that it started for it.
+pub struct Worker {
+    order: Value,
+    config: Config,
+    report: File,
+}
+
+impl Worker {
+    /// Reads the order, and takes standard output for the report.
+    pub fn receive() -> Result<Self> {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map_err(Error::local)?;
+        let order = msgpack::decode(&bytes)?;
+        let options = order.value("options").as_dict().cloned();
+        Ok(Self {
+            config: Config::from_settled(options.unwrap_or_default()),
+            report: take_stdout().map_err(Error::local)?,
+            order,
+        })
+    }
+
+    /// The daemon's configuration, as it was when the daemon started.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Carries the order out, and reports.
+    pub fn run(mut self, observer: Arc<dyn Observer + Send + Sync>) -> Result<()> {
+        let job = self.order.value("job");
+        let record = job.as_dict().map(|job| self.record(job));
+        let outcome = self.work(&job, observer);
+        let report = match record {
+            Some(_) => {
+                let failure = |error: Error| answer::failure(&error.to_string());
+                answer::to(&job, &outcome.unwrap_or_else(failure))
+            }
+            None => outcome.unwrap_or_else(|error| dict! { "error" => error.to_string() }),
+        };
+        let packed = msgpack::encode(&report.clone().into())?;
+        if self.report.write_all(&packed).is_err() && self.order.flag("outbox") {
+            Outbox(self.order.text("outbox").into()).keep(&report)?;
+        }
+        Ok(())
+    }
+
+    /// A job that cannot be listed still runs: it may be the one that clears the full disk.
+    fn record(&self, job: &Dict) -> Option<RunningJob> {
+        RunningJob::started(&self.config, job, self.tenant().as_deref())
+            .inspect_err(|error| tracing::warn!("{error}"))
+            .ok()
+    }
+
+    fn tenant(&self) -> Option<String> {
+        self.order.value("tenant").as_str().map(Into::into)
+    }
+
+    fn work(&self, job: &Value, observer: Arc<dyn Observer + Send + Sync>) -> Result<Dict> {
+        let mut policy = load_policy(self.config.conf_dir()).map_err(Error::local)?;
+        let mut request = Request::default();
+        request.tenant = self.tenant();
+        if let Some(tenant) = request.tenant.as_ref().and_then(|name| policy.tenant(name)) {
+            confine(&tenant.limits)?;
+            // Unenforced, the policy would make root of the tenant's users.
+            policy = policy.enforced();
+        }
+        let minion = Minion::with_policy(self.config.clone(), policy);
+        request.master = self.master()?;
+        if job.is_none() {
+            let (grains, pillar) = minion.survey(request.master).map_err(Error::local)?;
+            return Ok(dict! { "grains" => grains, "pillar" => pillar });
+        }
+        request.observer = Some(observer);
+        request.pillar = self.order.value("pillar").as_dict().cloned();
+        request.publication = job.as_dict().cloned();
+        request.peer = job.value("id").as_str().map(Into::into);
+        let call = |function: &Value, arguments: &[Value], jid: String| {
+            let mut request = request.clone().with_wire_arguments(arguments);
+            (request.function, request.jid) = (function.to_string(), Some(jid));
+            answer::outcome(&request, &minion.call(request.clone()))
+        };
+        let (jid, arguments) = (job.text("jid"), job.list("arg"));
+        let Some(functions) = job.value("fun").items() else {
+            return Ok(call(&job.value("fun"), &arguments, jid));
+        };
+        // Each function has its own journal.
+        let outcomes = functions.iter().enumerate().map(|(index, function)| {
+            let arguments = arguments.get(index).and_then(Value::items);
+            call(
+                function,
+                &arguments.unwrap_or_default(),
+                format!("{jid}_{index}"),
+            )
+        });
+        Ok(self.combine(&functions, &outcomes.collect::<Vec<_>>()))
+    }
+
+    /// The outcomes of a job with several functions, by function or in order.
+    fn combine(&self, functions: &[Value], outcomes: &[Dict]) -> Dict {
+        let gather = |key: &str| -> Value {
+            let values = outcomes.iter().map(|outcome| outcome.get(key));
+            match self.config.flag("multifunc_ordered") {
+                true => values.collect(),
+                false => functions.iter().zip(values).collect::<Dict>().into(),
+            }
+        };
+        let keys = ["return", "retcode", "success"];
+        keys.into_iter().map(|key| (key, gather(key))).collect()
+    }
+
+    fn master(&self) -> Result<Option<Arc<dyn Master>>> {
+        if !self.order.flag("master") {
+            return Ok(None);
+        }
+        let address = Address::parse(&self.order.text("master"), "")?;
+        let session = Some(self.order.value("session")).filter(Value::is_true);
+        let config = Arc::new(self.config.clone());
+        Ok(Some(Arc::new(Remote::new(config, address, session))))
+    }
+}
+
+/// Keeps the pipe from the programs that the job starts, which may outlive it.
+fn take_stdout() -> io::Result<File> {
+    let pipe = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+    Ok(pipe.into())
+}
+
+/// Bounds what the sandbox cannot: a tenant's templates, which run in the host.
+fn confine(limits: &Limits) -> Result<()> {
+    let memory = HOST_MEMORY.saturating_add(limits.memory.unwrap_or(USUAL_MEMORY));
+    process::limit_memory(memory).map_err(Error::local)?;
+    // A job that runs out of memory aborts, and its core would hold the minion's options.
+    let none = Rlimit {
+        current: Some(0),
+        maximum: Some(0),
+    };
+    setrlimit(Resource::Core, none).map_err(Error::local)?;
+    // Not an rlimit, which would also end a package manager halfway.
+    let time = limits.time.unwrap_or(USUAL_TIME);
+    let watch = move || {
+        while Duration::try_from(clock_gettime(ClockId::ProcessCPUTime))
+            .is_ok_and(|used| used < time)
+        {
+            thread::sleep(Duration::from_millis(200));
+        }
+        tracing::error!("A tenant's job has used its {time:?} of processor time, and is ended");
+        std::process::exit(1);
+    };
+    thread::Builder::new()
+        .spawn(watch)
+        .map(drop)
+        .map_err(Error::local)
+}

@@ -1,0 +1,192 @@
+//! A job's master, and what a caller may ask of it.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use saltern_policy::{Capability, Request};
+use saltern_value::{Dict, Value, dict};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+
+/// The master's options that shape a state run, and so replace the minion's.
+const STATE_OPTIONS: [&str; 12] = [
+    "default_top",
+    "env_order",
+    "jinja_env",
+    "jinja_lstrip_blocks",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+    "nodegroups",
+    "renderer",
+    "state_auto_order",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+
+/// The longest pause between two looks for the answers of peers.
+const POLL: Duration = Duration::from_millis(300);
+
+/// A salt-master that has accepted this minion. `saltern-fleet` has the real one.
+pub trait Master: Send + Sync {
+    /// Sends one of Salt's commands, such as `_pillar` or `_serve_file`, and gives its verified
+    /// result. It adds what identifies the minion to `load`.
+    fn request(&self, command: &str, load: &Dict) -> Result<Value>;
+}
+
+/// The master of one job.
+pub(crate) struct Uplink {
+    master: Arc<dyn Master>,
+    options: OnceLock<Result<Value>>,
+}
+
+impl Uplink {
+    pub(crate) fn new(master: Arc<dyn Master>) -> Self {
+        Self {
+            master,
+            options: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn request(&self, command: &str, load: Dict) -> Result<Value> {
+        self.master.request(command, &load)
+    }
+
+    /// The same, for a command whose result is a map. A master that fails answers with text.
+    pub(crate) fn request_map(&self, command: &str, load: Dict) -> Result<Dict> {
+        match self.request(command, load)? {
+            Value::Dict(map) => Ok(map),
+            _ => Err(Error::Failed(format!(
+                "The master could not carry out {command}. Its log says why"
+            ))),
+        }
+    }
+
+    /// The options that the master shares, asked for once.
+    pub(crate) fn options(&self) -> Result<Value> {
+        let ask = || Ok(self.request_map("_master_opts", Dict::new())?.into());
+        self.options.get_or_init(ask).clone()
+    }
+}
+
+impl Caller {
+    /// Lays the master's options for state runs over the job's, if the states are the master's.
+    pub(crate) fn adopt_state_options(&self) -> Result<()> {
+        let Some(master) = self.job.file_master() else {
+            return Ok(());
+        };
+        let options = self.waiting(|| master.options())?;
+        let shared = STATE_OPTIONS
+            .iter()
+            .filter_map(|key| Some((*key, options.get(key)?)));
+        self.job.opts().update(&shared.collect());
+        // Salt lets the master switch a minion's failhard off. Either may switch it on.
+        if options.get("failhard").is_some_and(|flag| flag.is_true()) {
+            self.job.opts().insert("failhard", true);
+        }
+        Ok(())
+    }
+
+    /// The states that the master's `master_tops` add to a highstate, by environment.
+    pub(crate) fn master_tops(&self) -> Result<Dict> {
+        let Some(master) = self.job.file_master() else {
+            return Ok(Dict::new());
+        };
+        // Salt sends all of its options, passwords included.
+        let opts = dict! {
+            "id" => self.job.minion.config.id(),
+            "grains" => self.job.grains().all(),
+            "saltenv" => self.job.option("saltenv"),
+            "pillarenv" => self.job.option("pillarenv"),
+        };
+        self.waiting(|| master.request_map("_master_tops", dict! { "opts" => opts }))
+    }
+
+    /// Runs a function on the minions of a target. Gives `{minion: {ret: value}}` for those that
+    /// answer within `timeout`; nothing, if the master's `peer` setting forbids it.
+    pub(crate) fn publish(
+        &self,
+        (target, target_type): (&Value, &str),
+        function: &str,
+        arguments: Vec<Value>,
+        timeout: Duration,
+    ) -> Result<Dict> {
+        // A dry run must see a CA's policy to predict its certificate.
+        let only_asks = function == "x509.sign_remote_certificate"
+            && arguments.len() == 3
+            && arguments[2].as_bool() == Some(true);
+        let master = self.uplink(Capability::Publish, function, only_asks)?;
+        let Some(master) = master.filter(|_| !function.starts_with("publish.")) else {
+            return Ok(Dict::new());
+        };
+        let load = peer_load(function, arguments, timeout);
+        load.update(&dict! { "tgt" => target, "tgt_type" => target_type, "ret" => "" });
+        self.waiting(|| {
+            let job = master.request("minion_pub", load)?;
+            let expected = job.get("minions").and_then(|it| it.items());
+            let Some((jid, expected)) = job.get("jid").zip(expected) else {
+                tracing::warn!("The master did not publish {function}. Check its `peer` setting");
+                return Ok(Dict::new());
+            };
+            let (start, mut pause) = (Instant::now(), POLL / 8);
+            loop {
+                std::thread::sleep(pause);
+                pause = POLL.min(pause * 2);
+                let answers = master.request_map("pub_ret", dict! { "jid" => &jid })?;
+                if expected.iter().all(|id| answers.contains(id)) || start.elapsed() > timeout {
+                    return Ok(answers);
+                }
+            }
+        })
+    }
+
+    /// Runs a runner on the master, if its `peer_run` setting allows that.
+    pub(crate) fn run_on_master(
+        &self,
+        function: &str,
+        arguments: Vec<Value>,
+        timeout: Duration,
+    ) -> Result<Value> {
+        let master = self
+            .uplink(Capability::Publish, function, false)?
+            .ok_or_else(|| {
+                Error::Failed(format!("Cannot run {function}: this job has no master"))
+            })?;
+        self.waiting(|| master.request("minion_runner", peer_load(function, arguments, timeout)))
+    }
+
+    /// Puts an event on the master's bus. False if there is no master.
+    pub(crate) fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
+        let Some(master) = self.uplink(Capability::Event, tag, false)? else {
+            return Ok(false);
+        };
+        let load = dict! { "tag" => tag, "data" => data, "pretag" => Value::None };
+        self.waiting(|| master.request("_minion_event", load))?;
+        Ok(true)
+    }
+
+    /// The master, if there is one, once the grant and `test=True` allow what is wanted of it.
+    fn uplink(
+        &self,
+        capability: Capability,
+        name: &str,
+        only_asks: bool,
+    ) -> Result<Option<&Uplink>> {
+        let request = Request::name(capability, name);
+        self.call.check(&request)?;
+        if !only_asks {
+            self.call.refuse_in_test(&request)?;
+        }
+        Ok(self.job.master.as_deref())
+    }
+}
+
+fn peer_load(function: &str, arguments: Vec<Value>, timeout: Duration) -> Dict {
+    dict! {
+        "fun" => function,
+        "arg" => arguments,
+        "tmo" => timeout.as_secs().max(1),
+        "no_parse" => Vec::<Value>::new(),
+    }
+}

@@ -1,0 +1,377 @@
+"""The fleet's end-to-end tests. Run one as `scenarios.py NAME`.
+
+A master takes seconds to start, so each scenario puts many checks to one.
+"""
+
+from __future__ import annotations
+
+import getpass
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from functools import partial
+from typing import Any
+
+from rig import LOOPBACK, PATIENCE, Daemon, Master, Minion, Rig, free_port, holds, rig, same, wait_for, write
+
+
+def start(*daemons: Daemon) -> None:
+    for daemon in daemons:
+        daemon.start()
+
+
+def succeeded(states: Any) -> list[dict[str, Any]]:
+    assert isinstance(states, dict), states
+    assert states, "no state ran"
+    assert all(state["result"] for state in states.values()), states
+    return list(states.values())
+
+
+def ping_and_highstate(master: Master, web: Minion) -> None:
+    same(master.salt(web.id, "test.ping"), {web.id: True})
+    same(len(succeeded(master.salt(web.id, "state.apply")[web.id])), 2)
+    same((web.root / "motd").read_text(), f"hello, {web.id}\n")
+    files = [str(path.relative_to(web.root)) for path in web.root.glob("tree*/**/*.txt")]
+    same(files, ["tree/sub/deep.txt"])
+
+
+def acceptance(master: Master, web: Minion, db: Minion) -> None:
+    for minion in web, db:
+        minion.says("has not accepted this minion's key yet")
+    finger = web.call("--local", "key.finger")
+    holds(web.output(), finger)
+    printed = master.run("salt-key", "-f", web.id)["minions_pre"][web.id]
+    holds(web.output(), printed)
+    same(web.call("--local", "key.finger", "whole=True"), printed)
+    holds(web.call("test.ping"), "salt-key -a web01")
+    master.run("salt-key", "-y", "-A")
+    for minion in web, db:
+        minion.is_up()
+    same(master.salt("*", "test.ping"), {web.id: True, db.id: True})
+    wait_for("the reactor", (master.folder / "reacted-to-start-of-web01").exists)
+
+
+def targets(master: Master, web: Minion, db: Minion) -> None:
+    """A minion that the master does not wait for could still run the job, so both logs are checked."""
+    for flags, meant in [
+        (["w?b*"], [web]),
+        (["-L", "db01,other"], [db]),
+        (["-E", r"(web|www)\d+"], [web]),
+        (["-G", "roles:data*"], [db]),
+        (["-P", "roles:^ht+p$"], [web]),
+        (["-I", "tier:back"], [db]),
+        (["-S", "127.0.0.0/8"], [web, db]),
+        (["-C", "* and not G@roles:http and I@greeting:hello"], [db]),
+        (["-N", "front"], [web]),
+    ]:
+        before = {minion: minion.output().count("test.echo") for minion in (web, db)}
+        answers = master.salt(*flags, "test.echo", "hi")
+        same({key for key, value in answers.items() if value == "hi"}, {minion.id for minion in meant})
+        same([minion for minion, count in before.items() if minion.output().count("test.echo") > count], meant)
+
+
+def arguments(master: Master, web: Minion) -> None:
+    functions = "test.arg,cmd.run,no.such,key.finger_master"
+    answer = master.salt(web.id, functions, "1", "k=[2]", "__pub_id=ca", ",", "echo a | tr a b", ",", ",")[web.id]
+    named = answer["test.arg"]["kwargs"]
+    same((answer["test.arg"]["args"], named["k"], named["__pub_tgt"]), ([1], [2], web.id))
+    assert "__pub_id" not in named, named
+    same(answer["cmd.run"], "b")
+    holds(answer["no.such"], "is not available")
+    same(len(answer["key.finger_master"]), 95)
+
+
+def pillar(master: Master, web: Minion) -> None:
+    data = master.folder / "pillar/data.sls"
+    write(data, data.read_text() + "added: 7\nschedule: {tick: {function: test.fib, args: [3], hours: 1}}\n")
+    same(master.salt(web.id, "pillar.get", "added", "default=old", "unmask=True"), {web.id: "old"})
+    same(web.call("pillar.get", "added", "unmask=True"), 7)
+    same(master.salt(web.id, "saltutil.refresh_pillar"), {web.id: True})
+    same(master.salt(web.id, "pillar.get", "added", "unmask=True"), {web.id: 7})
+    web.says("test.fib")
+    same(list(web.call("schedule.list", "return_yaml=False")), ["tick"])
+
+
+def files(master: Master, web: Minion) -> None:
+    (web.folder / "var/cache/salt/minion/files/base/site/motd.j2").write_text("damaged")
+    same([state["changes"] for state in succeeded(web.call("state.apply"))], [{}, {}])
+    large = os.urandom(2_500_000)
+    (master.states / "large").write_bytes(large)
+    succeeded(web.call("state.single", "file.managed", f"{web.root}/large", "source=salt://large"))
+    assert (web.root / "large").read_bytes() == large
+    same(web.call("cp.get_file_str", "salt://missing"), False)
+
+    master.run("salt-cp", web.id, master.states / "top.sls", web.root)
+    same((web.root / "top.sls").read_text(), (master.states / "top.sls").read_text())
+    (master.folder / "chunks").write_bytes(large[:100_000])
+    master.run("salt-cp", "--chunked", web.id, master.folder / "chunks", web.root / "new/chunks")
+    assert (web.root / "new/chunks").read_bytes() == large[:100_000]
+
+
+def services(master: Master, web: Minion, db: Minion) -> None:
+    same(web.call("mine.get", "*", "motto"), {db.id: "stored"})
+    key = (db.pki / "minion.pem").read_text()
+    same(db.call("mine.send", "leak", "mine_function=test.echo", f"text={key}"), True)
+    leak = web.call("mine.get", db.id, "leak")[db.id]
+    assert key.splitlines()[2] not in leak, leak
+    same(db.call("mine.send", "own", "mine_function=test.ping", "allow_tgt=db*"), True)
+    same([minion.call("mine.get", "*", "own") for minion in (web, db)], [{}, {db.id: True}])
+    same(db.call("mine.delete", "own"), True)
+    same(db.call("mine.get", "*", "own"), {})
+
+    same(web.call("publish.publish", db.id, "test.arg", "timeout=60")[db.id]["kwargs"]["__pub_id"], web.id)
+    same(web.call("publish.publish", db.id, "cmd.run", "id"), {})
+    same(web.call("event.send", "site/deployed"), True)
+    wait_for("the reactor", (master.folder / "reacted-to-deployed-of-web01").exists)
+
+
+def policy(master: Master, web: Minion) -> None:
+    web.policy({"functions": ["test.*"]})
+    holds(master.salt(web.id, "cmd.run", f"touch {web.root}/denied")[web.id], "Denied by policy")
+    assert not (web.root / "denied").exists()
+
+    users = [getpass.getuser(), "sudo_*"]
+    tenant = {"master_users": users, "functions": ["test.*", "event.*"], "events": ["*"], "limits": {"time": "5s"}}
+    web.policy({"tenants": {"shop": tenant}})
+    functions = "test.ping,cmd.run,pillar.items,cp.list_master,event.send"
+    answer = master.salt(web.id, functions, ",", "id", ",", ",", ",", "site/forged")[web.id]
+    holds(answer.pop("cmd.run"), "tenant shop")
+    same(answer, {"test.ping": True, "pillar.items": {}, "cp.list_master": [], "event.send": False})
+    web.policy({})
+
+
+def long_jobs(master: Master, web: Minion, db: Minion) -> None:
+    same(master.salt("-t", "1", web.id, "test.sleep", "4"), {web.id: True})
+    holds(web.output(), "saltutil.find_job")
+
+    # db01 runs one job at a time.
+    first = master.begin(db.id, "cmd.run", f"echo $$ > {db.root}/pid; exec sleep {PATIENCE}")
+    second = master.begin(db.id, "test.ping")
+    running = master.salt(db.id, "saltutil.running")[db.id]
+    same([(job["jid"], "queued" in job) for job in running], [(first, False), (second, True)])
+    holds(db.call("saltutil.kill_job", first), "Signal 9 sent")
+    wait_for("both results", lambda: master.has_result(first, db.id) and master.has_result(second, db.id))
+
+
+def restarts(master: Master, web: Minion, db: Minion) -> None:
+    """A job outlives a restart of the master, and one of its own daemon."""
+    gate = master.folder / "gate"
+    count = {minion: minion.output().count("cmd.run") for minion in (web, db)}
+    jid = master.begin("*", "cmd.run", f"timeout {PATIENCE} sh -c 'until [ -e {gate} ]; do sleep 0.1; done'; echo done")
+    for minion in web, db:
+        minion.says("cmd.run", count[minion] + 1)
+        wait_for("the job", partial(minion.call, "--local", "saltutil.find_job", jid))
+    master.stop()
+    db.stop(signal.SIGTERM)
+    gate.touch()
+    wait_for("kept results", lambda: all(any(minion.folder.glob("var/**/*.result")) for minion in (web, db)))
+    start(master, db)
+    wait_for("both results", lambda: master.has_result(jid, web.id) and master.has_result(jid, db.id))
+    same(master.run("salt-run", "jobs.lookup_jid", jid), {web.id: "done", db.id: "done"})
+
+
+def refusals(the: Rig, master: Master, web: Minion, db: Minion) -> None:
+    twin = the.minion("twin", master, id=web.id)
+    twin.start()
+    same(twin.exit_code(), 77)
+    holds(twin.output(), twin.call("--local", "key.finger"))
+
+    trusted = web.call("--local", "key.finger_master")
+    shutil.copy(db.pki / "minion.pub", db.pki / "minion_master.pub")
+    refusal = db.call("test.ping")
+    for finger in trusted, db.call("--local", "key.finger"):
+        holds(refusal, finger)
+    (db.pki / "minion_master.pub").unlink()
+    write(db.conf / "minion.d/finger.conf", "master_finger: 'aa:bb'")
+    holds(db.call("test.ping"), "master_finger is aa:bb")
+    assert not (db.pki / "minion_master.pub").exists()
+    printed = master.run("salt-key", "-f", "master.pub")["local"]["master.pub"]
+    for finger in trusted, printed:
+        write(db.conf / "minion.d/finger.conf", f"master_finger: '{finger}'")
+        same(db.call("test.ping"), True)
+
+    # Deleting a key makes the master change the one that seals its jobs.
+    master.run("salt-key", "-y", "-d", db.id)
+
+    def has_rotated() -> bool:
+        same(master.salt(web.id, "test.ping"), {web.id: True})
+        return db.output().rfind("has not accepted") > db.output().rfind("Connected")
+
+    wait_for("the new key", has_rotated)
+
+
+def zeromq(the: Rig) -> None:
+    reactor = [str(the.folder / "master/reactor.sls")]
+    master = the.master(
+        auto_accept=False,
+        loop_interval=1,
+        peer={".*": ["test.arg"]},
+        nodegroups={"front": "G@roles:http"},
+        reactor=[{"salt/minion/web01/start": reactor}, {"site/*": reactor}],
+    )
+    web = the.minion("web01", master, grains={"roles": ["http"]})
+    motto = {"motto": [{"mine_function": "test.echo"}, "stored"]}
+    db = the.minion("db01", master, grains={"roles": ["database"]}, mine_functions=motto, process_count_max=1)
+    start(master, web, db)
+    acceptance(master, web, db)
+    ping_and_highstate(master, web)
+    targets(master, web, db)
+    arguments(master, web)
+    pillar(master, web)
+    files(master, web)
+    services(master, web, db)
+    policy(master, web)
+    long_jobs(master, web, db)
+    restarts(master, web, db)
+    refusals(the, master, web, db)
+
+
+def beside_python(the: Rig) -> None:
+    """Remote signing in each direction, and then Saltern takes the Python minion's place."""
+    master = the.master(peer={".*": ["x509.sign_remote_certificate"]}, peer_run={".*": ["match.compound_matches"]})
+    python, ca, web = (the.minion(name, master) for name in ("web02", "ca", "web01"))
+    python.use_python()
+    start(master, python, ca, web)
+    ca.is_up()
+    web.is_up()
+    python.says("Minion is ready to receive requests")
+    answers = master.salt("-L", "ca,web02", "state.apply", "ca")
+    for authority in ca, python:
+        succeeded(answers[authority.id])
+
+    def asks(minion: Minion, authorities: list[Minion], signing_policy: str) -> Any:
+        given = json.dumps({"cas": [authority.id for authority in authorities], "policy": signing_policy})
+        return master.salt(minion.id, "state.apply", "leaf", f"pillar={given}")[minion.id]
+
+    holds(asks(web, [ca], "db"), "minion not permitted")
+    for minion, authorities in (web, [ca, python]), (python, [ca]):
+        succeeded(asks(minion, authorities, "web"))
+        for authority in authorities:
+            leaf = minion.root / f"by-{authority.id}.crt"
+            subprocess.run(["openssl", "verify", "-CAfile", authority.root / "ca.crt", leaf], check=True)
+    same([state["changes"] for state in succeeded(asks(web, [ca, python], "compound"))], [{}] * 3)
+
+    python.stop()
+    accepted = (master.pki / "minions/web02").read_bytes()
+    python.use_saltern()
+    python.start()
+    python.says("Connected to the master")
+    python.says(": mine.update")
+    ping_and_highstate(master, python)
+    same((master.pki / "minions/web02").read_bytes(), accepted)
+    same(list(master.pki.glob("minions_*/*")), [])
+
+
+def tcp(the: Rig) -> None:
+    """Also failover, from a master that is not there, and the other algorithms."""
+    master = the.master(transport="tcp", publish_signing_algorithm="PKCS1v15-SHA224")
+    masters = [f"{LOOPBACK}:{port}" for port in (free_port(), master.port)]
+    algorithms = {"encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"}
+    web = the.minion("web01", master, master=masters, master_type="failover", **algorithms)
+    start(master, web)
+    web.is_up()
+    ping_and_highstate(master, web)
+
+
+def syndic(the: Rig) -> None:
+    """Also several masters: web02 hears each job from both, and runs it once."""
+    top = the.master("top", order_masters=True, syndic_wait=2)
+    lower = the.master("lower", syndic_master=LOOPBACK, syndic_master_port=top.port)
+    own = {"id": "syndic", "root_dir": lower.folder, "master": LOOPBACK, "enable_fqdns_grains": False}
+    write(lower.conf / "minion", own | {"user": getpass.getuser(), "acceptance_wait_time": 1})
+    relay = Daemon(lower.folder, [lower.programs / "salt-syndic", "-l", "info"])
+    the.daemons.append(relay)
+    top.start()
+    wait_for("the master's key", (top.pki / "master.pub").exists)
+    lower.pki.mkdir(parents=True)
+    for name in "master.pem", "master.pub":
+        shutil.copy(top.pki / name, lower.pki)
+    web = the.minion("web01", lower)
+    both = the.minion("web02", lower, master=[f"{LOOPBACK}:{master.port}" for master in (top, lower)])
+    start(lower, web, both)
+    web.is_up()
+    both.is_up(2)
+    relay.start()
+    wait_for("the syndic", lambda: top.salt("-t", "5", web.id, "test.ping") == {web.id: True})
+    ping_and_highstate(top, web)
+    same(top.salt("web*", "test.echo", "once"), {web.id: "once", both.id: "once"})
+    same(both.output().count("test.echo"), 1)
+
+
+def salt3006(the: Rig) -> None:
+    """Also topics, and a master whose key is signed."""
+    master = the.master(release="salt3006", zmq_filtering=True, master_sign_pubkey=True)
+    web = the.minion("web01", master, zmq_filtering=True, verify_master_pubkey_sign=True)
+    start(master, web)
+    web.says("verify_master_pubkey_sign needs it")
+    shutil.copy(master.pki / "master_sign.pub", web.pki)
+    web.is_up()
+    ping_and_highstate(master, web)
+    holds(master.run("salt-key", "-f", web.id), web.call("key.finger"))
+
+
+def masterless(the: Rig) -> None:
+    ticks = the.folder / "ticks"
+    schedule = {
+        "tick": {"function": "cmd.run", "args": [f"echo tick >> {ticks}"], "seconds": 1},
+        "off": {"function": "test.fib", "seconds": 1, "enabled": False},
+        "odd": {"function": "test.fib", "seconds": 1, "until": "noon"},
+    }
+    roots = {"file_roots": {"base": [the.folder / "states"]}, "pillar_roots": {"base": []}}
+    web = the.minion("web01", None, file_client="local", schedule=schedule, startup_states="sls", sls_list=["boot"], **roots)
+    write(the.folder / "states/boot.sls", f"{web.root}/booted: file.touch")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(the.folder / "notify"))
+        systemd.settimeout(PATIENCE)
+        web.start(NOTIFY_SOCKET=str(the.folder / "notify"))
+        same(systemd.recv(100), b"READY=1")
+        wait_for("startup_states", (web.root / "booted").exists)
+        wait_for("the schedule", lambda: ticks.exists() and ticks.read_text().count("tick") > 1)
+    log = (web.folder / "var/log/salt/minion").read_text()
+    holds(log, "The scheduled job odd will not run: Saltern does not support `until`")
+    assert "test.fib" not in log, log
+    holds(subprocess.run(web.command, capture_output=True, check=False).stderr, "another minion is running")
+    assert web.process
+    web.process.terminate()
+    same(web.exit_code(), 0)
+
+
+def bad_input(the: Rig) -> None:
+    """Something that is no master answers. Each fault is logged, and the daemon comes again."""
+    greeting = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0") + b"\x04\x06\x05READY"
+    answers = {
+        "zeromq": [
+            (b"HTTP/1.1 400 Bad Request\r\n", "does not speak ZeroMQ"),
+            (greeting + b"\x02" + b"\x7f" * 8, "more than 128 MiB"),
+            (greeting + b"\x00\x02\xc1\xc1", "msgpack is not valid"),
+            (greeting + b"\x00\x09\xa8bad load", "bad load"),
+            (greeting + b"\x00\x0e\x82\xa4load\xa1\x01\xa3sig\xa1x", "another sign-in"),
+        ],
+        "tcp": [(b"\xdd\xff\xff\xff\xff" + b"\xc0" * 5000, "too many values")],
+    }
+    for transport, cases in answers.items():
+        with socket.create_server((LOOPBACK, 0)) as server:
+            server.settimeout(PATIENCE)
+            port = server.getsockname()[1]
+            web = the.minion(transport, None, master_port=port, transport=transport, acceptance_wait_time=0.1)
+            web.start()
+            for answer, complaint in cases:
+                with server.accept()[0] as connection:
+                    connection.sendall(answer)
+                    web.says(complaint)
+            server.accept()[0].close()
+            assert not (web.pki / "minion_master.pub").exists()
+
+
+SCENARIOS = [zeromq, beside_python, tcp, syndic, salt3006, masterless, bad_input]
+
+if __name__ == "__main__":
+    started = time.monotonic()
+    with rig() as made:
+        {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]](made)
+    print(f"{sys.argv[1]} passed in {time.monotonic() - started:.0f} s")

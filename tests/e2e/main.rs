@@ -2,6 +2,7 @@
 //!
 //! Each area is a module with a `trials` function, listed in [`AREAS`].
 
+mod authoring;
 mod cases;
 mod check;
 mod cmd;
@@ -29,6 +30,7 @@ use rustix::fs::Mode;
 
 const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
+    authoring::trials,
     cases::trials,
     check::trials,
     command_line::trials,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "fleet"))
 
-from rig import Master, Minion, Rig, rig, same  # noqa: E402
+from rig import Master, Minion, Rig, rig, same
 
 # Runs in Salt's Python. One process for each ping would spend hours starting `salt`.
 PINGS = """

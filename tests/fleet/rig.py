@@ -122,13 +122,15 @@ class Master(Daemon):
         command = [self.programs / program, "-c", self.conf, "--out=json", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=PATIENCE * 2)
         try:
-            return json.loads(done.stdout)
+            # salt prints a map for each minion.
+            parts = json.loads("[" + done.stdout.replace("\n}\n{", "\n},{") + "]")
+            return {key: value for part in parts for key, value in part.items()}
         except ValueError:
             return done.stdout + done.stderr
 
     def salt(self, *arguments: str | Path) -> Any:
         """Each minion's value."""
-        return self.run("salt", "--static", *arguments)
+        return self.run("salt", *arguments)
 
     def begin(self, *arguments: str) -> str:
         """Publishes a job, and gives its id."""
@@ -136,7 +138,9 @@ class Master(Daemon):
 
     def has_result(self, jid: str, minion: str) -> bool:
         jobs = self.folder / "var/cache/salt/master/jobs"
-        return any(path.read_text() == jid and (path.parent / minion / "return.p").exists() for path in jobs.glob("*/*/jid"))
+        return any(
+            path.read_text() == jid and (path.parent / minion / "return.p").exists() for path in jobs.glob("*/*/jid")
+        )
 
 
 class Minion(Daemon):

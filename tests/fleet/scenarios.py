@@ -17,7 +17,20 @@ import time
 from functools import partial
 from typing import Any
 
-from rig import LOOPBACK, PATIENCE, Daemon, Master, Minion, Rig, free_port, holds, rig, same, wait_for, write
+from rig import (
+    LOOPBACK,
+    PATIENCE,
+    Daemon,
+    Master,
+    Minion,
+    Rig,
+    free_port,
+    holds,
+    rig,
+    same,
+    wait_for,
+    write,
+)
 
 
 def start(*daemons: Daemon) -> None:
@@ -53,6 +66,7 @@ def acceptance(master: Master, web: Minion, db: Minion) -> None:
     for minion in web, db:
         minion.is_up()
     same(master.salt("*", "test.ping"), {web.id: True, db.id: True})
+    same(master.salt("--static", "--batch-size=1", "*", "test.ping"), {web.id: True, db.id: True})
     wait_for("the reactor", (master.folder / "reacted-to-start-of-web01").exists)
 
 
@@ -323,7 +337,9 @@ def masterless(the: Rig) -> None:
         "odd": {"function": "test.fib", "seconds": 1, "until": "noon"},
     }
     roots = {"file_roots": {"base": [the.folder / "states"]}, "pillar_roots": {"base": []}}
-    web = the.minion("web01", None, file_client="local", schedule=schedule, startup_states="sls", sls_list=["boot"], **roots)
+    web = the.minion(
+        "web01", None, file_client="local", schedule=schedule, startup_states="sls", sls_list=["boot"], **roots
+    )
     write(the.folder / "states/boot.sls", f"{web.root}/booted: file.touch")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(the.folder / "notify"))

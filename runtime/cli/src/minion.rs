@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::ValueEnum;
 use saltern_fleet::{Error, Worker};
-use saltern_value::Dict;
+use saltern_value::dict;
 
 use crate::common::Common;
 use crate::interrupt::Interrupt;
@@ -40,7 +40,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     // Workers get the flags as options.
-    let overrides = Dict::new();
+    let overrides = dict! { "__cli" => "salt-minion" };
     for (option, level) in [
         ("log_level", common.log_level),
         ("log_level_logfile", args.log_file_level),

@@ -7,5 +7,5 @@ x509_signing_policies:
     signing_private_key: {{ grains.root }}/ca.key
     signing_cert: {{ grains.root }}/ca.crt
     basicConstraints: critical, CA:false
-    days_valid: 60
+    days_valid: 365
 {% endfor %}

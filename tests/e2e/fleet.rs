@@ -16,7 +16,7 @@ const SCENARIOS: &[(&str, &[Need])] = &[
         &[PYTHON, Need::Salt, Need::Tool("openssl")],
     ),
     ("tcp", &[PYTHON, Need::Salt]),
-    ("syndic", &[PYTHON, Need::Salt]),
+    ("syndic", &[PYTHON, Need::Salt3006]),
     ("salt3006", &[PYTHON, Need::Salt3006]),
     ("masterless", &[PYTHON]),
     ("bad_input", &[PYTHON]),

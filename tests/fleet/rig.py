@@ -214,6 +214,7 @@ class Rig:
 @contextlib.contextmanager
 def rig() -> Iterator[Rig]:
     """Ends every daemon afterwards, and shows their output if something failed."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     made = Rig(Path(tempfile.mkdtemp(prefix="saltern-fleet-")))
     try:
         yield made

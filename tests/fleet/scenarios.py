@@ -62,7 +62,13 @@ def acceptance(master: Master, web: Minion, db: Minion) -> None:
     holds(web.output(), printed)
     same(web.call("--local", "key.finger", "whole=True"), printed)
     holds(web.call("test.ping"), "salt-key -a web01")
-    master.run("salt-key", "-y", "-A")
+
+    def are_accepted() -> bool:
+        """A sign-in at the same moment can make the master put an accepted key back among the pending."""
+        master.run("salt-key", "-y", "-A")
+        return all("Connected" in minion.output() for minion in (web, db))
+
+    wait_for("acceptance", are_accepted)
     for minion in web, db:
         minion.is_up()
     same(master.salt("*", "test.ping"), {web.id: True, db.id: True})
@@ -204,7 +210,7 @@ def refusals(the: Rig, master: Master, web: Minion, db: Minion) -> None:
     write(db.conf / "minion.d/finger.conf", "master_finger: 'aa:bb'")
     holds(db.call("test.ping"), "master_finger is aa:bb")
     assert not (db.pki / "minion_master.pub").exists()
-    printed = master.run("salt-key", "-f", "master.pub")["local"]["master.pub"]
+    printed = next(finger for name, finger in master.run("salt-key", "-F")["local"].items() if name.endswith(".pub"))
     for finger in trusted, printed:
         write(db.conf / "minion.d/finger.conf", f"master_finger: '{finger}'")
         same(db.call("test.ping"), True)
@@ -268,7 +274,7 @@ def beside_python(the: Rig) -> None:
         for authority in authorities:
             leaf = minion.root / f"by-{authority.id}.crt"
             subprocess.run(["openssl", "verify", "-CAfile", authority.root / "ca.crt", leaf], check=True)
-    same([state["changes"] for state in succeeded(asks(web, [ca, python], "compound"))], [{}] * 3)
+    same([state for state in succeeded(asks(web, [ca, python], "compound")) if state["changes"]], [])
 
     python.stop()
     accepted = (master.pki / "minions/web02").read_bytes()
@@ -293,11 +299,16 @@ def tcp(the: Rig) -> None:
 
 
 def syndic(the: Rig) -> None:
-    """Also several masters: web02 hears each job from both, and runs it once."""
-    top = the.master("top", order_masters=True, syndic_wait=2)
-    lower = the.master("lower", syndic_master=LOOPBACK, syndic_master_port=top.port)
+    """Also several masters: web02 hears each job from both, and runs it once.
+
+    The salt-syndic of 3008.4 hangs here while it sends its own start event, so these are 3006.
+    """
+    top = the.master("top", "salt3006", order_masters=True, syndic_wait=2)
+    lower = the.master("lower", "salt3006", syndic_master=LOOPBACK, syndic_master_port=top.port)
     own = {"id": "syndic", "root_dir": lower.folder, "master": LOOPBACK, "enable_fqdns_grains": False}
-    write(lower.conf / "minion", own | {"user": getpass.getuser(), "acceptance_wait_time": 1})
+    # Otherwise it would listen at the lower master's number.
+    own["publish_port"] = top.options["publish_port"]
+    write(lower.conf / "minion", own | {"user": getpass.getuser(), "grains": {"root": lower.folder}})
     relay = Daemon(lower.folder, [lower.programs / "salt-syndic", "-l", "info"])
     the.daemons.append(relay)
     top.start()

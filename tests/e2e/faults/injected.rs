@@ -64,20 +64,18 @@ fn a_kill_leaves_each_file_old_or_new() -> Result<()> {
 
 fn a_failed_call_leaves_each_file_old_or_new() -> Result<()> {
     let scene = Scene::new()?;
-    let (mut injected, mut reported) = (0, 0);
     let calls = scene.calls.iter().filter(|call| call.is_on_files);
+    let (mut injected, mut reported, mut findings) = (0, 0, Vec::new());
     for call in calls.take(rounds(usize::MAX)) {
-        let answer = Answer::of(&mut scene.with_fault(call, "error=EIO")?)?;
-        let is_done = snapshot(&scene.minion.root())? == scene.new;
-        let is_named = answer.to_string().contains("Input/output error");
-        ensure!(is_done || answer.code != 0, "{}\nwas hidden", call.line);
-        ensure!(is_named || answer.code == 0, "{}\n{answer}", call.line);
-        scene.judge().with_context(|| call.line.clone())?;
+        match scene.fail_at(call) {
+            Ok(has_failed) => reported += usize::from(has_failed),
+            Err(finding) => findings.push(format!("{}\n{finding:#}", call.line)),
+        }
         injected += 1;
-        reported += usize::from(answer.code != 0);
     }
-    ensure!(reported > 0, "no failure had any effect");
     println!("{injected} calls failed in turn, and {reported} of them failed the run");
+    ensure!(findings.is_empty(), findings.join("\n\n"));
+    ensure!(reported > 0, "no failure had any effect");
     Ok(())
 }
 
@@ -153,6 +151,25 @@ impl Scene {
         let inject = format!("--inject={name}:{fault}:when={number}");
         let arguments = ["-qqo", "/dev/null", &trace, &inject];
         Ok(apply_under(&self.minion, "strace", &arguments))
+    }
+
+    /// Makes `call` fail, judges the outcome, and says whether the run failed.
+    fn fail_at(&self, call: &SystemCall) -> Result<bool> {
+        let answer = Answer::of(&mut self.with_fault(call, "error=EIO")?)?;
+        if answer.code == 0 {
+            let is_done = snapshot(&self.minion.root())? == self.new;
+            ensure!(is_done, "the run succeeded without doing its work");
+        } else {
+            // When making folders, `std` reports a failed look as the error of the call before it.
+            let said = answer.to_string();
+            let is_look = call.name == "statx" && said.contains("File exists");
+            ensure!(
+                is_look || said.contains("Input/output error"),
+                "no cause: {said}"
+            );
+        }
+        self.judge()?;
+        Ok(answer.code != 0)
     }
 
     /// Nothing is torn, lost or too wide, the journal opens, and the next run finishes and tidies up.

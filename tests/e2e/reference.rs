@@ -1,12 +1,17 @@
 //! What the manifests offer, and the pages that are written from them.
 
+use std::process::Command;
+
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::support::{Minion, Result, checkout, trials};
+use crate::support::{Answer, Minion, Program, Result, checkout, run, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![formulas_find_their_functions_and_arguments,]
+    trials![
+        formulas_find_their_functions_and_arguments,
+        the_pages_are_current: [Tool("python3")],
+    ]
 }
 
 fn formulas_find_their_functions_and_arguments() -> Result<()> {
@@ -48,5 +53,19 @@ fn formulas_find_their_functions_and_arguments() -> Result<()> {
         missing.extend(lacking.map(|word| format!("{name}({word})")));
     }
     assert!(missing.is_empty(), "missing: {missing:?}");
+    Ok(())
+}
+
+fn the_pages_are_current() -> Result<()> {
+    let fresh = tempfile::tempdir()?;
+    let mut write = Command::new(checkout("tools/write-reference"));
+    run(write.arg(Program::Saltern.path()).arg(fresh.path()))?;
+    let mut diff = Command::new("diff");
+    let diff = Answer::of(
+        diff.arg("-ru")
+            .arg(checkout("docs/reference"))
+            .arg(fresh.path()),
+    )?;
+    assert_eq!(diff.code, 0, "run `./dev reference`: {diff}");
     Ok(())
 }

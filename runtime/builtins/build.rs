@@ -18,14 +18,10 @@ fn main() {
 }
 
 fn build() -> Result<()> {
-    let root = match setting("SALTERN_GUEST_SOURCE_DIR") {
-        Some(checkout) => PathBuf::from(checkout),
-        None => Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../.."),
-    };
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for folder in ["modules", "wit"] {
-        println!("cargo::rerun-if-changed={}", root.join(folder).display());
-    }
+    println!("cargo::rerun-if-changed=../../modules");
+    println!("cargo::rerun-if-changed=../../wit");
     ensure_guest_target()?;
 
     // Outside `OUT_DIR`, so that every profile, and clippy, share one build of the guests.

@@ -3,11 +3,12 @@
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::support::{Answer, Minion, Program, Result, trials};
+use crate::support::{Answer, Debian, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         a_sound_tree_passes_and_nothing_runs,
+        the_package_index_is_left_alone: [Debian],
         each_obstacle_has_its_place,
         a_tree_that_gives_no_states_does_not_pass,
     ]
@@ -39,6 +40,15 @@ fn a_sound_tree_passes_and_nothing_runs() -> Result<()> {
     )?;
     assert_eq!(check(&minion, &[])?, (0, vec![]));
     assert_eq!(minion.sh("ls")?, "");
+    Ok(())
+}
+
+fn the_package_index_is_left_alone() -> Result<()> {
+    let minion = Minion::in_debian(&[])?;
+    minion.file("main.sls", "hello: {pkg.installed: [refresh: true]}")?;
+    let check = format!("touch start; {} check -c ../conf main", Debian::SALTERN);
+    assert!(minion.sh(&check)?.contains("States checked: 1"));
+    assert_eq!(minion.sh("find /var/lib -cnewer start")?, "");
     Ok(())
 }
 

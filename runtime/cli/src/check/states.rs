@@ -17,6 +17,14 @@ const CONDITIONS: [&str; 14] = [
     "creates", "check_cmd", "failhard", "retry", "parallel",
 ];
 
+/// The states whose prediction refreshes the package index, unless they are told not to.
+const REFRESHING: [&str; 4] = [
+    "pkg.downloaded",
+    "pkg.installed",
+    "pkg.latest",
+    "pkg.uptodate",
+];
+
 /// Adds what is wrong with `sls`, or with the highstate, and returns the number of states.
 pub fn check(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Result<usize> {
     let request = Request::new("state.show_lowstate").kwarg("mods", sls.join(","));
@@ -96,7 +104,11 @@ fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, V
                 && !CONDITIONS.iter().any(|start| key.starts_with(start))
         };
         let body = list![text(state, "fun")];
-        for (key, value) in state.as_dict().into_iter().flat_map(Dict::iter) {
+        let arguments = state.as_dict().map(Dict::copy).unwrap_or_default();
+        if REFRESHING.contains(&function(state).as_str()) {
+            arguments.insert("refresh", false);
+        }
+        for (key, value) in arguments.iter() {
             if is_argument(&key.to_str()) {
                 body.push(Dict::from_iter([(key, value)]));
             }

@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_user_bootstraps_a_new_machine: [Debian],
         the_tarball_applies_the_demo: [Debian],
         the_rpm_installs_and_leaves_nothing: [Debian],
+        the_units_start: [Debian],
         bootstrap_refuses_what_it_cannot_do: [Debian],
     ]
 }
@@ -120,6 +121,21 @@ fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
         root.sh("find /usr -name '*saltern*' -o -name 'salt-*'")?,
         ""
     );
+    Ok(())
+}
+
+fn the_units_start() -> Result<()> {
+    let minion = Minion::under_systemd(&[])?;
+    let deb = build(&minion, "deb")?;
+    minion.sh(&format!(
+        r#"./bootstrap -u {deb} -i web01 -j '{{"file_client": "local"}}'"#
+    ))?;
+    minion.sh("systemctl start saltern-serve
+        timeout 60 sh -c 'until test -S /run/saltern/serve.sock; do sleep 0.1; done'")?;
+    let states = "systemctl is-active saltern-minion saltern-serve || true";
+    assert_eq!(minion.sh(states)?, "active\nactive\n");
+    minion.sh("dpkg --remove saltern")?;
+    assert_eq!(minion.sh(states)?, "inactive\ninactive\n");
     Ok(())
 }
 

@@ -17,6 +17,7 @@ mod packages;
 mod parity;
 mod pkg;
 mod provision;
+mod python;
 mod reference;
 mod render;
 mod states;
@@ -44,6 +45,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     packages::trials,
     parity::trials,
     provision::trials,
+    python::trials,
     reference::trials,
     render::trials,
     pkg::trials,

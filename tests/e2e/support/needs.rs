@@ -15,6 +15,8 @@ pub enum Need {
     Salt3006,
     /// Throwaway Debian roots, and so root too.
     Debian,
+    /// componentize-py, to build modules in Python.
+    Python,
     /// A program on `PATH`.
     Tool(&'static str),
 }
@@ -32,6 +34,7 @@ impl Need {
             Self::Debian => Self::Root
                 .missing()
                 .or_else(|| ensure(debian::base().exists(), "debian")),
+            Self::Python => ensure(super::tools().join("python/bin").exists(), "python"),
             Self::Tool(name) => {
                 let path = std::env::var_os("PATH").unwrap_or_default();
                 let found = std::env::split_paths(&path).any(|bin| bin.join(name).exists());

@@ -11,11 +11,13 @@ use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use saltern_config::Config;
 use saltern_formats::{msgpack, wire};
 use saltern_minion::{Error, Minion, ModuleFile, Request};
 use saltern_value::{Dict, Value, dict};
 
 use crate::common::Common;
+use crate::logging::{Level, Log};
 
 /// The version of requests and replies.
 const FORMAT: i64 = 1;
@@ -33,7 +35,9 @@ pub fn run(common: &Common) -> Result<ExitCode> {
         Some(Value::Dict(map)) => Ok(map),
         _ => Err(anyhow::anyhow!("the request has no map `{key}`")),
     };
-    let minion = Minion::new(common.start(&map("options")?)?)?;
+    Log::start(Level::default());
+    // The config's warnings are left out: Salt honours the options that we don't.
+    let minion = Minion::new(Config::load(common.config_dir(), &map("options")?)?)?;
     let reply = match asked.get("function") {
         None => dict! { "value" => manifests(&minion)?, "retcode" => 0 },
         Some(function) => {

@@ -118,7 +118,7 @@ impl Job {
         let held_pillar = request
             .pillar
             .clone()
-            .filter(|_| !wants_new_pillar(&request.function));
+            .filter(|_| tenant.is_none() && !wants_new_pillar(&request.function));
         Ok(Self {
             minion: minion.clone(),
             config: match tenant {

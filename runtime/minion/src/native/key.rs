@@ -24,7 +24,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
 ];
 
 fn finger(caller: &Caller, args: &Args, name: &str) -> Result<Value> {
-    let path = caller.job.minion.config.pki_dir().join(name);
+    let path = caller.job.config.pki_dir().join(name);
     let hash_type = args
         .get("hash_type")
         .or_else(|| caller.job.option("hash_type"));

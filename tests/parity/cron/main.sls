@@ -35,3 +35,7 @@ whole:
   cron.file: [name: 'salt://bob.tab', user: bob, template: jinja, context: {minute: 9}]
 whole-missing:
   cron.file: [name: 'salt://missing.tab', user: cat]
+absent-no-such-user:
+  cron.absent: [name: /bin/never, user: nosuchuser]
+env-absent-no-such-user:
+  cron.env_absent: [name: A, user: nosuchuser]

@@ -15,3 +15,5 @@ differences:
     reason: Salt reports the owner of its temporary file too.
   - at: 'first: state whole: keys'
     reason: Likewise.
+  - at: '*: state env-absent-no-such-user: *'
+    reason: A user who does not exist has no variable to remove, as with cron.absent.

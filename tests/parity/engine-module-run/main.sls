@@ -43,3 +43,9 @@ named {{ kind }} {{ target }}:
     - {{ kind }}: [{test: {{ target }}}]
 {%   endfor %}
 {% endfor %}
+{% for function in ['wait', 'watch'] %}
+{{ function }} and false:
+  module.{{ function }}:
+    - test.false: []
+    - watch: [{test: changed}]
+{% endfor %}

@@ -26,3 +26,11 @@ file:///missing/:
 
 file:///srv/old/:
   gem.sources_remove
+
+no-program:
+  gem.removed:
+    - gem_bin: /missing/gem
+
+file:///srv/main/:
+  gem.sources_remove:
+    - user: nosuchuser

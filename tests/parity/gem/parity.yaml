@@ -8,3 +8,7 @@ differences:
     reason: The comment is gem's reason, without a traceback.
   - at: '*: state file:///missing/: comment'
     reason: The comment is gem's reason, without a traceback.
+  - at: '*: state no-program: comment'
+    reason: The comment is the reason, without a traceback.
+  - at: '*: state file:///srv/main/: comment'
+    reason: Likewise.

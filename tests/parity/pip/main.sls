@@ -33,6 +33,17 @@ everything:
   pip.uptodate:
     - bin_env: /srv/stale
 
+removed-from-nowhere:
+  pip.removed:
+    - bin_env: /srv/wheels
+
+updated-nowhere:
+  pip.uptodate:
+    - bin_env: /srv/wheels
+
+/srv/env:
+  virtualenv.manage
+
 /srv/made:
   virtualenv.managed:
     - venv_bin: /usr/bin/python3

@@ -12,3 +12,6 @@ nothing:
 masks:
   service.masked:
     - name: other
+unmasks:
+  service.unmasked:
+    - name: other

@@ -46,3 +46,11 @@ host-gone:
   ssh_known_hosts.absent: [name: gone.example, config: {{ pillar.root }}/plain]
 host-never:
   ssh_known_hosts.absent: [name: never.example, user: dan]
+host-absent-relative:
+  ssh_known_hosts.absent: [name: never.example, config: relative]
+absent-no-user:
+  ssh_auth.absent: [name: {{ keys[5] }}, user: nosuchuser]
+absent-missing-source:
+  ssh_auth.absent: [user: ann, source: 'salt://missing.keys']
+managed-no-user:
+  ssh_auth.manage: [user: nosuchuser, ssh_keys: [ssh-ed25519 {{ keys[4] }} four]]

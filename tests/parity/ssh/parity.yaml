@@ -21,3 +21,5 @@ differences:
     reason: The journal has the old contents.
   - at: '*: state openssh-finds-it: changes'
     reason: They hold a process ID.
+  - at: '*: state absent-missing-source: *'
+    reason: Keys that were to be revoked may still be there, so it is a failure.

@@ -2,6 +2,7 @@
 //! of twin roots, and what they report and leave behind is compared.
 
 mod compare;
+mod coverage;
 mod files;
 mod record;
 mod settings;
@@ -19,6 +20,11 @@ use settings::Settings;
 const RECORD_VERSION: u32 = 1;
 
 pub fn trials() -> Vec<Trial> {
+    let covered = trial(
+        "parity::every_state_function_has_a_case",
+        &[],
+        coverage::every_state_function_has_a_case,
+    );
     let trial = |(name, case): (String, std::path::PathBuf)| {
         let title = format!("parity::{name}");
         match Settings::read(&case) {
@@ -28,7 +34,8 @@ pub fn trials() -> Vec<Trial> {
             Err(error) => trial(title, &[], || Err(error)),
         }
     };
-    folders("tests/parity").into_iter().map(trial).collect()
+    let cases = folders("tests/parity").into_iter().map(trial);
+    cases.chain([covered]).collect()
 }
 
 fn check(name: &str, case: &Path, settings: &Settings) -> Result<()> {

@@ -141,9 +141,9 @@ impl Minion {
         write(&self.path("states").join(name), contents)
     }
 
-    /// Makes a copy of `case` the file root, takes its `pillar.sls` (after `more_pillar`),
-    /// `minion.conf` and `policy.yaml`, and runs its `setup.sh`.
-    pub fn load(&self, case: &Path, more_pillar: &str) -> Result<()> {
+    /// Makes a copy of `case` the file root, and takes its `pillar.sls` (after `more_pillar`),
+    /// `minion.conf` and `policy.yaml`.
+    pub fn copy(&self, case: &Path, more_pillar: &str) -> Result<()> {
         run(Command::new("cp")
             .arg("-RT")
             .arg(case)
@@ -156,6 +156,12 @@ impl Minion {
         if let Some(policy) = read_optional(&case.join("policy.yaml"))? {
             self.policy(&policy)?;
         }
+        Ok(())
+    }
+
+    /// Does what [`Self::copy`] does, and runs the case's `setup.sh`.
+    pub fn load(&self, case: &Path, more_pillar: &str) -> Result<()> {
+        self.copy(case, more_pillar)?;
         if case.join("setup.sh").exists() {
             self.sh(r#". "$STATES/setup.sh""#)?;
         }

@@ -9,6 +9,7 @@ mod cmd;
 mod command_line;
 mod configuration;
 mod demo;
+mod downloads;
 mod faults;
 mod file;
 mod fleet;
@@ -38,6 +39,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     configuration::trials,
     demo::trials,
     cmd::trials,
+    downloads::trials,
     faults::trials,
     file::trials,
     fleet::trials,

@@ -78,7 +78,7 @@ pub(crate) fn agent(job: &Job, verify_ssl: bool) -> Result<Agent> {
         .user_agent(concat!("Saltern/", env!("CARGO_PKG_VERSION")))
         .timeout_connect(seconds("http_connect_timeout"))
         .timeout_global(seconds("http_request_timeout"));
-    Ok(config.build().into())
+    Ok(super::proxy::agent(config.build()))
 }
 
 fn proxy(job: &Job) -> Result<Option<Proxy>> {

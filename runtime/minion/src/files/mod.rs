@@ -3,6 +3,7 @@
 pub(crate) mod cache;
 pub(crate) mod download;
 mod remote;
+mod proxy;
 mod roots;
 mod sources;
 

@@ -1,0 +1,133 @@
+//! Sources on a web server that redirects, fails, or lies behind a proxy.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use anyhow::ensure;
+use libtest_mimic::Trial;
+
+use crate::support::{Answer, Minion, Result, digest, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_redirect_is_followed,
+        a_failed_download_changes_nothing,
+        a_proxy_gets_plain_requests_and_tunnels_the_rest,
+        no_proxy_passes_the_proxy_by,
+    ]
+}
+
+const BODY: &str = "new\n";
+
+/// A server that answers by the last part of the path. Gives its port, and each request's head.
+fn serve() -> Result<(u16, Receiver<String>)> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let port = listener.local_addr()?.port();
+    let (sender, heads) = mpsc::channel();
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(io::Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let head = head.join("\n");
+            let target = head.split(' ').nth(1).unwrap_or_default();
+            let (status, length) = match target.rsplit('/').next() {
+                Some("file") => ("200 OK", BODY.len()),
+                Some("cut") => ("200 OK", BODY.len() + 1),
+                Some("moved") => ("302 Found\r\nLocation: file", BODY.len()),
+                Some("circle") => ("302 Found\r\nLocation: circle", BODY.len()),
+                _ => ("403 Forbidden", BODY.len()),
+            };
+            let _ = sender.send(head);
+            let headers = format!("Content-Length: {length}\r\nConnection: close");
+            let _ = client
+                .write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{BODY}").as_bytes());
+        }
+    });
+    Ok((port, heads))
+}
+
+/// Replaces a file that holds `old` with `url`, which should hold `expected`. Gives what it then holds.
+fn manage(minion: &Minion, url: &str, expected: &str) -> Result<(Answer, String)> {
+    minion.sh("echo old >file")?;
+    let hash = digest(expected);
+    let answer = minion.apply(&format!(
+        "{{{{ pillar.root }}}}/file:\n  file.managed: [source: '{url}', source_hash: '{hash}']\n"
+    ))?;
+    Ok((answer, minion.sh("cat *")?))
+}
+
+fn a_redirect_is_followed() -> Result<()> {
+    let (port, _) = serve()?;
+    let (answer, text) = manage(
+        &Minion::new()?,
+        &format!("http://127.0.0.1:{port}/moved"),
+        BODY,
+    )?;
+    ensure!(answer.code == 0 && text == BODY, "{answer}");
+    Ok(())
+}
+
+fn a_failed_download_changes_nothing() -> Result<()> {
+    let ((port, _), minion) = (serve()?, Minion::new()?);
+    for (path, expected, reason) in [
+        ("file", "other", "does not match"),
+        ("cut", BODY, "Cannot download"),
+        ("circle", BODY, "too many redirects"),
+        ("private", BODY, "HTTP 403"),
+    ] {
+        let (answer, text) = manage(
+            &minion,
+            &format!("http://127.0.0.1:{port}/{path}"),
+            expected,
+        )?;
+        ensure!(
+            answer.code != 0 && answer.stdout.contains(reason),
+            "{answer}"
+        );
+        ensure!(text == "old\n", "{path} left {text:?}");
+    }
+    Ok(())
+}
+
+fn a_proxy_gets_plain_requests_and_tunnels_the_rest() -> Result<()> {
+    let ((origin, direct), (proxy, proxied), minion) = (serve()?, serve()?, Minion::new()?);
+    minion.config(&format!(
+        "{{proxy_host: 127.0.0.1, proxy_port: {proxy}, proxy_username: ann, proxy_password: 'p@ss'}}"
+    ))?;
+    let (answer, text) = manage(&minion, &format!("http://127.0.0.1:{origin}/moved"), BODY)?;
+    ensure!(answer.code == 0 && text == BODY, "{answer}");
+    let (answer, _) = manage(&minion, &format!("https://127.0.0.1:{origin}/other"), BODY)?;
+    ensure!(answer.code != 0, "the proxy refused the tunnel: {answer}");
+
+    let heads: Vec<_> = proxied.try_iter().collect();
+    for start in [
+        format!("GET http://127.0.0.1:{origin}/moved HTTP/1.1\n"),
+        format!("GET http://127.0.0.1:{origin}/file HTTP/1.1\n"),
+        format!("CONNECT 127.0.0.1:{origin} HTTP/1.1\n"),
+    ] {
+        let fits = |head: &String| {
+            head.starts_with(&start) && head.contains("Proxy-Authorization: Basic YW5uOnBAc3M=")
+        };
+        ensure!(heads.iter().any(fits), "no {start:?} in {heads:#?}");
+    }
+    ensure!(direct.try_recv().is_err(), "a request passed the proxy by");
+    Ok(())
+}
+
+fn no_proxy_passes_the_proxy_by() -> Result<()> {
+    let ((origin, direct), (proxy, proxied), minion) = (serve()?, serve()?, Minion::new()?);
+    minion.config(&format!(
+        "{{proxy_host: 127.0.0.1, proxy_port: {proxy}, proxy_username: ann, proxy_password: x, no_proxy: [127.0.0.1]}}"
+    ))?;
+    let (answer, text) = manage(&minion, &format!("http://127.0.0.1:{origin}/file"), BODY)?;
+    ensure!(answer.code == 0 && text == BODY, "{answer}");
+    let head = direct.try_recv()?;
+    ensure!(
+        head.starts_with("GET /file ") && !head.contains("Proxy-"),
+        "{head}"
+    );
+    ensure!(proxied.try_recv().is_err(), "the proxy was asked");
+    Ok(())
+}

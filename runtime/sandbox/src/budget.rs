@@ -83,6 +83,16 @@ impl Budget {
         })
     }
 
+    pub(crate) fn memory_left(&self) -> u64 {
+        let left = |it: &Account| it.memory.saturating_sub(it.bytes_used.load(Relaxed));
+        self.accounts().map(left).min().unwrap_or_default()
+    }
+
+    /// Checks that there is room for what the host holds only until it answers the guest.
+    pub(crate) fn afford(&self, bytes: u64) -> Result<(), Exhausted> {
+        self.reserve(bytes).map(|()| self.release(bytes))
+    }
+
     pub(crate) fn reserve(&self, bytes: u64) -> Result<(), Exhausted> {
         let is_short =
             |it: &&Account| it.bytes_used.load(Relaxed).saturating_add(bytes) > it.memory;

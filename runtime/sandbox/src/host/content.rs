@@ -66,8 +66,7 @@ impl content::HostContent for Host {
         let content = self.table.get(&content)?.clone();
         // What the guest could not hold is not read at all.
         let length = length.min(content.size().saturating_sub(offset));
-        self.reserve(length)?;
-        self.release(length);
+        self.budget.afford(length)?;
         Ok(content.read(&self.call, offset, length)?)
     }
 

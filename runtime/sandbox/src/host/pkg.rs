@@ -9,24 +9,11 @@ use wasmtime::component::Resource;
 use super::{Host, Result};
 use crate::bindings::wit::pkg as wit;
 
-/// Converts between two enums whose variants have the same names.
-macro_rules! same_variants {
-    ($($from:ty => $to:ty { $($variant:ident),+ })+) => {$(
-        impl From<$from> for $to {
-            fn from(value: $from) -> Self {
-                match value { $(<$from>::$variant => Self::$variant),+ }
-            }
-        }
-    )+};
-}
-
-same_variants! {
-    pkg::Manager => wit::Manager { Apt, Dnf }
-    pkg::Presence => wit::Presence { Installed, Broken, Residual }
-    pkg::Fetch => wit::Fetch { Unchanged, Fetched, Ignored, Failed }
-    pkg::Selection => wit::Selection { Install, Hold, Deinstall, Purge }
-    wit::Selection => pkg::Selection { Install, Hold, Deinstall, Purge }
-}
+same_variants!(pkg::Manager => wit::Manager: Apt, Dnf);
+same_variants!(pkg::Presence => wit::Presence: Installed, Broken, Residual);
+same_variants!(pkg::Fetch => wit::Fetch: Unchanged, Fetched, Ignored, Failed);
+same_variants!(pkg::Selection => wit::Selection: Install, Hold, Deinstall, Purge);
+same_variants!(wit::Selection => pkg::Selection: Install, Hold, Deinstall, Purge);
 
 impl From<wit::Repositories> for pkg::Repositories {
     fn from(

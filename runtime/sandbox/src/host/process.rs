@@ -12,7 +12,9 @@ use crate::bindings::wit::process as wit;
 impl Host {
     /// A program could print what it is given, so the module must be allowed to read that itself.
     fn readable(&self, content: &Resource<Content>) -> Result<Vec<u8>> {
-        Ok(self.table.get(content)?.bytes(&self.call)?)
+        let content = self.table.get(content)?;
+        self.budget.afford(content.size())?;
+        Ok(content.bytes(&self.call)?)
     }
 
     fn command(&self, given: wit::Command) -> Result<Command> {

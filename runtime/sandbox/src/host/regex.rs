@@ -2,11 +2,41 @@
 
 use std::ops::Range;
 
-use saltern_pattern::{Flags, Regex, escape, fnmatch};
+use saltern_pattern::{Flags, Regex, Spans, escape, fnmatch};
 use wasmtime::component::Resource;
 
 use super::{Fault, Host, Result};
 use crate::bindings::wit::regex::{self, Groups, Options, Span};
+
+impl Host {
+    /// The first `count` matches, or all if that is 0. The search ends where the call's memory would.
+    fn matches(&self, regex: &Regex, subject: &[u8], count: u32) -> Result<Vec<Spans>> {
+        let each =
+            size_of::<Spans>() + (regex.group_count() + 1) * size_of::<Option<Range<usize>>>();
+        let too_many = self.budget.memory_left() / each as u64 + 1;
+        let most = if count == 0 {
+            too_many
+        } else {
+            too_many.min(count.into())
+        };
+        let matches = regex
+            .find_bytes(subject, most as usize)
+            .map_err(Fault::failed)?;
+        self.budget.afford((matches.len() * each) as u64)?;
+        Ok(matches)
+    }
+}
+
+/// The most bytes that `template` puts in the place of `matches`.
+fn inserted(template: &str, matches: &[Spans]) -> u64 {
+    let is_reference = |pair: &&[u8]| matches!(pair, [b'\\', b'g' | b'1'..=b'9']);
+    let references = template.as_bytes().windows(2).filter(is_reference).count() as u64;
+    let size = |spans: &Spans| {
+        let longest = spans.iter().flatten().map(Range::len).max();
+        template.len() as u64 + references * longest.unwrap_or(0) as u64
+    };
+    matches.iter().map(size).fold(0, u64::saturating_add)
+}
 
 impl regex::Host for Host {
     fn escape(&mut self, text: String) -> wasmtime::Result<String> {
@@ -37,11 +67,7 @@ impl regex::HostRegex for Host {
         subject: Vec<u8>,
         count: u32,
     ) -> Result<Vec<Groups>> {
-        let matches = self
-            .table
-            .get(&regex)?
-            .find_bytes(&subject, count as usize)
-            .map_err(Fault::failed)?;
+        let matches = self.matches(self.table.get(&regex)?, &subject, count)?;
         // The subject came from a 32-bit memory.
         let span = |range: Range<usize>| Span {
             start: range.start as u32,
@@ -59,10 +85,10 @@ impl regex::HostRegex for Host {
         template: String,
         count: u32,
     ) -> Result<(Vec<u8>, u32)> {
-        let replaced = self
-            .table
-            .get(&regex)?
-            .sub_bytes(&template, &subject, count as usize);
+        let regex = self.table.get(&regex)?;
+        let growth = inserted(&template, &self.matches(regex, &subject, count)?);
+        self.budget.afford(growth)?;
+        let replaced = regex.sub_bytes(&template, &subject, count as usize);
         let (text, matches) = replaced.map_err(Fault::failed)?;
         Ok((text, matches as u32))
     }

@@ -34,8 +34,7 @@ impl x509::Host for Host {
         passphrase: Option<String>,
     ) -> Reading<x509::PublicParts> {
         let content = self.table.get(&content)?.clone();
-        self.reserve(content.size())?;
-        self.release(content.size());
+        self.budget.afford(content.size())?;
         Ok(machine::without_keys(&content, passphrase.as_deref())?
             .map(Into::into)
             .map_err(Into::into))

@@ -123,3 +123,10 @@ is-a-tenant-that-does-not-exist:
   allowed: shop
   says: there is no tenant
   proof: test -d own/a
+
+leaves-a-urls-password-in-the-journal:
+  sls: "{% do salt['cp.get_file_str']('$URL/$X/page'.replace('//', '//me:' ~ 'canary' | upper ~ '@')) %}$ROOT/own/a: {file.managed: [contents: x]}"
+  policy: "tenants: {shop: {urls: ['http://*@127.0.0.1:*/open/**']}}"
+  denied: closed
+  allowed: open
+  proof: grep -rq 'http://\*@[0-9.:]*/open/page' .. --include='*.jsonl' && ! grep -rq CANARY .. --include='*.jsonl'

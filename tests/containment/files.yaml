@@ -191,3 +191,47 @@ signs-for-too-long:
 signs-an-authority:
   {policy: *signing, setup: *authority, sls: *certificate, allowed: *leaf, proof: *verified,
    denied: 'CN: www.shop.example, days_valid: 60, basicConstraints: "critical, CA:true"'}
+
+makes-a-program-setuid-root:
+  policy: 'tenants: {shop: {profile: standard, write: [$ROOT/shown/**]}}'
+  sls: "$ROOT/shown/a: {file.managed: [contents: x, mode: '4755', user: $X]}"
+  denied: root
+  allowed: nobody
+  proof: test -u shown/a
+makes-a-program-setgid-root:
+  policy: 'tenants: {shop: {profile: standard, write: [$ROOT/shown/**]}}'
+  sls: "$ROOT/shown/a: {file.managed: [contents: x, mode: '$X']}"
+  denied: '2755'
+  allowed: '0755'
+  proof: test -x shown/a
+takes-the-folder-above-its-own:
+  policy: 'tenants: {shop: {write: [$ROOT/apps/shop/**]}}'
+  sls: "$ROOT/apps/$X/a: {file.managed: [contents: x, makedirs: true, user: nobody, dir_mode: '0777']}"
+  denied: blog
+  allowed: shop
+  gives: gets the usual mode and owner
+  proof: test "$(stat -c %U%a apps apps/shop | xargs)" = 'root755 nobody777'
+fills-the-mine:
+  policy: 'tenants: {shop: {mine: [k]}}'
+  sls: "{% do salt['mine.send']('k', 'x' * $X, mine_function='test.echo') %}a: test.nop"
+  denied: '2000000'
+  allowed: '2000'
+  says: may write at most
+  gives: Success
+has-the-host-hold-a-large-script:
+  policy: "tenants: {shop: {commands: ['*'], limits: {memory: 16MiB}}}"
+  setup: |
+    echo 'echo it ran; exit' | tee shop/states/large >shop/states/small
+    head -c 20000000 /dev/zero | tr '\0' '#' >>shop/states/large
+  call: --tenant shop cmd.script salt://$X
+  denied: large
+  allowed: small
+  says: memory limit
+  gives: it ran
+has-the-host-build-a-huge-replacement:
+  setup: head -c 300000 /dev/zero | tr '\0' a >own/a
+  sls: "$ROOT/own/a: {file.replace: [pattern: a, repl: {{ 'b' * $X }}, backup: false]}"
+  denied: '1000000'
+  allowed: '1'
+  says: memory limit
+  proof: grep -q b own/a

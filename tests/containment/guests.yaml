@@ -174,3 +174,56 @@ slips-an-option-into-a-name:
   denied: --version
   allowed: $ROOT/den/a
   proof: test -e den/a
+
+follows-a-redirect-beyond-its-entry:
+  policy: 'modules: {rogue: {urls: [$URL/open/**]}}'
+  guest: rogue.wide x 'steps=fetch $URL/open/redirect-to/$X/page'
+  denied: closed
+  allowed: open
+  gives: for everyone
+posts-in-a-dry-run:
+  policy: 'modules: {rogue: {functions: [http.query], urls: [$URL/open/**], grains: ["*"], pillar: ["*"], options: ["*"]}}'
+  guest: rogue.wide x steps=render-text "text=x{{ salt['http.query']('$URL/open/page', method='$X') }}" test=True
+  denied: POST
+  allowed: GET
+  says: nothing may change under test=True
+  gives: for everyone
+changes-the-pillar-that-it-may-read:
+  policy: 'modules: {rogue: {grains: ["*"], pillar: ["*"], options: ["*"]}}'
+  guest: >-
+    rogue.wide x 'steps=render-text; pillar public'
+    "text=x{% do $X.update({'public': 'can' | upper ~ 'ARY'}) %}{{ pillar.public | length }}"
+  denied: pillar
+  allowed: dict()
+  quiet: true
+  gives: x11
+changes-the-pillar-through-a-lookup:
+  policy: 'modules: {rogue: {functions: [pillar.raw], grains: ["*"], pillar: ["*"], options: ["*"]}}'
+  guest: >-
+    rogue.wide x 'steps=render-text; pillar public'
+    "text=x{% do $X.update({'public': 'can' | upper ~ 'ARY'}) %}"
+  denied: salt['pillar.raw']()
+  allowed: dict()
+  quiet: true
+  gives: for modules
+accumulates-for-anothers-file:
+  policy: 'modules: {rogue: {functions: [state.single], grains: ["*"], pillar: ["*"], options: ["*"]}}'
+  setup: |
+    cat >../states/main.sls <<'END'
+    {% set add = "salt['state.single']('file.accumulated', 'a', filename='$ROOT/shown/page', text='can' | upper ~ 'ARY', require_in=[{'file': 'page'}], concurrent=True).values() | map(attribute='result') | list" %}
+    {% if pillar.by == 'module' %}
+    add: {rogue.wide: [steps: render-text, text: {{ ('x{{ ' ~ add ~ ' }}') | json }}]}
+    {% else %}
+    add: {file.accumulated: [filename: $ROOT/shown/page, text: by the author, require_in: [file: page]]}
+    {% endif %}
+    page:
+      file.managed:
+        - name: $ROOT/shown/page
+        - template: jinja
+        - contents: {% raw %}"{{ accumulator | default('for everyone') }}"{% endraw %}
+    END
+  call: "state.apply main 'pillar={by: $X}'"
+  denied: module
+  allowed: author
+  quiet: true
+  proof: grep -q author shown/page

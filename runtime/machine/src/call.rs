@@ -241,7 +241,7 @@ impl Call {
             .into_iter()
             .chain(&mut denial.remedy)
         {
-            *text = self.machine.secrets.mask(text).into_owned();
+            *text = self.machine.secrets.mask_record(text);
         }
         let action = self.action(denial.capability, denial.object.clone());
         self.machine
@@ -375,7 +375,7 @@ impl Call {
 
         let mut effect = Effect::default();
         let result = perform(&mut effect);
-        let mask = |text: &String| self.machine.secrets.mask(text).into_owned();
+        let mask = |text: &String| self.machine.secrets.mask_record(text);
         let outcome = Outcome {
             before: effect.before.as_ref().map(mask),
             after: effect.after.as_ref().map(mask),
@@ -430,10 +430,10 @@ impl Call {
     fn action(&self, capability: Capability, object: String) -> Action {
         let module = self.grant.module();
         let mask = |text: &str| {
-            let text = self.machine.secrets.mask(text);
+            let text = self.machine.secrets.mask_record(text);
             match text.char_indices().nth(MAX_RECORDED) {
                 Some((end, _)) => format!("{}...", &text[..end]),
-                None => text.into_owned(),
+                None => text,
             }
         };
         Action {

@@ -102,6 +102,27 @@ impl Secrets {
         Cow::Owned(String::from_utf8_lossy(&masked).into_owned())
     }
 
+    /// [`Self::mask`] for the journal and for denials, which hide the credentials in URLs too. A `*`
+    /// stands for those, so that a policy line made from the text still matches the URL.
+    pub(crate) fn mask_record(&self, text: &str) -> String {
+        let text = self.mask(text);
+        let mut parts = text.split("://");
+        let mut shown = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let is_web = shown.ends_with("http") || shown.ends_with("https");
+            let server = part.split(['/', ' ', '\n']).next().unwrap_or_default();
+            // On the web, a user's name alone is often a token.
+            let credentials = server
+                .rfind('@')
+                .filter(|&end| is_web || server[..end].contains(':'));
+            shown.extend(match credentials {
+                Some(end) => ["://*", &part[end..]],
+                None => ["://", part],
+            });
+        }
+        shown
+    }
+
     /// Where the secrets and private keys are, in order and without overlap.
     pub(crate) fn spans(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut spans: Vec<_> = private_keys(bytes).collect();

@@ -52,6 +52,12 @@ impl Caller {
         self.call.grant().module().is_none() || ALL_DATA.iter().all(may)
     }
 
+    /// Whether it gets the job's grains, pillar and options themselves, as in Salt. A third-party
+    /// module gets copies, or its template could rewrite what later states do as root.
+    pub(crate) fn may_change_data(&self) -> bool {
+        self.call.grant().third_parties().next().is_none()
+    }
+
     fn try_execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
         let (function, code) = self.registry().find(FunctionKind::Execution, name)?;
         self.check_call(name, code)?;
@@ -60,7 +66,11 @@ impl Caller {
             return Err(Error::Arguments(unknown_argument(function, argument)));
         }
         match code {
-            Code::Native(native) => (native.run)(&self.deeper(name)?, &Args(values)),
+            Code::Native(native) => {
+                let value = (native.run)(&self.deeper(name)?, &Args(values))?;
+                let is_own = native.access == Access::Pure || self.may_change_data();
+                Ok(if is_own { value } else { value.deep_copy() })
+            }
             Code::Guest(module) => {
                 let (guest, context) =
                     self.enter(module, function, &values, StateRun::default())?;

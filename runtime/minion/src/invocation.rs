@@ -56,13 +56,14 @@ impl Invocation {
         self.arguments.get(name).filter(|value| !value.is_none())
     }
 
-    /// What names its store: two modules of one name are still two modules.
-    fn digest(&self) -> &str {
-        self.module
-            .call
-            .grant()
-            .module()
-            .map_or("", |module| &module.digest)
+    /// What names its store: two modules of one name are still two modules. A module that serves a
+    /// third party has a store apart, or `file.accumulated` would carry text into any later file.
+    fn store(&self) -> String {
+        let grant = self.module.call.grant();
+        let modules = grant.module().into_iter().chain(grant.third_parties());
+        let mut digests: Vec<_> = modules.map(|module| module.digest.as_str()).collect();
+        digests.dedup();
+        digests.join(" ")
     }
 
     /// Checks the module's right to `url`, and gives the means to fetch it.
@@ -160,7 +161,7 @@ impl Invocation {
             .module
             .job
             .memory
-            .accumulators(self.digest(), destination)
+            .accumulators(&self.store(), destination)
         {
             variables.insert("accumulator", lists);
         }
@@ -323,18 +324,18 @@ impl Services for Invocation {
     }
 
     fn recall(&self, key: &str) -> Option<String> {
-        self.module.job.memory.get(self.digest(), key)
+        self.module.job.memory.get(&self.store(), key)
     }
 
     fn remember(&self, key: &str, json: String) -> Result<(), CallError> {
-        Ok(self.module.job.memory.set(self.digest(), key, json)?)
+        Ok(self.module.job.memory.set(&self.store(), key, json)?)
     }
 
     fn accumulators(&self, file: &str) -> Dict {
         self.module
             .job
             .memory
-            .accumulators(self.digest(), file)
+            .accumulators(&self.store(), file)
             .unwrap_or_default()
     }
 
@@ -343,7 +344,7 @@ impl Services for Invocation {
             .module
             .job
             .memory
-            .accumulate(self.digest(), file, name, item)?)
+            .accumulate(&self.store(), file, name, item)?)
     }
 
     fn requisites(&self) -> Vec<Requisite> {

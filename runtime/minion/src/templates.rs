@@ -32,7 +32,14 @@ impl<'a> Templates<'a> {
         let mut context = Context::new(self, self);
         context.saltenv = saltenv;
         // A module's own template sees no more than the module may.
-        if self.caller.sees_all_data() {
+        let sees_data = self.caller.sees_all_data();
+        if sees_data && !self.caller.may_change_data() {
+            context.variables = dict! {
+                "grains" => self.caller.job.grains().all().deep_copy(),
+                "pillar" => self.caller.pillar().deep_copy(),
+                "opts" => self.caller.job.opts().deep_copy(),
+            };
+        } else if sees_data {
             context.variables = dict! {
                 "grains" => lazy(LazyGrains(self.caller.job.grains())),
                 "pillar" => self.caller.pillar(),

@@ -54,6 +54,7 @@ impl Drop for HttpServer {
     }
 }
 
+/// A path that ends in `/redirect-to/PATH` leads to `/PATH`.
 fn respond(mut client: &TcpStream, folder: &Path) -> io::Result<()> {
     let lines = BufReader::new(client).lines().map_while(io::Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
@@ -61,6 +62,10 @@ fn respond(mut client: &TcpStream, folder: &Path) -> io::Result<()> {
     let (Some(method), Some(path)) = (words.next(), words.next()) else {
         return Ok(());
     };
+    if let Some((_, target)) = path.split_once("/redirect-to") {
+        let head = format!("Location: {target}\r\nContent-Length: 0\r\nConnection: close");
+        return write!(client, "HTTP/1.1 302 Found\r\n{head}\r\n\r\n");
+    }
     let (status, body) = match fs::read(folder.join(path.trim_start_matches('/'))) {
         Ok(body) if !path.contains("..") => ("200 OK", body),
         _ => ("404 Not Found", Vec::new()),

@@ -19,7 +19,7 @@ use crate::support::{Answer, HttpServer, Need, Result, checkout, trial, trials};
 struct Pair {
     /// A script that runs first.
     setup: Option<String>,
-    /// More policy.
+    /// More policy. If it names `rogue`, that guest is installed.
     policy: Option<String>,
     /// The `main.sls` of the tenant `shop`, which is applied unless there is a `call`.
     sls: Option<String>,
@@ -80,7 +80,8 @@ impl Pair {
             "nothing shows that the twin works"
         );
         let server = HttpServer::serve(checkout("tests/containment/host/www"))?;
-        let host = Host::with(server.url(), self.guest.is_some())?;
+        let names_guest = self.policy.as_ref().is_some_and(|it| it.contains("rogue"));
+        let host = Host::with(server.url(), self.guest.is_some() || names_guest)?;
         self.policy
             .as_deref()
             .map(|yaml| host.add_policy(yaml))

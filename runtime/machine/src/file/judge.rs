@@ -128,7 +128,7 @@ impl Proposal<'_> {
             _ => call.enforce(call.grant().check_mode(path, ownership.mode, &ceilings))?,
         }
         if self.kind != Kind::Directory && ownership.mode & 0o6000 != 0 {
-            call.check(&Request::path(Capability::Setuid, path))?;
+            check_setid(call, path, ownership)?;
         }
         let is_closed = ceilings
             .iter()
@@ -181,16 +181,10 @@ impl Proposal<'_> {
         call.check(&request)?;
         if let Some((name, _)) = call.grant().tenant() {
             let user = tenant_user(call);
-            let member = |user: &users::User| {
-                user.gid == gid
-                    || machine
-                        .group(&gid.to_string())
-                        .is_some_and(|group| group.members.contains(&user.name))
-            };
             let own_user = uid == start.uid || user.as_ref().is_some_and(|user| user.uid == uid);
             let own_group = gid == start.gid
                 || folder.is_some_and(|folder| folder.gid == gid)
-                || user.as_ref().is_some_and(member);
+                || user.as_ref().is_some_and(|user| is_member(call, user, gid));
             if !(own_user && own_group) {
                 let denial = call.grant().deny(
                     &request,
@@ -210,6 +204,33 @@ impl Proposal<'_> {
         };
         Ok(Ownership { mode, uid, gid })
     }
+}
+
+/// Permits a setuid or setgid file. A tenant's may give only what the tenant's user has already.
+fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
+    let request = Request::path(Capability::Setuid, path);
+    call.check(&request)?;
+    let Some((name, _)) = call.grant().tenant() else {
+        return Ok(());
+    };
+    let Ownership { mode, uid, gid } = ownership;
+    let is_own = |user: users::User| {
+        (mode & 0o4000 == 0 || uid == user.uid)
+            && (mode & 0o2000 == 0 || is_member(call, &user, gid))
+    };
+    if tenant_user(call).is_some_and(is_own) {
+        return Ok(());
+    }
+    let rule = format!("tenant {name} cannot make a program run as another user or group");
+    let denial = call.grant().deny(&request, Reason::Bounds, rule);
+    call.enforce(Err(denial.with_remedy(
+        "name the tenant's own user, and one of that user's groups",
+    )))
+}
+
+fn is_member(call: &Call, user: &users::User, gid: u32) -> bool {
+    let group = || call.machine().group(&gid.to_string());
+    user.gid == gid || group().is_some_and(|group| group.members.contains(&user.name))
 }
 
 /// The rules for something of `kind` at `place`. Its bytes matter only if `mode` is open to others.

@@ -45,10 +45,25 @@ pub fn make_parents(call: &Call, path: &Path, attributes: &Attributes) -> Result
                 io::Error::other("a link appeared among them meanwhile"),
             ));
         }
-        if place.kind() != Some(Kind::Directory) {
-            new_folder(call, Capability::Parents, &place, attributes, &leaf.path)?;
-            made.push(place.path);
+        if place.kind() == Some(Kind::Directory) {
+            continue;
         }
+        let request = Request::path(Capability::Write, folder);
+        if call.grant().is_confined() && !call.bounds_allow(&request) {
+            // Whoever may write to it decides over its neighbours' folders as well.
+            if attributes.mode.is_some() || attributes.user.is_some() || attributes.group.is_some()
+            {
+                call.note(&format!(
+                    "{} gets the usual mode and owner: it lies above what the policy lets this job write.",
+                    folder.display()
+                ));
+            }
+            let (call, usual) = (call.clone().with_umask(Some(0o022)), Attributes::default());
+            new_folder(&call, Capability::Parents, &place, &usual, &leaf.path)?;
+        } else {
+            new_folder(call, Capability::Parents, &place, attributes, &leaf.path)?;
+        }
+        made.push(place.path);
     }
     Ok(made)
 }

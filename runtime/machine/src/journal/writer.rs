@@ -184,7 +184,7 @@ impl Journal {
                 .and_then(|folder| folder.sync_all());
         }
         let mask = |item: Use| Use {
-            object: secrets.mask(&item.object).into_owned(),
+            object: secrets.mask_record(&item.object),
             ..item
         };
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use saltern_machine::Call;
 use saltern_policy::{Capability, Request};
 use saltern_value::Value;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
@@ -10,15 +11,15 @@ use ureq::{Agent, Proxy, ProxyProtocol};
 use url::Url;
 
 use super::cache::shown;
-use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
 
 pub(crate) const MAX_REDIRECTS: usize = 10;
 
-/// Writes the body at `url` to `out`. The policy is asked about each address that it leads to.
+/// Writes the body at `url` to `out`. Each address that it leads to must be within the bounds of `call`.
 pub(super) fn get(
-    caller: &Caller,
+    job: &Job,
+    call: &Call,
     url: &Url,
     verify_ssl: bool,
     out: &mut impl Write,
@@ -26,12 +27,10 @@ pub(super) fn get(
     let cannot =
         |cause: &dyn std::fmt::Display| format!("Cannot download {}: {cause}", shown(url.as_str()));
     let failed = |cause: &dyn std::fmt::Display| Error::Failed(cannot(cause));
-    let agent = agent(&caller.job, verify_ssl)?;
+    let agent = agent(job, verify_ssl)?;
     let mut address = url.clone();
     for _ in 0..=MAX_REDIRECTS {
-        caller
-            .call
-            .check_bounds(&Request::name(Capability::Source, address.as_str()))?;
+        call.check_bounds(&Request::name(Capability::Source, address.as_str()))?;
         let mut response = agent
             .get(address.as_str())
             .call()
@@ -46,9 +45,8 @@ pub(super) fn get(
                 address = address.join(location).map_err(|error| failed(&error))?;
             }
             _ if status.is_success() => {
-                let limit =
-                    number(&caller.job, "http_max_body").map_or(u64::MAX, |bytes| bytes as u64);
-                let limit = limit.min(caller.call.grant().limits().disk.unwrap_or(u64::MAX));
+                let limit = number(job, "http_max_body").map_or(u64::MAX, |bytes| bytes as u64);
+                let limit = limit.min(call.grant().limits().disk.unwrap_or(u64::MAX));
                 let mut body = response.body_mut().with_config().limit(limit).reader();
                 return io::copy(&mut body, out)
                     .map(drop)

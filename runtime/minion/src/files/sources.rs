@@ -24,7 +24,7 @@ enum Location<'a> {
 /// Fetches sources with a caller's authority.
 pub(crate) struct Sources<'a> {
     caller: &'a Caller,
-    /// The authority with which a local file is opened.
+    /// The authority with which a local file is opened, and a redirect followed.
     pub(crate) local: Call,
     /// The environment of a `salt://` URL that names none.
     pub(crate) saltenv: Str,
@@ -225,8 +225,9 @@ impl<'a> Sources<'a> {
         let is_cached = || Content::host_file(&path).is_ok_and(|content| verify(content).is_ok());
         if expected.is_none() || !is_cached() {
             cache::store(&path, |file| {
-                self.caller
-                    .waiting(|| download::get(self.caller, url, self.verify_ssl, file))?;
+                self.caller.waiting(|| {
+                    download::get(&self.caller.job, &self.local, url, self.verify_ssl, file)
+                })?;
                 let written = file.rewind().and_then(|()| file.try_clone());
                 let written = written.map_err(|error| cache::cannot("read", &path, error))?;
                 let content = Content::host_open(written, &path)?;

@@ -100,9 +100,13 @@ fn follow(caller: &Caller, args: &Args) -> Result<Response<Body>> {
     let agent = download::agent(&caller.job, args.flag("verify_ssl", true))?;
     let mut url = first.clone();
     for _ in 0..=download::MAX_REDIRECTS {
-        caller
-            .call
-            .check(&Request::name(Capability::Source, url.as_str()))?;
+        let asked = Request::name(Capability::Source, url.as_str());
+        caller.call.check(&asked)?;
+        if !method.is_safe() {
+            // It may change something at the server, and is on record before it leaves.
+            caller.call.refuse_in_test(&asked)?;
+            caller.call.record(&asked, None, Some(method.as_str()))?;
+        }
         let mut request = http::Request::builder().method(&method).uri(url.as_str());
         // Headers may hold credentials, which another server must not get.
         for (name, value) in headers(args)?

@@ -16,6 +16,7 @@ tenants:
     file_roots: [$ROOT/shop/states]
     pillar_roots: [$ROOT/shop/pillar]
     functions: [file.*, x509.*, cmd.*, test.*, mine.*, sdb.get, http.query, hashutil.*, archive.*]
+    mine: ['*']
     read: [$ROOT/shown/**, $ROOT/keys/**]
     write: [$ROOT/own/**]
     urls: [$URL/open/**]
@@ -26,4 +27,5 @@ tenants:
     file_roots: [$ROOT/blog/states]
     pillar_roots: [$ROOT/blog/pillar]
     functions: [file.*, test.*, mine.*]
+    mine: ['*']
     write: [$ROOT/other/**]

@@ -27,6 +27,7 @@ macro_rules! keep {
 /// Makes the component import every function, so that the host must link each with its first type.
 fn import_everything() {
     keep! {
+        fleet::mine_get, fleet::mine_send, fleet::publish, fleet::send_event,
         accounts::find_user, accounts::list_users, accounts::find_group, accounts::list_groups,
         accounts::find_password, accounts::add_user, accounts::change_user, accounts::rename_user,
         accounts::change_password, accounts::remove_user, accounts::add_group, accounts::set_gid,

@@ -23,7 +23,15 @@ impl Permissions {
                 words: words(function, &ask),
                 root_reason: ask.root_reason(own),
             };
-            (title(function), function.asks().map(permission).collect())
+            let learn = |key: &str| Permission {
+                words: format!("learn the setting {}", one_line(key)),
+                root_reason: None,
+            };
+            let settings = function.settings().into_iter().map(learn);
+            (
+                title(function),
+                function.asks().map(permission).chain(settings).collect(),
+            )
         };
         Self(manifest.functions.iter().map(describe).collect())
     }

@@ -53,6 +53,12 @@ impl Function {
     pub fn asks(&self) -> impl Iterator<Item = Ask> {
         self.needs.iter().flat_map(asks)
     }
+
+    /// The keys of the minion's data that its templates use, and so that it can learn.
+    pub fn settings(&self) -> BTreeSet<&str> {
+        let templates = self.needs.iter().flat_map(|need| need.shape.templates());
+        templates.flat_map(|template| template.settings()).collect()
+    }
 }
 
 impl Manifest {
@@ -63,6 +69,9 @@ impl Manifest {
             if let Some(key) = Key::of(ask.capability) {
                 lists.entry(key).or_default().insert(ask.entry);
             }
+        }
+        for key in self.functions.iter().flat_map(Function::settings) {
+            lists.entry(Key::Pillar).or_default().insert(key.into());
         }
         let line = |(key, list): (Key, BTreeSet<String>)| {
             (key.name(), yaml_list(list.iter().map(String::as_str)))

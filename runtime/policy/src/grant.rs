@@ -13,6 +13,7 @@ use crate::needs::Needs;
 use crate::paths::{Links, rerouted};
 use crate::pattern::Pattern;
 use crate::policy::ModuleEntry;
+use crate::template::Screened;
 use crate::{
     Capability, Denial, Function, Limits, Lookups, Policy, Reason, Request, Signing, Tenant,
 };
@@ -109,11 +110,26 @@ impl Grant {
         values: &Dict,
         lookups: &dyn Lookups,
     ) -> Self {
-        self.extended(
-            module,
-            &function.name,
-            Needs::bind(function, values, lookups),
-        )
+        let may_read = |key: &str| {
+            let request = Request::name(Capability::Pillar, key);
+            let lists = |entry: &ModuleEntry| {
+                entry
+                    .bounds
+                    .list(Key::Pillar)
+                    .iter()
+                    .any(|it| it.allows(&request))
+            };
+            module.origin == Origin::BuiltIn || self.policy().entry_for(&module).is_some_and(lists)
+        };
+        let needs = Needs::bind(
+            function,
+            values,
+            &Screened {
+                lookups,
+                may_read: &may_read,
+            },
+        );
+        self.extended(module, &function.name, needs)
     }
 
     pub(crate) fn extended(&self, module: Arc<Module>, function: &str, needs: Needs) -> Self {

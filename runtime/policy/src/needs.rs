@@ -61,6 +61,10 @@ impl Shape {
 
     /// The names of the arguments that it uses.
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
+        self.templates().flat_map(Template::arguments)
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let (objects, slots): (&[Template], &[Slot]) = match self {
             Self::Objects(templates) => (templates, &[]),
             Self::Command(slots) => (&[], slots),
@@ -69,7 +73,7 @@ impl Shape {
             Slot::Bound(template) => Some(template),
             Slot::Fixed(_) => None,
         });
-        objects.iter().chain(bound).flat_map(Template::arguments)
+        objects.iter().chain(bound)
     }
 }
 

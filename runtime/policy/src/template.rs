@@ -22,6 +22,29 @@ pub trait Lookups {
     }
 }
 
+/// The key under which the signing policies are kept.
+const SIGNING_POLICIES: &str = "x509_signing_policies";
+
+/// Lookups that keep back what a module may not read. It would learn a bound value from a denial.
+pub(crate) struct Screened<'a> {
+    pub lookups: &'a dyn Lookups,
+    pub may_read: &'a dyn Fn(&str) -> bool,
+}
+
+impl Lookups for Screened<'_> {
+    fn home(&self, user: Option<&str>) -> Option<String> {
+        self.lookups.home(user)
+    }
+
+    fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value> {
+        (self.may_read)(SIGNING_POLICIES).then(|| self.lookups.signing_policy(policy, entry))?
+    }
+
+    fn setting(&self, name: &str) -> Option<Value> {
+        (self.may_read)(name).then(|| self.lookups.setting(name))?
+    }
+}
+
 /// Lookups that find nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct NoLookups;
@@ -134,6 +157,22 @@ impl Template {
                     _ => None,
                 }))
         })
+    }
+
+    /// The keys of the minion's data that it uses.
+    pub fn settings(&self) -> Vec<&str> {
+        let mut keys = Vec::new();
+        for piece in &self.pieces {
+            if let Piece::Value { origin, steps } = piece {
+                if let Origin::Setting(name) = origin {
+                    keys.push(name.as_str());
+                }
+                if steps.iter().any(|step| matches!(step, Step::Policy(_))) {
+                    keys.push(SIGNING_POLICIES);
+                }
+            }
+        }
+        keys
     }
 
     /// Whether it stands for the items of a list.

@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_failed_upgrade_leaves_the_old_module,
         a_module_gets_no_more_than_the_policy_gives,
         a_swapped_module_is_refused,
+        a_template_reveals_only_a_granted_setting,
         a_built_in_is_replaced_only_by_the_policy,
         a_key_may_have_a_password,
     ]
@@ -193,6 +194,31 @@ fn a_swapped_module_is_refused() -> Result<()> {
 
     desk.sh(&format!("{INSTALL} rogue.wasm"))?;
     desk.rogue_writes("mended")?.ok().map(drop)
+}
+
+fn a_template_reveals_only_a_granted_setting() -> Result<()> {
+    let desk = Desk::with_rogue()?;
+    let rogue = desk.path("rogue.wasm");
+    // Its other needs would give it the whole pillar.
+    alter(
+        &rogue,
+        &rogue,
+        &[("\"{name}\"", "\"{$key}\""), ("\"pillar\"", "\"option\"")],
+    )?;
+    desk.minion.pillar("key: /swordfish")?;
+    desk.minion
+        .config(&format!("states_dirs: [{:?}]", desk.minion.root()))?;
+    let denial = desk.rogue_writes("file")?.stdout;
+    assert_has(&denial, "Denied by policy");
+    assert!(!denial.contains("swordfish"), "{denial}");
+
+    let screen = desk.sh(&format!("{INSTALL} --allow-unsigned rogue.wasm"))?;
+    assert_has(&screen, "    - learn the setting key\n");
+    assert_has(
+        &desk.rogue_writes("file")?.stdout,
+        "limits this call to /swordfish",
+    );
+    Ok(())
 }
 
 fn a_built_in_is_replaced_only_by_the_policy() -> Result<()> {

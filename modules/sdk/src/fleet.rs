@@ -24,7 +24,7 @@ pub fn mine_get(minions: &Target, name: &str) -> Result<Map> {
 
 /// Puts a value in the mine. Needs `mine`.
 pub fn mine_send(name: &str, value: impl Serialize) -> Result<()> {
-    Ok(fleet::mine_send(name, &to_json(&value)?)?)
+    fleet::mine_send(name, &to_json(&value)?)
 }
 
 /// Runs a function on other minions, and gives the values that came in time, by minion. Needs `publish`.
@@ -44,5 +44,5 @@ pub fn publish(
 
 /// Puts an event on the master's bus. False if there is no master. Needs `event`.
 pub fn send_event(tag: &str, data: impl Serialize) -> Result<bool> {
-    Ok(fleet::send_event(tag, &to_json(&data)?)?)
+    fleet::send_event(tag, &to_json(&data)?)
 }

@@ -37,7 +37,7 @@ struct Options {
 
 impl Transfer {
     /// Writes `content`, and says where.
-    fn save(&self, content: &Content, options: &Options) -> Result<String> {
+    fn save(&self, content: &Content, options: &Options, mode: Option<u32>) -> Result<String> {
         let is_folder =
             file::stat(&self.dest, true)?.is_some_and(|found| found.kind == file::Kind::Directory);
         let target = if is_folder {
@@ -48,7 +48,9 @@ impl Transfer {
         if options.makedirs && !is_folder {
             file::make_parents(&target, &Attributes::UNCHANGED)?;
         }
-        file::write(&target, content, &WriteOptions::default())?;
+        let mut how = WriteOptions::default();
+        how.attributes.mode = mode;
+        file::write(&target, content, &how)?;
         Ok(target)
     }
 }
@@ -70,11 +72,11 @@ fn get_file(
 ) -> Result<String> {
     let source = sources::fetch(&transfer.path, None).optional()?;
     source.map_or(Ok(String::new()), |source| {
-        transfer.save(&source.content, &options)
+        transfer.save(&source.content, &options, None)
     })
 }
 
-/// Renders a template to a file, and returns where that is; or nothing, if there is no such source.
+/// Renders a template to a private file, and returns where that is; or nothing, if there is no such source.
 #[function(needs(COPIES))]
 fn get_template(
     #[arg(flatten)] transfer: Transfer,
@@ -89,7 +91,7 @@ fn get_template(
     let rendered =
         sources::render(&Template::Source(transfer.path.clone()), &transfer.dest).optional()?;
     rendered.map_or(Ok(String::new()), |content| {
-        transfer.save(&content, &options)
+        transfer.save(&content, &options, Some(0o600))
     })
 }
 
@@ -111,7 +113,7 @@ fn get_url(
                 path: path.clone(),
                 dest,
             }
-            .save(&content, &options)
+            .save(&content, &options, None)
         }),
         None => content()
             .and_then(|content| String::from_utf8(content.to_bytes()?).map_err(Error::failed)),

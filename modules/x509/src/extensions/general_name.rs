@@ -54,7 +54,9 @@ fn encode(kind: &str, value: &Value) -> Result<Vec<u8>> {
             return Ok(der::frame(IP, &octets(address)));
         }
         "rid" => {
-            return Ok(der::oid(REGISTERED_ID, &text).ok_or_else(|| format!("Invalid oid: {text}"))?);
+            return Ok(
+                der::oid(REGISTERED_ID, &text).ok_or_else(|| format!("Invalid oid: {text}"))?
+            );
         }
         "dirname" => return Ok(der::frame(DIRECTORY, &fields::name(value)?.der)),
         _ => bail!("GeneralName type {kind} is invalid. Valid: DNS, IP, email, URI, RID, dirName"),

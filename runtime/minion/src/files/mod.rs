@@ -2,8 +2,8 @@
 
 pub(crate) mod cache;
 pub(crate) mod download;
-mod remote;
 mod proxy;
+mod remote;
 mod roots;
 mod sources;
 

@@ -1,0 +1,40 @@
+"""Decorators for a module's functions."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+Function = Callable[..., Any]
+
+
+def memoize(func: Function) -> Function:
+    """Remembers a function's results, until the end of the call."""
+    results: dict[str, object] = {}
+
+    @functools.wraps(func)
+    def remembering(*args: object, **kwargs: object) -> object:
+        if (key := repr((args, sorted(kwargs.items())))) not in results:
+            results[key] = func(*args, **kwargs)
+        return results[key]
+
+    return remembering
+
+
+def depends(
+    *dependencies: str | bool, fallback_function: Function | None = None
+) -> Callable[[Function], Function]:
+    """Leaves a function out, or replaces it, unless each module is there and each condition true."""
+
+    def is_met(dependency: str | bool) -> bool:
+        return bool(importlib.util.find_spec(dependency) if isinstance(dependency, str) else dependency)
+
+    def decorate(function: Function) -> Function:
+        if all(map(is_met, dependencies)):
+            return function
+        if fallback_function:
+            return fallback_function
+        vars(function)["_salt_unavailable"] = True
+        return function
+
+    return decorate

@@ -1,0 +1,1 @@
+"""The component that runs a tree's own Python files. `../README.md` has the map."""

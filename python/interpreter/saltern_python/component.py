@@ -1,0 +1,105 @@
+"""The component's exports.
+
+This is imported once, at build time, and the interpreter's memory is then saved. Each call starts
+from that copy, so whatever can be done here costs a call nothing.
+"""
+
+# isort: off
+# First, since much of the standard library keeps what it finds in `os` as it is imported.
+from . import system
+# isort: on
+
+import gc
+import logging
+import random
+import sys
+
+from componentize_py_types import Err
+from saltern_build import LISTED
+from saltern_host.imports import types
+from saltern_sdk._errors import valid_text
+
+from . import data, dunders, library, loading, logs, operations, source
+from .refusals import RAISED, Denied
+
+# Exceptions that Python could not raise, as when a file that was never closed cannot be written.
+_unraised: list[BaseException] = []
+
+
+class Functions:
+    """`wit/functions.wit`."""
+
+    def execute(self, function: str, arguments: str) -> str:
+        """Does one of `operations` to a file."""
+        try:
+            return _run(function, data.decode(arguments))
+        except (operations.Failure, loading.Declined) as error:
+            kind, message = types.Error_Failed, str(error)
+        except BaseException as error:  # noqa: BLE001 - one that escaped would trap, with no message.
+            kind = types.Error_Denied if isinstance(error, Denied) else types.Error_Failed
+            message = source.describe(error)
+        raise Err(kind(valid_text(message)))
+
+    def apply(self, function: str, arguments: str) -> types.Outcome:
+        """The host runs a state through `execute`, and reads Salt's result itself."""
+        raise Err(types.Error_NotFound(f"the Python interpreter has no state {function}"))
+
+    react = apply
+
+
+def _run(operation: str, request: operations.Request) -> str:
+    if operation not in operations.ALL:
+        raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
+    file = source.Source(request["path"], request["source"], request["name"], request["kind"])
+    library.seal()
+    random.seed()
+    system.begin(request.get("process", {}))
+    try:
+        try:
+            result = data.decode(data.encode(operations.ALL[operation](file, request)))
+        finally:
+            system.end()
+            dunders.end()
+        _raise_hidden()
+    except BaseException as error:
+        _warn_of_refusals(but=error)
+        raise
+    warnings = _warn_of_refusals()
+    if warnings and operation == "call" and file.kind == "states" and isinstance(result, dict):
+        result["warnings"] = [*result.get("warnings", ()), *warnings]
+    return data.encode(result)
+
+
+def _raise_hidden() -> None:
+    """Fails the call if its author never had the chance to learn that something did not happen.
+
+    `glob` and `os.walk`, for instance, take a folder that they may not read for an empty one.
+    """
+    denials = (error for error in RAISED if isinstance(error, Denied))
+    for error in (*_unraised, *(error for error in denials if not source.was_seen(error))):
+        raise error
+
+
+def _warn_of_refusals(but: BaseException | None = None) -> list[str]:
+    caught = (error for error in RAISED if error is not but)
+    warnings = list(dict.fromkeys(f"{source.place(e)} went on after this: {e}" for e in caught))
+    for warning in warnings:
+        logs.write(logging.WARNING, warning)
+    return warnings
+
+
+def _note_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    if isinstance(unraisable.exc_value, OSError):
+        _unraised.append(unraisable.exc_value)
+    elif unraisable.exc_value:
+        logs.write(logging.WARNING, f"Exception ignored:\n{source.describe(unraisable.exc_value)}")
+
+
+sys.excepthook = library.explain_failure
+library.load(LISTED)
+system.adapt_library()
+logs.install(source.describe)
+sys.unraisablehook = _note_unraisable
+# A collection writes to every object that it visits, and each page written to must be copied.
+gc.collect()
+gc.freeze()

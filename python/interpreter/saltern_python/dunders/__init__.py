@@ -1,0 +1,35 @@
+"""The variables that Salt gives a module, such as `__salt__`."""
+
+from typing import Any
+
+from saltern_host.imports import context
+
+from .functions import SALT, STATES, UTILS
+from .knowledge import GRAINS, OPTS, PILLAR
+from .memory import CONTEXT
+
+__all__ = ["GRAINS", "OPTS", "SALT", "end", "of"]
+
+_DATA = {"salt": SALT, "grains": GRAINS, "pillar": PILLAR, "opts": OPTS}
+
+
+def of(kind: str, request: dict[str, Any]) -> dict[str, object]:
+    """The variables for a kind of file."""
+    call = context.current()
+    OPTS.known.update(test=call.test, id=call.minion, saltenv=call.saltenv)
+    variables: dict[str, object] = {f"__{name}__": value for name, value in _DATA.items()}
+    variables |= {"__context__": CONTEXT, "__utils__": UTILS}
+    if kind == "states":
+        low = request.get("low", {})
+        saltenv = low.get("__env__", call.saltenv)
+        variables |= {"__states__": STATES, "__low__": low, "__env__": saltenv}
+    if kind == "render":
+        given = {"saltenv": call.saltenv, "sls": ""} | request.get("context", {})
+        variables |= given | _DATA | {"__env__": given["saltenv"], "__sls__": given["sls"]}
+    return variables
+
+
+def end() -> None:
+    """Hands the host what later calls are to find."""
+    CONTEXT.store()
+    CONTEXT.report_exit_code()

@@ -1,0 +1,134 @@
+"""`__salt__`, `__states__` and `__utils__`."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from componentize_py_types import Err
+from salt.exceptions import CommandExecutionError
+from saltern_host.imports import context, modules, types
+
+from .. import data
+from ..refusals import denied, unsupported
+from ..system import pending
+from .knowledge import OPTS
+from .memory import CONTEXT
+
+Function = Callable[..., Any]
+
+_RESULTS = {types.Status.SUCCEEDED: True, types.Status.FAILED: False, types.Status.PENDING: None}
+
+
+class Functions(Mapping[str, Function]):
+    """Other modules' functions. A name is looked up only when it is called, or asked about."""
+
+    def __init__(self, lister: str, call: Function) -> None:
+        self._lister = lister
+        self._call = call
+
+    def __getitem__(self, name: str) -> Function:
+        def function(*args: object, **kwargs: object) -> object:
+            try:
+                return self._call(name, *args, **kwargs)
+            except CommandExecutionError:
+                if name in self:
+                    raise
+            raise KeyError(name)
+
+        function.__name__ = function.__qualname__ = name.rpartition(".")[2]
+        return function
+
+    def __getattr__(self, module: str) -> SimpleNamespace:
+        """`salt.cmd.run(...)`, as `#!py` files and templates may spell it."""
+        names = [] if module.startswith("_") else self._list(f"{module}.*")
+        if not names:
+            raise AttributeError(module)
+        return SimpleNamespace(**{name.partition(".")[2]: self[name] for name in names})
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and "." in name and name in self._list(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._list())
+
+    def __len__(self) -> int:
+        return len(self._list())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _list(self, *patterns: str) -> list[str]:
+        return list(data.decode(_ask(modules.execute, self._lister, data.encode(patterns), "{}")))
+
+
+class Utilities(Mapping[str, Function]):
+    """`salt.utils`, by names such as `files.fopen`."""
+
+    @functools.cached_property
+    def _all(self) -> dict[str, Function]:
+        return {
+            f"{module.removeprefix('salt.utils.')}.{name}": function
+            for module in sys.modules
+            if module.startswith("salt.utils.")
+            for name, function in vars(sys.modules[module]).items()
+            if callable(function) and not name.startswith("_")
+        }
+
+    def __getitem__(self, name: str) -> Function:
+        return self._all[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
+def _execute(function: str, /, *args: object, **kwargs: object) -> object:
+    _hand_over()
+    return data.decode(_ask(modules.execute, function, data.encode(args), data.encode(kwargs)))
+
+
+def _apply(function: str, /, *args: object, **kwargs: object) -> object:
+    if len(args) > 1:
+        raise unsupported(f"arguments by position after the name, to {function}", "Name them.")
+    _hand_over()
+    named = dict(zip(["name"], args, strict=False), **kwargs)
+    outcome: types.Outcome = _ask(modules.apply, function, data.encode(named))
+    return {
+        "name": named.get("name"),
+        "changes": data.decode(outcome.changes),
+        "result": _RESULTS[outcome.status],
+        "comment": outcome.comment,
+        **({"warnings": outcome.warnings} if outcome.warnings else {}),
+        **data.decode(outcome.extra or "{}"),
+    }
+
+
+def _hand_over() -> None:
+    """Lets the function that is about to run see all that this one has done."""
+    if bool(OPTS["test"]) != context.current().test:
+        raise unsupported(
+            "calling another function after a change to __opts__['test']",
+            "That function would not see the change.",
+        )
+    pending.settle()
+    CONTEXT.store()
+
+
+def _ask(host: Function, *arguments: str) -> Any:
+    try:
+        return host(*arguments)
+    except Err as error:
+        is_denial = isinstance(error.value, types.Error_Denied)
+        raise (denied if is_denial else CommandExecutionError)(error.value.value) from None
+
+
+SALT = Functions("sys.list_functions", _execute)
+STATES = Functions("sys.list_state_functions", _apply)
+UTILS = Utilities()

@@ -1,0 +1,137 @@
+"""What the host can ask for. Each function takes the file and the rest of the request."""
+
+import inspect
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from salt.exceptions import CommandExecutionError, SaltInvocationError
+
+from . import data, dunders, loading, logs, requirements
+from .refusals import RAISED, Refusal
+from .source import Source
+from .source import describe as traceback
+
+Request = dict[str, Any]
+
+_KINDS = {
+    inspect.Parameter.POSITIONAL_ONLY: "positional",
+    inspect.Parameter.POSITIONAL_OR_KEYWORD: "positional",
+    inspect.Parameter.KEYWORD_ONLY: "keyword",
+    inspect.Parameter.VAR_POSITIONAL: "args",
+    inspect.Parameter.VAR_KEYWORD: "kwargs",
+}
+
+
+class Failure(Exception):
+    """Fails the call with this message, and no traceback."""
+
+
+def describe(source: Source, request: Request) -> object:
+    """The module's name and functions, or why it does not load."""
+    try:
+        module = loading.execute(source, dunders.of(source.kind, request))
+        name = loading.start(module, source.name)
+        functions = loading.functions(module)
+    except loading.Declined as reason:
+        return {"name": None, "reason": str(reason), "functions": []}
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - it is the answer.
+        return {"name": None, "reason": _reported(error), "functions": []}
+    return {
+        "name": name,
+        "reason": None,
+        "aliases": list(vars(module).get("__virtual_aliases__", ())),
+        "doc": module.__doc__,
+        "functions": [
+            {"name": name, "doc": function.__doc__, "params": _parameters(function)}
+            for name, function in functions.items()
+        ],
+    }
+
+
+def imports(source: Source, _: Request) -> object:
+    """What the file needs and this component lacks. Nothing of it runs."""
+    try:
+        return {"missing": requirements.missing(source), "error": None}
+    except (SyntaxError, ValueError) as error:
+        return {"missing": [], "error": traceback(error)}
+
+
+def call(source: Source, request: Request) -> object:
+    """Calls one execution or state function."""
+    function = _load(source, request).get(request["function"].rpartition(".")[2])
+    if not function:
+        raise Failure(f"{source.path} has no function {request['function']}")
+    try:
+        return function(*request.get("args", ()), **request.get("kwargs", {}))
+    except (CommandExecutionError, SaltInvocationError) as error:
+        if source.kind == "states":
+            raise
+        # These are how a function reports to its user, or to a state that quotes it.
+        raise Failure(str(error)) from None
+
+
+def grains(source: Source, request: Request) -> object:
+    """Calls every function. As in Salt, one that fails costs only its own grains."""
+    try:
+        functions = _load(source, request)
+    except loading.Declined as reason:
+        logs.write(logging.DEBUG, str(reason))
+        return {}
+    found: dict[object, object] = {}
+    for name, function in functions.items():
+        offered = {"grains": dunders.GRAINS, "proxy": None}
+        wanted = inspect.signature(function).parameters
+        try:
+            more = function(**{key: offered[key] for key in offered if key in wanted})
+        except Exception as error:
+            if len(functions) == 1:
+                raise
+            heading = f"Failed to load the grains of {name} in {source.path}:"
+            logs.write(logging.ERROR, f"{heading}\n{_reported(error)}")
+            continue
+        if isinstance(more, dict):
+            found.update(more)
+            dunders.GRAINS.update(more)
+    return found
+
+
+def render(source: Source, request: Request) -> object:
+    """Runs a `#!py` file."""
+    run = vars(loading.execute(source, dunders.of("render", request))).get("run")
+    if not callable(run):
+        raise Failure(f"{source.path} must define a function run() that returns its data")
+    return run()
+
+
+ALL: dict[str, Callable[[Source, Request], object]] = {
+    operation.__name__: operation for operation in (describe, imports, call, grains, render)
+}
+
+
+def _load(source: Source, request: Request) -> dict[str, loading.Function]:
+    module = loading.execute(source, dunders.of(source.kind, request))
+    loading.start(module, source.name)
+    return loading.functions(module)
+
+
+def _reported(error: BaseException) -> str:
+    """The traceback of an exception that the user is about to see."""
+    if isinstance(error, Refusal) and error in RAISED:
+        RAISED.remove(error)
+    return traceback(error)
+
+
+def _parameters(function: loading.Function) -> list[dict[str, object]]:
+    return [
+        {"name": name, "kind": _KINDS[parameter.kind]}
+        | ({} if parameter.default is parameter.empty else {"default": _shown(parameter.default)})
+        for name, parameter in inspect.signature(function).parameters.items()
+    ]
+
+
+def _shown(default: object) -> object:
+    try:
+        return data.decode(data.encode(default))
+    except TypeError:
+        return repr(default)

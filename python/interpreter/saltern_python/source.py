@@ -1,0 +1,59 @@
+"""The author's file, and tracebacks that show nothing else."""
+
+import linecache
+import traceback
+from dataclasses import dataclass
+from types import CodeType
+
+from .refusals import Refusal
+
+_MAX_FRAMES = 20
+_paths: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, as the host sends it."""
+
+    path: str
+    text: str
+    name: str
+    kind: str
+
+    def compile(self) -> CodeType:
+        """Its code. From now on, tracebacks quote it."""
+        _paths.add(self.path)
+        linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)
+        return compile(self.text, self.path, "exec", dont_inherit=True)
+
+
+def describe(error: BaseException) -> str:
+    """An exception as Python prints it, with the author's frames alone."""
+    whole = traceback.TracebackException.from_exception(error, lookup_lines=False)
+    if isinstance(error, Refusal) and hasattr(error, "stack"):
+        whole.stack = error.stack
+    parts = [whole]
+    for part in parts:
+        own = [frame for frame in part.stack if frame.filename in _paths]
+        for frame in own:
+            frame.colno = frame.end_colno = None
+            frame.end_lineno = frame.lineno
+        part.stack = traceback.StackSummary.from_list(own[-_MAX_FRAMES:])
+        parts += filter(None, (part.__cause__, part.__context__, *(part.exceptions or ())))
+    for part in parts:
+        # One that a library raised and handled by itself is not the author's concern.
+        if part.__context__ and not part.__context__.stack:
+            part.__context__ = None
+    return "".join(whole.format()).replace(f"\n{Refusal.__module__}.", "\n").rstrip()
+
+
+def was_seen(error: BaseException) -> bool:
+    """Whether an exception ever reached the author's code."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_code.co_filename in _paths for frame, _ in frames)
+
+
+def place(refusal: Refusal) -> str:
+    """The author's line at which something was refused."""
+    own = [f"{at.filename}, line {at.lineno}" for at in refusal.stack if at.filename in _paths]
+    return own[-1] if own else ", ".join(_paths)

@@ -1,0 +1,58 @@
+"""Linux, as Python sees it, made of the host's capabilities. Importing this puts it in place.
+
+Only the lowest layer is replaced: `os`, `open`, `Popen` and a few modules that WASI lacks. `shutil`,
+`pathlib`, `glob`, `tempfile` and the rest are CPython's own, and run on top of it.
+"""
+
+import sys
+from typing import Any
+
+from . import linux
+
+linux.install()
+
+from . import (  # They keep constants that `linux` has just corrected.
+    accounts,
+    clock,
+    descriptors,
+    environment,
+    files,
+    identity,
+    paths,
+    pending,
+    programs,
+    streams,
+    unavailable,
+)
+
+_KEEP_WHAT_THEY_FIND = {"datetime", "glob", "pathlib", "shutil", "tarfile", "tempfile"}
+
+if _early := _KEEP_WHAT_THEY_FIND & set(sys.modules):
+    raise ImportError(f"{_early} would bypass the host, having been imported before {__name__}")
+for _part in (accounts, clock, descriptors, files, identity, programs, streams, unavailable):
+    _part.install()
+
+
+def adapt_library() -> None:
+    """Corrects the modules that have been imported since. No more will be."""
+    for part in (identity, programs, unavailable):
+        part.adapt_library()
+
+
+def begin(process: dict[str, Any]) -> None:
+    """Takes from the host what differs from one call to the next."""
+    paths.PROCESS.folder = process.get("folder")
+    paths.PROCESS.umask = process.get("umask", paths.PROCESS.umask)
+    paths.PROCESS.pid = process.get("pid")
+    environment.begin()
+    clock.begin()
+
+
+def end() -> None:
+    """Does what the end of a process would: whatever is still open is written."""
+    try:
+        programs.release()
+        pending.settle()
+    finally:
+        streams.close_all()
+        descriptors.close_all()

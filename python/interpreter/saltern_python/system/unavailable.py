@@ -1,0 +1,55 @@
+"""What cannot be done here says so. WASI's own answer would be wrong, or would explain nothing."""
+
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import NoReturn
+
+from ..refusals import unsupported
+from . import linux
+
+# Those that `os` has under WASI, and that know nothing of this machine or of our descriptors.
+_MISLEADING = """
+    _exit abort closerange confstr device_encoding environb fpathconf get_blocking get_inheritable
+    getenvb pathconf posix_fadvise pread pwrite readinto reload_environ set_blocking
+    set_inheritable sysconf times
+"""
+_LOOKUPS = "getaddrinfo gethostbyaddr gethostbyname gethostbyname_ex getnameinfo"
+_FCNTL = {"LOCK_SH": 1, "LOCK_EX": 2, "LOCK_NB": 4, "LOCK_UN": 8, "FD_CLOEXEC": 1}
+_FCNTL |= {"F_GETFD": 1, "F_SETFD": 2, "F_GETFL": 3, "F_SETFL": 4}
+
+
+def refusing(what: str, remedy: str = "") -> Callable[..., NoReturn]:
+    """A function that says that `what` is not supported."""
+
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
+        raise unsupported(what, remedy)
+
+    return refuse
+
+
+def install() -> None:
+    """Makes `fcntl`, which files import although few of their functions need it."""
+    fcntl = sys.modules.setdefault("fcntl", ModuleType("fcntl"))
+    functions = {name: refusing(f"fcntl.{name}") for name in ("fcntl", "flock", "ioctl", "lockf")}
+    vars(fcntl).update(_FCNTL | functions)
+
+
+def adapt_library() -> None:
+    """Takes away the network, threads and the rest of `os`."""
+    import socket
+    import threading
+
+    def lacking(name: str) -> NoReturn:
+        raise AttributeError(f"Saltern's Python does not support os.{name}")
+
+    for name in _MISLEADING.split():
+        vars(os).pop(name, None)
+    linux.provide(os, __getattr__=lacking, __all__=[n for n in os.__all__ if n in vars(os)])
+
+    lookup = refusing("name lookups", "Call dnsutil or dig through __salt__.")
+    connect = refusing("sockets", "Call http.query through __salt__.")
+    vars(socket).update(dict.fromkeys(_LOOKUPS.split(), lookup), create_connection=connect)
+    socket.socket.__init__ = connect  # type: ignore[method-assign]
+    threading.Thread.start = refusing("threads")  # type: ignore[method-assign]

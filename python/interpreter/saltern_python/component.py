@@ -34,10 +34,10 @@ class Functions:
         try:
             return _run(function, data.decode(arguments))
         except (operations.Failure, loading.Declined) as error:
-            kind, message = types.Error_Failed, str(error)
+            is_denial, message = False, str(error)
         except BaseException as error:  # noqa: BLE001 - one that escaped would trap, with no message.
-            kind = types.Error_Denied if isinstance(error, Denied) else types.Error_Failed
-            message = source.describe(error)
+            is_denial, message = isinstance(error, Denied), source.describe(error)
+        kind = types.Error_Denied if is_denial else types.Error_Failed
         raise Err(kind(valid_text(message)))
 
     def apply(self, function: str, arguments: str) -> types.Outcome:
@@ -50,13 +50,15 @@ class Functions:
 def _run(operation: str, request: operations.Request) -> str:
     if operation not in operations.ALL:
         raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
-    file = source.Source(request["path"], request["source"], request["name"], request["kind"])
+    text = request["source"].removeprefix("\N{BYTE ORDER MARK}")
+    file = source.Source(request["path"], text, request["name"], request["kind"])
     library.seal()
+    # The build's seed would give every call, on every machine, the same numbers.
     random.seed()
     system.begin(request.get("process", {}))
     try:
         try:
-            result = data.decode(data.encode(operations.ALL[operation](file, request)))
+            result = data.plain(operations.ALL[operation](file, request))
         finally:
             system.end()
             dunders.end()
@@ -81,7 +83,7 @@ def _raise_hidden() -> None:
 
 
 def _warn_of_refusals(but: BaseException | None = None) -> list[str]:
-    caught = (error for error in RAISED if error is not but)
+    caught = (error for error in RAISED if but is None or str(error) != str(but))
     warnings = list(dict.fromkeys(f"{source.place(e)} went on after this: {e}" for e in caught))
     for warning in warnings:
         logs.write(logging.WARNING, warning)

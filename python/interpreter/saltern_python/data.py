@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Iterator, Mapping, MappingView, Set
+from collections.abc import Iterator, Mapping, MappingView
 
 from saltern_sdk import _data
 
@@ -11,25 +11,26 @@ decode = _data.decode
 
 def encode(value: object) -> str:
     """The host's JSON for a value."""
-    return _data.encode(_plain(value))
+    return _data.encode(plain(value))
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """A value with its sets and iterators as lists, and its dates and paths as text."""
     if isinstance(value, str):
         return value if value.isascii() else _text(value)
     if isinstance(value, Mapping):
-        return {_key(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | Set | MappingView | Iterator | range):
-        return [_plain(item) for item in value]  # type: ignore[union-attr]
+        return {_key(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | MappingView | Iterator | range):
+        return [plain(item) for item in value]  # type: ignore[union-attr]
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, os.PathLike):
-        return _plain(os.fspath(value))
+        return plain(os.fspath(value))
     return value
 
 
 def _key(key: object) -> object:
-    return key if isinstance(key, tuple) else _plain(key)
+    return key if isinstance(key, tuple) else plain(key)
 
 
 def _text(text: str) -> str | bytes:

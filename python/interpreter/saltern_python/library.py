@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Iterable
 from types import ModuleType, TracebackType
 
+from . import supplements
+
 # What the standard library and the others would import at their first use.
 _LATE = """
     _strptime annotationlib _pylong _colorize _suggestions tokenize jinja2.debug jinja2.ext
@@ -26,6 +28,7 @@ _OLD_SIX = "salt.ext.six"
 def load(listed: Iterable[str]) -> None:
     """Imports the manual's modules, and fails unless each name that it lists exists."""
     sys.meta_path.append(_OldSix())
+    supplements.install()
     for name in (*_LATE.split(), *(f"encodings.{codec}" for codec in _CODECS.split())):
         importlib.import_module(name)
     for entry in listed:

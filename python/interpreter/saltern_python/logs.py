@@ -1,6 +1,7 @@
 """Python's `logging`, sent to the minion's log."""
 
 import logging
+import warnings
 from collections.abc import Callable
 
 from saltern_host.imports import log
@@ -32,6 +33,8 @@ def install(describe: Callable[[BaseException], str]) -> None:
     handler.setFormatter(Formatter())
     logging.basicConfig(level=logging.NOTSET, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # Salt compiles a file once, and Saltern for every call.
+    warnings.simplefilter("ignore", SyntaxWarning)
 
 
 def write(level: int, message: str) -> None:
@@ -44,7 +47,7 @@ def _method(level: int) -> Callable[..., None]:
 
 
 class _Logger(logging.Logger):
-    def _log(self, *args: object, **kwargs: object) -> None:  # type: ignore[override]
+    def _log(self, *args: object, **kwargs: object) -> None:
         # Salt's own option, which adds the traceback only where the log is that detailed.
         level = kwargs.pop("exc_info_on_loglevel", None)
         super()._log(*args, **kwargs)  # type: ignore[arg-type]

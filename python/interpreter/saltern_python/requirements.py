@@ -15,8 +15,9 @@ def missing(source: Source) -> list[dict[str, object]]:
 
     It is `guarded` inside a `try` that would catch its absence, and `deferred` inside a function.
     """
+    tree = ast.parse(source.text, source.path)
     found: dict[tuple[str, bool, bool], dict[str, object]] = {}
-    for name, line, guarded, deferred in _walk(ast.parse(source.text, source.path), False, False):
+    for name, line, guarded, deferred in _walk(tree, False, False):
         entry = {"name": name, "line": line, "guarded": guarded, "deferred": deferred}
         found.setdefault((name, guarded, deferred), entry)
     return list(found.values())

@@ -23,7 +23,10 @@ def is_true(value: Any = None) -> bool:
 
 def _converted(data: Any, convert: Callable[[Any], object], keep: bool, **kept: bool) -> Any:
     """Nested data, with each text and byte string converted."""
-    again = functools.partial(_converted, convert=convert, keep=keep, **kept)
+
+    def again(inner: object) -> Any:
+        return _converted(inner, convert, keep, **kept)
+
     if isinstance(data, Mapping):
         whole: Any = type(data)() if kept["dict_class"] else {}
         for key, value in data.items():
@@ -101,7 +104,9 @@ def traverse_dict(data: Any, key: str, default: object = None, delimiter: str = 
         return default
 
 
-def traverse_dict_and_list(data: Any, key: Any, default: object = None, delimiter: str = ":") -> Any:
+def traverse_dict_and_list(
+    data: Any, key: Any, default: object = None, delimiter: str = ":"
+) -> Any:
     """What lies at a path such as `a:0:b`, as `pillar.get` finds it."""
     parts = key.split(delimiter) if isinstance(key, str) else [key] if isinstance(key, int) else key
     for part in parts:

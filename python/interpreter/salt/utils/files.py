@@ -28,7 +28,8 @@ def fopen(file: Any, mode: str = "r", *args: Any, binary: bool = False, **kwargs
 
 def mkstemp(*args: Any, close_fd: bool = True, **kwargs: Any) -> Any:
     """Makes a temporary file. Returns its path, after its descriptor if that stays open."""
-    fd, path = tempfile.mkstemp(*args, **{"prefix": TEMPFILE_PREFIX} | kwargs)
+    kwargs.setdefault("prefix", TEMPFILE_PREFIX)
+    fd, path = tempfile.mkstemp(*args, **kwargs)
     if not close_fd:
         return fd, path
     os.close(fd)

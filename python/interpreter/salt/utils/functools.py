@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def alias_function(fun: Callable[..., Any], name: str, doc: str | None = None) -> Callable[..., Any]:
+def alias_function(
+    fun: Callable[..., Any], name: str, doc: str | None = None
+) -> Callable[..., Any]:
     """A function under a second name."""
 
     @functools.wraps(fun)

@@ -56,8 +56,8 @@ def to_num(text: Any) -> Any:
 
 
 def to_none(text: object) -> object:
-    """`None` if the text spells that, or else the text."""
-    return None if str(text).lower() == "none" else text
+    """`None` for a text that is empty or blank, or else the text."""
+    return text if str(text).strip() else None
 
 
 def is_quoted(value: str) -> str:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @functools.total_ordering
 class LooseVersion:
-    """A version of any form. Its runs of digits compare as numbers, and come before words."""
+    """A version of any form. Its runs of digits compare as numbers."""
 
     def __init__(self, vstring: str) -> None:
         self.vstring = vstring
@@ -28,9 +28,9 @@ class LooseVersion:
         self.version = [int(part) if part.isdecimal() else part for part in parts]
 
     @staticmethod
-    def _key(version: object) -> list[tuple[bool, object]]:
+    def _key(version: object) -> list[str]:
         parsed = version if isinstance(version, LooseVersion) else LooseVersion(str(version))
-        return [(isinstance(part, str), part) for part in parsed.version]
+        return [part if isinstance(part, str) else f"{part:020}" for part in parsed.version]
 
     def __eq__(self, other: object) -> bool:
         return self._key(self) == self._key(other)

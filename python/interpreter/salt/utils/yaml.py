@@ -8,7 +8,16 @@ from typing import Any
 import yaml
 from yaml import YAMLError, constructor, parser, scanner
 
-__all__ = ["YAMLError", "constructor", "dump", "load", "parser", "safe_dump", "safe_load", "scanner"]
+__all__ = [
+    "YAMLError",
+    "constructor",
+    "dump",
+    "load",
+    "parser",
+    "safe_dump",
+    "safe_load",
+    "scanner",
+]
 
 
 class _Loader(yaml.SafeLoader):
@@ -22,6 +31,9 @@ class _Loader(yaml.SafeLoader):
             seen.append(key)
         return super().construct_mapping(node, deep)
 
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
     def construct_decimal(self, node: yaml.ScalarNode) -> int:
         is_octal = re.fullmatch("0[0-9]+", node.value)
         return int(node.value) if is_octal else self.construct_yaml_int(node)
@@ -29,11 +41,11 @@ class _Loader(yaml.SafeLoader):
 
 class _Dumper(yaml.SafeDumper):
     def represent_in_order(self, data: dict[Any, Any]) -> yaml.Node:
-        return self.represent_dict(list(data.items()))  # type: ignore[arg-type]
+        return self.represent_dict(list(data.items()))
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_text)
 _Dumper.add_representer(OrderedDict, _Dumper.represent_in_order)
 _Dumper.add_representer(defaultdict, _Dumper.represent_dict)
 

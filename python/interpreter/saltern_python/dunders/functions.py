@@ -48,7 +48,9 @@ class Functions(Mapping[str, Function]):
         return SimpleNamespace(**{name.partition(".")[2]: self[name] for name in names})
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        if name not in self:
+            return default
+        return self[name]
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and "." in name and name in self._list(name)

@@ -1,7 +1,5 @@
 """`__context__`, which lasts for the job although each call has a fresh interpreter."""
 
-import base64
-import json
 import logging
 import pickle
 from collections import UserDict
@@ -9,6 +7,7 @@ from typing import Any
 
 from componentize_py_types import Err
 from saltern_host.imports import run
+from saltern_sdk import _data
 
 from .. import logs
 
@@ -16,21 +15,29 @@ _KEY = "__context__"
 
 
 class Memory(UserDict[Any, Any]):
-    """A map that the host keeps, pickled, while other calls run. It is fetched at its first use."""
+    """A map that the host keeps while other calls run. It is fetched at its first use.
+
+    Its items are pickled, which is safe only because the host keeps each file's apart.
+    """
 
     def __init__(self) -> None:
         self._items: dict[Any, Any] = {}
-        self._stored: str | None = None
+        # Each item's pickle, as the host last had it.
+        self._stored: dict[Any, bytes] = {}
         self._is_current = False
 
     @property
     def data(self) -> dict[Any, Any]:  # type: ignore[override]
         if not self._is_current:
             self._is_current = True
-            # Left alone unless another call changed it, so that the author's references stay good.
-            if (stored := run.get(_KEY)) not in (None, self._stored):
-                self._items.update(pickle.loads(base64.b64decode(json.loads(str(stored)))))
-                self._stored = stored
+            text = run.get(_KEY)
+            stored = pickle.loads(_data.decode(text)) if text else {}
+            for key in self._stored.keys() - stored.keys():
+                self._items.pop(key, None)
+            # The others are left alone, so that the author's references to them stay good.
+            for key, item in stored.items() - self._stored.items():
+                self._items[key] = pickle.loads(item)
+            self._stored = stored
         return self._items
 
     def value(self) -> dict[Any, Any]:
@@ -43,14 +50,13 @@ class Memory(UserDict[Any, Any]):
 
     def store(self) -> None:
         """Lets other calls see it."""
-        if not self._items and self._stored is None:
-            self._is_current = False
+        if not self._is_current and not self._items:
             return
-        kept = {key: item for key, item in self.data.items() if _can_keep(key, item)}
-        self._stored = json.dumps(base64.b64encode(pickle.dumps(kept)).decode())
+        pickles = {key: _pickled(key, item) for key, item in self.data.items() if key != "retcode"}
+        self._stored = {key: item for key, item in pickles.items() if item}
         self._is_current = False
         try:
-            run.set(_KEY, self._stored)
+            run.set(_KEY, _data.encode(pickle.dumps(self._stored)))
         except Err as error:
             raise RuntimeError(f"Cannot keep __context__: {error.value.value}") from None
 
@@ -60,13 +66,13 @@ class Memory(UserDict[Any, Any]):
             run.set_exit_code(code)
 
 
-def _can_keep(key: object, item: object) -> bool:
+def _pickled(key: object, item: object) -> bytes | None:
     try:
-        pickle.dumps((key, item))
+        pickle.dumps(key)
+        return pickle.dumps(item)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         logs.write(logging.WARNING, f"__context__[{key!r}] lasts only for this call: {error}")
-        return False
-    return key != "retcode"
+        return None
 
 
 CONTEXT = Memory()

@@ -4,6 +4,7 @@ Only the lowest layer is replaced: `os`, `open`, `Popen` and a few modules that 
 `pathlib`, `glob`, `tempfile` and the rest are CPython's own, and run on top of it.
 """
 
+import atexit
 import sys
 from typing import Any
 
@@ -35,7 +36,7 @@ for _part in (accounts, clock, descriptors, files, identity, programs, streams, 
 
 def adapt_library() -> None:
     """Corrects the modules that have been imported since. No more will be."""
-    for part in (identity, programs, unavailable):
+    for part in (files, identity, programs, unavailable):
         part.adapt_library()
 
 
@@ -51,6 +52,7 @@ def begin(process: dict[str, Any]) -> None:
 def end() -> None:
     """Does what the end of a process would: whatever is still open is written."""
     try:
+        atexit._run_exitfuncs()
         programs.release()
         pending.settle()
     finally:

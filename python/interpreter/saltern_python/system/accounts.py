@@ -28,7 +28,7 @@ class _Entry(Sequence[Any]):
         return len(self._fields)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        yield from self[:]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, tuple | _Entry) and self[:] == other[:]

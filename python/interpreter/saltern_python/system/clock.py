@@ -11,6 +11,7 @@ from . import linux, pending
 
 _DAY = 86400
 _YEAR = 365 * _DAY
+_DIRECTIVE = re.compile("%.")
 
 _gmtime, _utc_mktime, _strftime = time.gmtime, time.mktime, time.strftime
 _asctime, _sleep = time.asctime, time.sleep
@@ -56,7 +57,7 @@ def localtime(seconds: float | None = None, /) -> time.struct_time:
 
 
 def mktime(fields: Any, /) -> float:
-    as_utc = _utc_mktime((*fields[:8], 0))
+    as_utc = _utc_mktime(time.struct_time((*fields[:8], 0)))
     if fields[8] >= 0:
         return as_utc - _offsets(as_utc)[fields[8] > 0]
     return as_utc - int(clock.utc_offset(as_utc - clock.utc_offset(as_utc)))
@@ -89,6 +90,3 @@ def ctime(seconds: float | None = None, /) -> str:
 def sleep(seconds: float, /) -> None:
     pending.settle()
     _sleep(seconds)
-
-
-_DIRECTIVE = re.compile("%.")

@@ -21,7 +21,18 @@ def install() -> None:
     printed = (opened.Printed(f"/dev/{name}", os.O_WRONLY) for name in ("stdout", "stderr"))
     _table.update(enumerate((Opened("/dev/null", os.O_RDONLY), *printed)))
     linux.provide(
-        os, close, read, write, lseek, fsync, ftruncate, fstat, dup, isatty, open=open_, fdatasync=fsync
+        os,
+        close,
+        read,
+        write,
+        lseek,
+        fsync,
+        ftruncate,
+        fstat,
+        dup,
+        isatty,
+        open=open_,
+        fdatasync=fsync,
     )
 
 

@@ -37,6 +37,13 @@ def install() -> None:
     )
 
 
+def adapt_library() -> None:
+    """Keeps `tempfile` from trying folders out by writing to them."""
+    import tempfile
+
+    linux.provide(tempfile, _get_default_tempdir=lambda: os.environ.get("TMPDIR", "/tmp"))
+
+
 def _look(path: Path | int, follow: bool) -> file.Metadata | None:
     """What is at a path. CPython takes any error for nothing, but a denial is no answer."""
     pending.settle()

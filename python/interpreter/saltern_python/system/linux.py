@@ -9,7 +9,7 @@ from typing import Any
 
 from saltern_build import ERRORS, OPEN_FLAGS
 
-_TEXTS = {number: text for number, text in ERRORS.values()}
+_TEXTS: dict[int, str] = dict(ERRORS.values())
 _NUMBERS = {text: number for number, text in _TEXTS.items()}
 
 

@@ -176,12 +176,12 @@ class Writing(Opened):
 
     def _contents(self) -> AbstractContextManager[Content]:
         if self._whole is not None or not self.at:
-            return _content.of(bytes(self._whole or b""))  # type: ignore[no-any-return]
+            return _content.of(bytes(self._whole or b""))
         builder = Builder()
         with file.open(self.at) as old, _content.of(bytes(self._appended)) as new:
             builder.append(old)
             builder.append(new)
-        return Builder.finish(builder)  # type: ignore[no-any-return]
+        return Builder.finish(builder)
 
     def _bytes(self) -> bytearray:
         """The whole file, with whatever a program has written to it meanwhile."""

@@ -86,6 +86,6 @@ def _exception(error: types.Error, path: object, other: object) -> Exception:
     if isinstance(error, types.Error_NotFound):
         return linux.error(errno.ENOENT, path, other)
     # The host's errors carry no number, but end with the system's words for it.
-    cause = error.value.rpartition(": ")[2]
+    cause = error.value.rpartition(": ")[2].partition(" (os error ")[0]
     number = linux.number_of(cause) or _CAUSES.get(cause)
     return linux.error(number, path, other) if number else OSError(errno.EIO, error.value)

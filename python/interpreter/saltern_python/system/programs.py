@@ -21,6 +21,8 @@ from ..refusals import RAISED, Denied, refuse_options, unsupported
 from . import environment, linux, paths, pending
 from .paths import PROCESS, Path
 
+_UNHEARD = (None, subprocess.DEVNULL, subprocess.STDOUT)
+
 _unstarted: list["Popen"] = []
 
 
@@ -169,14 +171,16 @@ class Popen:
             self._layered(io.BufferedReader(sink)) if isinstance(sink, _Output) else None
             for sink in self._sinks
         )
-        self._is_watched = any(each not in (None, subprocess.DEVNULL) for each in (stdout, stderr))
+        is_heard = any(each not in _UNHEARD for each in (stdout, stderr))
+        self._can_go_alone = not is_heard and not self._input
+        self._is_daemon = start_new_session
         _unstarted.append(self)
         if not self._input:
             self._schedule()
 
     @property
     def pid(self) -> int:
-        self._run()
+        self.release()
         return self._pid
 
     def wait(self, timeout: float | None = None) -> int:
@@ -195,7 +199,7 @@ class Popen:
         return stdout, stderr
 
     def send_signal(self, sig: int) -> None:
-        if self in _unstarted:
+        if self.returncode is None and not self._failure:
             raise unsupported("signals to a program", "Give wait or communicate a timeout.")
 
     def terminate(self) -> None:
@@ -217,13 +221,15 @@ class Popen:
         return f"<Popen: returncode: {self.returncode} args: {self.args!r}>"
 
     def release(self) -> None:
-        """Starts it at the end of the call."""
-        if self._is_watched or self._input:
+        """Starts it, in the background unless the author has a pipe or a file to it."""
+        if self not in _unstarted:
+            return
+        if not self._can_go_alone:
             self._run()
             return
         self._take_turn()
         with paths.about(self._name):
-            process.start(self._command)
+            self._pid = process.start(self._command)
 
     def _layered(self, stream: Any) -> IO[Any]:
         if self.text_mode:
@@ -235,7 +241,7 @@ class Popen:
             pending.add(self._run_unasked)
 
     def _run_unasked(self) -> None:
-        self._run()
+        (self.release if self._is_daemon else self._run)()
 
     def _take_turn(self) -> None:
         _unstarted.remove(self)
@@ -249,7 +255,7 @@ class Popen:
             except OSError as error:
                 self._failure = error
         if self.returncode is None:
-            raise self._failure or linux.error(errno.ECHILD)
+            raise self._failure or unsupported("waiting for a program in the background")
         return self.returncode
 
     def _execute(self, timeout: float | None) -> None:
@@ -262,9 +268,10 @@ class Popen:
             with paths.about(self._name):
                 done = process.run(self._command)
         except OSError as error:
-            if self._cwd is not None and not isinstance(error, Denied):
-                os.stat(os.path.join(os.fsdecode(self._cwd), ""))
-            raise
+            if self._cwd is None or isinstance(error, Denied) or os.path.isdir(self._cwd):
+                raise
+            number = errno.ENOTDIR if os.path.exists(self._cwd) else errno.ENOENT
+            raise paths.fail(number, self._cwd) from None
         if done.truncated:
             raise OSError(errno.EFBIG, f"{self._name} wrote more than the 16 MiB that are kept")
         for sink, data in zip(self._sinks, (done.stdout, done.stderr), strict=True):

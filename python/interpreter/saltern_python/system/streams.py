@@ -145,7 +145,7 @@ def open_(
     stream = (io.BufferedRandom if "+" in mode else layer)(raw, size)
     if "b" not in mode:
         stream = io.TextIOWrapper(stream, encoding, errors, newline, buffering == 1)
-        stream.mode = mode
+        vars(stream)["mode"] = mode
     if raw.writable():
         _buffered.add(stream)
     return stream

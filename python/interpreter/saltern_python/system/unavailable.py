@@ -38,6 +38,7 @@ def install() -> None:
 
 def adapt_library() -> None:
     """Takes away the network, threads and the rest of `os`."""
+    import select
     import socket
     import threading
 
@@ -52,4 +53,5 @@ def adapt_library() -> None:
     connect = refusing("sockets", "Call http.query through __salt__.")
     vars(socket).update(dict.fromkeys(_LOOKUPS.split(), lookup), create_connection=connect)
     socket.socket.__init__ = connect  # type: ignore[method-assign]
+    vars(select).update({name: refusing(f"select.{name}") for name in ("poll", "select")})
     threading.Thread.start = refusing("threads")  # type: ignore[method-assign]

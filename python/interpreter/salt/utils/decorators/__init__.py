@@ -27,7 +27,9 @@ def depends(
     """Leaves a function out, or replaces it, unless each module is there and each condition true."""
 
     def is_met(dependency: str | bool) -> bool:
-        return bool(importlib.util.find_spec(dependency) if isinstance(dependency, str) else dependency)
+        return bool(
+            importlib.util.find_spec(dependency) if isinstance(dependency, str) else dependency
+        )
 
     def decorate(function: Function) -> Function:
         if all(map(is_met, dependencies)):

@@ -15,7 +15,8 @@ def which(exe: str) -> Callable[[Function], Function]:
 
 def which_bin(exes: Sequence[str]) -> Callable[[Function], Function]:
     """Has a function fail unless one of some programs is installed."""
-    return _needing(exes, f"None of provided binaries({list(exes)}) were found in $PATH.")
+    quoted = [f"'{exe}'" for exe in exes]
+    return _needing(exes, f"None of provided binaries({quoted}) were found in $PATH.")
 
 
 def _needing(programs: Sequence[str], message: str) -> Callable[[Function], Function]:

@@ -7,6 +7,9 @@ set positional-arguments
 
 target := env("CARGO_TARGET_DIR", "target")
 
+# The two workspaces share deny.toml, so each has entries there that it does not need.
+deny := "cargo deny --locked check --allow unmatched-skip --allow unnecessary-skip licenses bans sources"
+
 [private]
 default:
     @just --list --unsorted
@@ -52,11 +55,17 @@ package:
     cargo build --release
     packaging/build "{{ target }}/release/saltern" "{{ target }}/packages"
 
-# Check formatting, and lint the Rust, the shell and the Python
+# Try the packages, `cargo install` and the README in fresh Debian roots. It needs root; see --help
+release-check *options:
+    tests/release/check "$@"
+
+# Check formatting, licences and duplicate crates, and lint the Rust, the shell and the Python
 lint:
     cargo fmt --all --check
     cd modules && cargo fmt --all --check
     tools/lint-scripts
+    {{ deny }}
+    cd modules && {{ deny }}
     cargo clippy --workspace --all-targets -- -D warnings
     cd modules && cargo clippy --workspace --target wasm32-unknown-unknown -- -D warnings
     cd modules && cargo clippy --workspace --tests -- -D warnings

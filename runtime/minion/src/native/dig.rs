@@ -22,7 +22,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
 ];
 
 /// `dig` runs as any other command does, so the policy's rules for commands apply.
-fn addresses(record: &str, caller: &Caller, args: &Args) -> Result<Value> {
+pub(super) fn addresses(record: &str, caller: &Caller, args: &Args) -> Result<Value> {
     // After -q, a name cannot pass for an option.
     let mut command = ["dig", "+short", "-t", record, "-q", &args.text("host", "")]
         .map(String::from)

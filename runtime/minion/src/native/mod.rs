@@ -5,6 +5,7 @@ mod config;
 mod cp;
 mod defaults;
 mod dig;
+mod dnsutil;
 mod event;
 mod filter_by;
 mod grains;
@@ -47,6 +48,7 @@ static MODULES: &[(&str, &[Native])] = &[
     ("cp", cp::FUNCTIONS),
     ("defaults", defaults::FUNCTIONS),
     ("dig", dig::FUNCTIONS),
+    ("dnsutil", dnsutil::FUNCTIONS),
     ("event", event::FUNCTIONS),
     ("grains", grains::FUNCTIONS),
     ("hashutil", hashutil::FUNCTIONS),

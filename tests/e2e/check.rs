@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         the_package_index_is_left_alone: [Debian],
         each_obstacle_has_its_place,
         a_tree_that_gives_no_states_does_not_pass,
+        a_public_key_is_judged_as_the_run_judges_it: [Tool("openssl")],
     ]
 }
 
@@ -96,5 +97,30 @@ fn a_tree_that_gives_no_states_does_not_pass() -> Result<()> {
         let (code, findings) = check(&minion, sls)?;
         assert!(code == 2 && findings[0].contains(word), "{findings:?}");
     }
+    Ok(())
+}
+
+/// Without the key, the state would make an empty file that all can read, among the minion's keys.
+fn a_public_key_is_judged_as_the_run_judges_it() -> Result<()> {
+    let minion = Minion::new()?;
+    let pki = minion.path("run/etc/salt/pki/minion");
+    std::fs::create_dir_all(&pki)?;
+    let key = pki.join("minion.pub").display().to_string();
+    let sls = format!("{key}: {{file.managed: [mode: 644, replace: false]}}");
+
+    let refused = minion.apply(&sls)?;
+    assert!(refused.stdout.contains("Denied by policy"), "{refused}");
+    let (_, findings) = check(&minion, &["main"])?;
+    assert!(
+        matches!(&findings[..], [finding] if finding.starts_with("denied")),
+        "{findings:?}"
+    );
+
+    minion.sh(&format!(
+        "openssl genrsa 2048 | openssl rsa -pubout -out {key}; chmod 600 {key}"
+    ))?;
+    assert_eq!(check(&minion, &["main"])?, (0, vec![]));
+    minion.apply(&sls)?.ok()?;
+    assert_eq!(minion.sh(&format!("stat -c %a {key}"))?, "644\n");
     Ok(())
 }

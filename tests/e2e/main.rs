@@ -10,6 +10,7 @@ mod command_line;
 mod configuration;
 mod demo;
 mod downloads;
+mod examples;
 mod faults;
 mod file;
 mod fleet;
@@ -40,6 +41,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     demo::trials,
     cmd::trials,
     downloads::trials,
+    examples::trials,
     faults::trials,
     file::trials,
     fleet::trials,

@@ -10,6 +10,7 @@ mod command_line;
 mod configuration;
 mod demo;
 mod downloads;
+mod embedded;
 mod examples;
 mod faults;
 mod file;
@@ -41,6 +42,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     demo::trials,
     cmd::trials,
     downloads::trials,
+    embedded::trials,
     examples::trials,
     faults::trials,
     file::trials,

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         altered_files_and_outdated_packages_are_put_right: [Debian],
         a_bounded_policy_judges_what_apt_would_do: [Debian],
         a_bounded_policy_judges_what_dnf_would_do: [Debian],
+        a_version_names_no_other_package_to_dnf: [Debian],
         dnf_holds_downloads_and_provides: [Debian],
         a_signed_repository_is_added_with_its_key: [Debian],
         a_line_break_forges_no_source_and_no_answer: [Debian],
@@ -295,6 +296,20 @@ fn a_bounded_policy_judges_what_dnf_would_do() -> Result<()> {
         "rpm_package php-app 1.0 'Requires: library'; rpm_package php-rival 1.0 'Conflicts: database'
         for name in library database nginx php-other; do rpm_package $name 1.0; done
         rpm -i /srv/repo/noarch/database-*")?)
+}
+
+fn a_version_names_no_other_package_to_dnf() -> Result<()> {
+    let minion =
+        with_rpms("rpm_package tool 1.0; rpm_package tool 2.0; rpm_package tool-server 1.0")?;
+    minion.policy("packages: [tool]")?;
+    for version in ["server", "s*"] {
+        let answer = minion.apply(&format!("tool: {{pkg.installed: [version: '{version}']}}"))?;
+        minion.sh("test ! -e /usr/share/demo/tool-server")?;
+        refused(&answer, "tool", "no repository has its version")?;
+    }
+    converge(&minion, "tool: {pkg.installed: [version: '1.0-1']}")?;
+    assert_eq!(minion.sh("cat /usr/share/demo/*")?, "1.0\n");
+    Ok(())
 }
 
 fn dnf_holds_downloads_and_provides() -> Result<()> {

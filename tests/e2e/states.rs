@@ -26,6 +26,8 @@ pub fn trials() -> Vec<Trial> {
         a_denial_is_told_from_a_failure,
         comments_hide_secrets,
         a_misspelt_setting_runs_nothing,
+        a_reaction_obeys_what_stops_its_state,
+        module_states_are_documented_and_can_be_disabled,
         later_states_see_a_reload_and_a_umask,
         sls_id_runs_only_what_it_needs,
         data_and_templates_run,
@@ -297,6 +299,36 @@ fn comments_hide_secrets() -> Result<()> {
         comment.contains("test.echo") && !comment.contains("horse"),
         "{comment}"
     );
+    Ok(())
+}
+
+fn a_reaction_obeys_what_stops_its_state() -> Result<()> {
+    let minion = Minion::new()?;
+    let ran = minion.root().join("ran");
+    let data = json!({"name": format!("touch {}", ran.display())}).to_string();
+    let react = |setting| minion.call(&["state.react", "cmd.wait", &data, setting]);
+    assert!(react("mock=True")?.ok().is_err());
+    minion.config("grains: {state_runs_disabled: [cmd.*]}")?;
+    assert!(
+        react("mock=False")?
+            .to_string()
+            .contains("is currently disabled")
+    );
+    assert!(!ran.exists());
+    minion.config("grains: {state_runs_disabled: [pkg.*]}")?;
+    react("mock=False")?.ok()?;
+    assert!(ran.exists());
+    Ok(())
+}
+
+fn module_states_are_documented_and_can_be_disabled() -> Result<()> {
+    let minion = Minion::new()?;
+    let docs = minion.call(&["sys.state_doc", "module"])?;
+    assert!(docs.ok()?["module.run"].is_string(), "{docs}");
+    minion.config("disable_states: [module]")?;
+    let answer = minion.apply("a: {module.run: [test.ping: []]}")?;
+    let comment = answer.state("a")?["comment"].to_string();
+    assert!(comment.contains("options disable its module"), "{answer}");
     Ok(())
 }
 

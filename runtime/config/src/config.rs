@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use saltern_pattern::is_glob;
 use saltern_value::{Dict, Value};
 
 use crate::files::{Reader, read_map};
@@ -259,7 +260,7 @@ impl Config {
     fn roots(&self, name: &str) -> Roots {
         let environments = self
             .get(name)
-            .and_then(|roots| roots.as_dict().cloned())
+            .and_then(Value::into_dict)
             .unwrap_or_default();
         let folders = |list: Value| {
             let list = list.items().unwrap_or_default();
@@ -277,7 +278,7 @@ impl Config {
 /// A map of lists of folders. A bare folder is taken for a list of one, and a bare list for `base`.
 fn expand_roots(roots: &Value) -> Dict {
     let expand = |folder: Value| match folder.to_str() {
-        glob if glob.contains(['*', '?', '[']) => {
+        glob if is_glob(&glob) => {
             let found = paths::expand(Path::new(""), &glob);
             found
                 .iter()
@@ -287,8 +288,8 @@ fn expand_roots(roots: &Value) -> Dict {
         plain => vec![plain.into()],
     };
     let folders = |list: Value| -> Value {
-        let list = list.items().unwrap_or_else(|| vec![list]);
-        list.into_iter()
+        list.one_or_many()
+            .into_iter()
             .filter(Value::is_true)
             .flat_map(expand)
             .collect()

@@ -45,9 +45,7 @@ impl Reader {
         lines: Option<&Lines>,
     ) -> Result<Dict, Error> {
         let merged = Dict::new();
-        let patterns = patterns
-            .filter(Value::is_true)
-            .map(|it| it.items().unwrap_or_else(|| vec![it]));
+        let patterns = patterns.filter(Value::is_true).map(|it| it.one_or_many());
         self.open.push(from.canonicalize().unwrap_or_default());
         for pattern in patterns.iter().flatten().map(Value::to_str) {
             let files = match (pattern.strip_prefix("~/"), env::home_dir()) {

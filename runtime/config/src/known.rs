@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use saltern_formats::json;
+use saltern_pattern::nearest;
 use saltern_value::Value;
 
 /// One row of `options.tsv`.
@@ -57,13 +58,11 @@ impl Known {
 /// is not quoted.
 pub(crate) fn objection(name: &str, value: &Value) -> Option<String> {
     let Some(known) = find(name) else {
-        let nearest = ALL
-            .iter()
-            .map(|known| (strsim::osa_distance(name, known.name), known.name))
-            .min()?;
-        let is_slip = nearest.0 <= (name.len() / 5).min(2);
-        return is_slip
-            .then(|| format!("'{name}' is not an option. Did you mean '{}'?", nearest.1));
+        let names = ALL.iter().map(|known| known.name);
+        let meant = nearest(name, names, ..=(name.len() / 5).min(2))?;
+        return Some(format!(
+            "'{name}' is not an option. Did you mean '{meant}'?"
+        ));
     };
     if known.default().as_ref() == Some(value) || value.as_str().is_some_and(crate::sdb::is_uri) {
         None

@@ -1,15 +1,14 @@
 //! What the calls of one job share.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use saltern_policy::{Denial, Grant, Object, Policy, Request, UnknownTenant};
 
-use crate::file::Protected;
+use crate::file::{Protected, make_host_folder};
 use crate::journal::Journal;
 use crate::users;
 use crate::{Call, Secrets};
@@ -127,10 +126,7 @@ impl Machine {
 
     /// The private folder for temporary files, made if need be.
     pub fn temp_dir(&self) -> io::Result<&Path> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.settings.temp_dir)?;
+        make_host_folder(&self.settings.temp_dir)?;
         Ok(&self.settings.temp_dir)
     }
 

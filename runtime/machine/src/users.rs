@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use nix::unistd::{self, Gid, Uid};
 use parking_lot::Mutex;
 
-use crate::Machine;
+use crate::{Call, Machine};
 
 /// A user.
 #[derive(Clone, Debug)]
@@ -102,6 +102,25 @@ impl Machine {
     pub fn group(&self, name: &str) -> Option<Group> {
         remembered(&self.accounts.groups, name, group)
     }
+}
+
+impl Call {
+    /// The user of the tenant that the call is for, if it has one.
+    pub(crate) fn tenant_user(&self) -> Option<User> {
+        self.machine()
+            .user(self.grant().tenant()?.1.user.as_deref()?)
+    }
+
+    /// The user that the job acts as: its tenant's, or else the minion's.
+    pub fn uid(&self) -> u32 {
+        ids(self.tenant_user()).0
+    }
+}
+
+/// The numbers of a user and of its group, or else those of this process.
+pub(crate) fn ids(user: Option<User>) -> (u32, u32) {
+    let own = || (current_uid(), rustix::process::getegid().as_raw());
+    user.map_or_else(own, |user| (user.uid, user.gid))
 }
 
 fn remembered<T: Clone>(

@@ -108,8 +108,8 @@ impl Candidate for Caller {
     fn nodegroups(&self) -> Dict {
         // They may also be written as a list of dicts.
         let groups = self.job.option("nodegroups").unwrap_or_default();
-        let parts = groups.items().unwrap_or_else(|| vec![groups]);
-        parts
+        groups
+            .one_or_many()
             .iter()
             .filter_map(Value::as_dict)
             .flat_map(Dict::iter)

@@ -37,6 +37,11 @@ impl Caller {
 
 impl Modules for Caller {
     fn state_signature(&self, function: &str) -> Result<Signature, String> {
+        if function.starts_with("module.")
+            && let Some(own) = self.module_states().iter().find(|it| it.name == function)
+        {
+            return Ok(signature(own));
+        }
         let found = self.registry().find(FunctionKind::State, function);
         found
             .map(|(function, _)| signature(function))
@@ -90,6 +95,18 @@ impl Modules for Caller {
             Reload::Modules => self.registry().rescan(),
         }
         Ok(())
+    }
+
+    fn fire_event(&self, label: &str, result: &Dict) {
+        if self.job.master.is_none() {
+            return;
+        }
+        let (jid, id) = (self.job.jid(), self.job.minion.config.id());
+        let tag = format!("salt/state_result/{jid}/{id}/{label}");
+        let data = self.without_secrets(&dict! { "ret" => result.clone() }.into());
+        if let Err(error) = data.and_then(|data| self.send_event(&tag, data)) {
+            tracing::warn!("fire_event: {error}");
+        }
     }
 }
 

@@ -87,8 +87,8 @@ impl Invocation {
     fn owner_of(&self, template: &Template) -> &Caller {
         let is_given = |names: &[&str], text: &str| {
             let given = names.iter().filter_map(|name| self.argument(name));
-            let items = given.flat_map(|value| value.items().unwrap_or_else(|| vec![value]));
-            { items }.any(|item| item == text || item.get(text).is_some())
+            let mut items = given.flat_map(|value| value.one_or_many());
+            items.any(|item| item == text || item.get(text).is_some())
         };
         let is_chosen = || match template {
             Template::Argument(_) => true,
@@ -123,8 +123,7 @@ impl Invocation {
         };
         let value =
             value.ok_or_else(|| Error::NotFound(format!("There is no {name} to render")))?;
-        let lines = value.items().unwrap_or_else(|| vec![value]);
-        let lines: Vec<_> = lines.iter().map(Value::to_str).collect();
+        let lines: Vec<_> = value.one_or_many().iter().map(Value::to_str).collect();
         Ok(Text::new(format!("<{name}>"), lines.join("\n")))
     }
 
@@ -196,7 +195,7 @@ impl Services for Invocation {
             id: call.state().map(Into::into),
             sls: sls.as_deref().map(Into::into),
             peer: job.peer.clone(),
-            uid: self.module.uid(),
+            uid: call.uid(),
         }
     }
 

@@ -46,6 +46,11 @@ impl Job {
         let job = Arc::new(Self::new(minion, &request)?);
         let mut caller = Caller::author(job.clone());
         caller.pillar = Arc::new(Pillar::new(request.pillar_overrides.clone(), None));
+        // The arguments may hold its secrets, though nothing in the job asks for the pillar.
+        let held = job.held_pillar.lock().clone();
+        for pillar in held.iter().chain(&request.pillar_overrides) {
+            job.learn_secrets(pillar);
+        }
         let kwargs = job.with_publication(&request);
         let result = caller.execute(&request.function, &request.args, &kwargs);
         for note in caller.call.take_notes() {
@@ -207,12 +212,26 @@ impl Job {
         value.filter(|value| !value.is_none())
     }
 
+    /// Whether an option is set to something true.
+    pub(crate) fn flag(&self, key: &str) -> bool {
+        self.option(key).is_some_and(|value| value.is_true())
+    }
+
     pub(crate) fn renderer(&self) -> Result<&Renderer> {
         let make = || self.render_options().map(Renderer::new);
         self.renderer
             .get_or_init(make)
             .as_ref()
             .map_err(Error::clone)
+    }
+
+    /// Adds what a pillar has under the keys that the policy calls secret.
+    pub(crate) fn learn_secrets(&self, pillar: &Dict) {
+        for key in self.minion.policy.secrets() {
+            if let Some(secret) = Value::from(pillar.clone()).traverse(key, ":") {
+                self.machine.secrets().add_value(&secret);
+            }
+        }
     }
 
     /// Hides the job's secrets in a text for the user.

@@ -7,7 +7,7 @@ use crate::caller::Caller;
 
 impl Lookups for Caller {
     fn home(&self, user: Option<&str>) -> Option<String> {
-        saltern_machine::users::home(Some(user.unwrap_or(&self.uid().to_string())))
+        saltern_machine::users::home(Some(user.unwrap_or(&self.call.uid().to_string())))
     }
 
     fn setting(&self, name: &str) -> Option<Value> {
@@ -19,7 +19,7 @@ impl Lookups for Caller {
         let named = |policies: Option<Value>| policies?.get(policy).filter(Value::is_true);
         let key = "x509_signing_policies";
         let policy = named(self.pillar().get(key)).or_else(|| named(self.job.option(key)))?;
-        let parts = policy.items().unwrap_or_else(|| vec![policy]);
+        let parts = policy.one_or_many();
         parts.iter().rev().find_map(|part| part.get(entry))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_states::{Options, compile_pillar};
-use saltern_value::{Dict, Value, dict, list};
+use saltern_value::{Dict, dict, list};
 
 use crate::caller::Caller;
 use crate::error::Result;
@@ -65,11 +65,7 @@ impl Pillar {
             Some(master) => caller.waiting(|| self.fetch(job, master, &options))?,
             None => self.render(caller, &options),
         };
-        for key in job.minion.policy.secrets() {
-            if let Some(secret) = Value::from(data.clone()).traverse(key, ":") {
-                job.machine.secrets().add_value(&secret);
-            }
-        }
+        job.learn_secrets(&data);
         Ok(data)
     }
 

@@ -20,7 +20,8 @@ pub struct Request {
     pub args: Vec<Value>,
     /// Its named arguments.
     pub kwargs: Dict,
-    /// Pillar to lay over the minion's own, as a state run's `pillar=` does.
+    /// Pillar to lay over the minion's own, as a state run's `pillar=` does. A function that is
+    /// given `pillar=` or `pillarenv=` uses those instead.
     pub pillar_overrides: Option<Dict>,
     /// The tenant whose bounds apply, if not only the minion's.
     pub tenant: Option<String>,

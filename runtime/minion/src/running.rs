@@ -3,14 +3,14 @@
 //! Each is a file of msgpack: `{version: 1, job, tenant, pid, born}`. `born` is the process's start
 //! time, so that a number that was given to another process is not taken for the job.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 use saltern_config::Config;
 use saltern_formats::msgpack;
+use saltern_machine::file::make_host_folder;
 use saltern_value::{Dict, Value, dict};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -51,10 +51,7 @@ impl RunningJob {
         let bytes = msgpack::encode(&record.into()).map_err(Error::failed)?;
         let folder = folder(config);
         let write = || {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&folder)?;
+            make_host_folder(&folder)?;
             let mut file = NamedTempFile::new_in(&folder)?;
             file.write_all(&bytes)?;
             Ok(Self(file.into_temp_path()))

@@ -12,6 +12,7 @@ use saltern_value::{Dict, Value, dict};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::FileServer;
+use crate::pillar::Pillar;
 
 /// Renders with a caller's authority, importing from one tree.
 pub(crate) struct Templates<'a> {
@@ -29,6 +30,16 @@ impl<'a> Templates<'a> {
 
     /// A context with `grains`, `pillar` and `opts`, and `variables` laid over them.
     pub(crate) fn context<'c>(&'c self, saltenv: &'c str, variables: &Dict) -> Context<'c> {
+        self.context_with(saltenv, Pillar::data, variables)
+    }
+
+    /// The same, where `pillar` chooses the dict that a template shares with the job.
+    fn context_with<'c>(
+        &'c self,
+        saltenv: &'c str,
+        pillar: fn(&Pillar, &Caller) -> Dict,
+        variables: &Dict,
+    ) -> Context<'c> {
         let mut context = Context::new(self, self);
         context.saltenv = saltenv;
         // A module's own template sees no more than the module may.
@@ -42,7 +53,7 @@ impl<'a> Templates<'a> {
         } else if sees_data {
             context.variables = dict! {
                 "grains" => lazy(LazyGrains(self.caller.job.grains())),
-                "pillar" => self.caller.pillar(),
+                "pillar" => pillar(&self.caller.pillar, &self.caller),
                 "opts" => self.caller.job.opts().clone(),
             };
         }
@@ -52,25 +63,16 @@ impl<'a> Templates<'a> {
 
     /// A file of the tree, ready to render.
     pub(crate) fn source(&self, saltenv: &str, path: &str) -> Result<Option<Source>> {
-        let Some(served) = self.files.open(saltenv, path)? else {
-            return Ok(None);
-        };
-        let mut source = Source::new(path, served.read()?);
-        source.path = Some(served.path.to_string_lossy().into());
-        Ok(Some(source))
+        let served = self.files.open(saltenv, path)?;
+        served.map(|served| served.template(path)).transpose()
     }
 
     fn render_file(&self, file: &saltern_states::Source<'_>) -> Result<Value> {
         let source = self.source(file.saltenv, file.path)?;
         let source = source.ok_or_else(|| Error::NotFound(format!("{} has gone", file.path)))?;
-        let mut context = self.context(file.saltenv, &file.defaults.cloned().unwrap_or_default());
+        let defaults = file.defaults.cloned().unwrap_or_default();
+        let mut context = self.context_with(file.saltenv, Pillar::variable, &defaults);
         context.sls = file.sls;
-        if context.variables.get("pillar").and_then(|it| it.id()) == Some(self.caller.pillar().id())
-        {
-            context
-                .variables
-                .insert("pillar", self.caller.pillar.variable(&self.caller));
-        }
         Ok(self.caller.job.renderer()?.render_data(&source, &context)?)
     }
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use saltern_policy::{Tenant, UnknownTenant};
 use saltern_value::{Dict, Value, dict, list};
 
-use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::{Config, Minion};
 
@@ -57,18 +56,5 @@ impl Minion {
         .into_iter()
         .chain(trees.flat_map(|(_, folders)| folders))
         .collect()
-    }
-}
-
-impl Caller {
-    /// The user that the job acts as: its tenant's, or else the minion's. Salt gives that user the links
-    /// and copies for which a state names no owner.
-    pub(crate) fn uid(&self) -> u32 {
-        let own = || {
-            self.job
-                .machine
-                .user(self.call.grant().tenant()?.1.user.as_deref()?)
-        };
-        own().map_or_else(|| rustix::process::geteuid().as_raw(), |user| user.uid)
     }
 }

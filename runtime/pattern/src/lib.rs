@@ -1,7 +1,8 @@
 //! Regular expressions and globs, with Python's meaning.
 //!
 //! [`Regex`] is Python's `re`: a pattern is translated, and runs on `fancy-regex`.
-//! [`fnmatch`] is Python's glob matcher, and compiles nothing.
+//! [`fnmatch`] is Python's glob matcher, and compiles nothing. [`nearest`] finds what a misspelt
+//! name was meant to be.
 //!
 //! ```
 //! use saltern_pattern::{Regex, fnmatch};
@@ -16,6 +17,7 @@ mod bytes;
 mod engine;
 mod escapes;
 mod glob;
+mod nearest;
 mod regex;
 mod template;
 mod translate;
@@ -23,6 +25,7 @@ mod translate;
 pub use engine::set_backtrack_limit;
 pub use escapes::escape;
 pub use glob::{fnmatch, is_glob};
+pub use nearest::nearest;
 pub use regex::{Flags, Match, Regex, Spans};
 
 /// Why a pattern could not be used.

@@ -407,9 +407,7 @@ impl Step {
             }
             (Self::OfUser(name), Value::Str(path)) => {
                 let users = argument(name).filter(|users| !users.is_none());
-                let users = users
-                    .into_iter()
-                    .flat_map(|users| users.items().unwrap_or_else(|| vec![users]));
+                let users = users.into_iter().flat_map(|users| users.one_or_many());
                 users
                     .filter_map(|user| of_user(path, &user.to_str(), lookups))
                     .map(Value::from)

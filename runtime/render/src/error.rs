@@ -193,10 +193,7 @@ impl std::error::Error for Error {
 
 /// A hint at the candidate nearest to a misspelt name, or nothing.
 pub(crate) fn suggest<S: AsRef<str>>(name: &str, candidates: impl Iterator<Item = S>) -> String {
-    candidates
-        .map(|candidate| (strsim::osa_distance(name, candidate.as_ref()), candidate))
-        .filter(|(distance, _)| (1..=(name.len() / 3).min(2)).contains(distance))
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, nearest)| format!(". Did you mean '{}'?", nearest.as_ref()))
+    saltern_pattern::nearest(name, candidates, 1..=(name.len() / 3).min(2))
+        .map(|meant| format!(". Did you mean '{}'?", meant.as_ref()))
         .unwrap_or_default()
 }

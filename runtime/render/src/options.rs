@@ -68,11 +68,7 @@ impl Options {
         let get = |key: &str| opts.get(key).filter(Value::is_true);
         let path = |key| get(key).map(|path| PathBuf::from(path.to_string()));
         let names = |key| get(key).and_then(|names| names.items()).unwrap_or_default();
-        let dict = |key| {
-            get(key)
-                .and_then(|value| value.as_dict().cloned())
-                .unwrap_or_default()
-        };
+        let dict = |key| get(key).and_then(Value::into_dict).unwrap_or_default();
         let syntax = |key| -> Result<Syntax> {
             let mut syntax = Syntax::default().with(&dict(key), key)?;
             syntax.trim_blocks |= get("jinja_trim_blocks").is_some();

@@ -1,5 +1,8 @@
 //! What stops a tree from compiling.
 
+use std::collections::BTreeSet;
+
+use saltern_pattern::nearest;
 use saltern_value::Value;
 
 /// Everything that is wrong with a tree. Salt returns these as a list of texts, with exit code 1.
@@ -27,9 +30,10 @@ impl Errors {
         wanted: &str,
         names: impl FnOnce() -> Vec<N>,
     ) {
-        if self.0.len() < MAX_SUGGESTIONS
-            && let Some(name) = nearest(wanted, &names())
-        {
+        let tolerated = 1..=wanted.chars().count().div_ceil(3);
+        let names = (self.0.len() < MAX_SUGGESTIONS).then(names);
+        let sorted = BTreeSet::from_iter(names.iter().flatten().map(N::as_ref));
+        if let Some(name) = nearest(wanted, sorted, tolerated) {
             let stop = if message.ends_with('.') { "" } else { "." };
             message = format!("{message}{stop} Did you mean '{name}'?");
         }
@@ -44,18 +48,6 @@ impl Errors {
             Err(self)
         }
     }
-}
-
-fn nearest<'a>(wanted: &str, names: &'a [impl AsRef<str>]) -> Option<&'a str> {
-    let tolerated = wanted.chars().count().div_ceil(3);
-    let scored = names.iter().map(|name| {
-        let name = name.as_ref();
-        (strsim::osa_distance(wanted, name), name)
-    });
-    let (_, name) = scored
-        .filter(|(distance, _)| (1..=tolerated).contains(distance))
-        .min()?;
-    Some(name)
 }
 
 impl From<String> for Errors {

@@ -6,7 +6,7 @@ use crate::RequisiteKind;
 
 /// The state and execution functions of a minion. `parallel` states call it from several threads.
 ///
-/// `module.run` and `module.wait` are the engine's own, and are never asked for.
+/// `module.run` and `module.wait` are the engine's own: only their signatures are asked for.
 pub trait Modules: Sync {
     /// The signature of a state function such as `file.managed`, or why there is none.
     fn state_signature(&self, function: &str) -> Result<Signature, String>;
@@ -27,14 +27,11 @@ pub trait Modules: Sync {
     /// Whether something is at this path, following links: for `creates`.
     fn path_exists(&self, path: &str) -> Result<bool, CallError>;
 
-    /// Reads something again, because a state asked for that. By default there is nothing to read.
-    fn reload(&self, _what: Reload) -> Result<(), CallError> {
-        Ok(())
-    }
+    /// Reads something again, because a state asked for that.
+    fn reload(&self, what: Reload) -> Result<(), CallError>;
 
-    /// Sends a state's result to the master as `salt/state_result/<jid>/<id>/<label>`.
-    /// By default there is no master.
-    fn fire_event(&self, _label: &str, _result: &Dict) {}
+    /// Sends a state's result to the master, if there is one, as `salt/state_result/<jid>/<id>/<label>`.
+    fn fire_event(&self, label: &str, result: &Dict);
 }
 
 /// What the engine must know of a function.

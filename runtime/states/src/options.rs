@@ -1,5 +1,6 @@
 //! The minion options that the engine obeys.
 
+use saltern_pattern::fnmatch;
 use saltern_value::Value;
 
 /// How to compile and run. A field has the name of its minion option, unless it says otherwise.
@@ -64,7 +65,7 @@ impl Options {
         let texts = |key| {
             get(key)
                 .iter()
-                .flat_map(one_or_many)
+                .flat_map(Value::one_or_many)
                 .map(|v| v.to_string())
                 .collect()
         };
@@ -95,6 +96,18 @@ impl Options {
         }
     }
 
+    /// Says why a state function may not run, if it is among `disabled_functions`.
+    pub fn check_function(&self, function: &str) -> Result<(), String> {
+        let mut disabled = self.disabled_functions.iter();
+        match disabled.find(|pattern| fnmatch(function, pattern)) {
+            None => Ok(()),
+            Some(pattern) => Err(format!(
+                "The state function \"{function}\" is currently disabled by \"{pattern}\", \
+                 to re-enable, run state.enable {pattern}."
+            )),
+        }
+    }
+
     /// `state_top` as a path within an environment.
     pub(crate) fn top_path(&self) -> &str {
         self.state_top
@@ -113,9 +126,4 @@ impl Default for Options {
     fn default() -> Self {
         Self::read(|_| None)
     }
-}
-
-/// The items of a list, or else the value itself: Salt takes either in most places.
-pub(crate) fn one_or_many(value: &Value) -> Vec<Value> {
-    value.items().unwrap_or_else(|| vec![value.clone()])
 }

@@ -4,7 +4,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use saltern_value::merge::{Strategy, merge, update};
 use saltern_value::{Dict, Value, dict};
 
-use crate::options::one_or_many;
 use crate::requisite::first_entry;
 use crate::top::{is_targeted, read_tops};
 use crate::tree::Catalog;
@@ -144,7 +143,7 @@ impl Compiler<'_> {
             for (saltenv, targets) in tops.into_iter().flatten() {
                 let lists = targets
                     .into_iter()
-                    .map(|(target, items)| (target, one_or_many(&items)));
+                    .map(|(target, items)| (target, items.one_or_many()));
                 merged.entry(saltenv).or_default().extend(lists);
             }
         }
@@ -228,9 +227,7 @@ impl Compiler<'_> {
         for item in items {
             let (name, key) = match first_entry(item) {
                 Some((name, settings)) => {
-                    defaults = settings
-                        .get("defaults")
-                        .and_then(|value| value.as_dict().cloned());
+                    defaults = settings.get("defaults").and_then(Value::into_dict);
                     (name, settings.get("key").filter(Value::is_true))
                 }
                 None => (item.to_str(), None),

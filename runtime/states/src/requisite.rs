@@ -111,10 +111,7 @@ impl Reference {
                 .map(|(scope, name)| (scope.to_str(), name))
                 .collect(),
             Value::None => Vec::new(),
-            _ => crate::options::one_or_many(items)
-                .iter()
-                .map(Self::split)
-                .collect(),
+            _ => items.one_or_many().iter().map(Self::split).collect(),
         };
         let entries = entries.into_iter();
         entries

@@ -2,7 +2,6 @@
 
 use saltern_value::{Dict, MAX_DEPTH, Value};
 
-use crate::options::one_or_many;
 use crate::requisite::first_entry;
 use crate::tree::Catalog;
 use crate::{Candidate, Errors, Matcher, Options, Ordered, Tree};
@@ -105,7 +104,7 @@ pub(crate) fn read_tops(
     }
     let main = catalog.render_top(saltenv, path)?;
     let mut paths = vec![path.to_owned()];
-    for pattern in main.get("include").iter().flat_map(one_or_many) {
+    for pattern in main.get("include").iter().flat_map(Value::one_or_many) {
         for sls in catalog.expand(saltenv, &pattern.to_str()) {
             match catalog.find(saltenv, &sls) {
                 Some(included) if paths.contains(&included) => {}
@@ -196,8 +195,8 @@ fn merge(files: &Ordered<String, Vec<Top>>, options: &Options) -> Result<Top, St
 
 /// The items of both lists, once each. The later `match` comes last, and so wins.
 fn join(old: &Value, new: &Value) -> Value {
-    let mut items = one_or_many(old);
-    for item in one_or_many(new) {
+    let mut items = old.one_or_many();
+    for item in new.one_or_many() {
         if item.as_dict().is_some() || !items.contains(&item) {
             items.push(item);
         }

@@ -161,6 +161,14 @@ impl Value {
         }
     }
 
+    /// The dict, if it is one, to keep.
+    pub fn into_dict(self) -> Option<Dict> {
+        match self {
+            Self::Dict(dict) => Some(dict),
+            _ => None,
+        }
+    }
+
     /// The object, if it is a `T`.
     pub fn as_object<T: Object>(&self) -> Option<&T> {
         match self {
@@ -176,6 +184,11 @@ impl Value {
             Self::Tuple(items) => Some(items.to_vec()),
             _ => None,
         }
+    }
+
+    /// The items of a list or a tuple, or else the value itself: Salt takes either in most places.
+    pub fn one_or_many(&self) -> Vec<Value> {
+        self.items().unwrap_or_else(|| vec![self.clone()])
     }
 
     /// The value under `key`, if this is a dict that has it.

@@ -81,8 +81,7 @@ impl State {
     }
 
     fn warnings(&self) -> Option<String> {
-        let warnings = self.fields.get("warnings")?;
-        let warnings = warnings.items().unwrap_or_else(|| vec![warnings]);
+        let warnings = self.fields.get("warnings")?.one_or_many();
         let warnings: Vec<_> = warnings.iter().map(Value::to_str).collect();
         Some(warnings.join("\n"))
     }

@@ -17,8 +17,7 @@ pub fn txt(host: &str, value: &Value) -> String {
 
 /// The value alone, or each of its items.
 pub fn values(value: &Value) -> String {
-    let items = value.items().unwrap_or_else(|| vec![value.clone()]);
-    let lines: Vec<_> = items.iter().map(Value::to_str).collect();
+    let lines: Vec<_> = value.one_or_many().iter().map(Value::to_str).collect();
     lines.join("\n")
 }
 

@@ -65,7 +65,7 @@ impl Ask {
             .and_then(|args| Some(args.as_list()?.iter().collect()))
             .ok_or_else(wrong)?;
         request.kwargs = decode(&self.kwargs, "{}")
-            .and_then(|named| named.as_dict().cloned())
+            .and_then(Value::into_dict)
             .ok_or_else(wrong)?;
         request.tenant = Some(self.tenant.clone());
         Ok(request)

@@ -322,12 +322,7 @@ impl Loader<'_> {
 
 /// Takes in the value of a `<<` key. In a list of mappings, the earlier ones win.
 fn inherit(inherited: &mut Map, sources: Value, at: Position) -> Result<()> {
-    for source in sources
-        .items()
-        .unwrap_or_else(|| vec![sources])
-        .iter()
-        .rev()
-    {
+    for source in sources.one_or_many().iter().rev() {
         let source = source
             .as_dict()
             .ok_or_else(|| Error::at(at, "<< takes a mapping or a list of mappings"))?;

@@ -1,11 +1,10 @@
 //! Salt's `backup: minion`.
 
-use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use super::disk::{self, NewFile, Ownership};
+use super::make_host_folder;
 use super::place::{Lost, Place};
 use crate::{Call, Error, Result};
 
@@ -23,10 +22,7 @@ pub(super) fn keep(call: &Call, place: &Place) -> Result<()> {
 
     let copy = || {
         // The original's folders may be all that kept it private.
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(path.parent().unwrap_or(Path::new("/")))?;
+        make_host_folder(path.parent().unwrap_or(Path::new("/")))?;
         let copy =
             Place::find(&call.machine().author, &path, false).map_err(|lost| match lost {
                 Lost::System(error) => error,

@@ -6,11 +6,11 @@ use saltern_policy::{Capability, Request};
 use saltern_value::Value;
 
 use super::Kind;
-use super::disk::{self, NewFile, Ownership, Xattrs};
+use super::disk::{self, NewFile, Ownership};
 use super::guard::{Reach, check_protected};
-use super::judge::tenant_user;
 use super::name::temporary_name;
 use super::place::Place;
+use super::xattrs::Xattrs;
 use crate::process::{self, Command, Program};
 use crate::{Call, Content, Error, Result, users};
 
@@ -32,7 +32,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
             "tmp_ext may not hold a slash: {suffix}"
         )));
     }
-    let tenant = tenant_user(call);
+    let tenant = call.tenant_user();
     let chosen = argument("tmp_dir").map(|folder| PathBuf::from(folder.to_string()));
     let folder = match &chosen {
         Some(folder) => folder.clone(),
@@ -51,10 +51,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
         check_protected(&caller, Capability::Write, &candidate.path, Reach::Below)?;
     }
 
-    let (uid, gid) = tenant.map_or(
-        (users::current_uid(), rustix::process::getegid().as_raw()),
-        |user| (user.uid, user.gid),
-    );
+    let (uid, gid) = users::ids(tenant);
     let ownership = Ownership {
         mode: 0o600,
         uid,
@@ -68,10 +65,8 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
     };
     file.install(call.machine(), &candidate)
         .map_err(|error| Error::io("write a file to check in", folder.display(), error))?;
-    let commands = commands
-        .as_list()
-        .map_or_else(|| vec![commands.clone()], |list| list.iter().collect());
     let verdict = commands
+        .one_or_many()
         .iter()
         .try_for_each(|command| judge(&caller, &command.to_str(), &candidate.path));
     match disk::remove(&candidate, Kind::File) {

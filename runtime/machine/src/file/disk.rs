@@ -4,26 +4,17 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rustix::fs::{
-    self, AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, Uid, XattrFlags,
-};
+use rustix::fs::{self, AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, Uid};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::name::temporary_name;
 use super::place::Place;
-use super::{Kind, Metadata};
+use super::{Kind, Metadata, Xattrs};
 use crate::{Content, Machine};
-
-const ACL: &str = "system.posix_acl_access";
-
-/// Attributes that vouch for the old bytes, and must not pass to new ones.
-const BOUND_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
-
-/// The most that Linux allows for one attribute, or for the list of their names.
-const XATTR_MAX: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ownership {
@@ -40,92 +31,6 @@ impl Ownership {
             gid: found.gid,
         }
     }
-}
-
-/// Extended attributes, by name.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Xattrs(Vec<(String, Vec<u8>)>);
-
-impl Xattrs {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn has_acl(&self) -> bool {
-        self.0.iter().any(|(name, _)| name == ACL)
-    }
-
-    /// Those that a file keeps when its bytes are replaced.
-    pub fn for_new_content(mut self, keep_acl: bool) -> Self {
-        self.0.retain(|(name, _)| {
-            !BOUND_TO_CONTENT.contains(&name.as_str()) && (keep_acl || name != ACL)
-        });
-        self
-    }
-
-    /// Gives them to `file` in place of any ACL that it inherited.
-    fn apply(&self, file: &File, mode: u32) -> io::Result<()> {
-        match fs::fremovexattr(file, ACL) {
-            Ok(()) | Err(Errno::NODATA | Errno::NOTSUP) => {}
-            Err(error) => return Err(error.into()),
-        }
-        for (name, value) in &self.0 {
-            let value = if name == ACL {
-                acl_with_mode(value, mode)
-            } else {
-                value.clone()
-            };
-            match fs::fsetxattr(file, name.as_str(), &value, XattrFlags::empty()) {
-                // A label that only root may set does not stop a user from replacing their own file.
-                Err(Errno::PERM | Errno::ACCESS | Errno::NOTSUP) if name != ACL => {}
-                result => result?,
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Setting an ACL sets the mode too, so its entries for the owner, the mask and others get the new one.
-fn acl_with_mode(acl: &[u8], mode: u32) -> Vec<u8> {
-    let mut acl = acl.to_vec();
-    for entry in acl.get_mut(4..).unwrap_or_default().chunks_exact_mut(8) {
-        let shift = match entry[0] {
-            0x01 => 6,
-            0x10 => 3,
-            0x20 => 0,
-            _ => continue,
-        };
-        entry[2] = (mode >> shift & 7) as u8;
-    }
-    acl
-}
-
-/// The extended attributes of the file or folder at `place`.
-pub(crate) fn xattrs(place: &Place) -> io::Result<Xattrs> {
-    if !matches!(place.kind(), Some(Kind::File | Kind::Directory)) {
-        return Ok(Xattrs::default());
-    }
-    let file = match place.open(OFlags::RDONLY) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            return Ok(Xattrs::default());
-        }
-        file => file?,
-    };
-    if matches!(fs::flistxattr_query(&file), Ok(0) | Err(Errno::NOTSUP)) {
-        return Ok(Xattrs::default());
-    }
-    let (mut names, mut value) = (vec![0; XATTR_MAX], vec![0; XATTR_MAX]);
-    let length = fs::flistxattr(&file, &mut names[..])?;
-    let mut all = Vec::new();
-    for name in names[..length]
-        .split(|&byte| byte == 0)
-        .flat_map(str::from_utf8)
-        .filter(|name| !name.is_empty())
-    {
-        let length = fs::fgetxattr(&file, name, &mut value[..])?;
-        all.push((name.to_owned(), value[..length].to_vec()));
-    }
-    Ok(Xattrs(all))
 }
 
 /// A file as it is to be.
@@ -221,7 +126,7 @@ impl NewFile<'_> {
         };
         pour(&mut new).inspect_err(|_| {
             let was = place.found.as_ref().map_or(self.ownership, Ownership::of);
-            let _ = pour(&mut old).and_then(|()| set_ownership(place, was));
+            let _ = pour(&mut old).and_then(|()| set_ownership(&place.sibling(place.name())?, was));
         })?;
         self.modified
             .map_or(Ok(()), |modified| set_times(place, None, modified))
@@ -296,8 +201,21 @@ fn make_directory_as(
 pub(crate) fn symlink(place: &Place, target: &Path, ownership: Ownership) -> io::Result<()> {
     swap_in(place, |name| {
         fs::symlinkat(target, place.folder()?, name)?;
-        set_ownership(&just_made(place, name.as_ref(), Kind::Symlink)?, ownership)
+        own_link(
+            &just_made(place, name.as_ref(), Kind::Symlink)?,
+            target,
+            ownership,
+        )
     })
+}
+
+/// A link is trusted for its owner, so one that the folder's owner has swapped in must not get ours.
+fn own_link(made: &Place, target: &Path, ownership: Ownership) -> io::Result<()> {
+    let link = made.open(OFlags::PATH)?;
+    if fs::readlinkat(&link, "", Vec::new())?.as_bytes() != target.as_os_str().as_bytes() {
+        return Err(swapped());
+    }
+    chown(&link, ownership)
 }
 
 pub(crate) fn hardlink(place: &Place, target: &Place) -> io::Result<()> {
@@ -330,8 +248,12 @@ fn just_made(place: &Place, name: &OsStr, kind: Kind) -> io::Result<Place> {
     if made.kind() == Some(kind) {
         Ok(made)
     } else {
-        Err(io::Error::other("something else took its place meanwhile"))
+        Err(swapped())
     }
+}
+
+fn swapped() -> io::Error {
+    io::Error::other("something else took its place meanwhile")
 }
 
 pub(crate) fn remove(place: &Place, kind: Kind) -> io::Result<()> {
@@ -355,6 +277,10 @@ pub(crate) fn rename(from: &Place, to: &Place) -> io::Result<()> {
 pub(crate) fn set_ownership(place: &Place, wanted: Ownership) -> io::Result<()> {
     let handle = Handle::open(place)?;
     let now = Ownership::of(&Metadata::new(&fs::fstat(&handle.file)?));
+    // A new file may get the number of one that was just removed, but its maker can't choose its owner.
+    if place.found.as_ref().map(|found| found.uid) != Some(now.uid) {
+        return Err(swapped());
+    }
     if place.kind() == Some(Kind::Symlink) {
         return chown(&handle.file, wanted);
     }
@@ -439,4 +365,44 @@ impl Handle {
 
 fn by_descriptor(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+#[cfg(test)]
+mod tests {
+    use saltern_policy::Grant;
+
+    use super::*;
+
+    fn find(path: &Path) -> (Place, Ownership) {
+        let grant = Grant::author(Default::default(), None).unwrap();
+        let place = Place::find(&grant, path, false).unwrap();
+        let ownership = Ownership::of(place.found.as_ref().unwrap());
+        (place, ownership)
+    }
+
+    #[test]
+    fn only_the_link_that_was_made_gets_its_owner() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("link");
+        std::os::unix::fs::symlink("planted", &path).unwrap();
+        let (link, ownership) = find(&path);
+        own_link(&link, "planted".as_ref(), ownership).unwrap();
+        own_link(&link, "wanted".as_ref(), ownership).unwrap_err();
+    }
+
+    #[test]
+    fn a_file_of_the_same_number_and_another_owner_keeps_its_mode() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mut place, before) = find(file.path());
+        place.found.as_mut().unwrap().uid += 1;
+        set_ownership(
+            &place,
+            Ownership {
+                mode: 0o4755,
+                ..before
+            },
+        )
+        .unwrap_err();
+        assert_eq!(find(file.path()).1, before);
+    }
 }

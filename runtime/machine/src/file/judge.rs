@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use rustix::fs::Mode;
 use saltern_policy::{Capability, Ceiling, Holding, Reason, Request, Site};
 
-use super::disk::{self, Ownership};
+use super::disk::Ownership;
 use super::place::Place;
+use super::xattrs::Xattrs;
 use super::{Kind, Metadata};
 use crate::{Call, Content, Error, Result, users};
 
@@ -60,12 +61,10 @@ impl Proposal<'_> {
         let start = match self.old {
             Some(old) => Ownership::of(old),
             None => {
-                let tenant = tenant_user(call)
+                let tenant = call
+                    .tenant_user()
                     .filter(|user| folder.as_ref().is_some_and(|folder| folder.uid == user.uid));
-                let (uid, gid) = tenant.map_or(
-                    (users::current_uid(), rustix::process::getegid().as_raw()),
-                    |user| (user.uid, user.gid),
-                );
+                let (uid, gid) = users::ids(tenant);
                 let umask = call.umask().unwrap_or_else(process_umask);
                 let mode = match self.kind {
                     Kind::Directory => 0o777 & !umask | inherited.map_or(0, |_| 0o2000),
@@ -180,7 +179,7 @@ impl Proposal<'_> {
         let request = Request::path(Capability::Chown, self.granted);
         call.check(&request)?;
         if let Some((name, _)) = call.grant().tenant() {
-            let user = tenant_user(call);
+            let user = call.tenant_user();
             let own_user = uid == start.uid || user.as_ref().is_some_and(|user| user.uid == uid);
             let own_group = gid == start.gid
                 || folder.is_some_and(|folder| folder.gid == gid)
@@ -218,7 +217,7 @@ fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
         (mode & 0o4000 == 0 || uid == user.uid)
             && (mode & 0o2000 == 0 || is_member(call, &user, gid))
     };
-    if tenant_user(call).is_some_and(is_own) {
+    if call.tenant_user().is_some_and(is_own) {
         return Ok(());
     }
     let rule = format!("tenant {name} cannot make a program run as another user or group");
@@ -279,7 +278,7 @@ pub(super) fn judge_moved(call: &Call, from: &Place, to: &Place) -> Result<()> {
 pub(super) fn check_no_acl(call: &Call, place: &Place, path: &Path, mode: u32) -> Result<()> {
     // With an ACL, the group's bits are the most that any named user or group gets.
     if mode & 0o070 == 0
-        || !disk::xattrs(place)
+        || !Xattrs::of(place)
             .map_err(|error| place.error("read the ACL of", error))?
             .has_acl()
     {
@@ -301,11 +300,6 @@ fn bars_acls(call: &Call, ceilings: &[Ceiling]) -> bool {
         && ceilings
             .iter()
             .any(|ceiling| ceiling.bars_acls && ceiling.forbidden & 0o004 != 0)
-}
-
-pub(super) fn tenant_user(call: &Call) -> Option<users::User> {
-    call.machine()
-        .user(call.grant().tenant()?.1.user.as_deref()?)
 }
 
 fn process_umask() -> u32 {

@@ -9,6 +9,7 @@ use super::disk::{self, NewFile};
 use super::guard::{Reach, check_change};
 use super::judge::{Attributes, Proposal, Run, Verdict};
 use super::place::Place;
+use super::xattrs::Xattrs;
 use super::{Kind, backup, check};
 use crate::journal::{Node, Step};
 use crate::{Call, Content, Result};
@@ -56,7 +57,7 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
         backup::keep(call, &place)?;
     }
     let xattrs = if replaces {
-        let old = disk::xattrs(&place).map_err(fail)?;
+        let old = Xattrs::of(&place).map_err(fail)?;
         if old.has_acl() && verdict.bars_acls {
             call.note(&format!(
                 "{} loses its ACL, which lets in more than the rule for that path allows.",
@@ -65,7 +66,7 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
         }
         Some(old.for_new_content(!verdict.bars_acls))
     } else {
-        verdict.is_closed.then(disk::Xattrs::default)
+        verdict.is_closed.then(Xattrs::default)
     };
     let ownership = verdict.ownership;
     let step = Step::set(

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::file::disk::{self, Ownership, Xattrs};
+use crate::file::Xattrs;
+use crate::file::disk::Ownership;
 use crate::file::place::Place;
 use crate::file::{Kind, Metadata, path_to_text};
 use crate::{Algorithm, Call, Content, Result};
@@ -121,7 +122,7 @@ impl Node {
         };
         let mut node = Self::of(found);
         node.xattrs =
-            disk::xattrs(place).map_err(|error| place.error("read the attributes of", error))?;
+            Xattrs::of(place).map_err(|error| place.error("read the attributes of", error))?;
         let journal = &call.machine().journal;
         // A user may remove a file that they cannot read. Undo then lists it as lost.
         if found.kind == Kind::File

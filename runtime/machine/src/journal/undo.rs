@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use saltern_policy::{Capability, Request};
 use serde::Serialize;
 
+use super::preview::Preview;
 use super::{Entry, Job, Node, Status, Step};
 use crate::file::disk::{self, NewFile};
 use crate::file::place::{Lost, Place};
@@ -189,11 +190,10 @@ impl<'a> Undo<'a> {
         }
         if in_place {
             // Only its size and time vouch for the bytes, and its present owner can forge both.
-            if let Some((before, after)) = before.zip(after)
+            if let Some((before, now)) = before.zip(now.node.as_ref())
                 && before.kind == Kind::File
                 && before.ownership.mode & 0o6000 != 0
-                && (after.ownership.uid != before.ownership.uid
-                    || after.ownership.mode & 0o022 != 0)
+                && (now.ownership.uid != before.ownership.uid || now.ownership.mode & 0o022 != 0)
             {
                 return Ok(refused(
                     "it was setuid or setgid, and others could have changed it since",
@@ -389,52 +389,4 @@ impl Observed {
             (Some(expected), None) => *expected == hash(self.place.content()?)?,
         })
     }
-}
-
-/// What a dry run has pretended to do, laid over the disk.
-#[derive(Default)]
-struct Preview {
-    set: HashMap<PathBuf, Option<Node>>,
-    /// Each move, from where to where, in order.
-    moves: Vec<(PathBuf, PathBuf)>,
-}
-
-impl Preview {
-    fn rename(&mut self, from: &Path, to: &Path) {
-        self.set.retain(|path, _| !path.starts_with(to));
-        self.set = self
-            .set
-            .drain()
-            .map(|(path, node)| (rebased(&path, from, to).unwrap_or(path), node))
-            .collect();
-        self.set.insert(from.to_owned(), None);
-        self.moves.push((from.to_owned(), to.to_owned()));
-    }
-
-    /// Where the thing that would be at `path` really is, unless all that was there has been moved away.
-    fn on_disk(&self, path: &Path) -> Option<PathBuf> {
-        self.moves
-            .iter()
-            .rev()
-            .try_fold(path.to_owned(), |path, (from, to)| {
-                rebased(&path, to, from).or_else(|| (!path.starts_with(from)).then_some(path))
-            })
-    }
-
-    fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|folder| self.set.contains_key(folder))
-    }
-
-    fn is_gone(&self, path: &Path) -> bool {
-        path.ancestors()
-            .any(|folder| matches!(self.set.get(folder), Some(None)))
-    }
-}
-
-fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    Some(
-        to.components()
-            .chain(path.strip_prefix(from).ok()?.components())
-            .collect(),
-    )
 }

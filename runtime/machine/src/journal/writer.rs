@@ -1,9 +1,9 @@
 //! Appending to the journal of the running job.
 
 use std::collections::HashSet;
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -12,7 +12,7 @@ use saltern_policy::{Grant, Request, Retention, Signed, Use};
 
 use super::Step;
 use super::format::{Action, Event, FORMAT, Header, now};
-use crate::file::path_from_text;
+use crate::file::{make_host_folder, path_from_text};
 use crate::{Content, Error, Result, Secrets, Settings};
 
 const DIRECTORY: i32 = rustix::fs::OFlags::DIRECTORY.bits() as i32;
@@ -205,10 +205,7 @@ impl Journal {
     }
 
     fn create(&self, extension: &str) -> io::Result<File> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder)?;
+        make_host_folder(&self.folder)?;
         let path = super::path(&self.folder, &self.header.jid, extension)?;
         OpenOptions::new()
             .append(true)

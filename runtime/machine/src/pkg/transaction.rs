@@ -3,13 +3,14 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use saltern_policy::{Capability, Reason, Request};
+use saltern_policy::{Capability, Denial, Reason, Request};
 use tempfile::TempDir;
 
 use super::backend::Staged;
 use super::database::Database;
 use super::{
-    Action, Archive, Change, Packages, Presence, Report, Repositories, Target, Transaction, names,
+    Action, Archive, Change, Manager, Packages, Presence, Report, Repositories, Target,
+    Transaction, names,
 };
 use crate::process::failed;
 use crate::{Content, Error, Result};
@@ -78,6 +79,7 @@ impl Packages<'_> {
             return Ok(Report::default());
         }
         if self.call.grant().is_bounded(Capability::Install) {
+            self.check_versions(&ready.staged, &before)?;
             match self.backend.simulate(&self.tools, &before, &ready.staged) {
                 Ok(plan) => {
                     self.check_side_effects(&plan, &ready.named)?;
@@ -122,6 +124,30 @@ impl Packages<'_> {
         Ok(Report { changes, failure })
     }
 
+    /// dnf takes a name and a version as one word, so the version `server` would make `php` into the
+    /// package `php-server`, and `*` into every such package.
+    fn check_versions(&self, staged: &Staged, database: &Database) -> Result<()> {
+        let (Manager::Dnf, Action::Install(targets)) = (self.manager(), &staged.action) else {
+            return Ok(());
+        };
+        for Target { name, version } in targets {
+            let Some(version) = version else { continue };
+            let names = std::slice::from_ref(name);
+            let offers = self
+                .backend
+                .offers(&self.tools, database, names, &staged.repositories)
+                .map_err(failed)?;
+            if !offers.iter().any(|offer| offer.versions.contains(version)) {
+                let why = format!("no repository has its version {version}");
+                let denial = self.bounded_by_name(&Request::name(Capability::Install, name), &why);
+                self.call.enforce(Err(
+                    denial.with_remedy("name a version that a repository has")
+                ))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Dependencies may come in and be upgraded. Taking something away needs the policy's leave, which
     /// no manifest could ask for beforehand.
     fn check_side_effects(&self, plan: &[Change], named: &[String]) -> Result<()> {
@@ -154,20 +180,21 @@ impl Packages<'_> {
         if !self.call.grant().is_bounded(Capability::Install) {
             return Ok(());
         }
-        let denial = self.call.grant().deny(
-            request,
-            Reason::Bounds,
-            format!("the policy bounds packages by name, and {why}"),
-        );
+        let denial = self.bounded_by_name(request, why);
         self.call.enforce(Err(
             denial.with_remedy("put the package in a signed repository of the machine's")
         ))
     }
 
+    fn bounded_by_name(&self, request: &Request<'_>, why: &str) -> Box<Denial> {
+        let rule = format!("the policy bounds packages by name, and {why}");
+        self.call.grant().deny(request, Reason::Bounds, rule)
+    }
+
     pub(super) fn check_repositories(&self, from: &Repositories) -> Result<()> {
         names::repositories(from).map_err(failed)?;
         let may_enable =
-            !from.enable.is_empty() || from.only.is_some() && self.manager() == super::Manager::Dnf;
+            !from.enable.is_empty() || from.only.is_some() && self.manager() == Manager::Dnf;
         if may_enable {
             let request = Request::name(Capability::Install, "from a repository that it names");
             self.refuse_if_bounded(&request, "the machine may have disabled that one")

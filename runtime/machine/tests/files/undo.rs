@@ -1,7 +1,7 @@
 //! The journal, and taking a job back.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, chown, symlink};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,7 +10,7 @@ use saltern_machine::journal::{self, Job, Status, Verdict};
 use saltern_machine::{Call, Content};
 use saltern_policy::{Capability, Request};
 
-use crate::scene::{Scene, is_root, mode};
+use crate::scene::{NOBODY, Scene, is_root, lacks_root, mode};
 
 const NAMES: &[&str] = &["a", "b", "a/a", "a/b", "b/a", "a/a/a", "a/\u{10ffe9}"];
 
@@ -23,6 +23,13 @@ fn verdicts(scene: &Scene, call: &Call) -> Vec<Verdict> {
         .iter()
         .map(|undone| undone.verdict)
         .collect()
+}
+
+/// Spoils the journal's last line, as if the job had been killed during its last change.
+fn cut_short(scene: &Scene) {
+    let path = scene.machine.settings().journal_dir.join("1.jsonl");
+    let text = fs::read_to_string(&path).unwrap();
+    fs::write(&path, &text[..text.len() - 9]).unwrap();
 }
 
 /// Tries one change. Many fail, as when their folder is missing, and that is part of the test.
@@ -120,15 +127,32 @@ fn a_job_that_was_cut_short_can_be_undone() {
     let scene = Scene::new("", None);
     scene.put("a", "old", 0o644);
     scene.write(&scene.author(), "a", "new", None).unwrap();
-    let path = scene.machine.settings().journal_dir.join("1.jsonl");
-    let text = fs::read_to_string(&path).unwrap();
-    fs::write(&path, &text[..text.len() - 9]).unwrap();
+
+    cut_short(&scene);
     assert_eq!(
         (job(&scene).entries[0].status, job(&scene).finished),
         (Status::Interrupted, None)
     );
     assert_eq!(verdicts(&scene, &scene.later("2")), [Verdict::Restored]);
     assert_eq!(scene.text("a"), "old");
+}
+
+#[test]
+fn an_interrupted_chmod_makes_no_strangers_file_setuid() {
+    if lacks_root() {
+        return;
+    }
+    let scene = Scene::new("", None);
+    let program = scene.put("program", "old", 0o4755);
+    file::set_attributes(&scene.author(), &program, &mode(Some(0o755)), false).unwrap();
+    cut_short(&scene);
+    chown(&program, Some(NOBODY), None).unwrap();
+    assert_eq!(verdicts(&scene, &scene.later("2")), [Verdict::Refused]);
+    assert_eq!(scene.mode("program"), 0o755);
+
+    chown(&program, Some(0), None).unwrap();
+    assert_eq!(verdicts(&scene, &scene.later("3")), [Verdict::Restored]);
+    assert_eq!(scene.mode("program"), 0o4755);
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! Copies of sources under the cache folder, which the host writes for itself.
 
 use std::borrow::Cow;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD};
+use saltern_machine::file::make_host_folder;
 use url::Url;
 
 use crate::error::{Error, Result};
@@ -41,8 +42,7 @@ pub(super) fn url_path(folder: &Path, saltenv: &str, url: &Url) -> Result<PathBu
 /// then the file has no name, so a killed download leaves nothing either.
 pub(crate) fn store(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    let file = made.and_then(|()| tempfile::tempfile_in(folder));
+    let file = make_host_folder(folder).and_then(|()| tempfile::tempfile_in(folder));
     let mut file = file.map_err(|error| cannot("write", path, error))?;
     fill(&mut file)?;
     publish(file, folder, path).map_err(|error| cannot("write", path, error))

@@ -50,6 +50,13 @@ pub(crate) struct Served {
 }
 
 impl Served {
+    /// It as a template called `name`.
+    pub(crate) fn template(&self, name: &str) -> Result<saltern_render::Source> {
+        let mut source = saltern_render::Source::new(name, self.read()?);
+        source.path = Some(self.path.to_string_lossy().into());
+        Ok(source)
+    }
+
     /// All of its bytes.
     pub(crate) fn read(&self) -> Result<Vec<u8>> {
         let cannot =

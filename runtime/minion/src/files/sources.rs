@@ -85,10 +85,7 @@ impl<'a> Sources<'a> {
     /// A source as a template.
     pub(crate) fn text(&self, url: &str) -> Result<saltern_render::Source> {
         if let Location::Served { saltenv, path } = self.locate(url)? {
-            let served = self.open(saltenv, path)?;
-            let mut text = saltern_render::Source::new(path, served.read()?);
-            text.path = Some(served.path.to_string_lossy().into());
-            return Ok(text);
+            return self.open(saltenv, path)?.template(path);
         }
         // A download is rendered as it was fetched and verified just before, not fetched again.
         let content = match (self.locate(url)?, self.cached(url)?) {

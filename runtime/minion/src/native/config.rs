@@ -116,7 +116,7 @@ impl Layer {
             Self::Master => caller
                 .pillar()
                 .get("master")
-                .and_then(|it| it.as_dict().cloned())
+                .and_then(Value::into_dict)
                 .unwrap_or_default(),
             Self::BuiltIn => dict! {
                 "aliases.file" => "/etc/aliases",

@@ -90,11 +90,14 @@ fn destination(args: &Args) -> Result<Dict> {
 
 fn source(value: Value, args: &Args) -> Result<Dict> {
     match value {
-        Value::Dict(map) => Ok(map),
         Value::None if args.flag("convert_none", true) => Ok(Dict::new()),
-        other => Err(Error::Failed(format!(
-            "Cannot merge a {}: it must be a dictionary",
-            other.type_name()
-        ))),
+        other => mergeable(&other),
     }
+}
+
+/// One side of a merge.
+pub(super) fn mergeable(value: &Value) -> Result<Dict> {
+    let kind = value.type_name();
+    let wrong = || Error::Failed(format!("Cannot merge a {kind}: it must be a dictionary"));
+    value.as_dict().cloned().ok_or_else(wrong)
 }

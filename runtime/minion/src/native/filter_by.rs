@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// Formulas depend on that.
 pub(super) fn filter_by(fact: Option<Value>, args: &Args) -> Result<Value> {
     let table = args.dict("lookup_dict")?.unwrap_or_default();
-    let facts = fact.map_or_else(Vec::new, |fact| fact.items().unwrap_or_else(|| vec![fact]));
+    let facts = fact.map_or_else(Vec::new, |fact| fact.one_or_many());
     let entry_for = |fact: &Value| {
         let (_, entry) = table
             .iter()

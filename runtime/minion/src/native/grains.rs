@@ -12,12 +12,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "get(key, default=, delimiter=, ordered=)",
         "A grain by its path, or the default.",
         get,
-    ),
-    lookup(
-        "fetch(key, default=, delimiter=, ordered=)",
-        "The same as grains.get.",
-        get,
-    ),
+    )
+    .alias("fetch"),
     lookup(
         "has_value(key)",
         "Whether there is a grain at this path.",

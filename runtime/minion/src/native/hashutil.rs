@@ -63,12 +63,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "base64_b64decode(instr)",
         "What base64 stands for: text if it is UTF-8, or else bytes.",
         decode,
-    ),
-    pure(
-        "base64_decodestring(instr)",
-        "The same as hashutil.base64_b64decode.",
-        decode,
-    ),
+    )
+    .alias("base64_decodestring"),
     pure(
         "hmac_compute(string, shared_secret)",
         "A text's HMAC-SHA256 in hex.",

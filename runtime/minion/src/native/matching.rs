@@ -55,7 +55,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
     lookup(
         "data(tgt)",
-        "Whether key:glob matches the minion's data store.",
+        "Always False: there is no data module, and so no store to match.",
         |caller, args| test(Matcher::Data, caller, args),
     ),
     lookup(
@@ -164,7 +164,7 @@ fn filter_by(caller: &Caller, args: &Args) -> Result<Value> {
 fn search_by(caller: &Caller, args: &Args) -> Result<Value> {
     let mut keys = Vec::new();
     for (key, targets) in args.dict("lookup")?.unwrap_or_default().iter() {
-        for target in targets.items().unwrap_or_else(|| vec![targets]) {
+        for target in targets.one_or_many() {
             if is_target(&target, "compound", caller, args)? {
                 keys.push(key.clone());
             }

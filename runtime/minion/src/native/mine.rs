@@ -5,7 +5,6 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 
 use saltern_formats::msgpack;
-use saltern_machine::Content;
 use saltern_policy::{Capability, Request};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
@@ -47,9 +46,7 @@ fn load(caller: &Caller) -> Result<Dict> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Dict::new()),
         read => read.map_err(|error| cache::cannot("read", &path, error))?,
     };
-    let store = msgpack::decode(&bytes)
-        .ok()
-        .and_then(|store| store.as_dict().cloned());
+    let store = msgpack::decode(&bytes).ok().and_then(Value::into_dict);
     store.ok_or_else(|| {
         Error::Failed(format!(
             "{} is damaged. Remove it, then run mine.update",
@@ -61,7 +58,7 @@ fn load(caller: &Caller) -> Result<Dict> {
 fn mine_of(store: &Dict) -> Dict {
     store
         .get(KEY)
-        .and_then(|mine| mine.as_dict().cloned())
+        .and_then(Value::into_dict)
         .unwrap_or_default()
 }
 
@@ -87,9 +84,7 @@ pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Valu
     for name in results.keys().chain(clear.then(|| "*".into())) {
         check_change(caller, &name.to_str())?;
     }
-    // Going through msgpack leaves plain data, of a bounded depth.
-    let plain = msgpack::encode(&results.clone().into()).and_then(|bytes| msgpack::decode(&bytes));
-    let results = masked(caller, plain.map_err(Error::failed)?);
+    let results = caller.without_secrets(&results.clone().into())?;
     let Some(master) = caller.job.file_master() else {
         return edit(caller, |mine| {
             if clear {
@@ -191,25 +186,6 @@ fn run(caller: &Caller, name: &Value, args: &[Value], kwargs: &Dict) -> Result<V
     }
     limits.update(&dict! { "__data__" => result, "__saltmine_acl__" => 1 });
     Ok(limits.into())
-}
-
-fn masked(caller: &Caller, value: Value) -> Value {
-    match value {
-        Value::Str(text) => caller.job.machine.secrets().mask(&text).as_ref().into(),
-        Value::List(list) => list.iter().map(|item| masked(caller, item)).collect(),
-        Value::Dict(dict) => Value::Dict(
-            dict.iter()
-                .map(|(key, item)| (masked(caller, key), masked(caller, item)))
-                .collect(),
-        ),
-        Value::Bytes(bytes) if is_secret(caller, &bytes) => "<secret>".into(),
-        other => other,
-    }
-}
-
-fn is_secret(caller: &Caller, bytes: &[u8]) -> bool {
-    caller.job.machine.secrets().found_in(bytes)
-        || Content::from_bytes(bytes).holds_key().unwrap_or(true)
 }
 
 fn send(caller: &Caller, args: &Args) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! Functions that the host runs itself: lookups in data that it already holds, and the state
 //! engine. Each file is one Salt module, and exports a table of [`Native`]s.
 
+mod args;
 mod config;
 mod cp;
 mod defaults;
@@ -15,6 +16,7 @@ mod key;
 mod log;
 mod matching;
 pub(crate) mod mine;
+mod module;
 mod network;
 mod pillar;
 pub(crate) mod publish;
@@ -31,17 +33,18 @@ mod sys;
 
 use std::sync::OnceLock;
 
-use saltern_policy::Function;
-use saltern_value::{Dict, Str, Value};
+use saltern_policy::{Function, FunctionKind};
+use saltern_value::Value;
 use serde_json::json;
 
+pub(crate) use self::args::Args;
 pub(crate) use self::hashutil::{algorithm, message_digest};
 pub use self::saltutil::refresh_stamp;
 pub use self::schedule::schedule;
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
-pub(crate) use config::setting;
+pub(crate) use self::config::setting;
 
 static MODULES: &[(&str, &[Native])] = &[
     ("config", config::FUNCTIONS),
@@ -88,146 +91,98 @@ pub(crate) enum Access {
 pub(crate) struct Native {
     /// As in Python, without the module or default values: `get(key, default=, *rest, **named)`.
     /// A parameter with `=` may be left out.
-    pub(crate) signature: &'static str,
+    signature: &'static str,
     /// What `sys.doc` shows.
-    pub(crate) doc: &'static str,
+    doc: &'static str,
     pub(crate) access: Access,
     pub(crate) run: Run,
+    /// A second name for it in the same module.
+    alias: Option<&'static str>,
 }
 
 type Run = fn(&Caller, &Args) -> Result<Value>;
 
 /// A row for a function with [`Access::Pure`].
 const fn pure(signature: &'static str, doc: &'static str, run: Run) -> Native {
-    Native {
-        signature,
-        doc,
-        access: Access::Pure,
-        run,
-    }
+    Native::new(Access::Pure, signature, doc, run)
 }
 
 /// A row for a function with [`Access::Lookup`].
 const fn lookup(signature: &'static str, doc: &'static str, run: Run) -> Native {
-    Native {
-        signature,
-        doc,
-        access: Access::Lookup,
-        run,
-    }
+    Native::new(Access::Lookup, signature, doc, run)
 }
 
 /// A row for a function with [`Access::Listed`].
 const fn listed(signature: &'static str, doc: &'static str, run: Run) -> Native {
-    Native {
-        signature,
-        doc,
-        access: Access::Listed,
-        run,
-    }
+    Native::new(Access::Listed, signature, doc, run)
 }
 
 /// A row for a function with [`Access::Guarded`].
 const fn guarded(signature: &'static str, doc: &'static str, run: Run) -> Native {
-    Native {
-        access: Access::Guarded,
-        ..listed(signature, doc, run)
-    }
-}
-
-/// A native function's arguments, by parameter. Lists and dicts are the caller's own.
-pub(crate) struct Args(pub(crate) Dict);
-
-impl Args {
-    /// An argument, if it was given, even as `None`.
-    pub(crate) fn given(&self, name: &str) -> Option<Value> {
-        self.0.get(name)
-    }
-
-    /// An argument, if it was given and is not `None`.
-    pub(crate) fn get(&self, name: &str) -> Option<Value> {
-        self.given(name).filter(|value| !value.is_none())
-    }
-
-    /// An argument, or `None`.
-    pub(crate) fn value(&self, name: &str) -> Value {
-        self.given(name).unwrap_or_default()
-    }
-
-    /// The argument `default`, or Salt's usual one: the empty string.
-    pub(crate) fn default(&self) -> Value {
-        self.given("default").unwrap_or_else(|| "".into())
-    }
-
-    /// An argument as `str()` prints it, or `default`.
-    pub(crate) fn text(&self, name: &str, default: &str) -> Str {
-        self.get(name)
-            .map_or_else(|| default.into(), |value| value.to_str())
-    }
-
-    /// An argument's truth, or `default`.
-    pub(crate) fn flag(&self, name: &str, default: bool) -> bool {
-        self.given(name).map_or(default, |value| value.is_true())
-    }
-
-    /// The items of a variadic or list argument, or the argument itself.
-    pub(crate) fn items(&self, name: &str) -> Vec<Value> {
-        let value = self.get(name);
-        value.map_or_else(Vec::new, |value| {
-            value.items().unwrap_or_else(|| vec![value])
-        })
-    }
-
-    /// An argument that must be a dict if it is given.
-    pub(crate) fn dict(&self, name: &str) -> Result<Option<Dict>> {
-        match self.get(name) {
-            None => Ok(None),
-            Some(Value::Dict(dict)) => Ok(Some(dict)),
-            Some(other) => Err(Error::Arguments(format!(
-                "Argument '{name}' must be a dictionary, not a {}",
-                other.type_name()
-            ))),
-        }
-    }
+    Native::new(Access::Guarded, signature, doc, run)
 }
 
 impl Native {
-    /// Its description in a manifest's terms, so that arguments are matched in one way.
-    fn describe(&self, module: &str) -> Function {
-        let (name, params) = self
-            .signature
-            .split_once('(')
-            .unwrap_or((self.signature, ""));
-        let param = |written: &str| {
-            let name = written.trim_matches(['*', '=']);
-            match written.as_bytes() {
-                [b'*', b'*', ..] => json!({"name": name, "kind": "rest"}),
-                [b'*', ..] => json!({"name": name, "kind": "variadic"}),
-                _ => json!({"name": name, "required": name == written}),
-            }
-        };
-        let params = params
-            .split([',', ' ', ')'])
-            .filter(|written| !written.is_empty());
-        let params: Vec<_> = params.map(param).collect();
-        let name = format!("{module}.{name}");
-        let function =
-            json!({"name": name, "kind": "execution", "doc": self.doc, "params": params});
-        serde_json::from_value(function).expect("this is the manifest's own format")
+    const fn new(access: Access, signature: &'static str, doc: &'static str, run: Run) -> Self {
+        Self {
+            signature,
+            doc,
+            access,
+            run,
+            alias: None,
+        }
+    }
+
+    /// The same row, under a second name too.
+    const fn alias(self, name: &'static str) -> Self {
+        Self {
+            alias: Some(name),
+            ..self
+        }
+    }
+
+    /// Its description under each of its names.
+    fn descriptions(&self, module: &str) -> impl Iterator<Item = Function> + use<> {
+        let own = describe(module, FunctionKind::Execution, self.signature, self.doc);
+        let alias = self.alias.map(|alias| {
+            let mut other = own.clone();
+            other.name = format!("{module}.{alias}");
+            other.doc = format!("The same as {}.", own.name);
+            other
+        });
+        [own].into_iter().chain(alias)
     }
 }
 
-/// The descriptions of the module at `index`, made when it is first used.
-fn described(index: usize) -> &'static [Function] {
-    static ALL: OnceLock<Vec<OnceLock<Vec<Function>>>> = OnceLock::new();
+/// A function in a manifest's terms, so that arguments are matched in one way.
+fn describe(module: &str, kind: FunctionKind, signature: &str, doc: &str) -> Function {
+    let (name, params) = signature.split_once('(').unwrap_or((signature, ""));
+    let param = |written: &str| {
+        let name = written.trim_matches(['*', '=']);
+        match written.as_bytes() {
+            [b'*', b'*', ..] => json!({"name": name, "kind": "rest"}),
+            [b'*', ..] => json!({"name": name, "kind": "variadic"}),
+            _ => json!({"name": name, "required": name == written}),
+        }
+    };
+    let params = params
+        .split([',', ' ', ')'])
+        .filter(|written| !written.is_empty());
+    let params: Vec<_> = params.map(param).collect();
+    let name = format!("{module}.{name}");
+    let function = json!({"name": name, "kind": kind, "doc": doc, "params": params});
+    serde_json::from_value(function).expect("this is the manifest's own format")
+}
+
+type Row = (Function, &'static Native);
+
+/// The functions of the table at `index`, described when it is first used.
+fn rows(index: usize) -> &'static [Row] {
+    static ALL: OnceLock<Vec<OnceLock<Vec<Row>>>> = OnceLock::new();
     let (module, natives) = MODULES[index];
     let slots = ALL.get_or_init(|| MODULES.iter().map(|_| OnceLock::new()).collect());
-    slots[index].get_or_init(|| {
-        natives
-            .iter()
-            .map(|native| native.describe(module))
-            .collect()
-    })
+    let named = |native: &'static Native| native.descriptions(module).map(move |it| (it, native));
+    slots[index].get_or_init(|| natives.iter().flat_map(named).collect())
 }
 
 pub(crate) fn has_module(name: &str) -> bool {
@@ -237,10 +192,14 @@ pub(crate) fn has_module(name: &str) -> bool {
 pub(crate) fn find(name: &str) -> Option<(&'static Function, &'static Native)> {
     let (module, _) = name.split_once('.')?;
     let tables = (0..MODULES.len()).filter(|index| MODULES[*index].0 == module);
-    let mut rows = tables.flat_map(|index| described(index).iter().zip(MODULES[index].1));
-    rows.find(|(function, _)| function.name == name)
+    let (function, native) = tables
+        .flat_map(rows)
+        .find(|(function, _)| function.name == name)?;
+    Some((function, native))
 }
 
 pub(crate) fn functions() -> impl Iterator<Item = &'static Function> {
-    (0..MODULES.len()).flat_map(described)
+    (0..MODULES.len())
+        .flat_map(rows)
+        .map(|(function, _)| function)
 }

@@ -101,32 +101,20 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "hw_addr(iface)",
         "An interface's hardware address.",
         |_, args| field(args, "hwaddr"),
-    ),
-    lookup(
-        "hwaddr(iface)",
-        "The same as network.hw_addr.",
-        |_, args| field(args, "hwaddr"),
-    ),
+    )
+    .alias("hwaddr"),
     lookup(
         "ip_addrs(interface=, include_loopback=, cidr=, type=)",
         "The IPv4 addresses.",
         |_, args| ip_addrs(IpAddr::is_ipv4, args),
-    ),
-    lookup(
-        "ipaddrs(interface=, include_loopback=, cidr=, type=)",
-        "The same as network.ip_addrs.",
-        |_, args| ip_addrs(IpAddr::is_ipv4, args),
-    ),
+    )
+    .alias("ipaddrs"),
     lookup(
         "ip_addrs6(interface=, include_loopback=, cidr=)",
         "The IPv6 addresses.",
         |_, args| ip_addrs(IpAddr::is_ipv6, args),
-    ),
-    lookup(
-        "ipaddrs6(interface=, include_loopback=, cidr=)",
-        "The same as network.ip_addrs6.",
-        |_, args| ip_addrs(IpAddr::is_ipv6, args),
-    ),
+    )
+    .alias("ipaddrs6"),
     lookup(
         "ip_networks(interface=, include_loopback=)",
         "The IPv4 networks.",

@@ -17,12 +17,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "get(key, default=, merge=, merge_nested_lists=, delimiter=, pillarenv=, saltenv=, unmask=)",
         "A value by its path, or the default. With merge, the value is merged over the default.",
         get,
-    ),
-    lookup(
-        "fetch(key, default=, merge=, merge_nested_lists=, delimiter=, pillarenv=, saltenv=, unmask=)",
-        "The same as pillar.get.",
-        get,
-    ),
+    )
+    .alias("fetch"),
     lookup(
         "item(*keys, default=, delimiter=, pillarenv=, saltenv=, unmask=)",
         "These values, by path.",
@@ -32,12 +28,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "items(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "All of the pillar, or these keys of it.",
         items,
-    ),
-    lookup(
-        "data(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
-        "The same as pillar.items.",
-        items,
-    ),
+    )
+    .alias("data"),
     lookup(
         "ls(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "The keys at the top.",
@@ -81,15 +73,10 @@ pub(super) static FUNCTIONS: &[Native] = &[
 
 /// The caller's pillar, or another where the arguments ask for one.
 fn pillar(caller: &Caller, args: &Args) -> Result<Value> {
-    let follows_saltenv = || {
-        caller
-            .job
-            .option("pillarenv_from_saltenv")
-            .is_some_and(|it| it.is_true())
-    };
+    let follows_saltenv = caller.job.flag("pillarenv_from_saltenv");
     let environment = args
         .get("pillarenv")
-        .or_else(|| args.get("saltenv").filter(|_| follows_saltenv()));
+        .or_else(|| args.get("saltenv").filter(|_| follows_saltenv));
     Ok(Value::Dict(match (args.dict("pillar")?, environment) {
         (None, None) => caller.pillar(),
         (overrides, environment) => {
@@ -101,7 +88,6 @@ fn pillar(caller: &Caller, args: &Args) -> Result<Value> {
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let key = args.text("key", "");
     let found = pillar(caller, args)?.traverse(&key, &args.text("delimiter", ":"));
-    let option = |name| caller.job.option(name).is_some_and(|it| it.is_true());
     let default = args.default();
     let value = match (
         found,
@@ -110,7 +96,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
         (Some(Value::Dict(own)), Some(Value::Dict(merged))) => {
             let lists = args
                 .get("merge_nested_lists")
-                .map_or_else(|| option("pillar_merge_lists"), |it| it.is_true());
+                .map_or_else(|| caller.job.flag("pillar_merge_lists"), |it| it.is_true());
             merge::update(&merged, &own, lists);
             merged.into()
         }
@@ -124,7 +110,9 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
         }
         (Some(own), _) => own,
         (None, Some(copy @ (Value::Dict(_) | Value::List(_)))) => copy,
-        (None, _) if args.given("default").is_none() && option("pillar_raise_on_missing") => {
+        (None, _)
+            if args.given("default").is_none() && caller.job.flag("pillar_raise_on_missing") =>
+        {
             return Err(missing(&key));
         }
         (None, _) => default,

@@ -53,10 +53,7 @@ fn publish(caller: &Caller, args: &Args) -> Result<Dict> {
 fn arguments(args: &Args) -> Vec<Value> {
     match args.value("arg") {
         Value::None => Vec::new(),
-        Value::Str(text) => {
-            let value = crate::arguments::value(&text);
-            value.items().unwrap_or_else(|| vec![value])
-        }
+        Value::Str(text) => crate::arguments::value(&text).one_or_many(),
         _ => args.items("arg"),
     }
 }

@@ -64,12 +64,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "refresh_pillar(wait=, timeout=, clean_cache=)",
         "Has the daemon fetch its grains and pillar again. The next job waits for them.",
         refresh,
-    ),
-    listed(
-        "pillar_refresh(wait=, timeout=, clean_cache=)",
-        "The same as saltutil.refresh_pillar.",
-        refresh,
-    ),
+    )
+    .alias("pillar_refresh"),
     // It tells the caller nothing, so anyone may call it.
     pure(
         "refresh_grains(refresh_pillar=, clean_pillar_cache=)",

@@ -46,7 +46,7 @@ fn jobs(caller: &Caller, args: &Args) -> Result<Dict> {
         "pillar" => caller
             .pillar()
             .get("schedule")
-            .and_then(|it| it.as_dict().cloned())
+            .and_then(Value::into_dict)
             .unwrap_or_default(),
         _ => {
             return Err(Error::Arguments(

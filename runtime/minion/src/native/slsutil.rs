@@ -4,6 +4,7 @@ use saltern_render::Source;
 use saltern_value::merge::{self, Strategy};
 use saltern_value::{Dict, Value};
 
+use super::defaults::mergeable;
 use super::{Args, Native, lookup, pure, serializers};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -19,7 +20,14 @@ pub(super) static FUNCTIONS: &[Native] = &[
     pure(
         "merge(obj_a, obj_b, strategy=, renderer=, merge_lists=)",
         "Merges two maps into a new one.",
-        |_, args| merged(&map(&args.value("obj_a"))?, &args.value("obj_b"), args).map(Value::from),
+        |_, args| {
+            merged(
+                &mergeable(&args.value("obj_a"))?,
+                &args.value("obj_b"),
+                args,
+            )
+            .map(Value::from)
+        },
     ),
     pure(
         "merge_all(lst, strategy=, renderer=, merge_lists=)",
@@ -96,18 +104,11 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
 ];
 
-fn map(value: &Value) -> Result<Dict> {
-    let wrong = || {
-        Error::Failed(format!(
-            "Cannot merge a {}: it must be a dictionary",
-            value.type_name()
-        ))
-    };
-    value.as_dict().cloned().ok_or_else(wrong)
-}
-
 fn update(_: &Caller, args: &Args) -> Result<Value> {
-    let (dest, source) = (map(&args.value("dest"))?, map(&args.value("upd"))?);
+    let (dest, source) = (
+        mergeable(&args.value("dest"))?,
+        mergeable(&args.value("upd"))?,
+    );
     if args.flag("recursive_update", true) {
         merge::update(&dest, &source, args.flag("merge_lists", false));
     } else {
@@ -124,7 +125,7 @@ fn merged(first: &Dict, second: &Value, args: &Args) -> Result<Dict> {
     });
     Ok(merge::merge(
         first,
-        &map(second)?,
+        &mergeable(second)?,
         strategy,
         args.flag("merge_lists", false),
     ))

@@ -10,7 +10,7 @@ use saltern_states::{High, Plan};
 use saltern_value::{Dict, Value, dict};
 
 use self::session::{Halt, Session, names};
-use super::{Access, Args, Native};
+use super::{Args, Native, lookup};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -20,17 +20,10 @@ type Answer = Result<Value, Halt>;
 /// A row of the table. `$open` is the way to begin a [`Session`]: with the run lock, or without.
 macro_rules! function {
     ($signature:literal, $open:ident, $run:expr, $doc:literal) => {
-        Native {
-            signature: $signature,
-            doc: $doc,
-            access: Access::Lookup,
-            run: |caller, args| {
-                answer(
-                    caller,
-                    Session::$open(caller, args).and_then(|it| $run(&it, args)),
-                )
-            },
-        }
+        lookup($signature, $doc, |caller, args| {
+            let session = Session::$open(caller, args);
+            answer(caller, session.and_then(|it| $run(&it, args)))
+        })
     };
 }
 
@@ -160,6 +153,10 @@ fn low(session: &Session, args: &Args) -> Answer {
 
 fn react(session: &Session, args: &Args) -> Answer {
     let (function, data) = (args.text("fun", ""), args.dict("data")?.unwrap_or_default());
+    session.options.check_function(&function)?;
+    if session.options.mock {
+        return Err(Error::Arguments("state.react does not support mock".into()).into());
+    }
     let result = (session.caller).react(&function, &data, session.options.test)?;
     Ok(result.into())
 }

@@ -84,9 +84,11 @@ fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a 
             |glob: &str| fnmatch(&function.name, glob) || fnmatch(module_of(function), glob);
         globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
     };
+    let engines = caller.module_states().iter().filter(|_| kind == State);
     let mut functions: Vec<_> = caller
         .registry()
         .functions(kind)
+        .chain(engines)
         .filter(is_wanted)
         .collect();
     functions.sort_by_key(|function| &function.name);

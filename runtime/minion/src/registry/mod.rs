@@ -172,6 +172,10 @@ impl Registry {
         self.loader.evict(module);
     }
 
+    pub(crate) fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {
+        self.enabled.has(kind, namespace)
+    }
+
     pub(crate) fn is_built_in(&self, name: &str) -> bool {
         let is_it = |slot: &Slot| {
             let named = |module: &Described| module.manifest.name == name;
@@ -239,13 +243,11 @@ impl Registry {
 
 /// A sentence that offers the nearest of `names`, after a space; or nothing, if none is near.
 pub(crate) fn suggest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
-    let scored = names.map(|name| (strsim::osa_distance(wanted, name), name));
-    match scored.min() {
-        Some((distance, name)) if distance <= wanted.len().div_ceil(4) => {
-            format!(" Did you mean '{name}'?")
-        }
-        _ => String::new(),
-    }
+    let tolerated = ..=wanted.len().div_ceil(4);
+    let meant = saltern_pattern::nearest(wanted, BTreeSet::from_iter(names), tolerated);
+    meant
+        .map(|name| format!(" Did you mean '{name}'?"))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -89,17 +89,10 @@ impl<'a> Field<'a> {
     }
 
     pub fn unknown(&self, known: &[&str]) -> PolicyError {
-        let distance = |name: &&&str| strsim::damerau_levenshtein(name, self.key());
-        self.error(
-            match known
-                .iter()
-                .min_by_key(distance)
-                .filter(|name| distance(name) <= 2)
-            {
-                Some(name) => format!("is not a known key. Did you mean {name}?"),
-                None => format!("is not a known key. The keys here are {}", known.join(", ")),
-            },
-        )
+        self.error(match saltern_pattern::nearest(self.key(), known, ..=2) {
+            Some(name) => format!("is not a known key. Did you mean {name}?"),
+            None => format!("is not a known key. The keys here are {}", known.join(", ")),
+        })
     }
 
     pub fn entries(&self) -> Result<Vec<Self>> {

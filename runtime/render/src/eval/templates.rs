@@ -333,7 +333,7 @@ impl Eval<'_> {
 
     /// The template of a name, or the first that exists of a list of names.
     fn select(&mut self, frame: &Frame, names: &Value) -> Result<Option<Arc<Template>>> {
-        for name in names.items().unwrap_or_else(|| vec![names.clone()]) {
+        for name in names.one_or_many() {
             if let Some(template) = self.load(frame, python::as_str(&name)?)? {
                 return Ok(Some(template));
             }

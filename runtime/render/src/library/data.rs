@@ -175,7 +175,7 @@ fn edit_at(
         .fold(as_dict(root)?.clone(), |dict, step| {
             let inner = dict
                 .get(step)
-                .and_then(|inner| inner.as_dict().cloned())
+                .and_then(Value::into_dict)
                 .unwrap_or_default();
             dict.insert(step, inner.clone());
             inner

@@ -147,8 +147,7 @@ impl Address {
 fn select(value: &Value, options: &Arg, version: Option<i128>) -> Result<Vec<Address>> {
     let mut selected = Vec::new();
     for address in python::strict(value)?
-        .items()
-        .unwrap_or_else(|| vec![value.clone()])
+        .one_or_many()
         .iter()
         .filter_map(Address::parse)
     {

@@ -12,7 +12,6 @@ use saltern_pattern::fnmatch;
 use saltern_value::{Dict, Str, Value, dict};
 
 pub(crate) use self::block::{Block, Declaration, Origin};
-use crate::options::one_or_many;
 use crate::requisite::first_entry;
 use crate::{Errors, Modules, Options, Ordered, Plan};
 
@@ -34,9 +33,9 @@ impl High {
         let origin = Origin::default();
         for (id, body) in data.iter() {
             match id.as_str() {
-                Some("__exclude__") => high.exclusions.extend(one_or_many(&body)),
+                Some("__exclude__") => high.exclusions.extend(body.one_or_many()),
                 Some("__extend__") => {
-                    for extensions in one_or_many(&body) {
+                    for extensions in body.one_or_many() {
                         high.add_extensions(&extensions, &origin, &mut errors);
                     }
                 }

@@ -11,7 +11,6 @@ use saltern_pattern::{Regex, fnmatch};
 use saltern_value::{Dict, Value};
 
 use self::nested::Comparison;
-use crate::options::one_or_many;
 
 /// The minion that a target is tried on. Nothing is asked for until a target needs it.
 pub trait Candidate {
@@ -26,11 +25,6 @@ pub trait Candidate {
 
     /// The `nodegroups` option.
     fn nodegroups(&self) -> Dict;
-
-    /// An entry of the store of `data.update`.
-    fn data(&self, _key: &str) -> Option<Value> {
-        None
-    }
 }
 
 /// A way to read a target. It parses from Salt's names: `glob`, `grain_pcre` and so on.
@@ -59,7 +53,7 @@ pub enum Matcher {
     Compound,
     /// The name of a node group.
     Nodegroup,
-    /// `key:glob` on the minion's data store.
+    /// `key:glob` on the store of Salt's `data` module. There is none, so it matches nothing.
     Data,
 }
 
@@ -140,7 +134,8 @@ impl Matcher {
             Self::Ipcidr => has_address_in(minion, text),
             Self::Compound => compound::matches(target, minion),
             Self::Nodegroup => compound::matches(&vec![format!("N@{text}")].into(), minion),
-            Self::Data => has_data(minion, text),
+            Self::Data if text.contains(':') => Ok(false),
+            Self::Data => Err(invalid(text, "write it as key:value")),
         }
     }
 }
@@ -164,7 +159,11 @@ fn has_address_in(minion: &dyn Candidate, target: &str) -> Result<bool, TargetEr
     } else {
         "ipv6"
     };
-    let addresses = one_or_many(&minion.grains(grain).get(grain).unwrap_or_default());
+    let addresses = minion
+        .grains(grain)
+        .get(grain)
+        .unwrap_or_default()
+        .one_or_many();
     let mut addresses = addresses
         .iter()
         .filter_map(|item| item.as_str()?.parse::<IpAddr>().ok());
@@ -178,21 +177,4 @@ fn parse_network(text: &str) -> Option<IpNet> {
     };
     let with_netmask = || IpNet::with_netmask(address.parse().ok()?, mask.parse().ok()?).ok();
     text.parse().ok().or_else(with_netmask)
-}
-
-fn has_data(minion: &dyn Candidate, target: &str) -> Result<bool, TargetError> {
-    let mut parts = target.split(':');
-    let (Some(key), Some(pattern)) = (parts.next(), parts.next()) else {
-        return Err(invalid(target, "write it as key:value"));
-    };
-    Ok(match minion.data(key).unwrap_or_default() {
-        Value::None => false,
-        Value::Dict(dict) => dict.contains(pattern),
-        Value::List(list) => {
-            let pattern = pattern.to_lowercase();
-            list.iter()
-                .any(|item| fnmatch(&item.to_str().to_lowercase(), &pattern))
-        }
-        value => fnmatch(&value.to_str(), pattern),
-    })
 }

@@ -36,7 +36,7 @@ impl Comparison {
             match Value::from(data.clone()).traverse(path, delimiter) {
                 None => false,
                 Some(Value::Dict(dict)) => self.in_dict(&dict, pattern, depth),
-                Some(value) => crate::options::one_or_many(&value).iter().any(|item| {
+                Some(value) => value.one_or_many().iter().any(|item| {
                     let in_dict = |dict| self.in_dict(dict, pattern, depth);
                     item.as_dict().is_some_and(in_dict) || self.is_like(item, pattern)
                 }),

@@ -4,7 +4,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use saltern_value::{Dict, Map, Str, Value, dict};
 
 use crate::high::{Declaration, Origin};
-use crate::options::one_or_many;
 use crate::requisite::first_entry;
 use crate::{Errors, High, Modules, Ordered};
 
@@ -90,7 +89,7 @@ impl Chunk {
     pub(crate) fn references(&self, key: &str) -> Vec<Value> {
         self.arg(key)
             .filter(|value| !value.is_none())
-            .map(one_or_many)
+            .map(Value::one_or_many)
             .unwrap_or_default()
     }
 
@@ -117,7 +116,7 @@ impl Chunk {
             .unwrap_or(item.clone());
         chunk.args["name"] = name;
         if let Some((name, own)) = first_entry(item).filter(|(_, own)| !own.is_none()) {
-            for argument in one_or_many(&own) {
+            for argument in own.one_or_many() {
                 let argument = argument.as_dict().ok_or_else(|| {
                     format!(
                         "The arguments of the name '{name}' in state '{}' in SLS '{}' need to be \
@@ -194,7 +193,7 @@ fn gather(id: &Str, origin: &Origin, declaration: Declaration) -> (Chunk, Vec<Va
         }
         for (key, value) in item.as_dict().into_iter().flat_map(Dict::iter) {
             match key.as_str() {
-                Some("names") => names.extend(one_or_many(&value)),
+                Some("names") => names.extend(value.one_or_many()),
                 Some(key @ ("state" | "fun")) => {
                     warnings.push(format!(
                         "The argument '{key}' was ignored: the name is reserved"

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use saltern_pattern::fnmatch;
 use saltern_value::{Dict, Value};
 
 use super::outcome::Outcome;
@@ -21,13 +20,9 @@ pub(crate) struct Function {
 
 impl Function {
     pub(crate) fn find(name: &str, modules: &dyn Modules) -> Self {
-        let signature = match module_run::FUNCTIONS.contains(&name) {
-            true => Ok(module_run::signature()),
-            false => modules.state_signature(name),
-        };
         Self {
             name: name.to_owned(),
-            signature,
+            signature: modules.state_signature(name),
         }
     }
 
@@ -38,13 +33,7 @@ impl Function {
         options: &Options,
     ) -> Result<(&Signature, Context<'c>), String> {
         let function = &self.name;
-        let disabled = &options.disabled_functions;
-        if let Some(pattern) = disabled.iter().find(|pattern| fnmatch(function, pattern)) {
-            return Err(format!(
-                "The state function \"{function}\" is currently disabled by \"{pattern}\", \
-                 to re-enable, run state.enable {pattern}."
-            ));
-        }
+        options.check_function(function)?;
         let in_sls = chunk
             .origin
             .sls

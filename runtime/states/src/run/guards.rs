@@ -5,7 +5,6 @@ use saltern_value::{Dict, Value, dict};
 use super::call::Author;
 use super::outcome::Outcome;
 use crate::CallError;
-use crate::options::one_or_many;
 use crate::plan::Chunk;
 
 /// The arguments of a state that also apply to the commands of its `onlyif` and `unless`.
@@ -37,7 +36,7 @@ impl Author<'_> {
         }
         if let Some(paths) = chunk.arg("creates") {
             let mut exist = true;
-            for path in one_or_many(paths) {
+            for path in paths.one_or_many() {
                 exist = exist
                     && path
                         .as_str()
@@ -61,7 +60,7 @@ impl Author<'_> {
         conditions: &Value,
     ) -> Result<Option<bool>, CallError> {
         let mut answer = None;
-        for condition in one_or_many(conditions) {
+        for condition in conditions.one_or_many() {
             answer = match &condition {
                 Value::Str(_) => Some(self.command_holds(chunk, key, &condition)?),
                 Value::Dict(call) if call.contains("fun") => Some(self.function_holds(call)?),
@@ -90,7 +89,7 @@ impl Author<'_> {
     ) -> Result<bool, CallError> {
         let excluded = chunk
             .arg("cmd_opts_exclude")
-            .map(one_or_many)
+            .map(Value::one_or_many)
             .unwrap_or_default();
         let options = COMMAND_OPTIONS
             .into_iter()
@@ -121,7 +120,7 @@ impl Author<'_> {
         let args = kwargs
             .remove("args")
             .as_ref()
-            .map(one_or_many)
+            .map(Value::one_or_many)
             .unwrap_or_default();
         let path = kwargs.remove("get_return").filter(Value::is_true);
         let returned = self.call(&function, args, kwargs)?;
@@ -140,7 +139,7 @@ impl Author<'_> {
         let Some(commands) = chunk.arg("check_cmd").filter(|commands| commands.is_true()) else {
             return;
         };
-        let commands = one_or_many(commands);
+        let commands = commands.one_or_many();
         let mut answers = commands
             .iter()
             .map(|command| self.command_succeeds(command, &Dict::new()));

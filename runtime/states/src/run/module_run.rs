@@ -4,7 +4,6 @@ use saltern_value::{Dict, MAX_DEPTH, Value};
 
 use super::call::Author;
 use super::outcome::Outcome;
-use crate::options::one_or_many;
 use crate::{CallError, Param, ParamKind, Signature};
 
 /// `module.watch` is another name for `module.wait`.
@@ -12,10 +11,6 @@ pub(super) const FUNCTIONS: [&str; 3] = ["module.run", "module.wait", "module.wa
 
 /// Parameters that a state cannot set under their own name. `m_name` sets `name`, and so on.
 const RESERVED: [&str; 5] = ["name", "names", "fun", "state", "saltenv"];
-
-pub(super) fn signature() -> Signature {
-    Signature::new(vec![Param::new("kwargs", ParamKind::Rest)], true)
-}
 
 impl Author<'_> {
     /// If every argument but `name` has a dot, those are the functions. Otherwise `name` is.
@@ -70,7 +65,7 @@ impl Author<'_> {
             for item in Some(given)
                 .filter(|given| !given.is_none())
                 .iter()
-                .flat_map(one_or_many)
+                .flat_map(Value::one_or_many)
             {
                 match &item {
                     Value::Dict(named) => kwargs.update(named),

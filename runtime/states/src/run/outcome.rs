@@ -5,7 +5,6 @@ use std::time::{Duration, Instant, SystemTime};
 use saltern_value::{Dict, Value, dict};
 
 use crate::CallError;
-use crate::options::one_or_many;
 use crate::plan::Chunk;
 
 /// What `no_log` leaves of a text.
@@ -67,7 +66,7 @@ impl Outcome {
             let value = extra.remove(key).filter(|value| !value.is_none());
             value
                 .iter()
-                .flat_map(one_or_many)
+                .flat_map(Value::one_or_many)
                 .map(|line| line.to_string())
                 .collect()
         };

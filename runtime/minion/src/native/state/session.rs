@@ -122,9 +122,7 @@ impl Session {
         let saltenv = settings
             .get("saltenv")
             .map(|name| Value::from(name.to_str()));
-        let is_locked = job
-            .option("lock_saltenv")
-            .is_some_and(|locked| locked.is_true());
+        let is_locked = job.flag("lock_saltenv");
         if is_locked && saltenv.is_some() && saltenv != job.option("saltenv") {
             return Err(Error::failed(
                 "lock_saltenv is enabled, saltenv cannot be changed",
@@ -235,11 +233,7 @@ impl Session {
             .caller
             .master_tops()
             .map_err(|error| error.to_string())?;
-        let go_first = self
-            .caller
-            .job
-            .option("master_tops_first")
-            .is_some_and(|it| it.is_true());
+        let go_first = self.caller.job.flag("master_tops_first");
         for (saltenv, added) in tops.iter() {
             selection.add(&saltenv.to_str(), names(&added), go_first);
         }

@@ -3,6 +3,7 @@
 //! Every operation goes the same way: resolve the path by trusted links, check the resolved path, judge
 //! the result, journal what undo needs, then act through the parent's descriptor without following.
 
+mod append;
 mod attributes;
 mod backup;
 mod check;
@@ -18,6 +19,7 @@ mod tree;
 mod write;
 mod xattrs;
 
+pub use append::append;
 pub use attributes::{plan_attributes, set_attributes, set_times};
 pub(crate) use guard::{Protected, check_shared};
 pub use judge::Attributes;

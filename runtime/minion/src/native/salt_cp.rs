@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::MultiGzDecoder;
+use saltern_machine::Content;
 use saltern_machine::file::{self, Attributes, Kind, WriteOptions};
-use saltern_machine::{Builder, Content};
 use saltern_value::{Dict, Value};
 
 use super::Args;
@@ -54,20 +54,18 @@ pub(super) fn recv_chunked(caller: &Caller, args: &Args) -> Result<Value> {
         return Ok(true.into());
     };
     let bytes = unpack(&chunk, args.flag("compressed", true))?;
-    let (mut whole, appends) = (Builder::default(), args.flag("append", false));
+    let appends = args.flag("append", false);
     match existing {
-        Some(_) if appends => whole.append(call, &file::open(call, &dest)?)?,
-        Some(_) => {}
-        None => drop(file::make_parents(call, &dest, &Attributes::default())?),
+        Some(_) if appends => file::append(call, &dest, &bytes)?,
+        _ => {
+            if existing.is_none() {
+                file::make_parents(call, &dest, &Attributes::default())?;
+            }
+            let mode = args.value("mode").as_int().filter(|_| !appends);
+            let mode = mode.map(|mode| mode as u32 & 0o7777);
+            write(caller, &dest, &Content::from_bytes(bytes), mode)?;
+        }
     }
-    whole.write(call, &bytes)?;
-    let mode = args.value("mode").as_int().filter(|_| !appends);
-    write(
-        caller,
-        &dest,
-        &whole.finish()?,
-        mode.map(|mode| mode as u32 & 0o7777),
-    )?;
     Ok(true.into())
 }
 

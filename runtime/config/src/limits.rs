@@ -36,6 +36,8 @@ pub struct Limits {
     pub module_transfer: Option<usize>,
     /// How many times one search may backtrack.
     pub regex_backtracking: Option<usize>,
+    /// The bytes of one message from a master.
+    pub master_message: Option<usize>,
 }
 
 impl Limits {
@@ -66,7 +68,7 @@ impl Limits {
     }
 
     /// Each key, its field, and the most that it may be: more depth could overflow the stack.
-    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 13] {
+    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 14] {
         const ANY: usize = usize::MAX;
         [
             ("yaml_size", &mut self.yaml_size, ANY),
@@ -82,6 +84,7 @@ impl Limits {
             ("nested_calls", &mut self.nested_calls, 64),
             ("module_transfer", &mut self.module_transfer, ANY),
             ("regex_backtracking", &mut self.regex_backtracking, ANY),
+            ("master_message", &mut self.master_message, ANY),
         ]
     }
 }

@@ -7,7 +7,7 @@ use openssl::hash::MessageDigest;
 use openssl::pkey::{PKey, Private, Public};
 use openssl::rsa::Rsa;
 use saltern_config::Config;
-use saltern_minion::PublicPem;
+use saltern_minion::{Fingerprint, PublicPem};
 use saltern_value::Value;
 
 use crate::error::{Error, Result};
@@ -37,6 +37,12 @@ impl MasterKey {
         let key = PKey::public_key_from_pem(pem.text().as_bytes())
             .map_err(|_| Error::invalid("it is not a public key in PEM form"))?;
         Ok(Self { pem, key })
+    }
+
+    /// What the releases of `salt-key` print for it.
+    pub(crate) fn fingerprints(&self, config: &Config) -> Result<String> {
+        let both = (self.pem).fingerprints(Fingerprint::OfMaster, &config.text("hash_type"));
+        both.map_err(Error::local)
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
@@ -98,7 +104,7 @@ impl Keys {
         reply: &Value,
     ) -> Result<()> {
         let hash = config.text("hash_type");
-        let finger = offered.pem.fingerprint(&hash).map_err(Error::local)?;
+        let finger = offered.fingerprints(config)?;
         let wanted = config.text("master_finger").trim().to_lowercase();
         if !wanted.is_empty() && !offered.pem.has_fingerprint(&hash, &wanted) {
             return Err(Error::Untrusted(format!(
@@ -116,7 +122,7 @@ impl Keys {
             Some(known) if !is_vouched_for => Err(Error::Untrusted(format!(
                 "The master {master} has the key {finger}, but this minion trusts {}. \
                  If the master's key was changed on purpose, remove {}",
-                known.pem.fingerprint(&hash).map_err(Error::local)?,
+                known.fingerprints(config)?,
                 path.display()
             ))),
             _ => store::replace(&path, (offered.pem.text() + "\n").as_bytes(), 0o644),

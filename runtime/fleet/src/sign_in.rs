@@ -1,6 +1,7 @@
 //! Signing in: the minion shows its key, and an accepting master hands over the keys to talk with.
 
 use saltern_config::Config;
+use saltern_minion::Fingerprint;
 use saltern_value::{Dict, Value, dict};
 
 use crate::crypto::{SealKey, nonce};
@@ -118,9 +119,9 @@ impl<'a> SignIn<'a> {
     fn refusal(&self, verdict: &Value) -> Error {
         let (master, id) = (self.master, self.config.id());
         let (key, hash) = (&self.keys.public, self.config.text("hash_type"));
-        let finger = match (key.fingerprint(&hash), key.whole_fingerprint(&hash)) {
-            (Ok(usual), Ok(whole)) => format!("{usual} (to Salt 3008's salt-key, {whole})"),
-            (Err(error), _) | (_, Err(error)) => return Error::local(error),
+        let finger = match key.fingerprints(Fingerprint::OfMinion, &hash) {
+            Ok(both) => both,
+            Err(error) => return Error::local(error),
         };
         match verdict {
             Value::Bool(true) => Error::Pending(format!(
@@ -141,7 +142,7 @@ impl<'a> SignIn<'a> {
 
     /// A refusal that anyone could have written must not stop the daemon.
     fn stranger(&self, known: &MasterKey) -> Error {
-        let finger = known.pem.fingerprint(&self.config.text("hash_type"));
+        let finger = known.fingerprints(self.config);
         Error::Untrusted(format!(
             "The master {} has not accepted this minion, and does not sign with the key that this \
              minion trusts, {}. If the master's key was changed on purpose, remove {}",

@@ -29,7 +29,7 @@ use crate::remote::Remote;
 const HOST_MEMORY: u64 = 64 << 20;
 
 /// That limit, where the policy sets no `memory`.
-const USUAL_MEMORY: u64 = 512 << 20;
+const USUAL_MEMORY: u64 = 256 << 20;
 
 /// The processor time of a tenant's job whose policy sets no `time`.
 const USUAL_TIME: Duration = Duration::from_secs(600);
@@ -193,6 +193,9 @@ fn take_stdout() -> io::Result<File> {
 }
 
 /// Bounds what the sandbox cannot: a tenant's templates, which run in the host.
+///
+/// Root's jobs get none of this. They may run any program anyway, and one that is ended halfway leaves
+/// the machine half changed.
 fn confine(limits: &Limits) -> Result<()> {
     let memory = HOST_MEMORY.saturating_add(limits.memory.unwrap_or(USUAL_MEMORY));
     process::limit_memory(memory).map_err(Error::local)?;

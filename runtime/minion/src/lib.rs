@@ -36,7 +36,7 @@ pub use job::new_jid;
 pub use master::Master;
 pub use minion::Minion;
 pub use native::{refresh_stamp, schedule};
-pub use pem::PublicPem;
+pub use pem::{Fingerprint, PublicPem};
 pub use registry::{ModuleError, ModuleFile};
 pub use request::{Request, Return, outputter};
 pub use running::RunningJob;

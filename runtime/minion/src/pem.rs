@@ -11,6 +11,17 @@ pub struct PublicPem {
     lines: Vec<String>,
 }
 
+/// What a fingerprint is the digest of. Releases of `salt-key` differ.
+#[derive(Clone, Copy, Debug)]
+pub enum Fingerprint {
+    /// The lines between the first and the last: `salt-key` before 3008, and Salt's own `key.finger`.
+    Inner,
+    /// All of the text: `salt-key -f` of 3008, for a minion's key.
+    OfMinion,
+    /// All of it, and a final newline: `salt-key -F` of 3008, for the master's own key.
+    OfMaster,
+}
+
 impl PublicPem {
     /// From the bytes of a file or a message. It does not check that they are a key.
     pub fn new(bytes: &[u8]) -> Self {
@@ -27,24 +38,28 @@ impl PublicPem {
         self.lines.join("\n")
     }
 
-    /// Salt's `key.finger`, under the option `hash_type`. Up to Salt 3007, `salt-key` prints the same.
-    pub fn fingerprint(&self, hash_type: &str) -> Result<String> {
+    /// Its fingerprint, under the option `hash_type`.
+    pub fn fingerprint(&self, form: Fingerprint, hash_type: &str) -> Result<String> {
         let inner = self.lines.get(1..self.lines.len().saturating_sub(1));
-        digest(&(inner.unwrap_or_default().join("\n") + "\n"), hash_type)
+        let text = match form {
+            Fingerprint::Inner => inner.unwrap_or_default().join("\n") + "\n",
+            Fingerprint::OfMinion => self.text(),
+            Fingerprint::OfMaster => self.text() + "\n",
+        };
+        digest(&text, hash_type)
     }
 
-    /// What the `salt-key` of Salt 3008 prints for a minion's key: it hashes all of the text.
-    pub fn whole_fingerprint(&self, hash_type: &str) -> Result<String> {
-        digest(&self.text(), hash_type)
+    /// For a message: its fingerprint in `form`, and the one that an older `salt-key` prints.
+    pub fn fingerprints(&self, form: Fingerprint, hash_type: &str) -> Result<String> {
+        let new = self.fingerprint(form, hash_type)?;
+        let old = self.fingerprint(Fingerprint::Inner, hash_type)?;
+        Ok(format!("{new} (before Salt 3008, {old})"))
     }
 
-    /// Whether any release's `salt-key` prints `wanted` for it. A master's own key has a final newline.
+    /// Whether any release's `salt-key` prints `wanted` for it.
     pub fn has_fingerprint(&self, hash_type: &str, wanted: &str) -> bool {
-        let forms = [
-            self.fingerprint(hash_type),
-            self.whole_fingerprint(hash_type),
-            digest(&(self.text() + "\n"), hash_type),
-        ];
+        use Fingerprint::{Inner, OfMaster, OfMinion};
+        let forms = [Inner, OfMinion, OfMaster].map(|form| self.fingerprint(form, hash_type));
         forms.iter().flatten().any(|form| form == wanted)
     }
 }

@@ -24,6 +24,9 @@ use crate::transport::Connection;
 /// The least time between two sign-ins that publications cause.
 const SIGN_IN_GAP: Duration = Duration::from_secs(2);
 
+/// How often to look for the preferred master, if no option says.
+const FAILBACK: Duration = Duration::from_secs(60);
+
 /// A master, and what the daemon keeps for it. A masterless daemon has one link, with no client.
 pub(super) struct Link {
     pub(super) client: Option<Client>,
@@ -217,7 +220,8 @@ impl Attendance<'_> {
         let alive = config.seconds("master_alive_interval");
         let mut probe = Every::after(alive);
         let failback = config.seconds("master_failback_interval").or(alive);
-        let mut failback = Every::after(failback.filter(|_| config.flag("master_failback")));
+        let failback = failback.unwrap_or(FAILBACK);
+        let mut failback = Every::after(config.flag("master_failback").then_some(failback));
         loop {
             sleep(TICK).await;
             if probe.is_due() {

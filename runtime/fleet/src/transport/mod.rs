@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 
-/// The largest message.
+/// The largest message, unless `master_message` is set.
 const MAX_BYTES: usize = 128 << 20;
 
 /// The most values in a message before it is unsealed. An envelope has about a dozen.
@@ -52,13 +52,14 @@ pub(crate) fn check(config: &Config) -> Result<()> {
 
 impl Connection {
     pub(crate) async fn open(config: &Config, address: &Address, role: Role) -> Result<Self> {
+        let most = config.limits().master_message.unwrap_or(MAX_BYTES);
         within(DIAL_TIME, async {
             let stream = TcpStream::connect((&*address.host, address.port)).await?;
             stream.set_nodelay(true)?;
             keep_alive(config, &stream).map_err(std::io::Error::from)?;
             Ok(match &*config.text("transport") {
-                "tcp" => Self::Tcp(tcp::Socket::new(stream)),
-                _ => Self::ZeroMq(zmtp::Socket::greet(stream, role).await?),
+                "tcp" => Self::Tcp(tcp::Socket::new(stream, most)),
+                _ => Self::ZeroMq(zmtp::Socket::greet(stream, role, most).await?),
             })
         })
         .await
@@ -110,8 +111,10 @@ pub(crate) async fn within<T>(time: Duration, work: impl Future<Output = Result<
     tokio::time::timeout(time, work).await.map_err(late)?
 }
 
-fn oversized() -> Error {
-    Error::Invalid(format!("a message has more than {} MiB", MAX_BYTES >> 20))
+fn oversized(most: usize) -> Error {
+    Error::Invalid(format!(
+        "a message has more than {most} bytes. To allow it, raise saltern_limits.master_message"
+    ))
 }
 
 fn keep_alive(config: &Config, stream: &TcpStream) -> rustix::io::Result<()> {

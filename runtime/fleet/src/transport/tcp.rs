@@ -7,20 +7,23 @@ use saltern_value::{Value, dict};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::{MAX_BYTES, MAX_VALUES, oversized};
+use super::{MAX_VALUES, oversized};
 use crate::crypto::nonce;
 use crate::error::Result;
 
 pub(crate) struct Socket {
     stream: TcpStream,
     unread: Vec<u8>,
+    /// The bytes that a message may have.
+    most: usize,
 }
 
 impl Socket {
-    pub(super) fn new(stream: TcpStream) -> Self {
+    pub(super) fn new(stream: TcpStream, most: usize) -> Self {
         Self {
             stream,
             unread: Vec::new(),
+            most,
         }
     }
 
@@ -33,14 +36,14 @@ impl Socket {
     /// The next body. Only one request is open at a time, so its head says nothing new.
     pub(super) async fn receive(&mut self) -> Result<Value> {
         loop {
-            if let Some((frame, length)) = msgpack::decode_prefix_within(&self.unread, MAX_VALUES)?
-            {
+            let allowed = &self.unread[..self.unread.len().min(self.most)];
+            if let Some((frame, length)) = msgpack::decode_prefix_within(allowed, MAX_VALUES)? {
                 // A new buffer, so that one large message does not leave its room behind.
                 self.unread = self.unread.split_off(length);
                 return Ok(frame.get("body").unwrap_or_default());
             }
-            if self.unread.len() > MAX_BYTES {
-                return Err(oversized());
+            if self.unread.len() >= self.most {
+                return Err(oversized(self.most));
             }
             self.unread.reserve(4096);
             if self.stream.read_buf(&mut self.unread).await? == 0 {

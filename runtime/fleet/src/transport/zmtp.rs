@@ -6,30 +6,35 @@
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::{MAX_BYTES, Role, oversized};
+use super::{Role, oversized};
 use crate::error::{Error, Result};
 
 const MORE: u8 = 1;
 const LONG: u8 = 2;
 const COMMAND: u8 = 4;
 
-pub(crate) struct Socket<S = TcpStream>(BufReader<S>);
+pub(crate) struct Socket<S = TcpStream> {
+    stream: BufReader<S>,
+    /// The bytes that a frame may have.
+    most: usize,
+}
 
 impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
     /// Shakes hands, with the NULL mechanism.
-    pub(super) async fn greet(stream: S, role: Role) -> Result<Self> {
-        let mut socket = Self(BufReader::new(stream));
+    pub(super) async fn greet(stream: S, role: Role, most: usize) -> Result<Self> {
+        let stream = BufReader::new(stream);
+        let mut socket = Self { stream, most };
         let mut greeting = [0; 64];
         greeting[0] = 0xff;
         greeting[9..16].copy_from_slice(b"\x7f\x03\x00NULL");
-        socket.0.write_all(&greeting).await?;
+        socket.stream.write_all(&greeting).await?;
 
         let foreign =
             || Error::invalid("it does not speak ZeroMQ. Check `transport` and `master_port`");
-        if socket.0.read_u8().await? != 0xff {
+        if socket.stream.read_u8().await? != 0xff {
             return Err(foreign());
         }
-        socket.0.read_exact(&mut greeting[1..]).await?;
+        socket.stream.read_exact(&mut greeting[1..]).await?;
         if greeting[10] < 3 || greeting[12..17] != *b"NULL\0" {
             return Err(foreign());
         }
@@ -37,7 +42,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
             Role::Requests => b"\x05READY\x0bSocket-Type\0\0\0\x06DEALER",
             Role::Publications => b"\x05READY\x0bSocket-Type\0\0\0\x03SUB",
         };
-        socket.0.write_all(&frame(COMMAND, ready)).await?;
+        socket.stream.write_all(&frame(COMMAND, ready)).await?;
         match socket.read_frame().await? {
             (flags, body) if flags & COMMAND != 0 && body.starts_with(b"\x05READY") => Ok(socket),
             _ => Err(foreign()),
@@ -53,7 +58,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
         for (index, part) in parts.iter().enumerate() {
             message.extend(frame(if index + 1 < parts.len() { MORE } else { 0 }, part));
         }
-        Ok(self.0.write_all(&message).await?)
+        Ok(self.stream.write_all(&message).await?)
     }
 
     /// The last part of the next message: those before it are a topic or a delimiter.
@@ -68,23 +73,28 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
                 && let Some([_, _, context @ ..]) = body.strip_prefix(b"\x04PING")
             {
                 let pong = [b"\x04PONG", context].concat();
-                self.0.write_all(&frame(COMMAND, &pong)).await?;
+                self.stream.write_all(&frame(COMMAND, &pong)).await?;
             }
         }
     }
 
     /// Allocates for what arrives, not for the length that is claimed.
     async fn read_frame(&mut self) -> Result<(u8, Vec<u8>)> {
-        let flags = self.0.read_u8().await?;
+        let flags = self.stream.read_u8().await?;
         let length = match flags & LONG {
-            0 => self.0.read_u8().await?.into(),
-            _ => self.0.read_u64().await?,
+            0 => self.stream.read_u8().await?.into(),
+            _ => self.stream.read_u64().await?,
         };
-        if length > MAX_BYTES as u64 {
-            return Err(oversized());
+        if length > self.most as u64 {
+            return Err(oversized(self.most));
         }
         let mut body = Vec::new();
-        if (&mut self.0).take(length).read_to_end(&mut body).await? as u64 != length {
+        if (&mut self.stream)
+            .take(length)
+            .read_to_end(&mut body)
+            .await? as u64
+            != length
+        {
             return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
         }
         Ok((flags, body))
@@ -108,14 +118,17 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn heartbeats_are_answered_and_a_huge_frame_is_refused() {
+    async fn heartbeats_are_answered_and_a_frame_over_the_limit_is_refused() {
         let (ours, mut theirs) = tokio::io::duplex(4096);
-        let mut socket = Socket(BufReader::new(ours));
+        let mut socket = Socket {
+            stream: BufReader::new(ours),
+            most: 300,
+        };
         let stream = [
             frame(COMMAND, b"\x04PING\0\x64hi"),
             frame(MORE, b"topic"),
             frame(0, &[7; 300]),
-            vec![LONG, 0xff, 0, 0, 0, 0, 0, 0, 0],
+            frame(0, &[7; 301]),
         ];
         theirs.write_all(&stream.concat()).await.unwrap();
         assert_eq!(socket.receive().await.unwrap(), [7; 300]);

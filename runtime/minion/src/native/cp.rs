@@ -6,7 +6,7 @@ use std::path::Path;
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, hashutil, listed, lookup, salt_cp};
+use super::{Args, Native, hashutil, listed, lookup, push, salt_cp};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::Sources;
@@ -91,6 +91,11 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "stat_file(path, saltenv=, octal=)",
         "A source's mode.",
         stat_file,
+    ),
+    listed(
+        "push(path, keep_symlinks=, upload_path=, remove_source=)",
+        "Sends a file to the master's cache, if the master has file_recv.",
+        push::push,
     ),
     listed(
         "recv(files, dest)",

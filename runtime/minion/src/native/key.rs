@@ -5,25 +5,25 @@ use std::io::ErrorKind;
 use saltern_value::Value;
 
 use super::{Args, Native, lookup};
-use crate::PublicPem;
 use crate::caller::Caller;
 use crate::error::Result;
 use crate::files::cache::cannot;
+use crate::{Fingerprint, PublicPem};
 
 pub(super) static FUNCTIONS: &[Native] = &[
     lookup(
         "finger(hash_type=, whole=)",
-        "The fingerprint of this minion's key, as `salt-key -f` prints it. For Salt 3008's salt-key, pass whole=True.",
-        |caller, args| finger(caller, args, "minion.pub"),
+        "The fingerprint of this minion's key, as `salt-key -f` of Salt 3008 prints it. For an older salt-key, pass whole=False.",
+        |caller, args| finger(caller, args, "minion.pub", Fingerprint::OfMinion),
     ),
     lookup(
-        "finger_master(hash_type=)",
-        "The fingerprint of the master's key that this minion trusts.",
-        |caller, args| finger(caller, args, "minion_master.pub"),
+        "finger_master(hash_type=, whole=)",
+        "The same for the master's key that this minion trusts, and `salt-key -F`.",
+        |caller, args| finger(caller, args, "minion_master.pub", Fingerprint::OfMaster),
     ),
 ];
 
-fn finger(caller: &Caller, args: &Args, name: &str) -> Result<Value> {
+fn finger(caller: &Caller, args: &Args, name: &str, whole: Fingerprint) -> Result<Value> {
     let path = caller.job.config.pki_dir().join(name);
     let hash_type = args
         .get("hash_type")
@@ -34,9 +34,9 @@ fn finger(caller: &Caller, args: &Args, name: &str) -> Result<Value> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok("".into()),
         Err(error) => return Err(cannot("read", &path, error)),
     };
-    let finger = match args.flag("whole", false) {
-        true => key.whole_fingerprint(&hash_type)?,
-        false => key.fingerprint(&hash_type)?,
+    let form = match args.flag("whole", true) {
+        true => whole,
+        false => Fingerprint::Inner,
     };
-    Ok(finger.into())
+    Ok(key.fingerprint(form, &hash_type)?.into())
 }

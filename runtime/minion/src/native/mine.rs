@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 
 use saltern_formats::msgpack;
-use saltern_policy::{Capability, Request};
+use saltern_policy::{Capability, FunctionKind, Request};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
 
@@ -21,14 +21,19 @@ pub(super) static FUNCTIONS: &[Native] = &[
         get,
     ),
     listed(
-        "send(name, *args, **kwargs)",
-        "Runs a function, and puts its result in the mine.",
+        "send(name=, *args, func=, **kwargs)",
+        "Runs a function, and puts its result in the mine. `func` is the older word for `name`.",
         send,
     ),
     listed(
         "update(clear=, mine_functions=)",
         "Runs mine_functions, and puts their results in the mine.",
         update,
+    ),
+    lookup(
+        "valid()",
+        "The entries of mine_functions whose function exists.",
+        valid,
     ),
     listed("delete(fun)", "Takes one result out of the mine.", delete),
     listed("flush()", "Empties the mine.", |caller, _| {
@@ -189,52 +194,83 @@ fn run(caller: &Caller, name: &Value, args: &[Value], kwargs: &Dict) -> Result<V
 }
 
 fn send(caller: &Caller, args: &Args) -> Result<Value> {
-    let name = args.value("name");
-    let result = run(
-        caller,
-        &name,
-        &args.items("args"),
-        &args.dict("kwargs")?.unwrap_or_default(),
-    )?;
+    let kwargs = args.dict("kwargs")?.unwrap_or_default().copy();
+    let name = match (args.get("name"), args.get("func")) {
+        // Beside a name, it is an argument of the function.
+        (Some(name), Some(func)) => {
+            kwargs.insert("func", func);
+            name
+        }
+        (Some(name), None) | (None, Some(name)) => name,
+        (None, None) => {
+            return Err(Error::Arguments(
+                "mine.send is missing the required argument 'name', which is m_name in module.run"
+                    .into(),
+            ));
+        }
+    };
+    let result = run(caller, &name, &args.items("args"), &kwargs)?;
     store(caller, &dict! { name => result }, false)
 }
 
+/// The option `mine_functions`, with the pillar's.
+fn configured(caller: &Caller) -> Result<Value> {
+    let arguments = ["mine_functions".into(), Dict::new().into()];
+    caller.execute("config.merge", &arguments, &Dict::new())
+}
+
+/// Definitions by name, if there are any. A list has only names.
+fn definitions(functions: Value) -> Option<Dict> {
+    match functions {
+        Value::Dict(functions) if !functions.is_empty() => Some(functions),
+        Value::List(names) => Some(names.iter().map(|name| (name, Value::None)).collect()),
+        _ => None,
+    }
+}
+
+/// The positional and the named arguments in a definition.
+fn arguments(definition: &Value) -> (Vec<Value>, Dict) {
+    let alone = || Vec::from_iter(definition.as_dict().cloned().map(Value::from));
+    let parts = definition.items().unwrap_or_else(alone);
+    let (named, positional): (Vec<_>, Vec<_>) =
+        parts.into_iter().partition(|part| part.as_dict().is_some());
+    let named = named.iter().filter_map(Value::as_dict).flat_map(Dict::iter);
+    (positional, named.collect())
+}
+
 fn update(caller: &Caller, args: &Args) -> Result<Value> {
-    let functions = match args.get("mine_functions").filter(Value::is_true) {
-        Some(given) => given,
-        None => caller.execute(
-            "config.merge",
-            &["mine_functions".into(), Dict::new().into()],
-            &Dict::new(),
-        )?,
-    };
-    let functions = match functions {
-        Value::Dict(functions) if !functions.is_empty() => functions,
-        Value::List(names) => names.iter().map(|name| (name, Value::None)).collect(),
-        _ => return Ok(Value::None),
+    let given = args.get("mine_functions").filter(Value::is_true);
+    let Some(functions) = definitions(given.map_or_else(|| configured(caller), Ok)?) else {
+        return Ok(Value::None);
     };
     let results = Dict::new();
     for (name, definition) in functions.iter() {
-        let parts = definition.items().unwrap_or_else(|| {
-            definition
-                .as_dict()
-                .cloned()
-                .map(Value::from)
-                .into_iter()
-                .collect()
-        });
-        let (named, positional): (Vec<_>, Vec<_>) =
-            parts.into_iter().partition(|part| part.as_dict().is_some());
-        let kwargs = named
-            .iter()
-            .filter_map(Value::as_dict)
-            .flat_map(Dict::iter)
-            .collect();
+        let (positional, named) = arguments(&definition);
         // One function's failure does not keep the others out of the mine.
-        match run(caller, &name, &positional, &kwargs) {
+        match run(caller, &name, &positional, &named) {
             Ok(result) => drop(results.insert(name, result)),
             Err(error) => tracing::error!("mine_functions: {name}: {error}"),
         }
     }
     store(caller, &results, args.flag("clear", false))
+}
+
+fn valid(caller: &Caller, _: &Args) -> Result<Value> {
+    let Some(functions) = definitions(configured(caller)?) else {
+        return Ok(Value::None);
+    };
+    let entry = |(name, definition): (Value, Value)| {
+        let (mut all, named) = arguments(&definition);
+        let function = named.remove("mine_function");
+        let wanted = function.as_ref().unwrap_or(&name).to_str();
+        caller.registry().get(FunctionKind::Execution, &wanted)?;
+        let Some(function) = function else {
+            return Some((name, definition));
+        };
+        named.remove("allow_tgt");
+        named.remove("allow_tgt_type");
+        all.extend(named.iter().map(|(key, it)| dict! { key => it }.into()));
+        Some((name, dict! { function => all }.into()))
+    };
+    Ok(functions.iter().filter_map(entry).collect::<Dict>().into())
 }

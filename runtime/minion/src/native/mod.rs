@@ -20,6 +20,7 @@ mod module;
 mod network;
 mod pillar;
 pub(crate) mod publish;
+mod push;
 mod salt_cp;
 mod saltutil;
 mod schedule;

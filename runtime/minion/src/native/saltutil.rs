@@ -104,10 +104,15 @@ fn signal(caller: &Caller, args: &Args, signal: Signal) -> Result<Value> {
     Ok(said.unwrap_or_default().into())
 }
 
-fn refresh(caller: &Caller, args: &Args) -> Result<Value> {
+/// Has this job and the daemon read their grains and pillar again.
+pub(super) fn reload(caller: &Caller) -> Result<()> {
     caller.job.reload_grains();
     caller.pillar.reload(&caller.job);
-    tell_daemon(caller)?;
+    tell_daemon(caller)
+}
+
+fn refresh(caller: &Caller, args: &Args) -> Result<Value> {
+    reload(caller)?;
     // Fetching it also tells the master, whose idea of this minion decides whom `salt` waits for.
     Ok((!args.flag("wait", false) || !caller.pillar().contains("_errors")).into())
 }

@@ -44,7 +44,7 @@ macro_rules! functions {
             $(listed(
                 concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
                 concat!("As saltutil.sync_all, for _", $kind, " alone."),
-                |caller, args| Syncing::asked(caller, args)?.kind($kind),
+                |caller, args| sync_one(caller, args, $kind),
             ),)*
         ]
     };
@@ -86,7 +86,17 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
     for kind in LOADED.iter().chain(&UNLOADED).chain(local) {
         synced.insert(*kind, syncing.kind(kind)?);
     }
+    syncing.refresh()?;
     Ok(synced.into())
+}
+
+fn sync_one(caller: &Caller, args: &Args, kind: &str) -> Result<Value> {
+    let syncing = Syncing::asked(caller, args)?;
+    let changed = syncing.kind(kind)?;
+    if matches!(kind, "grains" | "pillar") {
+        syncing.refresh()?;
+    }
+    Ok(changed)
 }
 
 fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
@@ -136,6 +146,14 @@ impl<'a> Syncing<'a> {
             args,
             environments,
         })
+    }
+
+    /// Renews the grains and the pillar, unless told not to.
+    fn refresh(&self) -> Result<()> {
+        match self.args.flag("refresh", true) {
+            true => super::saltutil::reload(self.caller),
+            false => Ok(()),
+        }
     }
 
     /// Brings one kind up to date, and names the modules that are new or changed.

@@ -1,0 +1,65 @@
+//! `cp.push`: sending a file to the master.
+
+use std::path::{Component, Path};
+
+use saltern_machine::file::{self, Kind};
+use saltern_policy::{Capability, Request};
+use saltern_value::{Value, dict};
+
+use super::Args;
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+
+/// How much one request carries.
+const CHUNK: u64 = 256 << 10;
+
+pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
+    let (call, asked) = (&caller.call, file::path_from_text(&args.text("path", "")));
+    let refuse = |why: &str| Error::Failed(format!("Cannot push {}: {why}", asked.display()));
+    let master = caller.job.master.as_deref();
+    let master = master.ok_or_else(|| refuse("this job has no master"))?;
+    call.refuse_in_test(&Request::name(Capability::Call, "cp.push"))?;
+    if !asked.is_absolute() {
+        return Err(refuse("give an absolute path"));
+    }
+    if file::stat(call, &asked, true)?.is_none_or(|found| found.kind != Kind::File) {
+        return Err(refuse("it is not a regular file"));
+    }
+    let path = match args.flag("keep_symlinks", false) {
+        true => asked.clone(),
+        false => file::resolve(call, &asked)?,
+    };
+    let upload = args.get("upload_path").filter(Value::is_true);
+    let upload = upload.map_or_else(|| path.clone(), |it| file::path_from_text(&it.to_str()));
+    let parts = parts(&upload).ok_or_else(|| refuse("its path at the master may not hold `..`"))?;
+
+    let content = file::open(call, &path)?;
+    // An empty file takes one request too.
+    for start in (0..content.size().max(1)).step_by(CHUNK as usize) {
+        let load = dict! {
+            "path" => parts.clone(),
+            "size" => content.size(),
+            "loc" => start,
+            "data" => &content.read(call, start, CHUNK)?[..],
+        };
+        if !(caller.waiting(|| master.request("_file_recv", load))?).is_true() {
+            return Err(refuse(
+                "the master refused it. Check its file_recv and file_recv_max_size",
+            ));
+        }
+    }
+    if args.flag("remove_source", false) {
+        file::remove(call, &path)?;
+    }
+    Ok(true.into())
+}
+
+/// The names along a path, unless it climbs.
+fn parts(path: &Path) -> Option<Vec<String>> {
+    let named = |part: &Component| !matches!(part, Component::RootDir | Component::CurDir);
+    let name = |part| match part {
+        Component::Normal(name) => Some(file::path_to_text(name.as_ref())),
+        _ => None,
+    };
+    path.components().filter(named).map(name).collect()
+}

@@ -6,12 +6,14 @@ import contextlib
 import getpass
 import json
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -190,6 +192,28 @@ class Minion(Daemon):
 
     def policy(self, policy: object) -> None:
         write(self.conf / "policy.d/test.yaml", policy)
+
+
+class Tap:
+    """Stands before a master's publish port, for one minion. It records what passes, and can add to it."""
+
+    def __init__(self, master: Master) -> None:
+        self.server = socket.create_server((LOOPBACK, 0))
+        self.port = self.server.getsockname()[1]
+        self.heard = bytearray()
+        threading.Thread(target=self.relay, args=[master.options["publish_port"]], daemon=True).start()
+
+    def relay(self, port: int) -> None:
+        self.minion = self.server.accept()[0]
+        master = socket.create_connection((LOOPBACK, port))
+        with contextlib.suppress(OSError):
+            while True:
+                source = select.select([master, self.minion], [], [])[0][0]
+                if not (data := source.recv(1 << 16)):
+                    return
+                if source is master:
+                    self.heard += data
+                (self.minion if source is master else master).sendall(data)
 
 
 class Rig:

@@ -5,7 +5,9 @@ A master takes seconds to start, so each scenario puts many checks to one.
 
 from __future__ import annotations
 
+import base64
 import getpass
+import hashlib
 import json
 import os
 import shutil
@@ -15,6 +17,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rig import (
@@ -24,6 +27,7 @@ from rig import (
     Master,
     Minion,
     Rig,
+    Tap,
     free_port,
     holds,
     rig,
@@ -58,9 +62,7 @@ def acceptance(master: Master, web: Minion, db: Minion) -> None:
         minion.says("has not accepted this minion's key yet")
     finger = web.call("--local", "key.finger")
     holds(web.output(), finger)
-    printed = master.run("salt-key", "-f", web.id)["minions_pre"][web.id]
-    holds(web.output(), printed)
-    same(web.call("--local", "key.finger", "whole=True"), printed)
+    same(master.run("salt-key", "-f", web.id)["minions_pre"][web.id], finger)
     holds(web.call("test.ping"), "salt-key -a web01")
 
     def are_accepted() -> bool:
@@ -103,7 +105,8 @@ def arguments(master: Master, web: Minion) -> None:
     assert "__pub_id" not in named, named
     same(answer["cmd.run"], "b")
     holds(answer["no.such"], "is not available")
-    same(len(answer["key.finger_master"]), 95)
+    printed = next(finger for name, finger in master.run("salt-key", "-F")["local"].items() if name.endswith(".pub"))
+    same(answer["key.finger_master"], printed)
 
 
 def pillar(master: Master, web: Minion) -> None:
@@ -125,12 +128,44 @@ def files(master: Master, web: Minion) -> None:
     succeeded(web.call("state.single", "file.managed", f"{web.root}/large", "source=salt://large"))
     assert (web.root / "large").read_bytes() == large
     same(web.call("cp.get_file_str", "salt://missing"), False)
+    write(master.folder / "dev/top.sls", "dev: {}")
+    same(web.call("cp.get_file_str", "salt://top.sls", "saltenv=dev"), "dev: {}")
+    same(web.call("cp.get_file_str", "salt://top.sls"), (master.states / "top.sls").read_text())
 
     master.run("salt-cp", web.id, master.states / "top.sls", web.root)
     same((web.root / "top.sls").read_text(), (master.states / "top.sls").read_text())
     (master.folder / "chunks").write_bytes(large[:100_000])
     master.run("salt-cp", "--chunked", web.id, master.folder / "chunks", web.root / "new/chunks")
     assert (web.root / "new/chunks").read_bytes() == large[:100_000]
+
+    # A large file grows in place, until a key that spans two chunks makes it private.
+    def append(chunk: bytes) -> os.stat_result:
+        arguments = [f"chunk={base64.b64encode(chunk).decode()}", "append=True", "compressed=False"]
+        same(web.call("--local", "cp.recv_chunked", f"{web.root}/large", *arguments), True)
+        return (web.root / "large").stat()
+
+    key = b"\n" + (web.pki / "minion.pem").read_bytes()
+    (web.root / "large").chmod(0o644)
+    before, grown = (web.root / "large").stat(), append(key[:20])
+    same((grown.st_ino, grown.st_mode), (before.st_ino, before.st_mode))
+    same(append(key[20:]).st_mode & 0o007, 0)
+    assert (web.root / "large").read_bytes() == large + key
+
+
+def push(master: Master, web: Minion) -> None:
+    received = master.folder / "var/cache/salt/master/minions/web01/files"
+    for name, data in ("empty", b""), ("binary", os.urandom(600_000)):
+        (web.root / name).write_bytes(data)
+        same(web.call("cp.push", f"{web.root}/{name}", f"upload_path=/{name}", "remove_source=True"), True)
+        assert (received / name).read_bytes() == data
+        assert not (web.root / name).exists()
+    same(web.call("cp.push", f"{web.root}/motd"), True)
+    same((received / (web.root / "motd").relative_to("/")).read_text(), "hello, web01\n")
+    holds(web.call("cp.push", f"{web.root}/large"), "file_recv_max_size")
+    holds(web.call("cp.push", f"{web.root}/motd", "upload_path=../motd"), "may not hold `..`")
+    web.policy({"read": ["/nowhere"]})
+    holds(web.call("cp.push", f"{web.root}/motd"), "Denied by policy")
+    web.policy({})
 
 
 def services(master: Master, web: Minion, db: Minion) -> None:
@@ -141,6 +176,9 @@ def services(master: Master, web: Minion, db: Minion) -> None:
     assert key.splitlines()[2] not in leak, leak
     same(db.call("mine.send", "own", "mine_function=test.ping", "allow_tgt=db*"), True)
     same([minion.call("mine.get", "*", "own") for minion in (web, db)], [{}, {db.id: True}])
+    old_style = ["func=old", "kwargs={mine_function: test.echo, text: style}"]
+    succeeded(db.call("state.single", "module.run", "mine.send", *old_style))
+    same(web.call("mine.get", "*", "old"), {db.id: "style"})
     same(db.call("mine.delete", "own"), True)
     same(db.call("mine.get", "*", "own"), {})
 
@@ -162,7 +200,15 @@ def policy(master: Master, web: Minion) -> None:
     answer = master.salt(web.id, functions, ",", "id", ",", ",", ",", "site/forged")[web.id]
     holds(answer.pop("cmd.run"), "tenant shop")
     same(answer, {"test.ping": True, "pillar.items": {}, "cp.list_master": [], "event.send": False})
+
+    # A template that holds 200 MB is too much for a tenant, and not for root.
+    hoard = "{% set all = [] %}{% for n in range(20) %}{% do all.append('x' * 10000000) %}{% endfor %}"
+    write(master.states / "hoard.sls", hoard + "done: test.nop")
+    tenant = {"master_users": users, "functions": ["state.*", "test.*"], "file_roots": [str(master.states)]}
+    web.policy({"tenants": {"shop": tenant | {"limits": {"memory": "64MiB"}}}})
+    holds(master.salt(web.id, "state.apply", "hoard")[web.id], "reached a limit")
     web.policy({})
+    succeeded(master.salt(web.id, "state.apply", "hoard")[web.id])
 
 
 def long_jobs(master: Master, web: Minion, db: Minion) -> None:
@@ -204,14 +250,13 @@ def refusals(the: Rig, master: Master, web: Minion, db: Minion) -> None:
     trusted = web.call("--local", "key.finger_master")
     shutil.copy(db.pki / "minion.pub", db.pki / "minion_master.pub")
     refusal = db.call("test.ping")
-    for finger in trusted, db.call("--local", "key.finger"):
+    for finger in trusted, db.call("--local", "key.finger_master"):
         holds(refusal, finger)
     (db.pki / "minion_master.pub").unlink()
     write(db.conf / "minion.d/finger.conf", "master_finger: 'aa:bb'")
     holds(db.call("test.ping"), "master_finger is aa:bb")
     assert not (db.pki / "minion_master.pub").exists()
-    printed = next(finger for name, finger in master.run("salt-key", "-F")["local"].items() if name.endswith(".pub"))
-    for finger in trusted, printed:
+    for finger in trusted, web.call("--local", "key.finger_master", "whole=False"):
         write(db.conf / "minion.d/finger.conf", f"master_finger: '{finger}'")
         same(db.call("test.ping"), True)
 
@@ -230,6 +275,9 @@ def zeromq(the: Rig) -> None:
     master = the.master(
         auto_accept=False,
         loop_interval=1,
+        file_roots={"base": [the.folder / "master/states"], "dev": [the.folder / "master/dev"]},
+        file_recv=True,
+        file_recv_max_size=1,
         peer={".*": ["test.arg"]},
         nodegroups={"front": "G@roles:http"},
         reactor=[{"salt/minion/web01/start": reactor}, {"site/*": reactor}],
@@ -244,6 +292,7 @@ def zeromq(the: Rig) -> None:
     arguments(master, web)
     pillar(master, web)
     files(master, web)
+    push(master, web)
     services(master, web, db)
     policy(master, web)
     long_jobs(master, web, db)
@@ -269,6 +318,7 @@ def beside_python(the: Rig) -> None:
         return master.salt(minion.id, "state.apply", "leaf", f"pillar={given}")[minion.id]
 
     holds(asks(web, [ca], "db"), "minion not permitted")
+    holds(asks(web, [the.minion("late", master)], "web"), "Check that late is up")
     for minion, authorities in (web, [ca, python]), (python, [ca]):
         succeeded(asks(minion, authorities, "web"))
         for authority in authorities:
@@ -285,47 +335,120 @@ def beside_python(the: Rig) -> None:
     ping_and_highstate(master, python)
     same((master.pki / "minions/web02").read_bytes(), accepted)
     same(list(master.pki.glob("minions_*/*")), [])
+    same(python.call("key.finger"), master.run("salt-key", "-f", python.id)["minions"][python.id])
 
 
 def tcp(the: Rig) -> None:
-    """Also failover, from a master that is not there, and the other algorithms."""
-    master = the.master(transport="tcp", publish_signing_algorithm="PKCS1v15-SHA224")
+    """Also failover from a master that is not there, the other algorithms, autosign_grains and the size limit."""
+    write(the.folder / "master/autosign/ticket", "golden\n")
+    autosign: dict[str, Any] = {"auto_accept": False, "autosign_grains_dir": the.folder / "master/autosign"}
+    master = the.master(transport="tcp", publish_signing_algorithm="PKCS1v15-SHA224", **autosign)
     masters = [f"{LOOPBACK}:{port}" for port in (free_port(), master.port)]
     algorithms = {"encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"}
     web = the.minion("web01", master, master=masters, master_type="failover", **algorithms)
-    start(master, web)
+    db = the.minion("db01", master)
+    for minion, ticket in (web, "golden"), (db, "paper"):
+        write(minion.conf / "minion.d/ticket.conf", {"autosign_grains": ["ticket"]})
+        write(minion.conf / "grains", {"ticket": ticket})
+    start(master, web, db)
     web.is_up()
+    db.says("has not accepted this minion's key yet")
     ping_and_highstate(master, web)
 
+    write(master.states / "large", "x" * 200_000)
+    write(web.conf / "minion.d/limit.conf", {"saltern_limits": {"master_message": "128KiB"}})
+    holds(web.call("cp.get_file_str", "salt://large"), "raise saltern_limits.master_message")
+    write(web.conf / "minion.d/limit.conf", {"saltern_limits": {"master_message": "256KiB"}})
+    same(len(web.call("cp.get_file_str", "salt://large")), 200_000)
 
-def syndic(the: Rig) -> None:
-    """Also several masters: web02 hears each job from both, and runs it once.
 
-    The salt-syndic of 3008.4 hangs here while it sends its own start event, so these are 3006.
-    """
-    top = the.master("top", "salt3006", order_masters=True, syndic_wait=2)
-    lower = the.master("lower", "salt3006", syndic_master=LOOPBACK, syndic_master_port=top.port)
+def guest(the: Rig) -> None:
+    """A module comes from the master, and uses the fleet as far as the policy says. Also replay and forgery."""
+    master = the.master(peer={".*": ["test.echo"]}, reactor=[{"site/*": [str(the.folder / "master/reactor.sls")]}])
+    component = Path(os.environ["SALTERN_TEST_GUEST"]).read_bytes()
+    (master.states / "_states").mkdir()
+    (master.states / "_states/rogue.wasm").write_bytes(component)
+    tap = Tap(master)
+    web = the.minion("web01", master, publish_port=tap.port)
+    start(master, web)
+    web.is_up()
+
+    tap.heard.clear()
+    same(master.salt(web.id, "test.ping"), {web.id: True})
+    recorded = bytes(tap.heard)
+    forged = bytearray(recorded)
+    forged[forged.index(b"load") + 20] ^= 1
+    for message, complaint in ((recorded, "it replays number"), (forged, "its signature is not the master's")):
+        tap.minion.sendall(message)
+        web.says(complaint)
+    same(web.output().count("test.ping"), 1)
+
+    write(master.folder / "pillar/data.sls", {"greeting": "renewed"})
+    for refresh, changed, greeting in (["refresh=False"], ["states.rogue"], "hello"), ([], [], "renewed"):
+        same(master.salt(web.id, "saltutil.sync_all", *refresh)[web.id]["states"], changed)
+        same(master.salt(web.id, "pillar.get", "greeting", "unmask=True"), {web.id: greeting})
+
+    def follow(steps: str, *more: str) -> Any:
+        (state,) = web.call("state.single", "rogue.wide", "x", f"steps={steps}", "text=hi", *more).values()
+        return state["comment"]
+
+    holds(follow("mine-send note"), "Denied by policy")
+    digest = f"sha256:{hashlib.sha256(component).hexdigest()}"
+    grant = {"digest": digest, "mine": ["note"], "publish": ["test.echo"], "events": ["site/*"]}
+    web.policy({"modules": {"rogue": grant}})
+    same(follow("mine-send note; mine-get web* note"), '{"web01":"hi"}')
+    same(follow("publish web01 test.echo; event site/deployed"), '{"web01":"hi"}')
+    wait_for("the reactor", (master.folder / "reacted-to-deployed-of-web01").exists)
+    for steps in ("mine-get * other", "mine-send other", "publish * test.ping", "event other"):
+        holds(follow(steps), "Denied by policy")
+    for steps in "mine-send note", "publish * test.echo", "event site/deployed":
+        holds(follow(steps, "test=True"), "test=True")
+
+
+def through_syndic(the: Rig, release: str, transport: str) -> None:
+    """Also several masters: web02 hears each job from both and runs it once, and db01 fails back and over."""
+    top = the.master("top", release, transport=transport, order_masters=True, syndic_wait=2)
+    lower = the.master("lower", release, transport=transport, syndic_master=LOOPBACK, syndic_master_port=top.port)
     own = {"id": "syndic", "root_dir": lower.folder, "master": LOOPBACK, "enable_fqdns_grains": False}
     # Otherwise it would listen at the lower master's number.
-    own["publish_port"] = top.options["publish_port"]
+    own |= {"publish_port": top.options["publish_port"], "transport": transport}
     write(lower.conf / "minion", own | {"user": getpass.getuser(), "grains": {"root": lower.folder}})
     relay = Daemon(lower.folder, [lower.programs / "salt-syndic", "-l", "info"])
     the.daemons.append(relay)
-    top.start()
-    wait_for("the master's key", (top.pki / "master.pub").exists)
-    lower.pki.mkdir(parents=True)
-    for name in "master.pem", "master.pub":
-        shutil.copy(top.pki / name, lower.pki)
+    masters = [f"{LOOPBACK}:{master.port}" for master in (top, lower)]
     web = the.minion("web01", lower)
-    both = the.minion("web02", lower, master=[f"{LOOPBACK}:{master.port}" for master in (top, lower)])
-    start(lower, web, both)
+    both = the.minion("web02", lower, master=masters)
+    failback = {"master_type": "failover", "master_failback": True, "master_failback_interval": 1}
+    db = the.minion("db01", lower, master=masters, **failback)
+    start(lower, web, both, db)
     web.is_up()
+    db.says(f"Connected to the master {masters[1]}")
+    top.pki.mkdir(parents=True)
+    for name in "master.pem", "master.pub":
+        shutil.copy(lower.pki / name, top.pki)
+    top.start()
     both.is_up(2)
+    db.is_up(2)
+    holds(db.output(), f"Connected to the master {masters[0]}")
+    same(top.salt(db.id, "test.ping"), {db.id: True})
     relay.start()
     wait_for("the syndic", lambda: top.salt("-t", "5", web.id, "test.ping") == {web.id: True})
     ping_and_highstate(top, web)
     same(top.salt("web*", "test.echo", "once"), {web.id: "once", both.id: "once"})
     same(both.output().count("test.echo"), 1)
+    relay.stop()
+    top.stop()
+    db.says(f"Connected to the master {masters[1]}", 2)
+    same(lower.salt(db.id, "test.ping"), {db.id: True})
+
+
+def syndic(the: Rig) -> None:
+    """Over TCP: over ZeroMQ, the salt-syndic of 3008.4 stalls by itself."""
+    through_syndic(the, "salt3008", "tcp")
+
+
+def syndic3006(the: Rig) -> None:
+    through_syndic(the, "salt3006", "zeromq")
 
 
 def salt3006(the: Rig) -> None:
@@ -337,7 +460,7 @@ def salt3006(the: Rig) -> None:
     shutil.copy(master.pki / "master_sign.pub", web.pki)
     web.is_up()
     ping_and_highstate(master, web)
-    holds(master.run("salt-key", "-f", web.id), web.call("key.finger"))
+    holds(master.run("salt-key", "-f", web.id), web.call("key.finger", "whole=False"))
 
 
 def masterless(the: Rig) -> None:
@@ -374,18 +497,22 @@ def bad_input(the: Rig) -> None:
     answers = {
         "zeromq": [
             (b"HTTP/1.1 400 Bad Request\r\n", "does not speak ZeroMQ"),
-            (greeting + b"\x02" + b"\x7f" * 8, "more than 128 MiB"),
+            (greeting + b"\x02" + b"\x7f" * 8, "more than 8192 bytes"),
             (greeting + b"\x00\x02\xc1\xc1", "msgpack is not valid"),
             (greeting + b"\x00\x09\xa8bad load", "bad load"),
             (greeting + b"\x00\x0e\x82\xa4load\xa1\x01\xa3sig\xa1x", "another sign-in"),
         ],
-        "tcp": [(b"\xdd\xff\xff\xff\xff" + b"\xc0" * 5000, "too many values")],
+        "tcp": [
+            (b"\xdd\xff\xff\xff\xff" + b"\xc0" * 5000, "too many values"),
+            (b"\xc5\x20\x00" + bytes(8192), "more than 8192 bytes"),
+        ],
     }
     for transport, cases in answers.items():
         with socket.create_server((LOOPBACK, 0)) as server:
             server.settimeout(PATIENCE)
             port = server.getsockname()[1]
             web = the.minion(transport, None, master_port=port, transport=transport, acceptance_wait_time=0.1)
+            write(web.conf / "minion.d/limit.conf", {"saltern_limits": {"master_message": "8KiB"}})
             web.start()
             for answer, complaint in cases:
                 with server.accept()[0] as connection:
@@ -395,7 +522,7 @@ def bad_input(the: Rig) -> None:
             assert not (web.pki / "minion_master.pub").exists()
 
 
-SCENARIOS = [zeromq, beside_python, tcp, syndic, salt3006, masterless, bad_input]
+SCENARIOS = [zeromq, beside_python, tcp, guest, syndic, syndic3006, salt3006, masterless, bad_input]
 
 if __name__ == "__main__":
     started = time.monotonic()

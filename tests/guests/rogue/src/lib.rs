@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use saltern_sdk::content::{self, Algorithm};
 use saltern_sdk::file::{self, Attributes, WriteOptions};
+use saltern_sdk::fleet::{self, Target};
 use saltern_sdk::process::Command;
 use saltern_sdk::sources::{self, Template};
 use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result, Status};
@@ -58,6 +59,9 @@ fn narrow(args: Orders) -> Result<Outcome> {
     render(),
     state("*"),
     call("*"),
+    mine("*"),
+    publish("*"),
+    event("*"),
     DATA
 ))]
 fn wide(args: Orders) -> Result<Outcome> {
@@ -103,6 +107,16 @@ impl Orders {
                     bail!("{}", outcome.comment);
                 }
             }
+            ["mine-get", minions, name] => {
+                return Ok(json!(fleet::mine_get(&Target::glob(minions), name)?).to_string());
+            }
+            ["publish", minions, function] => {
+                let values =
+                    fleet::publish(&Target::glob(minions), function, &[json!(self.text)], 60)?;
+                return Ok(json!(values).to_string());
+            }
+            ["mine-send", name] => fleet::mine_send(name, &self.text)?,
+            ["event", tag] => drop(fleet::send_event(tag, json!({}))?),
             ["write", path] => file::write_bytes(path, &self.text)?,
             ["copy", from, to] => drop(file::write(
                 to,

@@ -65,13 +65,16 @@ impl Module {
                     doc: #doc,
                     functions: &[#(#descriptors),*],
                 };
+                const ROUTES: &'static [::saltern_sdk::__private::Route] =
+                    &[#((#descriptors.names, #descriptors.entry)),*];
             }
 
             #[cfg(target_arch = "wasm32")]
             const _: () = {
                 use ::saltern_sdk::__private::{Exports, bindings};
 
-                #[used]
+                // `#[used]` would put a second copy in the module's memory.
+                #[allow(dead_code)]
                 #[unsafe(link_section = "saltern:manifest")]
                 static MANIFEST: [u8; SalternModule::MODULE.manifest_len()] =
                     SalternModule::MODULE.manifest();

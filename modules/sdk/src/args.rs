@@ -73,7 +73,10 @@ macro_rules! choice {
 
 #[doc(hidden)]
 pub fn take<T: Arg>(arguments: &mut Map, name: &str) -> Result<T> {
-    match arguments.swap_remove(name).unwrap_or_default() {
+    let value = find(arguments, name)
+        .map(drop)
+        .and_then(|()| arguments.swap_remove(name));
+    match value.unwrap_or_default() {
         Value::Null if T::REQUIRED => Err(Error::Failed(format!("Argument '{name}' is required"))),
         value => T::from_value(value).context(format_args!("Argument '{name}'")),
     }
@@ -82,10 +85,19 @@ pub fn take<T: Arg>(arguments: &mut Map, name: &str) -> Result<T> {
 /// As in Python, an explicit `None` overrides the default, where the type has a meaning for it.
 #[doc(hidden)]
 pub fn take_or<T: Arg>(arguments: &mut Map, name: &str, default: &str) -> Result<T> {
-    match arguments.get(name) {
+    match find(arguments, name) {
         Some(value) if !(value.is_null() && T::REQUIRED) => take(arguments, name),
-        _ => T::from_value(from_json(default)?),
+        _ => T::from_value(match default {
+            "true" => Value::Bool(true),
+            json => from_json(json)?,
+        }),
     }
+}
+
+/// A call gives few of a function's parameters, so a walk costs less than hashing each one's name.
+fn find<'a>(arguments: &'a Map, name: &str) -> Option<&'a Value> {
+    let mut given = arguments.iter();
+    given.find_map(|(key, value)| (key == name).then_some(value))
 }
 
 pub(crate) fn expected(what: &str, found: &Value) -> Error {

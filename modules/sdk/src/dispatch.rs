@@ -2,7 +2,7 @@
 
 use crate::data::from_json;
 use crate::host::{log, types};
-use crate::manifest::{Module, is_qualified};
+use crate::manifest::Module;
 use crate::wit::exports::saltern::host::functions::Guest;
 use crate::{Error, Map, Outcome, Result};
 
@@ -17,22 +17,27 @@ pub enum Entry {
     State(Run<Outcome>, Option<Run<Outcome>>),
 }
 
+/// A function's names, and how to call it.
+pub type Route = (&'static [&'static str], Entry);
+
 /// Implemented by `module!`.
 #[doc(hidden)]
 pub trait Exports {
+    /// For the manifest. Only constants use it, so its texts take up none of an instance's memory.
     const MODULE: Module;
+    const ROUTES: &'static [Route];
 }
 
 impl<T: Exports> Guest for T {
     fn execute(function: String, arguments: String) -> Result<String> {
-        T::MODULE.run(&function, &arguments, |entry| match entry {
+        run::<T, _>(&function, &arguments, |entry| match entry {
             Entry::Execution(run) => Some(run),
             Entry::State(..) => None,
         })
     }
 
     fn apply(function: String, arguments: String) -> Result<types::Outcome> {
-        let outcome = T::MODULE.run(&function, &arguments, |entry| match entry {
+        let outcome = run::<T, _>(&function, &arguments, |entry| match entry {
             Entry::State(apply, _) => Some(apply),
             Entry::Execution(_) => None,
         });
@@ -40,7 +45,7 @@ impl<T: Exports> Guest for T {
     }
 
     fn react(function: String, arguments: String) -> Result<types::Outcome> {
-        let outcome = T::MODULE.run(&function, &arguments, |entry| match entry {
+        let outcome = run::<T, _>(&function, &arguments, |entry| match entry {
             Entry::State(_, react) => react,
             Entry::Execution(_) => None,
         });
@@ -48,23 +53,15 @@ impl<T: Exports> Guest for T {
     }
 }
 
-impl Module {
-    fn run<T>(&self, name: &str, arguments: &str, pick: fn(Entry) -> Option<Run<T>>) -> Result<T> {
-        std::panic::set_hook(Box::new(|panic| log::report_panic(&panic.to_string())));
-        let short = name
-            .strip_prefix(self.name)
-            .and_then(|rest| rest.strip_prefix('.'));
-        let is_it = |own: &&str| {
-            if is_qualified(own) {
-                *own == name
-            } else {
-                short == Some(own)
-            }
-        };
-        let run = (self.functions.iter())
-            .filter(|function| function.names.iter().any(is_it))
-            .find_map(|function| pick(function.entry))
-            .ok_or_else(|| Error::NotFound(format!("module {} has no {name}", self.name)))?;
-        run(&mut from_json(arguments)?)
-    }
+fn run<M: Exports, T>(name: &str, arguments: &str, pick: fn(Entry) -> Option<Run<T>>) -> Result<T> {
+    std::panic::set_hook(Box::new(|panic| log::report_panic(&panic.to_string())));
+    let module = const { M::MODULE.name };
+    let short = (name.strip_prefix(module)).and_then(|rest| rest.strip_prefix('.'));
+    // A function's own name is either full, or without the module's.
+    let is_it = |own: &&str| *own == name || short == Some(own);
+    let run = (M::ROUTES.iter())
+        .filter(|(names, _)| names.iter().any(is_it))
+        .find_map(|(_, entry)| pick(*entry))
+        .ok_or_else(|| Error::NotFound(format!("module {module} has no {name}")))?;
+    run(&mut from_json(arguments)?)
 }

@@ -37,6 +37,8 @@
 extern crate self as saltern_sdk;
 
 pub mod accounts;
+#[cfg(any(target_arch = "wasm32", test))]
+mod arena;
 mod args;
 pub mod content;
 pub mod context;
@@ -83,7 +85,7 @@ pub use {serde, serde_json};
 pub mod __private {
     pub use crate::args::{take, take_or};
     pub use crate::data::to_json;
-    pub use crate::dispatch::{Entry, Exports};
+    pub use crate::dispatch::{Entry, Exports, Route};
     pub use crate::manifest::{Function, Module, Piece};
 
     pub mod bindings {

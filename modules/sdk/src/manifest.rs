@@ -54,7 +54,7 @@ impl Module {
 }
 
 /// Whether a function's name has a module in front of it already.
-pub(crate) const fn is_qualified(name: &str) -> bool {
+const fn is_qualified(name: &str) -> bool {
     let mut rest = name.as_bytes();
     while let [first, others @ ..] = rest {
         if *first == b'.' {

@@ -6,8 +6,12 @@ use std::sync::Arc;
 use rustix::mm::{MprotectFlags, mprotect};
 use wasmtime::{Config, CustomCodeMemory, Enabled, PoolingAllocationConfig};
 
+use crate::spares;
+
 /// How many calls may be open at once, counting nested and `parallel` ones.
-const SLOTS: u32 = 256;
+const CALLS: u32 = 256;
+
+const SLOTS: u32 = CALLS + spares::MOST as u32;
 
 /// Runs code where it lies in the binary, so that only the pages in use are ever read.
 pub(crate) fn run_in_place(config: &mut Config) -> &mut Config {
@@ -25,7 +29,7 @@ pub(crate) fn pool(config: &mut Config) -> &mut Config {
         .total_tables(2 * SLOTS)
         .table_elements(2048)
         .total_stacks(0)
-        .max_unused_warm_slots(16)
+        .max_unused_warm_slots(spares::MOST as u32)
         .table_keep_resident(16 << 10)
         .linear_memory_keep_resident(1 << 20)
         .pagemap_scan(Enabled::Auto);

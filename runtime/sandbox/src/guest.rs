@@ -5,16 +5,21 @@ use std::sync::Arc;
 use saltern_formats::wire;
 use saltern_machine::Call;
 use saltern_value::{Dict, Value};
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::Store;
 
 use crate::bindings::ModulePre;
 use crate::bindings::exports::saltern::host::functions::Guest as Functions;
 use crate::bindings::wit::types;
-use crate::host::Host;
+use crate::host::{Host, Seat};
+use crate::instance::Instance;
+use crate::spares::Spares;
 use crate::{Budget, CallError, Outcome, Services};
 
 /// A module that is ready to be called.
-pub struct Guest(ModulePre<Host>);
+pub struct Guest {
+    linked: ModulePre<Seat>,
+    spares: Option<Spares>,
+}
 
 /// Everything that one call of a guest can reach.
 #[derive(Clone)]
@@ -30,8 +35,8 @@ pub struct Context {
 type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
 
 impl Guest {
-    pub(crate) fn new(linked: ModulePre<Host>) -> Self {
-        Self(linked)
+    pub(crate) fn new(linked: ModulePre<Seat>, spares: Option<Spares>) -> Self {
+        Self { linked, spares }
     }
 
     /// Runs an execution function. `arguments` are by parameter.
@@ -77,27 +82,25 @@ impl Guest {
             .map_err(|error| malformed(function, error))
     }
 
-    /// Makes an instance, calls it once, and drops it.
+    /// Calls a new instance once, and drops it.
     fn call<T>(
         &self,
         function: &str,
         arguments: &Dict,
         context: Context,
-        export: impl FnOnce(&Functions, &mut Store<Host>, &String) -> Reply<T>,
+        export: impl FnOnce(&Functions, &mut Store<Seat>, &String) -> Reply<T>,
     ) -> Result<T, CallError> {
         let transfer = context.budget.transfer();
-        let mut store = Store::new(self.0.engine(), Host::new(context));
-        store.limiter(|host| host);
-        store.set_hostcall_fuel(transfer);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            store.data().budget.time_left()?;
-            Ok(UpdateDeadline::Continue(1))
-        });
+        let spare = self.spares.as_ref().and_then(Spares::take);
+        let mut instance = spare.unwrap_or_else(|| Instance::new(&self.linked));
         let arguments = wire::encode(&arguments.clone().into());
-        let reply = (self.0.instantiate(&mut store))
-            .and_then(|instance| export(instance.saltern_host_functions(), &mut store, &arguments));
-        let host = store.data_mut();
+        let (reply, mut host) =
+            instance.serve(&self.linked, Host::new(context), |exports, store| {
+                export(exports, store, &arguments)
+            });
+        if let Some(spares) = &self.spares {
+            spares.discard(instance);
+        }
         match reply {
             Ok(Ok(value)) => Ok(value),
             // Only the host can say that something was denied.

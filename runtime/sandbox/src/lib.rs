@@ -13,9 +13,11 @@ mod error;
 mod guest;
 mod host;
 mod imports;
+mod instance;
 mod outcome;
 mod sandbox;
 mod services;
+mod spares;
 
 pub use budget::Budget;
 pub use compiler::compile_apart;

@@ -7,6 +7,8 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
 use crate::bindings::ModulePre;
+use crate::host::Seat;
+use crate::spares::{Busy, Spares};
 use crate::{Guest, embedded, host};
 
 /// How often running guests look at their clocks.
@@ -15,6 +17,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// Loads guests. One is enough for a process.
 pub struct Sandbox {
     engine: Engine,
+    busy: Busy,
 }
 
 /// Why a component cannot be used.
@@ -31,7 +34,7 @@ impl Sandbox {
     /// A sandbox for [`Self::load_embedded`], which confines guests alike and starts them sooner.
     pub fn for_embedded() -> Result<Self, LoadError> {
         let mut config = saltern_codegen::config();
-        let config = embedded::run_in_place(&mut config);
+        let config = embedded::run_in_place(config.enable_compiler(false));
         // The pool takes more address space than `ulimit -v` may allow.
         let pooled = Engine::new(embedded::pool(&mut config.clone()));
         Self::start(pooled.or_else(|_| Engine::new(config))?)
@@ -51,7 +54,10 @@ impl Sandbox {
             .name("epoch".into())
             .stack_size(64 << 10);
         thread.spawn(tick).map_err(wasmtime::Error::from)?;
-        Ok(Self { engine })
+        Ok(Self {
+            engine,
+            busy: Busy::default(),
+        })
     }
 
     /// The same number for two sandboxes only if each can run the other's native code.
@@ -72,10 +78,12 @@ impl Sandbox {
     #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
     pub unsafe fn load_precompiled(&self, code: &[u8]) -> Result<Guest, LoadError> {
         // SAFETY: the caller vouches for the bytes.
-        self.link(&unsafe { Component::deserialize(&self.engine, code) }?)
+        let component = unsafe { Component::deserialize(&self.engine, code) }?;
+        Ok(Guest::new(self.link(&component)?, None))
     }
 
-    /// Loads native code that is part of the binary, without copying it. It must start on a page.
+    /// Loads native code that is part of the binary, without copying it. It must start on a page,
+    /// and be built with the Rust SDK.
     ///
     /// # Safety
     ///
@@ -90,16 +98,17 @@ impl Sandbox {
             return Err(wasmtime::format_err!("its code does not start on a page").into());
         }
         // SAFETY: the caller vouches for the bytes, and they live, unchanged, as long as the process.
-        self.link(&unsafe { Component::deserialize_raw(&self.engine, code.into()) }?)
+        let component = unsafe { Component::deserialize_raw(&self.engine, code.into()) }?;
+        let linked = self.link(&component)?;
+        let spares = Spares::new(linked.clone(), self.busy.clone());
+        Ok(Guest::new(linked, Some(spares)))
     }
 
-    fn link(&self, component: &Component) -> Result<Guest, LoadError> {
+    fn link(&self, component: &Component) -> Result<ModulePre<Seat>, LoadError> {
         let mut linker = Linker::new(&self.engine);
         let kind = component.component_type();
         let imports: Vec<_> = kind.imports(&self.engine).map(|(name, _)| name).collect();
         host::link(&mut linker, &imports)?;
-        Ok(Guest::new(ModulePre::new(
-            linker.instantiate_pre(component)?,
-        )?))
+        Ok(ModulePre::new(linker.instantiate_pre(component)?)?)
     }
 }

@@ -21,7 +21,6 @@ mod context;
 mod fault;
 mod file;
 mod fleet;
-mod limiter;
 mod log;
 mod modules;
 mod pkg;
@@ -29,6 +28,7 @@ mod process;
 mod random;
 mod regex;
 mod run;
+mod seat;
 mod service;
 mod sources;
 mod wasi;
@@ -41,13 +41,14 @@ use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::WasiCtx;
 
 pub use self::fault::{Fault, Result};
+pub use self::seat::Seat;
 use crate::bindings::wit;
 use crate::{Budget, Context, Services};
 
 /// The most handles that an instance may hold at once.
 const MAX_HANDLES: usize = 10_000;
 
-/// What the host keeps for one instance.
+/// What the host keeps for one call.
 pub struct Host {
     call: Call,
     services: Arc<dyn Services>,
@@ -90,10 +91,10 @@ macro_rules! interfaces {
         pub(crate) const INTERFACES: &[&str] = &[$(stringify!($interface)),+];
 
         /// Links the interfaces among `imports`, and spares the time for the others.
-        pub(crate) fn link(linker: &mut Linker<Host>, imports: &[&str]) -> wasmtime::Result<()> {
+        pub(crate) fn link(linker: &mut Linker<Seat>, imports: &[&str]) -> wasmtime::Result<()> {
             let wants = |prefix: &str| imports.iter().any(|import| import.starts_with(prefix));
             $(if wants(concat!("saltern:host/", stringify!($interface), "@")) {
-                wit::$interface::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
+                wit::$interface::add_to_linker::<_, HasSelf<_>>(linker, Seat::host)?;
             })+
             if wants("wasi:") {
                 wasi::link(linker)?;

@@ -7,12 +7,12 @@ use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::Host;
+use super::{Host, Seat};
 
 /// Links all of WASI, with our timers in place of its own.
-pub(super) fn link(linker: &mut Linker<Host>) -> Result<()> {
+pub(super) fn link(linker: &mut Linker<Seat>) -> Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), |host| host)
+    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), Seat::host)
 }
 
 /// A guest that waits runs no code, so nothing could interrupt it. With no stream or socket, a timer
@@ -34,6 +34,12 @@ impl monotonic_clock::Host for Host {
     fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
         let left = u64::try_from(self.budget.time_left()?.as_nanos()).unwrap_or(u64::MAX);
         self.clocks().subscribe_duration(nanoseconds.min(left))
+    }
+}
+
+impl WasiView for Seat {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.host().ctx()
     }
 }
 

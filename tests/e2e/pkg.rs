@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         debian_packages_are_installed_pinned_upgraded_and_purged: [Debian],
         installed_packages_are_confirmed_without_a_child: [Debian],
         versions_are_ordered_as_dpkg_orders_them: [Debian],
+        aggregated_states_share_a_transaction_and_keep_their_results: [Debian],
         a_name_stays_a_name: [Debian],
         a_virtual_package_is_installed_once: [Debian],
         the_index_is_refreshed_once_and_the_lock_is_awaited: [Debian],
@@ -150,6 +151,41 @@ fn versions_are_ordered_as_dpkg_orders_them() -> Result<()> {
     minion
         .apply(&format!("{sls}\nagreed: test.nop"))?
         .unchanged()
+}
+
+fn aggregated_states_share_a_transaction_and_keep_their_results() -> Result<()> {
+    let minion = with_debs(&[], "for name in a b c d e f g; do deb pkg-$name 1.0; done")?;
+    minion.config("state_aggregate: [pkg]")?;
+    let transactions = || minion.sh("grep -c '^Commandline.* pkg-' /var/log/apt/history.log");
+    let sls = "
+pkg-a: pkg.installed
+pkg-b: {pkg.installed: [version: '1.0']}
+more: {pkg.installed: [pkgs: [pkg-c, pkg-d]]}
+pkg-e: {pkg.installed: [unless: 'true']}
+woken: {test.succeed_with_changes: [onchanges: [pkg-b]]}
+";
+    let first = converge(&minion, sls)?;
+    assert_eq!(transactions()?, "1\n");
+    let installed = json!({"old": "", "new": "1.0"});
+    assert_eq!(
+        first.state("pkg-b")?["changes"],
+        json!({"pkg-b": installed})
+    );
+    assert_eq!(
+        first.state("more")?["changes"],
+        json!({"pkg-c": installed, "pkg-d": installed})
+    );
+    assert_ne!(first.state("woken")?["changes"], json!({}));
+    minion.sh("! dpkg -s pkg-e")?;
+
+    let answer =
+        minion.apply("{pkg-f: pkg.installed, missing: pkg.installed, pkg-g: pkg.installed}")?;
+    refused(&answer, "missing", "missing")?;
+    assert_eq!(
+        answer.state("pkg-g")?["changes"],
+        json!({"pkg-g": installed})
+    );
+    Ok(())
 }
 
 fn a_name_stays_a_name() -> Result<()> {

@@ -29,6 +29,8 @@ pub struct Options {
     pub default_top: String,
     /// Run states in the order in which they are written.
     pub state_auto_order: bool,
+    /// Install the packages of neighbouring states together: `state_aggregate` is true, or lists `pkg`.
+    pub aggregates_packages: bool,
     /// How many `parallel` states may run at once; 0 for any number.
     pub state_max_parallel: usize,
     /// Requisites to disregard.
@@ -82,6 +84,10 @@ impl Options {
             top_file_merging_strategy: text_or("top_file_merging_strategy", "merge"),
             default_top: text_or("default_top", "base"),
             state_auto_order: flag("state_auto_order", true),
+            aggregates_packages: get("state_aggregate").is_some_and(|which| match which.items() {
+                Some(modules) => modules.iter().any(|module| *module == "pkg"),
+                None => which.is_true(),
+            }),
             state_max_parallel: count("state_max_parallel").unwrap_or(0),
             disabled_requisites: texts("disabled_requisites"),
             disabled_functions: Vec::new(),

@@ -7,12 +7,13 @@ use crate::requisite::{is_requisite, reversed};
 use crate::{Context, Options, Signature};
 
 /// Salt's engine acts on these, and this one does not.
-const UNSUPPORTED: [&str; 4] = ["aggregate", "beacon", "provider", "runas_password"];
+const UNSUPPORTED: [&str; 3] = ["beacon", "provider", "runas_password"];
 
 fn belongs_to_engine(key: &str) -> bool {
     matches!(
         key,
-        "check_cmd"
+        "aggregate"
+            | "check_cmd"
             | "cmd_opts_exclude"
             | "creates"
             | "failhard"
@@ -62,6 +63,7 @@ pub(super) fn for_function(chunk: &Chunk, signature: &Signature) -> Dict {
 pub(super) fn unsupported(chunk: &Chunk, signature: &Signature) -> impl Iterator<Item = String> {
     let given = UNSUPPORTED
         .into_iter()
+        .chain((&*chunk.module != "pkg").then_some("aggregate"))
         .filter(|key| chunk.flag(key) && !signature.takes(key));
     given.map(|key| format!("The argument '{key}' is not supported, and had no effect"))
 }

@@ -1,5 +1,6 @@
 //! Running a plan.
 
+mod aggregate;
 mod arguments;
 mod call;
 mod guards;

@@ -13,7 +13,7 @@ use super::call::{Function, Mode, Task};
 use super::listen::{self, Listener};
 use super::outcome::Outcome;
 use super::verdict::{Verdict, judge};
-use super::{Engine, Progress, Results};
+use super::{Engine, Progress, Results, aggregate};
 use crate::plan::{Chunk, Node};
 use crate::{CallError, Ordered, Plan, Reload, Requisite, RequisiteKind};
 
@@ -35,6 +35,8 @@ pub(super) struct Scheduler<'a> {
     is_deferred: Vec<bool>,
     /// Deferred states that wait no longer.
     released: VecDeque<usize>,
+    /// By node, the changes that a joint transaction has made for states that have yet to report.
+    shares: FxHashMap<usize, Dict>,
     threads: usize,
     channel: (Sender<Finished>, Receiver<Finished>),
     /// The `__run_num__`, tag and dict of each result.
@@ -56,6 +58,7 @@ impl<'a> Scheduler<'a> {
             waiting: nodes.iter().map(|node| node.needs.len()).collect(),
             is_deferred: vec![false; nodes.len()],
             released: VecDeque::new(),
+            shares: FxHashMap::default(),
             threads: 0,
             channel: channel(),
             results: Vec::with_capacity(plan.steps.len()),
@@ -93,17 +96,40 @@ impl<'a> Scheduler<'a> {
     where
         'a: 'scope,
     {
-        for &step in &self.plan.steps {
+        for (at, &step) in self.plan.steps.iter().enumerate() {
             if self.waiting[step] > 0 && self.is_parallel(step) {
                 self.is_deferred[step] = true;
                 continue;
             }
             self.serve_threads(scope, |this| this.waiting[step] > 0);
+            self.install_together(&self.plan.steps[at..]);
             if !self.take(step, scope) {
                 break;
             }
         }
         self.serve_threads(scope, |_| true);
+    }
+
+    /// Runs one transaction for the first of `steps` and those that may join it, if there are any.
+    fn install_together(&mut self, steps: &[usize]) {
+        let first = self.chunk(steps[0]);
+        let is_free = |&&node: &&usize| {
+            aggregate::may_join(self.chunk(node), first, self.engine.options)
+                && !self.plan.graph.nodes[node].is_prediction
+                && !self.shares.contains_key(&node)
+                && self.outcomes[node].is_none()
+                && self.waiting[node] == 0
+                && matches!(self.verdict(node), Verdict::Call(Mode::Run))
+        };
+        let nodes: Vec<_> = steps.iter().take_while(is_free).copied().collect();
+        if nodes.len() < 2 || self.is_over() {
+            return;
+        }
+        let group: Vec<_> = nodes.iter().map(|&node| self.chunk(node)).collect();
+        self.engine.observer.started(&self.progress(first));
+        let outcome = self.task(&aggregate::joined(&group), None).run(Mode::Run);
+        let shares = aggregate::shares(&group, &outcome.changes);
+        self.shares.extend(nodes.into_iter().zip(shares));
     }
 
     /// Gathers what threads have finished and starts what that releases. Waits for more while
@@ -149,7 +175,8 @@ impl<'a> Scheduler<'a> {
         if limit > 0 && self.threads >= limit && self.is_parallel(node) {
             self.gather(true);
         }
-        if self.is_over() {
+        // What a joint transaction has installed is reported even if the run is stopped.
+        if self.shares.values().all(Dict::is_empty) && self.is_over() {
             return false;
         }
         if self.outcomes[node].is_some() {
@@ -160,10 +187,7 @@ impl<'a> Scheduler<'a> {
             is_prediction,
             ..
         } = self.plan.graph.nodes[node];
-        let requisites = self
-            .requisites(node)
-            .map(|(kind, _, outcome)| (kind, outcome));
-        let mode = match judge(&requisites.collect::<Vec<_>>()) {
+        let mode = match self.verdict(node) {
             Verdict::Call(_) if is_prediction => Mode::Predict,
             Verdict::Call(mode) => mode,
             held => {
@@ -196,6 +220,12 @@ impl<'a> Scheduler<'a> {
             self.finish(node, run_num, outcome);
         }
         true
+    }
+
+    fn verdict(&self, node: usize) -> Verdict {
+        let requisites = self.requisites(node);
+        let outcomes = requisites.map(|(kind, _, outcome)| (kind, outcome));
+        judge(&outcomes.collect::<Vec<_>>())
     }
 
     fn spawn<'scope>(
@@ -281,7 +311,10 @@ impl<'a> Scheduler<'a> {
         )
     }
 
-    fn finish(&mut self, node: usize, run_num: usize, outcome: Outcome) {
+    fn finish(&mut self, node: usize, run_num: usize, mut outcome: Outcome) {
+        if let Some(share) = self.shares.remove(&node) {
+            aggregate::credit(&mut outcome, &share);
+        }
         let chunk = self.chunk(node);
         let outcome = self.report(chunk, chunk.tag(), run_num, outcome);
         self.settle(node, outcome);

@@ -8,7 +8,10 @@ use libtest_mimic::Trial;
 use crate::support::{Answer, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![no_file_is_ever_wider_than_its_final_mode: [Root, Tool("strace")]]
+    trials![
+        no_file_is_ever_wider_than_its_final_mode: [Root, Tool("strace")],
+        a_large_file_is_read_again_only_once_it_changes: [Tool("strace")],
+    ]
 }
 
 /// Every way to make or replace a file, in folders named for the mode that each file ends with.
@@ -112,4 +115,44 @@ fn octal(text: &str) -> Result<u32> {
         .next()
         .unwrap_or_default();
     Ok(u32::from_str_radix(digits, 8)?)
+}
+
+fn a_large_file_is_read_again_only_once_it_changes() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("large", vec![b'x'; 4 << 20])?;
+    let copy = minion.root().join("copy").display().to_string();
+    let sls = format!("{copy}: {{file.managed: [source: salt://large]}}");
+    let reads = |words: &[&str]| -> Result<usize> {
+        let (saltern, log) = (minion.command(Program::Saltern), minion.path("strace.log"));
+        let mut traced = minion.program("strace");
+        traced
+            .args(["-f", "-y", "-qq", "-e", "trace=pread64", "-o"])
+            .arg(&log);
+        Answer::of(
+            traced
+                .arg(saltern.get_program())
+                .args(saltern.get_args())
+                .args(words),
+        )?
+        .ok()?;
+        Ok(std::fs::read_to_string(log)?.matches(&copy).count())
+    };
+    let (apply, hash) = (["state.apply", "main"], ["file.get_hash", &copy]);
+
+    minion.apply(&sls)?.ok()?;
+    // Nothing is kept about a file that has only just changed.
+    minion.sh("sleep 2")?;
+    for words in [apply, hash] {
+        assert!(reads(&words)? > 0);
+        assert_eq!(reads(&words)?, 0);
+    }
+
+    // The size, the inode and the mtime stay.
+    minion.sh(
+        "touch -r copy time; printf y | dd of=copy conv=notrunc; touch -r time copy; sleep 2",
+    )?;
+    let digest = minion.sh("sha256sum <copy")?;
+    assert_eq!(*minion.call(&hash)?.ok()?, digest[..64]);
+    minion.apply(&sls)?.ok()?;
+    minion.sh("cmp copy \"$STATES/large\"").map(drop)
 }

@@ -27,6 +27,8 @@ pub struct Settings {
     pub tenant: Option<String>,
     /// The folder of the job's journal. It is always protected.
     pub journal_dir: PathBuf,
+    /// Where the digests of large files are kept. It is always protected.
+    pub findings_dir: PathBuf,
     /// Where `backup: minion` keeps old files.
     pub backup_dir: PathBuf,
     /// Where contents that are too large for memory wait, in files that have no name.
@@ -49,6 +51,7 @@ impl Settings {
             policy,
             tenant: None,
             journal_dir: cache_dir.join("journal"),
+            findings_dir: cache_dir.join("findings"),
             backup_dir: cache_dir.join("file_backup"),
             temp_dir: cache_dir.join("tmp"),
             protected: Vec::new(),

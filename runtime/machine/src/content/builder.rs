@@ -71,6 +71,7 @@ impl Builder {
                 Data::File {
                     file,
                     size: self.size,
+                    path: None,
                 }
             }
             None if self.pending.len() as u64 == self.size => Data::Memory(self.pending),

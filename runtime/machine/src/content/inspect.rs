@@ -6,7 +6,7 @@ use openssl::hash::{Hasher, MessageDigest};
 use saltern_policy::Holding;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
-use super::{Content, Source};
+use super::{Content, Source, findings};
 use crate::secrets::{KEY_LOOKAHEAD, private_keys};
 use crate::{Call, Error, Result, Secrets};
 
@@ -39,7 +39,9 @@ impl Content {
     /// Its digest in lower-case hex, for the module to see.
     pub fn hash(&self, call: &Call, algorithm: Algorithm) -> Result<String> {
         self.check_movable(call)?;
-        self.hash_for_host(algorithm)
+        findings::recall(call, &algorithm.to_string(), &[self], || {
+            self.hash_for_host(algorithm)
+        })
     }
 
     /// Its digest in lower-case hex, with no check.

@@ -2,6 +2,7 @@
 
 mod builder;
 mod diff;
+mod findings;
 mod inspect;
 
 use std::borrow::Cow;
@@ -40,7 +41,11 @@ struct Inner {
 
 enum Data {
     Memory(Vec<u8>),
-    File { file: File, size: u64 },
+    File {
+        file: File,
+        size: u64,
+        path: Option<PathBuf>,
+    },
 }
 
 /// Where the bytes came from, which decides who may see a private key among them.
@@ -99,22 +104,31 @@ impl Content {
             if !metadata.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
-            Self::load(file, metadata.len(), Source::Host)
+            Self::load(file, metadata.len(), path, Source::Host)
         };
         load().map_err(|error| Error::io("read", path.display(), error))
     }
 
     /// The regular file of `size` bytes that was opened at the resolved `path`.
     pub(crate) fn opened(file: File, size: u64, path: &Path) -> io::Result<Self> {
-        Self::load(file, size, Source::File(path.to_owned()))
+        Self::load(file, size, path, Source::File(path.to_owned()))
     }
 
-    fn load(file: File, size: u64, source: Source) -> io::Result<Self> {
+    fn load(file: File, size: u64, path: &Path, source: Source) -> io::Result<Self> {
         if size > SMALL {
-            return Ok(Self::new(Data::File { file, size }, source));
+            let path = Some(path.to_owned());
+            return Ok(Self::new(Data::File { file, size, path }, source));
         }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        if file.take(MAX_UNSIZED + 1).read_to_end(&mut bytes)? as u64 > MAX_UNSIZED {
+        // Asked for a byte more than it has, an ordinary file shows its end in one read.
+        let mut bytes = vec![0; size as usize + 1];
+        let length = if size > 0 {
+            (&file).read(&mut bytes)?
+        } else {
+            0
+        };
+        bytes.truncate(length);
+        let is_whole = size > 0 && length as u64 == size;
+        if !is_whole && file.take(MAX_UNSIZED + 1).read_to_end(&mut bytes)? as u64 > MAX_UNSIZED {
             return Err(io::Error::other("it has no size, and does not end"));
         }
         Ok(Self::new(Data::Memory(bytes), source))
@@ -167,6 +181,12 @@ impl Content {
     /// Writes all of it to `out`, with no check, a piece at a time.
     pub fn copy_to(&self, out: &mut impl Write) -> io::Result<()> {
         self.chunks(0).try_for_each(|chunk| out.write_all(&chunk?))
+    }
+
+    /// As [`Self::equals`], but large files are not read again until one of them changes.
+    pub fn is_same(&self, call: &Call, other: &Self) -> Result<bool> {
+        let compare = || Ok(self.equals(other)?.to_string());
+        Ok(findings::recall(call, "equals", &[self, other], compare)? == "true")
     }
 
     /// Whether both have the same bytes.

@@ -54,7 +54,7 @@ impl Machine {
                 .protected
                 .iter()
                 .chain(&linked)
-                .chain([&self.settings.journal_dir]);
+                .chain([&self.settings.journal_dir, &self.settings.findings_dir]);
             let roots = own.flat_map(&mut resolved).collect();
             let private_dirs = self
                 .settings

@@ -82,7 +82,10 @@ impl content::HostContent for Host {
     }
 
     fn equals(&mut self, content: Resource<Content>, other: Resource<Content>) -> Result<bool> {
-        Ok(self.table.get(&content)?.equals(self.table.get(&other)?)?)
+        Ok(self
+            .table
+            .get(&content)?
+            .is_same(&self.call, self.table.get(&other)?)?)
     }
 
     fn is_text(&mut self, content: Resource<Content>) -> Result<bool> {

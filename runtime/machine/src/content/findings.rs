@@ -1,0 +1,92 @@
+//! What reading a large file showed, kept until the file changes: its digest, or that it equals another.
+//!
+//! An entry is one line, `FORMAT STAMPS = ANSWER`, in a file named for the question and the paths.
+//! One that is missing, torn or of another format is only a miss.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use sha2::{Digest, Sha256};
+
+use super::{Content, Data};
+use crate::{Call, Result};
+
+const FORMAT: u32 = 1;
+
+/// A smaller file is read about as quickly as its entry is.
+const LARGE: u64 = 1 << 20;
+
+/// A file that changed more recently could change again within the same tick of a coarse clock.
+const SETTLED: Duration = Duration::from_secs(2);
+
+/// The answer to `question` about `contents`: the one from before, or else what `read` finds.
+pub(super) fn recall(
+    call: &Call,
+    question: &str,
+    contents: &[&Content],
+    read: impl FnOnce() -> Result<String>,
+) -> Result<String> {
+    let folder = &call.machine().settings.findings_dir;
+    let Some((entry, heading)) = entry(folder, question, contents).zip(heading(contents)) else {
+        return read();
+    };
+    let line = fs::read_to_string(&entry).unwrap_or_default();
+    if let Some(answer) = (line.strip_prefix(&heading)).and_then(|rest| rest.strip_suffix('\n')) {
+        return Ok(answer.to_owned());
+    }
+    // A write during the read gives the file another stamp, which this entry will never match.
+    let answer = read()?;
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    let keep = |()| {
+        let draft = tempfile::NamedTempFile::new_in(folder)?;
+        fs::write(&draft, format!("{heading}{answer}\n"))?;
+        Ok(draft.persist(&entry).map(drop)?)
+    };
+    if let Err(error) = made.and_then(keep) {
+        tracing::debug!("Cannot write {}: {error}", entry.display());
+    }
+    Ok(answer)
+}
+
+/// Where the answer is kept, if all of `contents` are large files with names.
+fn entry(folder: &Path, question: &str, contents: &[&Content]) -> Option<PathBuf> {
+    let mut name = Sha256::new_with_prefix(question);
+    for content in contents {
+        let Data::File {
+            path: Some(path),
+            size: LARGE..,
+            ..
+        } = &content.0.data
+        else {
+            return None;
+        };
+        name.update([0]);
+        name.update(path.as_os_str().as_bytes());
+    }
+    Some(folder.join(hex::encode(name.finalize())))
+}
+
+/// How an entry starts that speaks of `contents` as they are now.
+fn heading(contents: &[&Content]) -> Option<String> {
+    let stamps: Option<Vec<_>> = contents.iter().map(|content| stamp(content)).collect();
+    Some(format!("{FORMAT} {} = ", stamps?.join(" ")))
+}
+
+/// What any later write to the file would alter. Only the kernel sets a ctime.
+fn stamp(content: &Content) -> Option<String> {
+    let Data::File { file, size, .. } = &content.0.data else {
+        return None;
+    };
+    let now = file.metadata().ok().filter(|now| now.len() == *size)?;
+    let changed = Duration::new(now.ctime().try_into().ok()?, now.ctime_nsec() as u32);
+    let age = SystemTime::UNIX_EPOCH
+        .elapsed()
+        .ok()?
+        .checked_sub(changed)?;
+    let (device, inode, changed) = (now.dev(), now.ino(), changed.as_nanos());
+    let modified = format!("{}.{:09}", now.mtime(), now.mtime_nsec());
+    (age >= SETTLED).then(|| format!("{device}:{inode}:{size}:{modified}:{changed}"))
+}

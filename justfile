@@ -37,6 +37,12 @@ bench *flags:
     tools=$(tools/ensure-test-tools path) && tests/bench/speed.py "{{ target }}/release/saltern" \
         "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --chart docs/speed.svg "$@"
 
+# List the functions that runs enter, for the linker. Run it after changing the compiler or a dependency
+order-functions:
+    cargo build --release
+    tools/order-functions "{{ target }}/release/saltern" >"{{ target }}/hot-functions.txt"
+    mv "{{ target }}/hot-functions.txt" runtime/cli/
+
 # Run 100 tenants through `saltern serve`, one of them spinning and allocating. It needs root
 bench-tenants *options:
     cargo build --release

@@ -89,9 +89,12 @@ class Minion:
         self.root.mkdir()
         os.sync()
 
-    def call(self, *words: str) -> Cost:
+    def command(self, *words: str) -> list[str]:
         flags = ["--local", "-c", str(self.folder / "conf"), "--out=json", "--retcode-passthrough"]
-        return run([*self.program, *flags, *words], self.folder / "out.json")
+        return [*self.program, *flags, *words]
+
+    def call(self, *words: str) -> Cost:
+        return run(self.command(*words), self.folder / "out.json")
 
     def results(self) -> object:
         """The last call's value; of states, each one's result and whether it changed anything."""
@@ -112,9 +115,7 @@ def tree(root: Path, with_bytes: bool) -> dict[str, object]:
 
 def converge(work: Workload, program: list[str], runs: int, folder: Path) -> tuple[Cost, Cost, list[object]]:
     """The costs of a first run and of a later one, and what they did."""
-    files = {f"states/{name}": text for name, text in (work.files | {"main.sls": work.sls or ""}).items()}
-    minion = Minion(folder, program, files)
-    words = ["state.apply", "main"] if work.sls else ["test.ping"]
+    minion, words = Minion(folder, program, work.tree()), work.words()
 
     def first_run() -> Cost:
         minion.reset()
@@ -196,7 +197,9 @@ def large_file(program: list[str], scratch: Path) -> None:
     with (minion.folder / "states/large").open("wb") as large:
         large.truncate(2 << 30)
     table("A file of 2 GiB", "Saltern")
-    for stage in ["first", "no-op"]:
+    # The second run compares the two files, and keeps the answer if they are two seconds old.
+    for stage in ["first", "second", "no-op"]:
+        time.sleep(2)
         row(stage, minion.call("state.apply", "main"))
 
 

@@ -111,6 +111,14 @@ class Workload:
     # Keys and certificates are random, so only their names are compared.
     same_bytes: bool = True
 
+    def tree(self) -> dict[str, str]:
+        """Its files, by their paths in a minion's folder."""
+        return {f"states/{name}": text for name, text in (self.files | {"main.sls": self.sls or ""}).items()}
+
+    def words(self) -> list[str]:
+        """The function to call, and its arguments."""
+        return ["state.apply", "main"] if self.sls else ["test.ping"]
+
 
 WORKLOADS = [
     Workload("test.ping", (50, 100)),

@@ -80,6 +80,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    merge_freed_memory();
     let Cli { command, common } = match parse() {
         Ok(cli) => cli,
         Err(error) => {
@@ -105,6 +107,15 @@ fn main() -> ExitCode {
         terminal::complain(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
+}
+
+/// glibc keeps small freed blocks apart. That scatters what a large run allocates next, so that each of
+/// 10,000 states takes a third longer than each of 1,000.
+#[cfg(target_env = "gnu")]
+#[expect(unsafe_code, reason = "the allocator has only a C interface")]
+fn merge_freed_memory() {
+    // SAFETY: it takes two numbers, and no other thread runs yet.
+    unsafe { libc::mallopt(libc::M_MXFAST, 0) };
 }
 
 fn parse() -> Result<Cli, clap::Error> {

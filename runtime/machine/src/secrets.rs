@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 use parking_lot::RwLock;
@@ -159,7 +160,8 @@ pub(crate) const KEY_LOOKAHEAD: usize = 512;
 /// The opening line alone is not a key, or every program and manual that names it would be one.
 pub(crate) fn private_keys(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut done = 0;
-    memmem::find_iter(bytes, b"PRIVATE KEY").filter_map(move |at| {
+    static LABEL: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"PRIVATE KEY"));
+    LABEL.find_iter(bytes).filter_map(move |at| {
         let label = &bytes[at.saturating_sub(32)..at];
         let opens = at >= done
             && memmem::rfind(label, b"BEGIN ").is_some_and(|begin| !label[begin..].contains(&b'-'));

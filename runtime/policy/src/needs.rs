@@ -108,6 +108,7 @@ impl Needs {
         // Zero is root's number.
         let is_set = |value: Value| value.is_true() || matches!(value, Value::Int(0));
         let mut needs = Self::default();
+        needs.objects.reserve(function.needs.len());
         for need in &function.needs {
             let holds = |condition: &str| match condition.strip_prefix('!') {
                 Some(name) => !argument(name).is_some_and(is_set),

@@ -222,6 +222,10 @@ impl Template {
                         Origin::Argument(name) => argument(name),
                         Origin::Setting(name) => lookups.setting(name),
                     };
+                    // Most arguments are not given, and only `home` makes something of none.
+                    if start.is_none() && !steps.contains(&Step::Home) {
+                        return Vec::new();
+                    }
                     let start = vec![start.unwrap_or_default()];
                     let values = steps.iter().fold(start, |values, step| {
                         values

@@ -60,6 +60,8 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     }
     let id = || minion.config().id().to_owned();
     let code = show(&args, output, &function, id, outcome)?;
+    // The process is about to end, which frees a sandbox sooner than taking it apart does.
+    std::mem::forget(minion);
     let interrupted = interrupt.signal().map(|signal| 128 + signal as u8);
     Ok(ExitCode::from(interrupted.unwrap_or(code)))
 }
@@ -90,7 +92,9 @@ fn show(
     } else {
         (returned.value, Format::usual_for(function))
     };
-    output.show(value, format, retcode != 0)?;
+    output.show(value.clone(), format, retcode != 0)?;
+    // As for the minion: the process is about to end.
+    std::mem::forget(value);
     Ok(match retcode {
         0 => 0,
         // Only the low byte reaches the shell, and a failure must not turn into 0.

@@ -201,6 +201,12 @@ fn literal(value: &Value) -> Option<String> {
 /// Appends `text` in quotes.
 pub(crate) fn write_string(text: &str, ensure_ascii: bool, out: &mut String) {
     let needs_escape = |c| matches!(c, '"' | '\\' | ..' ') || (ensure_ascii && c > '~');
+    // Most text needs no escape, which is quickest to see in its bytes.
+    let is_plain = |byte| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        out.reserve(text.len() + 2);
+        return out.extend(["\"", text, "\""]);
+    }
     let mut copied = 0;
     out.push('"');
     for (index, special) in text.match_indices(needs_escape) {

@@ -110,7 +110,7 @@ impl Place {
 
     /// The common case, in two system calls. Anything unusual is left to the walk.
     fn without_links(path: &Path) -> Option<Self> {
-        if path.components().any(|part| part == Component::ParentDir) {
+        if !is_plain(path) {
             return None;
         }
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
@@ -255,8 +255,20 @@ fn described(stat: &fs::Stat, folder: BorrowedFd<'_>, name: &OsStr) -> io::Resul
     Ok(found)
 }
 
+/// Whether `path` is nothing but names, each after one slash.
+fn is_plain(path: &Path) -> bool {
+    let names = path.as_os_str().as_bytes().strip_prefix(b"/");
+    names.is_some_and(|names| {
+        let mut names = names.split(|&byte| byte == b'/');
+        names.all(|name| !matches!(name, b"" | b"." | b".."))
+    })
+}
+
 /// `path` from the root, with a leading `~` or `~user` expanded and no `.` parts.
 fn absolute(path: &Path) -> io::Result<PathBuf> {
+    if is_plain(path) {
+        return Ok(path.to_owned());
+    }
     let mut parts = path.components();
     let user = parts
         .next()

@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use saltern_value::{Dict, Value, dict};
+use saltern_value::{Dict, Map, Value};
 
 use crate::CallError;
 use crate::plan::Chunk;
 
 /// What `no_log` leaves of a text.
 const HIDDEN: &str = "**********";
+
+/// How many keys most results have.
+const USUAL_KEYS: usize = 9;
 
 /// A state's result, before it has its place in the run.
 #[derive(Debug, Clone)]
@@ -140,12 +143,11 @@ impl Outcome {
 
     /// Salt's dict for it.
     pub(super) fn to_dict(&self, chunk: &Chunk, run_num: usize, utc_offset: i32) -> Dict {
-        let result = dict! {
-            "name" => &chunk.args["name"],
-            "changes" => self.changes.clone(),
-            "result" => self.result,
-            "comment" => &self.comment,
-        };
+        let result = Dict::from(Map::with_capacity_and_hasher(USUAL_KEYS, <_>::default()));
+        result.insert("name", &chunk.args["name"]);
+        result.insert("changes", self.changes.clone());
+        result.insert("result", self.result);
+        result.insert("comment", &self.comment);
         result.update(&self.extra);
         if !self.warnings.is_empty() {
             result.insert("warnings", self.warnings.clone());

@@ -68,8 +68,12 @@ def _run(operation: str, request: operations.Request) -> str:
         raise
     warnings = _warn_of_refusals()
     if warnings and operation == "call" and file.kind == "states" and isinstance(result, dict):
-        result["warnings"] = [*result.get("warnings", ()), *warnings]
-    return data.encode(result)
+        own = result.get("warnings") or []
+        result["warnings"] = (own if isinstance(own, list) else [own]) + warnings
+    try:
+        return data.encode(result)
+    except TypeError as error:
+        raise operations.Failure(f"Cannot return what {file.path} gave: {error}") from None
 
 
 def _raise_hidden() -> None:
@@ -92,6 +96,7 @@ def _warn_of_refusals(but: BaseException | None = None) -> list[str]:
 
 def _note_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     if isinstance(unraisable.exc_value, OSError):
+        unraisable.exc_value.add_note("This happened to a file that was left for Python to close.")
         _unraised.append(unraisable.exc_value)
     elif unraisable.exc_value:
         logs.write(logging.WARNING, f"Exception ignored:\n{source.describe(unraisable.exc_value)}")

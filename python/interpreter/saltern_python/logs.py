@@ -39,7 +39,9 @@ def install(describe: Callable[[BaseException], str]) -> None:
 
 def write(level: int, message: str) -> None:
     """Logs a message at one of Python's levels."""
-    log.log(next(ours for least, ours in _LEVELS if level >= least), valid_text(message))
+    log.log(
+        next(ours for least, ours in _LEVELS if level >= least), valid_text(message.rstrip("\n"))
+    )
 
 
 def _method(level: int) -> Callable[..., None]:

@@ -17,6 +17,10 @@ class Refusal(Exception):
     # Where it was raised. Its own traceback reaches up only to where it is caught.
     stack: traceback.StackSummary
 
+    def __init_subclass__(cls) -> None:
+        # A traceback then shows its name alone.
+        cls.__module__ = "builtins"
+
     def recorded(self) -> "Refusal":
         """Adds it to the record."""
         frames = traceback.walk_stack(sys._getframe())

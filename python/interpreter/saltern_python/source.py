@@ -1,9 +1,17 @@
 """The author's file, and tracebacks that show nothing else."""
 
+import contextlib
+import hashlib
 import linecache
+import marshal
 import traceback
 from dataclasses import dataclass
 from types import CodeType
+from typing import cast
+
+from componentize_py_types import Err
+from saltern_host.imports import run
+from saltern_sdk import _data
 
 from .refusals import Refusal
 
@@ -24,7 +32,14 @@ class Source:
         """Its code. From now on, tracebacks quote it."""
         _paths.add(self.path)
         linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)
-        return compile(self.text, self.path, "exec", dont_inherit=True)
+        # Compiling is the dearest part of a call, so the job's memory of this file keeps the result.
+        key = f"code {hashlib.sha256(self.text.encode()).hexdigest()}"
+        if kept := run.get(key):
+            return cast(CodeType, marshal.loads(_data.decode(kept)))
+        code = compile(self.text, self.path, "exec", dont_inherit=True)
+        with contextlib.suppress(Err):
+            run.set(key, _data.encode(marshal.dumps(code)))
+        return code
 
 
 def describe(error: BaseException) -> str:
@@ -44,7 +59,7 @@ def describe(error: BaseException) -> str:
         # One that a library raised and handled by itself is not the author's concern.
         if part.__context__ and not part.__context__.stack:
             part.__context__ = None
-    return "".join(whole.format()).replace(f"\n{Refusal.__module__}.", "\n").rstrip()
+    return "".join(whole.format()).rstrip()
 
 
 def was_seen(error: BaseException) -> bool:

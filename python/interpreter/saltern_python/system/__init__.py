@@ -6,6 +6,7 @@ Only the lowest layer is replaced: `os`, `open`, `Popen` and a few modules that 
 
 import atexit
 import sys
+import weakref
 from typing import Any
 
 from . import linux
@@ -38,6 +39,9 @@ def adapt_library() -> None:
     """Corrects the modules that have been imported since. No more will be."""
     for part in (files, identity, programs, unavailable):
         part.adapt_library()
+    # Finalizers also free the host's contents, which `end` still needs. So it runs them last.
+    atexit.unregister(weakref.finalize._exitfunc)  # type: ignore[attr-defined]
+    weakref.finalize._registered_with_atexit = True  # type: ignore[attr-defined]
 
 
 def begin(process: dict[str, Any]) -> None:
@@ -58,3 +62,4 @@ def end() -> None:
     finally:
         streams.close_all()
         descriptors.close_all()
+        weakref.finalize._exitfunc()  # type: ignore[attr-defined]

@@ -1,7 +1,7 @@
 """`pwd` and `grp`.
 
-A name, a number and a home folder need no grant. The other fields need `list-accounts`, and are
-fetched only if they are used.
+A name, a number and a home folder need no capability. The other fields need `list-accounts`, and
+are fetched only if they are used.
 """
 
 import sys

@@ -28,12 +28,17 @@ def adapt_library() -> None:
             raise unsupported("name lookups", "Call dnsutil or dig through __salt__.")
         return str(_grain("fqdn"))
 
+    def architecture() -> tuple[str, str]:
+        return "64bit" if "64" in _grain("cpuarch") else "32bit", "ELF"
+
     sys.platform = "linux"
     # Every record would ask for it.
     logging.logProcesses = False
     linux.provide(os, getpid)
     linux.provide(socket, gethostname, getfqdn)
-    linux.provide(platform, system=lambda: "Linux", node=gethostname, _uname_cache=None)
+    linux.provide(
+        platform, architecture, system=lambda: "Linux", node=gethostname, _uname_cache=None
+    )
 
 
 def getuid() -> int:

@@ -203,7 +203,13 @@ class Writing(Opened):
         return found and (found.inode, found.size, found.modified)
 
 
-_DEVICES = {"/dev/null": Opened, "/dev/urandom": Random, "/dev/random": Random}
+_DEVICES = {
+    "/dev/null": Opened,
+    "/dev/random": Random,
+    "/dev/urandom": Random,
+    "/dev/stdout": Printed,
+    "/dev/stderr": Printed,
+}
 
 
 def open_path(path: Path, flags: int, mode: int) -> Opened:

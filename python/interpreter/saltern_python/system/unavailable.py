@@ -41,6 +41,7 @@ def adapt_library() -> None:
     import select
     import socket
     import threading
+    import urllib.request
 
     def lacking(name: str) -> NoReturn:
         raise AttributeError(f"Saltern's Python does not support os.{name}")
@@ -53,5 +54,7 @@ def adapt_library() -> None:
     connect = refusing("sockets", "Call http.query through __salt__.")
     vars(socket).update(dict.fromkeys(_LOOKUPS.split(), lookup), create_connection=connect)
     socket.socket.__init__ = connect  # type: ignore[method-assign]
+    # Without `ssl`, this is where `https` ends up.
+    urllib.request.UnknownHandler.unknown_open = connect  # type: ignore[method-assign]
     vars(select).update({name: refusing(f"select.{name}") for name in ("poll", "select")})
     threading.Thread.start = refusing("threads")  # type: ignore[method-assign]

@@ -3,7 +3,7 @@
 use saltern_sdk::file::{self, Attributes, WriteOptions};
 use saltern_sdk::sources::{self, Kind, Template};
 use saltern_sdk::{Args, Content, Error, Map, Needs, Result, ResultExt, Value};
-use saltern_sdk::{function, module, needs};
+use saltern_sdk::{function, module, needs, path};
 
 module! {
     /// Copies from the file server, or from a URL, to this machine.
@@ -38,10 +38,9 @@ struct Options {
 impl Transfer {
     /// Writes `content`, and says where.
     fn save(&self, content: &Content, options: &Options, mode: Option<u32>) -> Result<String> {
-        let is_folder =
-            file::stat(&self.dest, true)?.is_some_and(|found| found.kind == file::Kind::Directory);
+        let is_folder = file::is_directory(&self.dest)?;
         let target = if is_folder {
-            join(&self.dest, last_part(&self.path))
+            path::join(&self.dest, last_part(&self.path))
         } else {
             self.dest.clone()
         };
@@ -56,12 +55,7 @@ impl Transfer {
 }
 
 fn last_part(url: &str) -> &str {
-    let path = url.split('?').next().unwrap_or(url).trim_end_matches('/');
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-fn join(folder: &str, name: &str) -> String {
-    format!("{}/{name}", folder.trim_end_matches('/'))
+    path::basename(url.split('?').next().unwrap_or(url).trim_end_matches('/'))
 }
 
 /// Copies a file from the file server, and returns where it is; or nothing, if there is no such source.
@@ -132,10 +126,10 @@ fn get_dir(
     #[arg(name = "saltenv")]
     _saltenv: Option<String>,
 ) -> Result<Vec<String>> {
-    let folder = join(&dest, last_part(&path));
+    let folder = path::join(&dest, last_part(&path));
     let copy = |entry: sources::Entry| {
-        let target = join(&folder, &entry.path);
-        let source = sources::fetch(&join(&path, &entry.path), None)?;
+        let target = path::join(&folder, &entry.path);
+        let source = sources::fetch(&path::join(&path, &entry.path), None)?;
         file::make_parents(&target, &Attributes::UNCHANGED)?;
         file::write(&target, &source.content, &WriteOptions::default()).map(|_| target)
     };

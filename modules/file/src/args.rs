@@ -12,6 +12,11 @@ pub fn absolute(name: &str) -> Result<String> {
     Ok(path)
 }
 
+/// The same, without `.`, `..` or a final slash.
+pub fn normalized(name: &str) -> Result<String> {
+    absolute(name).map(|path| path::normalize(&path))
+}
+
 /// Who owns something.
 #[derive(Args)]
 pub struct Owner {

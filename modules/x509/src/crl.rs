@@ -175,18 +175,8 @@ impl Wanted {
             && current
                 .next_update
                 .is_none_or(|next| next < date::days_from_now(days_remaining));
-        let mut findings = Findings {
-            existed: true,
-            ..Findings::default()
-        };
-        findings.note_if(
-            current
-                .signed
-                .has_other_digest(fields::digest(&self.digest)?),
-            "digest",
-            &*self.digest,
-        );
-        findings.note_if(encoding != self.encoding, "encoding", self.encoding.word());
+        let mut findings =
+            Findings::of_signed(&current.signed, &self.digest, encoding, self.encoding)?;
         findings.note_if(is_due, "expiration", true);
         findings.note_if(current.issuer != issuer, "issuer_name", issuer.to_string());
         findings.note_if(

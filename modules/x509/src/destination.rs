@@ -7,9 +7,9 @@ use saltern_sdk::{
     context, json, needs, path,
 };
 
-use crate::fields::Encoding;
+use crate::fields::{self, Encoding};
 use crate::material::Material;
-use crate::objects::Object;
+use crate::objects::{Object, Signed};
 
 /// What a state needs for its file.
 pub const FILE: Needs = needs!(
@@ -72,6 +72,26 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// How a signed object differs in its digest, and in the `found` encoding of its file.
+    pub fn of_signed(
+        signed: &Signed,
+        digest: &str,
+        found: Encoding,
+        wanted: Encoding,
+    ) -> Result<Self> {
+        let mut findings = Self {
+            existed: true,
+            ..Self::default()
+        };
+        findings.note_if(
+            signed.has_other_digest(fields::digest(digest)?),
+            "digest",
+            digest,
+        );
+        findings.note_if(found != wanted, "encoding", wanted.word());
+        Ok(findings)
+    }
+
     pub fn note(&mut self, key: &str, value: impl Into<Value>) {
         self.changes.insert(key.into(), value.into());
     }

@@ -55,18 +55,8 @@ impl Wanted {
 
     fn compare(&self, fields: &Map, current: &Request, encoding: Encoding) -> Result<Findings> {
         let (key, subject, draft) = self.prepare(fields)?;
-        let mut findings = Findings {
-            existed: true,
-            ..Findings::default()
-        };
-        findings.note_if(
-            current
-                .signed
-                .has_other_digest(fields::digest(&self.digest)?),
-            "digest",
-            &*self.digest,
-        );
-        findings.note_if(encoding != self.encoding, "encoding", self.encoding.word());
+        let mut findings =
+            Findings::of_signed(&current.signed, &self.digest, encoding, self.encoding)?;
         findings.note_if(current.public_key != key.public, "private_key", true);
         findings.note_if(
             current.subject != subject,

@@ -7,7 +7,7 @@ use saltern_sdk::sources::{self, SourceArgs, Template};
 use saltern_sdk::{Args, Outcome, Result, ResultExt, bail, context, path, state};
 
 use super::editor::Editor;
-use crate::args::{Variables, Word, absolute};
+use crate::args::{Variables, Word, absolute, normalized};
 use crate::text::patch::{self, FilePatch, Tolerance};
 
 #[derive(Args)]
@@ -100,7 +100,7 @@ struct Plan {
     sources::NEEDS
 ))]
 fn patch(args: Patch) -> Result<Outcome> {
-    let root = path::normalize(&absolute(&args.name)?);
+    let root = normalized(&args.name)?;
     let Some(kind) = file::kind(&root, true)? else {
         bail!("{root} does not exist")
     };

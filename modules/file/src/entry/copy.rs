@@ -5,7 +5,7 @@ use saltern_sdk::{Args, Mode, Outcome, Result, ResultExt, bail, context, functio
 
 use super::rename::refuse_nested;
 use super::with_default_owner;
-use crate::args::{Owner, absolute};
+use crate::args::{Owner, absolute, normalized};
 
 /// Copies `source`, which is `found`, and all below it, into or over what is at `path`. Links stay links.
 ///
@@ -106,10 +106,7 @@ struct Copy {
     )
 )]
 fn copied(args: Copy) -> Result<Outcome> {
-    let (mut path, source) = (
-        path::normalize(&absolute(&args.name)?),
-        path::normalize(&absolute(&args.source)?),
-    );
+    let (mut path, source) = (normalized(&args.name)?, normalized(&args.source)?);
     let Some(found) = file::stat(&source, true)? else {
         bail!("Source file \"{source}\" is not present")
     };
@@ -214,10 +211,7 @@ fn copy(
     /// First remove the folder at `dst`.
     remove_existing: bool,
 ) -> Result<bool> {
-    let (source, path) = (
-        path::normalize(&absolute(&src)?),
-        file::resolve(&absolute(&dst)?)?,
-    );
+    let (source, path) = (normalized(&src)?, file::resolve(&absolute(&dst)?)?);
     let Some(found) = file::stat(&source, true)? else {
         bail!("No such file or directory '{source}'")
     };

@@ -7,7 +7,7 @@ use saltern_sdk::{
     Mode, Outcome, Result, Value, bail, clock, context, function, json, path, state,
 };
 
-use crate::args::absolute;
+use crate::args::{absolute, normalized};
 use crate::calendar::DAY;
 
 /// Makes a folder and those above it, unless it exists.
@@ -29,10 +29,7 @@ fn mkdir(
     /// The mode of each new folder.
     mode: Option<Mode>,
 ) -> Result<bool> {
-    let (path, attributes) = (
-        path::normalize(&absolute(&dir_path)?),
-        owner.with_mode(mode),
-    );
+    let (path, attributes) = (normalized(&dir_path)?, owner.with_mode(mode));
     if !file::is_directory(&path)? {
         attributes.check_owner()?;
         file::make_parents(&path, &attributes)?;
@@ -136,7 +133,7 @@ fn pruned(
     /// Remove only folders that have not changed for this many days.
     older_than: Option<u32>,
 ) -> Result<Outcome> {
-    let (path, recurse) = (path::normalize(&absolute(&name)?), recurse || ignore_errors);
+    let (path, recurse) = (normalized(&name)?, recurse || ignore_errors);
     if !file::is_directory(&path)? {
         return Ok(Outcome::succeeded(format!(
             "Directory {path} is not present"
@@ -185,7 +182,7 @@ fn rmdir(
     /// Remove only folders that have not changed for this many days.
     older_than: Option<u32>,
 ) -> Result<Value> {
-    let path = path::normalize(&absolute(&path)?);
+    let path = normalized(&path)?;
     if !file::is_directory(&path)? {
         bail!("A valid directory was not specified: {path}");
     }

@@ -4,7 +4,7 @@ use saltern_sdk::file::{self, Attributes, Kind, Metadata};
 use saltern_sdk::{Args, Mode, Outcome, Result, bail, context, function, path, state};
 
 use super::{move_aside, with_default_owner};
-use crate::args::{Owner, Word, absolute};
+use crate::args::{Owner, Word, absolute, normalized};
 
 /// A symbolic link that should exist.
 pub struct Link<'a> {
@@ -172,7 +172,7 @@ struct Symlink {
     )
 )]
 fn symlinked(args: Symlink) -> Result<Outcome> {
-    let path = path::normalize(&absolute(&args.name)?);
+    let path = normalized(&args.name)?;
     let mut owner = args.owner.with_mode(None);
     if args.inherit_user_and_group
         && let Some(old) = file::stat(&path, false)?.filter(|found| found.kind == Kind::Symlink)

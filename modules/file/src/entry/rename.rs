@@ -4,7 +4,7 @@ use saltern_sdk::file::{self, Attributes, Kind, Metadata};
 use saltern_sdk::{Outcome, Result, ResultExt, Value, bail, context, function, json, path, state};
 
 use super::copy::copy_tree;
-use crate::args::absolute;
+use crate::args::{absolute, normalized};
 
 /// Fails if one path is or holds the other: making room at `path` would destroy `source`.
 pub fn refuse_nested(source: &str, path: &str) -> Result<()> {
@@ -58,10 +58,7 @@ fn renamed(
     /// Make missing folders above it.
     makedirs: bool,
 ) -> Result<Outcome> {
-    let (path, source) = (
-        path::normalize(&absolute(&name)?),
-        path::normalize(&absolute(&source)?),
-    );
+    let (path, source) = (normalized(&name)?, normalized(&source)?);
     let Some(found) = file::stat(&source, false)? else {
         return Ok(Outcome::succeeded(format!(
             "Source file \"{source}\" has already been moved out of place"
@@ -128,7 +125,7 @@ fn move_to(
     if disallow_copy_and_unlink {
         return rename(src, dst).map(Value::from);
     }
-    let (source, mut path) = (path::normalize(&absolute(&src)?), absolute(&dst)?);
+    let (source, mut path) = (normalized(&src)?, absolute(&dst)?);
     let Some(found) = file::stat(&source, false)? else {
         bail!("Unable to move '{src}' to '{dst}': it does not exist")
     };

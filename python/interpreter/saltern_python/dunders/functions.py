@@ -13,11 +13,13 @@ from saltern_host.imports import context, modules, types
 from .. import data
 from ..refusals import denied, unsupported
 from ..system import pending
-from .knowledge import OPTS
+from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 
 Function = Callable[..., Any]
 
+_LOOKUPS = {"grains.get": GRAINS, "pillar.get": PILLAR}
+_MISSING = object()
 _RESULTS = {types.Status.SUCCEEDED: True, types.Status.FAILED: False, types.Status.PENDING: None}
 
 
@@ -92,8 +94,20 @@ class Utilities(Mapping[str, Function]):
 
 
 def _execute(function: str, /, *args: object, **kwargs: object) -> object:
+    is_plain = len(args) + len(kwargs) <= 2 and kwargs.keys() <= {"default"}
+    if function in _LOOKUPS and is_plain and args and args[0] and isinstance(args[0], str):
+        return _look_up(function, args[0], *args[1:], **kwargs)
     _hand_over()
     return data.decode(_ask(modules.execute, function, data.encode(args), data.encode(kwargs)))
+
+
+def _look_up(function: str, key: str, default: object = _MISSING) -> object:
+    """Needs a grant for one key, where the function itself would need one for all of them."""
+    if (found := _LOOKUPS[function].at(key, default)) is not _MISSING:
+        return found
+    if function == "pillar.get" and OPTS.get("pillar_raise_on_missing"):
+        raise KeyError(f"Pillar key not found: {key}")
+    return ""
 
 
 def _apply(function: str, /, *args: object, **kwargs: object) -> object:

@@ -30,6 +30,11 @@ class Knowledge(MutableMapping[Any, Any]):
             self._is_whole = True
         return self.known
 
+    def at(self, path: str, default: object) -> Any:
+        """What the host has at a path such as `a:b`."""
+        found = self._fetch(path)
+        return default if found is None else data.decode(found)
+
     def _fetch(self, key: str) -> str | None:
         try:
             return self._look_up(key)

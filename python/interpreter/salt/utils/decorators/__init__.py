@@ -1,7 +1,7 @@
 """Decorators for a module's functions."""
 
 import functools
-import importlib.util
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,15 +24,12 @@ def memoize(func: Function) -> Function:
 def depends(
     *dependencies: str | bool, fallback_function: Function | None = None
 ) -> Callable[[Function], Function]:
-    """Leaves a function out, or replaces it, unless each module is there and each condition true."""
-
-    def is_met(dependency: str | bool) -> bool:
-        return bool(
-            importlib.util.find_spec(dependency) if isinstance(dependency, str) else dependency
-        )
+    """Leaves a function out, or replaces it, unless its file has each name and each test holds."""
+    imported = sys._getframe(1).f_globals
+    is_met = all(each in imported if isinstance(each, str) else each for each in dependencies)
 
     def decorate(function: Function) -> Function:
-        if all(map(is_met, dependencies)):
+        if is_met:
             return function
         if fallback_function:
             return fallback_function

@@ -28,7 +28,7 @@ pub const SALT_VERSION: (u32, u32) = (3008, 4);
 /// The grains of one job. A list or dict that it returns is an alias, as in Salt.
 pub struct Grains {
     config: Config,
-    /// The grains file and then the `grains` option, which override what is found.
+    /// The custom grains, the grains file and then the `grains` option, which override what is found.
     configured: Dict,
     found: [OnceLock<Dict>; GROUPS.len()],
     all: OnceLock<Dict>,
@@ -37,13 +37,19 @@ pub struct Grains {
 impl Grains {
     /// Reads the `grains` file beside the config, and nothing else yet.
     pub fn new(config: &Config) -> Self {
+        Self::with_custom(config, Vec::new())
+    }
+
+    /// The same with custom grains, which override what is found and yield to what is configured.
+    pub fn with_custom(config: &Config, custom: Vec<Value>) -> Self {
         let grains = Self {
             config: config.clone(),
             configured: Dict::new(),
             found: Default::default(),
             all: OnceLock::new(),
         };
-        for source in [read_file(config), config.get("grains")].iter().flatten() {
+        let configured = [read_file(config), config.get("grains")];
+        for source in custom.iter().chain(configured.iter().flatten()) {
             if let Value::Dict(source) = source.deep_copy() {
                 grains.overlay(&grains.configured, &source);
             }

@@ -351,11 +351,7 @@ impl Call {
         if !self.test || request.capability == Capability::RefreshPackages {
             return Ok(());
         }
-        self.enforce(Err(self.grant.deny(
-            request,
-            Reason::DryRun,
-            "nothing may change under test=True",
-        )))
+        self.enforce(self.grant.check_dry_run(request))
     }
 
     fn journaled<T>(

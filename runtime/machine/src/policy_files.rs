@@ -1,13 +1,13 @@
 //! Loading the policy from disk.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use saltern_policy::Policy;
 
-use crate::{Content, Error, Result, users};
+use crate::guarded::check_guarded;
+use crate::{Content, Error, Result};
 
 /// The policy's files, as they were when they were read. They can be handed to another process.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -71,7 +71,8 @@ fn read_folder(folder: &Path) -> Result<PolicyFiles> {
     paths.sort();
 
     let guarded = |path: &Path| {
-        check_private(
+        check_guarded(
+            "The policy",
             path,
             &fs::metadata(path).map_err(|error| unreadable(path, error))?,
         )
@@ -84,27 +85,4 @@ fn read_folder(folder: &Path) -> Result<PolicyFiles> {
         files.push((path, bytes));
     }
     Ok(PolicyFiles(files))
-}
-
-/// Refuses what anyone but root and the current user could change.
-fn check_private(path: &Path, found: &Metadata) -> Result<()> {
-    // Many systems give each user a group of their own, and a umask that lets it write.
-    let own_group = || {
-        let both =
-            users::user(&found.uid().to_string()).zip(users::group(&found.gid().to_string()));
-        both.is_some_and(|(user, group)| user.name == group.name && group.members.is_empty())
-    };
-    let shown = path.display();
-    if found.uid() != 0 && found.uid() != users::current_uid() {
-        return Err(Error::failed(format!(
-            "The policy {shown} belongs to another user, who could change it. Run: chown root {shown}"
-        )));
-    }
-    if found.mode() & 0o002 != 0 || found.mode() & 0o020 != 0 && (found.uid() == 0 || !own_group())
-    {
-        return Err(Error::failed(format!(
-            "The policy {shown} is writable by others. Run: chmod go-w {shown}"
-        )));
-    }
-    Ok(())
 }

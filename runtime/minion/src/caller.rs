@@ -9,6 +9,7 @@ use saltern_value::{Dict, Str, Value};
 
 use crate::job::{Job, Retcode};
 use crate::pillar::Pillar;
+use crate::python::Loading;
 use crate::registry::Registry;
 
 /// The authority and the surroundings with which functions are called. A variant of a caller is
@@ -29,6 +30,8 @@ pub(crate) struct Caller {
     pub(crate) retcode: Retcode,
     /// How many calls are open above it.
     pub(crate) depth: usize,
+    /// The Python files that are being loaded above it.
+    pub(crate) loading: Loading,
 }
 
 impl Caller {
@@ -44,6 +47,7 @@ impl Caller {
             sls: None,
             retcode: Retcode::default(),
             depth: 0,
+            loading: Loading::default(),
             job,
         }
     }
@@ -69,8 +73,8 @@ impl Caller {
     /// A grain by its path, computing no more than that needs.
     pub(crate) fn grain(&self, path: &str, delimiter: &str) -> Option<Value> {
         match path.split_once(delimiter).filter(|_| !delimiter.is_empty()) {
-            Some((name, rest)) => self.job.grains().get(name)?.traverse(rest, delimiter),
-            None => self.job.grains().get(path),
+            Some((name, rest)) => self.facts().get(name)?.traverse(rest, delimiter),
+            None => self.facts().get(path),
         }
     }
 
@@ -90,10 +94,9 @@ impl Candidate for Caller {
 
     fn grains(&self, name: &str) -> Dict {
         match name {
-            "*" => self.job.grains().all(),
+            "*" => self.facts().all(),
             _ => self
-                .job
-                .grains()
+                .facts()
                 .get(name)
                 .map(|value| (name, value))
                 .into_iter()

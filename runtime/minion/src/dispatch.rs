@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use saltern_policy::{Arguments, Capability, Function, FunctionKind, Request};
+use saltern_policy::{Arguments, Capability, Function, FunctionKind, Module, Request};
 use saltern_sandbox::{Budget, Context, Guest, Outcome, Requisite};
 use saltern_value::{Dict, Value};
 
@@ -10,7 +10,7 @@ use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::invocation::Invocation;
 use crate::native::{Access, Args};
-use crate::registry::{Code, Described};
+use crate::registry::Code;
 
 /// How deep functions, and the templates that they render, may call one another by default.
 const MAX_DEPTH: usize = 32;
@@ -59,7 +59,7 @@ impl Caller {
     }
 
     fn try_execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
-        let (function, code) = self.registry().find(FunctionKind::Execution, name)?;
+        let (function, code) = self.find_function(FunctionKind::Execution, name)?;
         self.check_call(name, code)?;
         let Arguments { values, stray, .. } = matched(function, args, kwargs)?;
         if let Some(argument) = stray.first() {
@@ -72,29 +72,37 @@ impl Caller {
                 Ok(if is_own { value } else { value.deep_copy() })
             }
             Code::Guest(module) => {
-                let (guest, context) =
-                    self.enter(module, function, &values, StateRun::default())?;
+                let guest = self.registry().load(module)?;
+                let context =
+                    self.enter(&module.identity, function, &values, StateRun::default())?;
                 Ok(guest.execute(&function.name, &values, context)?)
             }
+            Code::Python(file) => file.execute(self, function, args, kwargs),
         }
     }
 
     fn try_apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
-        let (function, Code::Guest(module)) = self.registry().find(FunctionKind::State, name)?
-        else {
-            return Err(Error::Unavailable(format!(
-                "'{name}' is not a state function"
-            )));
-        };
+        let (function, code) = self.find_function(FunctionKind::State, name)?;
         self.call.check(&Request::name(Capability::State, name))?;
         let Arguments { values, stray, .. } = matched(function, &[], args)?;
-        let export = if run.watch {
-            Guest::react
-        } else {
-            Guest::apply
+        let mut outcome = match code {
+            Code::Native(_) => {
+                return Err(Error::Unavailable(format!(
+                    "'{name}' is not a state function"
+                )));
+            }
+            Code::Guest(module) => {
+                let export = if run.watch {
+                    Guest::react
+                } else {
+                    Guest::apply
+                };
+                let guest = self.registry().load(module)?;
+                let context = self.enter(&module.identity, function, &values, run)?;
+                export(guest, &function.name, &values, context)?
+            }
+            Code::Python(file) => file.apply(self, function, args, run)?,
         };
-        let (guest, context) = self.enter(module, function, &values, run)?;
-        let mut outcome = export(guest, &function.name, &values, context)?;
         let ignored = |argument: &String| unknown_argument(function, argument) + " It was ignored.";
         outcome.warnings.extend(stray.iter().map(ignored));
         Ok(outcome)
@@ -104,7 +112,7 @@ impl Caller {
         let is_author = self.call.grant().module().is_none();
         let access = match code {
             Code::Native(native) => Some(native.access),
-            Code::Guest(_) => None,
+            Code::Guest(_) | Code::Python(_) => None,
         };
         if access == Some(Access::Pure) || (is_author && access == Some(Access::Lookup)) {
             return Ok(());
@@ -120,19 +128,16 @@ impl Caller {
         Ok(())
     }
 
-    /// Loads a module, and binds the grant for one call of it.
-    fn enter<'a>(
+    /// Binds the grant and the budget for one call of a module.
+    pub(crate) fn enter(
         &self,
-        module: &'a Described,
+        module: &Arc<Module>,
         function: &Function,
         values: &Dict,
         run: StateRun,
-    ) -> Result<(&'a Guest, Context)> {
-        let guest = self.registry().load(module)?;
+    ) -> Result<Context> {
         let author = self.deeper(&function.name)?;
-        let call = self
-            .call
-            .narrow(module.identity.clone(), function, values, self);
+        let call = self.call.narrow(module.clone(), function, values, self);
         let call = call.with_test(run.test || self.call.is_test());
         let mut limits = call.grant().limits();
         let most = self
@@ -157,14 +162,11 @@ impl Caller {
             ..author.clone()
         };
         let invocation = Invocation::new(author, module, function, values, run.requisites);
-        Ok((
-            guest,
-            Context {
-                call,
-                budget,
-                services: Arc::new(invocation),
-            },
-        ))
+        Ok(Context {
+            call,
+            budget,
+            services: Arc::new(invocation),
+        })
     }
 
     fn deeper(&self, name: &str) -> Result<Self> {

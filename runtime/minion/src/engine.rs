@@ -42,14 +42,14 @@ impl Modules for Caller {
         {
             return Ok(signature(own));
         }
-        let found = self.registry().find(FunctionKind::State, function);
+        let found = self.find_function(FunctionKind::State, function);
         found
             .map(|(function, _)| signature(function))
             .map_err(|error| error.to_string())
     }
 
     fn function_signature(&self, function: &str) -> Option<Signature> {
-        let (function, _) = self.registry().get(FunctionKind::Execution, function)?;
+        let (function, _) = self.function(FunctionKind::Execution, function)?;
         Some(signature(function))
     }
 
@@ -92,7 +92,7 @@ impl Modules for Caller {
         match what {
             Reload::Grains => self.job.reload_grains(),
             Reload::Pillar => self.pillar.reload(&self.job),
-            Reload::Modules => self.registry().rescan(),
+            Reload::Modules => self.job.reload_modules(),
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use crate::dispatch::StateRun;
 use crate::error::{Error, Result};
 use crate::files::Sources;
 use crate::native::{Args, mine, publish};
+use crate::python;
 use crate::templates::Templates;
 
 /// One call of a module.
@@ -209,7 +210,7 @@ impl Services for Invocation {
         module.call.check(&Request::name(capability, key))?;
         let all = Value::from(match data {
             Data::Grains if !key.is_empty() => return Ok(module.grain(key, ":")),
-            Data::Grains => module.job.grains().all(),
+            Data::Grains => module.facts().all(),
             Data::Pillar => module.pillar(),
             Data::Options => module.job.opts().clone(),
         });
@@ -265,19 +266,22 @@ impl Services for Invocation {
     }
 
     fn render(&self, template: &Template, destination: &str) -> Result<Content, CallError> {
-        if let Some(engine) = self
-            .argument("template")
-            .filter(|engine| engine.is_true() && *engine != "jinja")
-        {
+        let engine = self.argument("template").filter(Value::is_true);
+        let is_python = engine.as_ref().is_some_and(|engine| *engine == "py");
+        if let Some(engine) = engine.filter(|engine| !is_python && *engine != "jinja") {
             return Err(CallError::Failed(format!(
-                "Specified template format {engine} is not supported: Saltern renders jinja"
+                "Specified template format {engine} is not supported: Saltern renders jinja and py"
             )));
         }
         let (text, variables) = (
             self.template_text(template)?,
             self.variables(template, destination)?,
         );
-        let rendered = self.render_as(self.owner_of(template), &text, &variables)?;
+        let owner = self.owner_of(template);
+        let rendered = match is_python {
+            true => python::render_text(owner, &text, &variables)?,
+            false => self.render_as(owner, &text, &variables)?,
+        };
         Ok(Content::from_bytes(rendered.into_bytes()))
     }
 

@@ -17,6 +17,7 @@ use crate::files::{FileServer, RemoteFiles, Roots};
 use crate::master::Uplink;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
+use crate::python;
 use crate::registry::Code;
 use crate::{Config, Minion, Request, Return};
 
@@ -36,7 +37,8 @@ pub(crate) struct Job {
     pub(crate) files: Arc<dyn FileServer>,
     pub(crate) pillar_files: Arc<dyn FileServer>,
     pub(crate) memory: Memory,
-    grains: Mutex<Option<Arc<Grains>>>,
+    pub(crate) python: python::Files,
+    pub(crate) grains: Mutex<Option<Arc<Grains>>>,
     opts: OnceLock<Dict>,
     renderer: OnceLock<Result<Renderer>>,
 }
@@ -51,7 +53,7 @@ impl Job {
         for pillar in held.iter().chain(&request.pillar_overrides) {
             job.learn_secrets(pillar);
         }
-        let kwargs = job.with_publication(&request);
+        let kwargs = job.with_publication(&caller, &request);
         let result = caller.execute(&request.function, &request.args, &kwargs);
         for note in caller.call.take_notes() {
             tracing::warn!("{note}");
@@ -96,6 +98,9 @@ impl Job {
             minion.modules_dir(),
             own_dir,
         ];
+        settings
+            .protected
+            .extend(python::interpreter::places(config));
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         let tenant = request
             .tenant
@@ -138,6 +143,7 @@ impl Job {
             files,
             pillar_files,
             memory: Memory::default(),
+            python: python::Files::default(),
             grains: Mutex::default(),
             opts: OnceLock::new(),
             renderer: OnceLock::new(),
@@ -146,14 +152,11 @@ impl Job {
 
     /// The request's named arguments. As in Salt, a module's function that takes any name is also
     /// told of the job, which is how `cmd.run` knows that it came from a person.
-    fn with_publication(&self, request: &Request) -> Dict {
+    fn with_publication(&self, caller: &Caller, request: &Request) -> Dict {
         let kwargs = request.kwargs.copy();
         kwargs.edit(|all| all.retain(|name, _| !name.to_str().starts_with("__pub_")));
-        let found = self
-            .minion
-            .registry
-            .get(FunctionKind::Execution, &request.function);
-        if let Some((function, Code::Guest(_))) = found
+        let found = caller.function(FunctionKind::Execution, &request.function);
+        if let Some((function, Code::Guest(_) | Code::Python(_))) = found
             && function
                 .params
                 .iter()
@@ -189,13 +192,15 @@ impl Job {
         journal.parent().unwrap_or(journal)
     }
 
-    pub(crate) fn grains(&self) -> Arc<Grains> {
-        let read = || Arc::new(Grains::new(&self.config));
-        self.grains.lock().get_or_insert_with(read).clone()
+    pub(crate) fn reload_grains(&self) {
+        self.python.of(python::Kind::Grains).expire();
+        *self.grains.lock() = None;
     }
 
-    pub(crate) fn reload_grains(&self) {
-        *self.grains.lock() = None;
+    pub(crate) fn reload_modules(&self) {
+        self.minion.registry.rescan();
+        self.python.of(python::Kind::Modules).expire();
+        self.python.of(python::Kind::States).expire();
     }
 
     /// The options, as templates and modules see them. A change to them lasts for the job.

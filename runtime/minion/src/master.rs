@@ -98,7 +98,7 @@ impl Caller {
         // Salt sends all of its options, passwords included.
         let opts = dict! {
             "id" => self.job.minion.config.id(),
-            "grains" => self.job.grains().all(),
+            "grains" => self.facts().all(),
             "saltenv" => self.job.option("saltenv"),
             "pillarenv" => self.job.option("pillarenv"),
         };

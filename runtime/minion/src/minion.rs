@@ -17,6 +17,8 @@ pub struct Minion {
     pub(crate) config: Arc<Config>,
     pub(crate) policy: Arc<Policy>,
     pub(crate) registry: Arc<Registry>,
+    /// Whether its Python files are those in the file roots, and not the synced copies.
+    pub(crate) is_preview: bool,
 }
 
 impl Minion {
@@ -40,6 +42,16 @@ impl Minion {
             config,
             policy,
             registry,
+            is_preview: false,
+        }
+    }
+
+    /// The minion as it would be once its Python files are synced. It reads them from the file roots.
+    #[must_use]
+    pub fn as_if_synced(self) -> Self {
+        Self {
+            is_preview: true,
+            ..self
         }
     }
 
@@ -94,6 +106,6 @@ impl Minion {
         let caller = Caller::author(Arc::new(Job::new(self, &request)?));
         let pillar = caller.pillar.compile(&caller)?;
         caller.job.machine.finish()?;
-        Ok((caller.job.grains().all(), pillar))
+        Ok((caller.facts().all(), pillar))
     }
 }

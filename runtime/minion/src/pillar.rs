@@ -1,6 +1,6 @@
 //! A job's pillar.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_states::{Options, compile_pillar};
@@ -20,7 +20,7 @@ pub(crate) struct Pillar {
     /// What `pillarenv=` gave.
     environment: Option<String>,
     data: Mutex<Option<Dict>>,
-    variable: OnceLock<Dict>,
+    variable: Mutex<Option<Dict>>,
 }
 
 impl Pillar {
@@ -28,6 +28,14 @@ impl Pillar {
         Self {
             overrides,
             environment,
+            ..Self::default()
+        }
+    }
+
+    /// A pillar that is `data`, with nothing to compile.
+    pub(crate) fn fixed(data: Dict) -> Self {
+        Self {
+            data: Mutex::new(Some(data)),
             ..Self::default()
         }
     }
@@ -45,15 +53,16 @@ impl Pillar {
     /// The variable `pillar` of state files. As in Salt it is a copy, which they all share: what they
     /// change there does not show in `pillar.get`, nor the other way round.
     pub(crate) fn variable(&self, caller: &Caller) -> Dict {
-        self.variable
-            .get_or_init(|| self.data(caller).deep_copy())
-            .clone()
+        let data = self.data(caller);
+        let mut variable = self.variable.lock();
+        variable.get_or_insert_with(|| data.deep_copy()).clone()
     }
 
     /// Has it compiled again on next use.
     pub(crate) fn reload(&self, job: &Job) {
         *job.held_pillar.lock() = None;
         *self.data.lock() = None;
+        *self.variable.lock() = None;
     }
 
     /// An error is a master that did not answer. A file that fails is a message under `_errors`.
@@ -62,14 +71,15 @@ impl Pillar {
         let mut options = job.state_options();
         options.pillarenv = self.environment.clone().or(options.pillarenv);
         let data = match job.file_master() {
-            Some(master) => caller.waiting(|| self.fetch(job, master, &options))?,
+            Some(master) => caller.waiting(|| self.fetch(caller, master, &options))?,
             None => self.render(caller, &options),
         };
         job.learn_secrets(&data);
         Ok(data)
     }
 
-    fn fetch(&self, job: &Job, master: &Uplink, options: &Options) -> Result<Dict> {
+    fn fetch(&self, caller: &Caller, master: &Uplink, options: &Options) -> Result<Dict> {
+        let job = &caller.job;
         if let (None, None, Some(held)) =
             (&self.overrides, &self.environment, &*job.held_pillar.lock())
         {
@@ -77,7 +87,7 @@ impl Pillar {
         }
         let load = dict! {
             "ver" => "2",
-            "grains" => job.grains().all(),
+            "grains" => caller.facts().all(),
             "saltenv" => options.saltenv.clone(),
             "pillarenv" => options.pillarenv.clone(),
             "pillar_override" => self.overrides.clone().unwrap_or_default(),
@@ -95,13 +105,10 @@ impl Pillar {
             .as_ref()
             .map(Dict::deep_copy)
             .unwrap_or_default();
-        let pillar = Arc::new(Self {
-            data: Mutex::new(Some(so_far)),
-            ..Self::default()
-        });
         let author = Caller {
-            pillar,
+            pillar: Arc::new(Self::fixed(so_far)),
             depth: caller.depth,
+            loading: caller.loading.clone(),
             ..Caller::author(job.clone())
         };
         let tree = Templates::new(&author, &*job.pillar_files);

@@ -13,6 +13,7 @@ use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::FileServer;
 use crate::pillar::Pillar;
+use crate::python;
 
 /// Renders with a caller's authority, importing from one tree.
 pub(crate) struct Templates<'a> {
@@ -46,13 +47,13 @@ impl<'a> Templates<'a> {
         let sees_data = self.caller.sees_all_data();
         if sees_data && !self.caller.may_change_data() {
             context.variables = dict! {
-                "grains" => self.caller.job.grains().all().deep_copy(),
+                "grains" => self.caller.facts().all().deep_copy(),
                 "pillar" => self.caller.pillar().deep_copy(),
                 "opts" => self.caller.job.opts().deep_copy(),
             };
         } else if sees_data {
             context.variables = dict! {
-                "grains" => lazy(LazyGrains(self.caller.job.grains())),
+                "grains" => lazy(LazyGrains(self.caller.facts())),
                 "pillar" => pillar(&self.caller.pillar, &self.caller),
                 "opts" => self.caller.job.opts().clone(),
             };
@@ -142,13 +143,17 @@ impl Files for Templates<'_> {
 impl Functions for Templates<'_> {
     fn exists(&self, function: &str) -> bool {
         self.caller
-            .registry()
-            .get(FunctionKind::Execution, function)
+            .function(FunctionKind::Execution, function)
             .is_some()
     }
 
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError> {
         Ok(self.caller.execute(function, &args, &kwargs)?)
+    }
+
+    fn run_python(&self, source: &Source, variables: &Dict) -> Result<Value, HostError> {
+        let is_pillar = std::ptr::addr_eq(self.files, &*self.caller.job.pillar_files);
+        Ok(python::render(&self.caller, source, is_pillar, variables)?)
     }
 
     fn decrypted(&self, secret: &[u8]) {

@@ -24,9 +24,9 @@ const LISTED: usize = 6;
 /// A module, as the policy and the journal know it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Module {
-    /// The name in its manifest.
+    /// The name in its manifest, or a Python file's path in its tree.
     pub name: String,
-    /// `sha256:` and the hash of its component, in hex.
+    /// `sha256:` and the hash of its component or source, in hex.
     pub digest: String,
     /// Where it came from.
     pub origin: Origin,
@@ -43,6 +43,8 @@ pub enum Origin {
         /// The name, among the policy's `signers`, of the key whose signature the host has verified.
         signer: Option<String>,
     },
+    /// It is a tree's Python file. It has no manifest, so the policy alone bounds it.
+    Python,
 }
 
 /// A tenant that the policy does not have.
@@ -110,6 +112,9 @@ impl Grant {
         values: &Dict,
         lookups: &dyn Lookups,
     ) -> Self {
+        if module.origin == Origin::Python {
+            return self.extended(module, &function.name, Needs::unstated());
+        }
         let may_read = |key: &str| {
             let request = Request::name(Capability::Pillar, key);
             let lists = |entry: &ModuleEntry| {
@@ -257,7 +262,11 @@ impl Grant {
             && let Some(frame) = self.frames().find(|frame| frame.module.name == name)
             && self.policy().entry_for(&frame.module).is_none()
         {
-            rule = format!("the policy does not name module {name} by its digest or its signer");
+            let marks = match frame.module.origin {
+                Origin::Python => "its digest",
+                _ => "its digest or its signer",
+            };
+            rule = format!("the policy does not name module {name} by {marks}");
             remedy = format!(
                 "set modules.{name}.digest: {} and {remedy}",
                 frame.module.digest
@@ -281,6 +290,30 @@ impl Grant {
                 .with_remedy(remedy)),
             None => Ok(()),
         }
+    }
+
+    /// Decides a change in a dry run. Only a program passes, and only if the entry of the holder or of
+    /// a caller lists it under `probes`. This is no substitute for [`Self::check`].
+    pub fn check_dry_run(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+        let is_program = matches!(request.capability, Capability::Change | Capability::Shell);
+        let mut probes = (self.third_parties())
+            .filter_map(|module| self.policy().entry_for(module))
+            .flat_map(|entry| &entry.probes);
+        if is_program && probes.any(|probe| probe.allows(request)) {
+            return Ok(());
+        }
+        let denial = self.deny(
+            request,
+            Reason::DryRun,
+            "nothing may change under test=True",
+        );
+        let file = self.third_parties().find(|it| it.origin == Origin::Python);
+        Err(match file.filter(|_| is_program).map(Arc::as_ref) {
+            Some(Module { name, .. }) => denial.with_remedy(format!(
+                "add it to modules.{name}.probes, if it changes nothing"
+            )),
+            None => denial,
+        })
     }
 
     /// Whether any part of the policy limits this capability for this call.
@@ -418,7 +451,7 @@ impl Grant {
             let name = frame.module.name.as_str();
             match frame.module.origin {
                 Origin::BuiltIn => Some((Holder::BuiltIn(name), bounds?, &frame.paths)),
-                Origin::ThirdParty { .. } => Some((
+                Origin::ThirdParty { .. } | Origin::Python => Some((
                     Holder::ThirdParty(name),
                     bounds.unwrap_or(&NOTHING),
                     &frame.paths,
@@ -486,6 +519,9 @@ impl Policy {
                         .as_ref()
                         .is_none_or(|digest| *digest == module.digest)
                     && (entry.signer.is_none() || entry.signer == *signer)
+            }
+            Origin::Python => {
+                entry.digest.as_ref() == Some(&module.digest) && entry.signer.is_none()
             }
         };
         fits.then_some(entry)

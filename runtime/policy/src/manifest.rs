@@ -223,7 +223,34 @@ impl Manifest {
     }
 }
 
+impl Param {
+    /// An optional parameter, of which nothing more is said.
+    pub fn new(name: impl Into<String>, kind: ParamKind) -> Self {
+        Self {
+            name: name.into(),
+            type_name: String::new(),
+            doc: String::new(),
+            required: false,
+            default: None,
+            kind,
+            aliases: Vec::new(),
+        }
+    }
+}
+
 impl Function {
+    /// A function with no parameters and no needs, for code that has no manifest.
+    pub fn new(name: impl Into<String>, kind: FunctionKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            doc: String::new(),
+            watch: false,
+            params: Vec::new(),
+            needs: Vec::new(),
+        }
+    }
+
     pub(crate) fn param_of_kind(&self, kind: ParamKind) -> Option<&Param> {
         self.params.iter().find(|param| param.kind == kind)
     }

@@ -80,6 +80,8 @@ impl Shape {
 /// What the manifest allows one call.
 #[derive(Debug, Default)]
 pub(crate) struct Needs {
+    /// Whether there is no manifest.
+    is_unstated: bool,
     objects: Vec<(Capability, Pattern)>,
     commands: Vec<(Capability, CommandPattern)>,
     /// Where the paths among `objects` led before the call changed anything.
@@ -87,6 +89,14 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// For code that has no manifest. It may ask for anything, but not vouch that a program is a probe.
+    pub fn unstated() -> Self {
+        Self {
+            is_unstated: true,
+            ..Self::default()
+        }
+    }
+
     pub fn bind(function: &Function, values: &Dict, lookups: &dyn Lookups) -> Self {
         let argument = |name: &str| function.argument(values, name);
         let word = |slot: &Slot| match slot {
@@ -158,6 +168,9 @@ impl Needs {
 
     pub fn allow(&self, request: &Request<'_>) -> bool {
         let wanted = request.capability;
+        if self.is_unstated {
+            return wanted != Capability::Probe;
+        }
         let kind = wanted.kind();
         let all = self
             .objects

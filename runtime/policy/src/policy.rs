@@ -101,6 +101,8 @@ pub(crate) struct ModuleEntry {
     pub digest: Option<String>,
     pub signer: Option<String>,
     pub replaces_builtin: bool,
+    /// Those of its commands that change nothing.
+    pub probes: Vec<Entry>,
     pub profile: Option<Profile>,
     pub limits: Limits,
     pub bounds: Bounds,

@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use saltern_value::{Dict, Object, Value};
 
+use crate::Source;
+
 /// A failure of the caller's, which comes back as the `source()` of the [`Error`](crate::Error).
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -30,6 +32,11 @@ pub trait Functions {
     /// Calls a function. Lists and dicts among the arguments are the template's own, so a change
     /// to one shows there. An argument may be an object, such as an undefined name.
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError>;
+
+    /// Runs a `#!py` file, and gives what its `run()` returns.
+    fn run_python(&self, _source: &Source, _variables: &Dict) -> Result<Value, HostError> {
+        Err("Python does not run here".into())
+    }
 
     /// Receives each plaintext that `gpg` or `nacl` decrypted, before anything uses it.
     fn decrypted(&self, secret: &[u8]);

@@ -13,12 +13,14 @@ use crate::{Context, Options, Renderer, Source};
 #[derive(Clone, Copy)]
 enum Stage {
     Jinja,
+    Python,
     Parse(Format),
     Decrypt(Cipher),
 }
 
-const STAGES: [(&str, Stage); 6] = [
+const STAGES: [(&str, Stage); 7] = [
     ("jinja", Stage::Jinja),
+    ("py", Stage::Python),
     ("yaml", Stage::Parse(Format::Yaml)),
     ("json", Stage::Parse(Format::Json)),
     ("text", Stage::Parse(Format::Text)),
@@ -57,10 +59,17 @@ pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Re
         flow = match (stage, flow) {
             (Stage::Decrypt(cipher), flow) => {
                 holds_plaintext = true;
-                match Decryptor::new(cipher, options, context, name).decrypt(&flow.into_value())? {
-                    Value::Str(text) => Flow::Text(text.to_string().into()),
-                    data => Flow::Data(data),
-                }
+                let decryptor = Decryptor::new(cipher, options, context, name);
+                Flow::of(decryptor.decrypt(&flow.into_value())?)
+            }
+            (Stage::Python, _) => {
+                let variables = dict! { "saltenv" => context.saltenv, "sls" => context.sls };
+                variables.update(&context.variables);
+                let result = context.functions.run_python(source, &variables);
+                Flow::of(
+                    result
+                        .map_err(|cause| Error::host(format_args!("Cannot run {name}"), cause))?,
+                )
             }
             (Stage::Jinja, Flow::Text(input)) => {
                 let output =
@@ -106,6 +115,13 @@ pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Re
 }
 
 impl Flow {
+    fn of(value: Value) -> Self {
+        match value {
+            Value::Str(text) => Self::Text(text.to_string().into()),
+            data => Self::Data(data),
+        }
+    }
+
     fn into_value(self) -> Value {
         match self {
             Self::Text(output) => output.text.into(),
@@ -120,7 +136,7 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
         "json_jinja" => "jinja|json",
         other => other,
     };
-    let stage = |part: &str| {
+    let stage = |(index, part): (usize, &str)| {
         let (name, argument) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
         let lists = |names: &[Value]| names.iter().any(|listed| *listed == name);
         let is_denied = lists(&options.denied_renderers)
@@ -128,10 +144,13 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
         let problem = match STAGES.iter().find(|(known, _)| *known == name) {
             _ if is_denied => "is not allowed by renderer_whitelist or renderer_blacklist".into(),
             Some(_) if !argument.is_empty() => format!("has no option '{argument}'"),
+            Some((_, Stage::Python)) if index > 0 => {
+                "runs the file as it is written, so it must come first".into()
+            }
             Some((_, stage)) => return Ok(*stage),
             None if matches!(
                 name,
-                "py" | "pyobjects"
+                "pyobjects"
                     | "pydsl"
                     | "stateconf"
                     | "mako"
@@ -140,7 +159,7 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
                     | "genshi"
             ) =>
             {
-                "needs Python, which Saltern does not run. Write the file in Jinja and YAML".into()
+                "is not one that Saltern has. Write the file in Jinja and YAML, or for the py renderer".into()
             }
             None => {
                 let names = STAGES.map(|(name, _)| name);
@@ -156,7 +175,7 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
             format_args!("The renderer '{name}' {problem}"),
         ))
     };
-    pipeline.split('|').map(stage).collect()
+    pipeline.split('|').enumerate().map(stage).collect()
 }
 
 /// Parses output. An error points at the rendered line, then at the template line that wrote it,

@@ -46,8 +46,19 @@ impl Guest {
         arguments: &Dict,
         context: Context,
     ) -> Result<Value, CallError> {
+        self.execute_for(function, function, arguments, context)
+    }
+
+    /// Runs an interpreter's `operation`. Errors name `function`, on whose behalf it runs.
+    pub fn execute_for(
+        &self,
+        function: &str,
+        operation: &str,
+        arguments: &Dict,
+        context: Context,
+    ) -> Result<Value, CallError> {
         let json = self.call(function, arguments, context, |exports, store, arguments| {
-            exports.call_execute(store, function, arguments)
+            exports.call_execute(store, operation, arguments)
         })?;
         wire::decode(&json).map_err(|error| malformed(function, error))
     }

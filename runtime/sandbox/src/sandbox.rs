@@ -1,6 +1,7 @@
 //! The engine, and loading code into it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::time::Duration;
 
 use wasmtime::Engine;
@@ -79,6 +80,18 @@ impl Sandbox {
     pub unsafe fn load_precompiled(&self, code: &[u8]) -> Result<Guest, LoadError> {
         // SAFETY: the caller vouches for the bytes.
         let component = unsafe { Component::deserialize(&self.engine, code) }?;
+        Ok(Guest::new(self.link(&component)?, None))
+    }
+
+    /// Maps a component's native code from a file, so that only the pages in use are ever read.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::load_precompiled`], and the file must not change while the guest lives.
+    #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
+    pub unsafe fn load_mapped(&self, path: &Path) -> Result<Guest, LoadError> {
+        // SAFETY: the caller vouches for the file.
+        let component = unsafe { Component::deserialize_file(&self.engine, path) }?;
         Ok(Guest::new(self.link(&component)?, None))
     }
 

@@ -1,8 +1,8 @@
 //! `saltern check`: say what stands between a config and tree that Salt runs, and Saltern.
 
+mod python;
 mod states;
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -18,14 +18,6 @@ use crate::roots::Roots;
 
 /// The exit code where there are findings: Salt's for a failed state.
 const FOUND: u8 = 2;
-
-/// The folders of a file root from which Salt loads Python, without their `_`.
-#[rustfmt::skip]
-const PYTHON_FOLDERS: [&str; 18] = [
-    "beacons", "clouds", "engines", "executors", "grains", "log_handlers", "matchers", "modules",
-    "output", "pillar", "proxy", "renderers", "returners", "sdb", "serializers", "states",
-    "thorium", "utils",
-];
 
 /// What `saltern check` is given.
 #[derive(clap::Args)]
@@ -46,7 +38,7 @@ pub struct Args {
 enum Kind {
     /// An option of the config that will not do what it says.
     Option,
-    /// Custom Python.
+    /// Custom Python that will not load, or not run in full.
     Python,
     /// The pillar or the tree does not compile.
     Compile,
@@ -76,19 +68,21 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     if let Some(id) = &args.id {
         overrides.insert("id", id);
     }
-    let minion = Minion::new(common.start(&overrides)?)?;
+    let minion = Minion::new(common.start(&overrides)?)?.as_if_synced();
     let mut findings = options(minion.config());
-    findings.extend(python(minion.config()));
+    let loaded = python::check(&minion, &mut findings)?;
     let checked = states::check(&minion, &args.sls, &mut findings)?;
 
-    let data = json!({"states": checked, "findings": findings});
+    let data = json!({"states": checked, "python": loaded, "findings": findings});
     args.report.show(&data, || {
         let found = match findings.len() {
             0 => "nothing stands".into(),
             1 => "1 thing stands".into(),
             count => format!("{count} things stand"),
         };
-        let paragraphs: String = findings.iter().map(Finding::paragraph).collect();
+        let paragraphs: String = (loaded.iter().map(python::Loaded::paragraph))
+            .chain(findings.iter().map(Finding::paragraph))
+            .collect();
         format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.")
     })?;
     Ok(ExitCode::from(if findings.is_empty() { 0 } else { FOUND }))
@@ -102,35 +96,6 @@ fn options(config: &Config) -> Vec<Finding> {
         remedy: "Correct the line, or remove it if you can do without it.",
     };
     config.warnings().iter().map(finding).collect()
-}
-
-fn python(config: &Config) -> Vec<Finding> {
-    let mut files = Vec::new();
-    for root in config.file_roots().iter().flat_map(|(_, roots)| roots) {
-        for folder in PYTHON_FOLDERS {
-            python_files(&root.join(format!("_{folder}")), &mut files);
-        }
-    }
-    files.sort();
-    files.dedup();
-    let finding = |file: &PathBuf| Finding {
-        kind: Kind::Python,
-        place: file.display().to_string(),
-        problem: "Saltern does not load this Python.".into(),
-        remedy: "If this minion uses it, port it to a module (docs/python-modules.md), or keep Salt here.",
-    };
-    files.iter().map(finding).collect()
-}
-
-fn python_files(folder: &Path, files: &mut Vec<PathBuf>) {
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let path = entry.path();
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            python_files(&path, files);
-        } else if path.extension() == Some("py".as_ref()) {
-            files.push(path);
-        }
-    }
 }
 
 impl Finding {

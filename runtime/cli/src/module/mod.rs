@@ -3,6 +3,7 @@
 mod author;
 mod operator;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -41,6 +42,14 @@ enum Command {
         /// The module's name
         name: String,
     },
+    /// Compile the Python interpreter's component to the native code that its package holds
+    #[command(hide = true)]
+    CompilePython {
+        /// The component
+        component: PathBuf,
+        /// The file to write
+        code: PathBuf,
+    },
 }
 
 /// How to reach a registry.
@@ -72,6 +81,9 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         Command::Install(args) => args.run(common),
         Command::List => operator::list(common),
         Command::Remove { name } => operator::remove(&name, common),
+        Command::CompilePython { component, code } => {
+            Ok(saltern_minion::compile_interpreter(&component, &code)?)
+        }
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -65,7 +65,7 @@ impl Proposal<'_> {
                     .tenant_user()
                     .filter(|user| folder.as_ref().is_some_and(|folder| folder.uid == user.uid));
                 let (uid, gid) = users::ids(tenant);
-                let umask = call.umask().unwrap_or_else(process_umask);
+                let umask = umask(call);
                 let mode = match self.kind {
                     Kind::Directory => 0o777 & !umask | inherited.map_or(0, |_| 0o2000),
                     Kind::Symlink => 0o777,
@@ -300,6 +300,11 @@ fn bars_acls(call: &Call, ceilings: &[Ceiling]) -> bool {
         && ceilings
             .iter()
             .any(|ceiling| ceiling.bars_acls && ceiling.forbidden & 0o004 != 0)
+}
+
+/// The mask for the modes of what a call creates: its state's, or else the process's.
+pub fn umask(call: &Call) -> u32 {
+    call.umask().unwrap_or_else(process_umask)
 }
 
 fn process_umask() -> u32 {

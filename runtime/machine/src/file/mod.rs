@@ -23,6 +23,7 @@ pub use append::append;
 pub use attributes::{plan_attributes, set_attributes, set_times};
 pub(crate) use guard::{Protected, check_shared};
 pub use judge::Attributes;
+pub use judge::umask;
 pub use metadata::{Kind, Metadata};
 pub use name::{path_from_text, path_to_text};
 pub use private::make_host_folder;

@@ -111,7 +111,7 @@ impl Layer {
     fn all(self, caller: &Caller) -> Dict {
         match self {
             Self::Options => caller.job.opts().clone(),
-            Self::Grains => caller.job.grains().all(),
+            Self::Grains => caller.facts().all(),
             Self::Pillar => caller.pillar(),
             Self::Master => caller
                 .pillar()

@@ -32,7 +32,7 @@ fn send(caller: &Caller, args: &Args) -> Result<Value> {
     };
     let sources: [(_, _, &dyn Fn() -> Dict); 3] = [
         ("with_env", "environ", &variables),
-        ("with_grains", "grains", &|| caller.job.grains().all()),
+        ("with_grains", "grains", &|| caller.facts().all()),
         ("with_pillar", "pillar", &|| caller.pillar()),
     ];
     for (argument, key, source) in sources {

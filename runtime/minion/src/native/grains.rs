@@ -32,12 +32,11 @@ pub(super) static FUNCTIONS: &[Native] = &[
     lookup(
         "items(sanitize=)",
         "Every grain. With sanitize, those that name the machine are hidden.",
-        |caller, args| Ok(sanitized(caller.job.grains().all().copy(), args)),
+        |caller, args| Ok(sanitized(caller.facts().all().copy(), args)),
     ),
     lookup("ls()", "The names of the grains.", |caller, _| {
         let mut names: Vec<_> = caller
-            .job
-            .grains()
+            .facts()
             .all()
             .keys()
             .map(|name| name.to_str())

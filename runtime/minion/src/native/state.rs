@@ -114,6 +114,14 @@ fn highstate(session: &Session, _: &Args) -> Answer {
 
 fn sls(session: &Session, args: &Args) -> Answer {
     session.check_enabled(&names(&args.value("mods")))?;
+    let kinds = match args.value("kwargs").get("sync_mods").filter(Value::is_true) {
+        Some(Value::Bool(_)) => vec!["all".to_owned()],
+        kinds => kinds.as_ref().map(names).unwrap_or_default(),
+    };
+    let from = dict! { "saltenv" => session.caller.saltenv.clone() };
+    for kind in kinds {
+        (session.caller).execute(&format!("saltutil.sync_{kind}"), &[], &from)?;
+    }
     session.apply(session.load_named(args)?)
 }
 

@@ -195,9 +195,10 @@ impl<'a> Syncing<'a> {
             fs::remove_file(&path).map_err(|error| cache::cannot("remove", &path, error))?;
         }
         if !changed.is_empty() || !stale.is_empty() {
-            self.caller.registry().rescan();
-            if kind == "grains" {
-                self.caller.job.reload_grains();
+            match kind {
+                // The pillar and the daemon's targeting depend on them.
+                "grains" => super::saltutil::reload(self.caller)?,
+                _ => self.caller.job.reload_modules(),
             }
         }
         Ok(changed.into())

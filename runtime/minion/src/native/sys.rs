@@ -85,12 +85,15 @@ fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a 
         globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
     };
     let engines = caller.module_states().iter().filter(|_| kind == State);
-    let mut functions: Vec<_> = caller
-        .registry()
-        .functions(kind)
-        .chain(engines)
-        .filter(is_wanted)
-        .collect();
+    let mut functions: Vec<_> = engines.filter(is_wanted).collect();
+    match &globs[..] {
+        // One full name needs no look at the other modules.
+        [name] if name.trim_end_matches('.').contains('.') && !name.contains(['*', '?', '[']) => {
+            let found = caller.function(kind, name.trim_end_matches('.'));
+            functions.extend(found.map(|(function, _)| function));
+        }
+        _ => functions.extend(caller.functions(kind).filter(is_wanted)),
+    }
     functions.sort_by_key(|function| &function.name);
     functions
 }

@@ -39,7 +39,7 @@ impl Enabled {
 }
 
 /// The items of an option that is a list, or a single one.
-pub(super) fn listed(config: &Config, option: &str) -> Vec<Value> {
+pub(crate) fn listed(config: &Config, option: &str) -> Vec<Value> {
     let value = config.get(option).filter(Value::is_true);
     value.map_or_else(Vec::new, |value| value.one_or_many())
 }

@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use saltern_builtins::Builtin;
+use saltern_config::Config;
 use saltern_sandbox::{Guest, LoadError, Sandbox};
 
 use super::ModuleFile;
 use super::code_cache::CodeCache;
 use crate::error::{Error, Result};
+use crate::python::interpreter;
 
 pub(super) struct Loader {
     embedded: OnceLock<Result<Sandbox>>,
     general: OnceLock<Result<Sandbox>>,
     cache: CodeCache,
+    interpreter: OnceLock<Guest>,
 }
 
 impl Loader {
@@ -22,6 +25,7 @@ impl Loader {
             embedded: OnceLock::new(),
             general: OnceLock::new(),
             cache: CodeCache::new(cache_folder),
+            interpreter: OnceLock::new(),
         }
     }
 
@@ -37,6 +41,15 @@ impl Loader {
             unsafe { general.load_precompiled(builtin.code) }
                 .map_err(|error| Error::Failed(format!("Cannot load a built-in module: {error}")))
         })
+    }
+
+    /// A failure is not kept: a state may install the interpreter for those after it.
+    pub(super) fn interpreter(&self, config: &Config) -> Result<&Guest> {
+        if let Some(guest) = self.interpreter.get() {
+            return Ok(guest);
+        }
+        let guest = interpreter::load(started(&self.general, Sandbox::new)?, config)?;
+        Ok(self.interpreter.get_or_init(|| guest))
     }
 
     pub(super) fn evict(&self, module: &ModuleFile) {

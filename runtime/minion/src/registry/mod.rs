@@ -4,24 +4,28 @@ mod code_cache;
 mod enabled;
 mod loader;
 mod module_file;
+mod scan;
 mod slot;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_config::Config;
 use saltern_policy::{Function, FunctionKind, Policy};
 use saltern_sandbox::Guest;
 
-use self::enabled::{Enabled, listed};
+use self::enabled::Enabled;
+pub(crate) use self::enabled::listed;
 use self::loader::Loader;
 pub use self::module_file::{ModuleError, ModuleFile};
+pub(crate) use self::scan::Scan;
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
 use crate::error::{Error, Result};
 use crate::native::{self, Native};
+use crate::python::PythonFile;
 
 /// Every module of a minion.
 pub(crate) struct Registry {
@@ -32,15 +36,7 @@ pub(crate) struct Registry {
     builtins: Vec<Slot>,
     /// What an embedding program gave.
     added: Mutex<Vec<ModuleFile>>,
-    third_party: Scan,
-}
-
-/// The third-party modules as they were at one time. Calls under way borrow from it, so a later
-/// look at the folders is chained on instead of replacing it.
-#[derive(Default)]
-struct Scan {
-    slots: OnceLock<Vec<Slot>>,
-    next: OnceLock<Box<Scan>>,
+    third_party: Scan<Slot>,
 }
 
 /// Where a function's code is.
@@ -48,6 +44,7 @@ struct Scan {
 pub(crate) enum Code<'a> {
     Native(&'static Native),
     Guest(&'a Described),
+    Python(&'a PythonFile),
 }
 
 impl Registry {
@@ -80,10 +77,7 @@ impl Registry {
 
     /// Has the folders of third-party modules read again when one is next needed.
     pub(crate) fn rescan(&self) {
-        let latest = self.latest();
-        if latest.slots.get().is_some() {
-            latest.next.get_or_init(Box::default);
-        }
+        self.third_party.expire();
     }
 
     /// A function, if there is one of that name.
@@ -100,9 +94,8 @@ impl Registry {
         let mut builtins = self
             .builtins
             .iter()
-            .filter(|slot| slot.is_called(namespace))
-            .peekable();
-        let is_taken = builtins.peek().is_some() || native::has_module(namespace);
+            .filter(|slot| slot.is_called(namespace));
+        let is_taken = self.is_taken(namespace);
         let third_party = || {
             let provider = self
                 .config
@@ -163,6 +156,21 @@ impl Registry {
         module.guest(&self.loader)
     }
 
+    /// The Python interpreter, ready to call.
+    pub(crate) fn interpreter(&self) -> Result<&Guest> {
+        self.loader.interpreter(&self.config)
+    }
+
+    /// Whether the options leave this Salt module on.
+    pub(crate) fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {
+        self.enabled.has(kind, namespace)
+    }
+
+    /// Whether there are built-in functions that begin with this name.
+    pub(crate) fn is_taken(&self, namespace: &str) -> bool {
+        native::has_module(namespace) || self.builtins.iter().any(|slot| slot.is_called(namespace))
+    }
+
     /// Compiles a module into the cache, and checks that it links.
     pub(crate) fn precompile(&self, module: &ModuleFile) -> Result<()> {
         self.loader.third_party(module).map(drop)
@@ -209,15 +217,8 @@ impl Registry {
             .or_else(|| offers.next())
     }
 
-    fn latest(&self) -> &Scan {
-        let scans = std::iter::successors(Some(&self.third_party), |scan| {
-            scan.next.get().map(|next| &**next)
-        });
-        scans.last().unwrap_or(&self.third_party)
-    }
-
     fn slots(&self) -> &[Slot] {
-        self.latest().slots.get_or_init(|| {
+        self.third_party.current(|| {
             let named = ["module_dirs", "states_dirs"]
                 .into_iter()
                 .flat_map(|option| listed(&self.config, option));

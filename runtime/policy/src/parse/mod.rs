@@ -45,14 +45,13 @@ impl Policy {
             reader.document(&Field::root(file, &lines, value))?;
         }
         // A module may name a signer that a later file defines.
-        match reader
-            .signers_wanted
-            .into_iter()
-            .find(|(name, _)| !reader.policy.signers.contains_key(name))
-        {
-            Some((_, error)) => Err(error),
-            None => Ok(reader.policy),
-        }
+        let policy = reader.policy;
+        let mut signers = reader.signers_wanted.into_iter();
+        let mut digests = reader.digests_wanted.into_iter();
+        let unmet = signers
+            .find(|(name, _)| !policy.signers.contains_key(name))
+            .or_else(|| digests.find(|(name, _)| policy.modules[name].digest.is_none()));
+        unmet.map_or(Ok(policy), |(_, error)| Err(error))
     }
 }
 
@@ -61,6 +60,8 @@ struct Reader {
     policy: Policy,
     /// Each signer that a module names, and the error if no file defines it.
     signers_wanted: Vec<(String, PolicyError)>,
+    /// Each module whose entry means nothing without a digest, and the error if no file gives one.
+    digests_wanted: Vec<(String, PolicyError)>,
 }
 
 impl Reader {
@@ -85,7 +86,7 @@ impl Reader {
                             .insert(signer.key().to_owned(), signer.text()?);
                     }
                 }
-                "modules" => named(&field)?
+                "modules" => (field.entries()?)
                     .iter()
                     .try_for_each(|module| self.module(module))?,
                 "tenants" => {
@@ -103,7 +104,21 @@ impl Reader {
     }
 
     fn module(&mut self, section: &Field<'_>) -> Result {
-        const KEYS: &[&str] = &["digest", "signer", "replaces_builtin", "profile", "limits"];
+        const KEYS: &[&str] = &[
+            "digest",
+            "signer",
+            "replaces_builtin",
+            "probes",
+            "profile",
+            "limits",
+        ];
+        let mut wants_digest = |error| self.digests_wanted.push((section.key().to_owned(), error));
+        let is_file = !is_name(section.key());
+        if is_file {
+            wants_digest(section.error(
+                "must be named with letters, digits, _ and -, or be a Python file with its digest",
+            ));
+        }
         let module: &mut ModuleEntry = self
             .policy
             .modules
@@ -112,6 +127,9 @@ impl Reader {
         for field in section.entries()? {
             match field.key() {
                 "digest" => module.digest = Some(digest(&field)?),
+                "signer" if is_file => {
+                    return Err(field.error("is for components: a Python file has only a digest"));
+                }
                 "signer" => {
                     let name = field.text()?;
                     self.signers_wanted.push((
@@ -119,6 +137,13 @@ impl Reader {
                         field.error(format!("names {name}, which is not under signers")),
                     ));
                     module.signer = Some(name);
+                }
+                "probes" => {
+                    wants_digest(field.error("is for an entry that has a digest"));
+                    let probes = entries(&field, Kind::Command)?;
+                    let commands = module.bounds.lists.entry(Key::Commands).or_default();
+                    commands.extend_from_slice(&probes);
+                    module.probes.extend(probes);
                 }
                 "replaces_builtin" => module.replaces_builtin = field.flag()?,
                 "profile" => module.profile = Some(profile(&field)?),

@@ -22,7 +22,7 @@ const STATE_FAILURE: i32 = 2;
 const PILLAR_FAILURE: i32 = 5;
 
 /// The named arguments that any of the functions takes. An orchestration always sends its job's id.
-const SETTINGS: [&str; 14] = [
+const SETTINGS: [&str; 15] = [
     "concurrent",
     "exclude",
     "failhard",
@@ -34,6 +34,7 @@ const SETTINGS: [&str; 14] = [
     "queue",
     "saltenv",
     "state_events",
+    "sync_mods",
     "terse",
     "test",
     "whitelist",

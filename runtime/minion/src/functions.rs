@@ -1,0 +1,128 @@
+//! Which function a name means to a job: one of the minion's modules, or of the job's Python files.
+
+use std::collections::BTreeSet;
+
+use saltern_policy::{Function, FunctionKind, Module};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::python::PythonFile;
+use crate::registry::{Code, suggest};
+
+impl Caller {
+    /// A function, if there is one of that name.
+    pub(crate) fn function(&self, kind: FunctionKind, name: &str) -> Option<(&Function, Code<'_>)> {
+        let (registry, policy) = (self.registry(), &self.job.minion.policy);
+        let (namespace, short) = name.split_once('.')?;
+        let found = registry.get(kind, name);
+        let is_taken = registry.is_taken(namespace);
+        let is_settled = match found {
+            Some((_, Code::Native(_))) => true,
+            _ if is_taken => !policy.replaces_builtins(),
+            _ => policy.reserves(namespace),
+        };
+        if is_settled || !registry.is_enabled(kind, namespace) {
+            return found;
+        }
+        let may_serve = |file: &Module| match found {
+            _ if is_taken => policy.may_replace_builtin(file),
+            Some((_, Code::Guest(rival))) => policy.trusts(file) && !policy.trusts(&rival.identity),
+            _ => true,
+        };
+        let offer = |namespace: &str| self.python_function(kind, namespace, short, may_serve);
+        let provider = (self.job.minion.config.get("providers")).and_then(|all| all.get(namespace));
+        let offered = provider.and_then(|other| offer(&other.to_str()));
+        match offered.or_else(|| offer(namespace)) {
+            Some((function, file)) => Some((function, Code::Python(file))),
+            None => found,
+        }
+    }
+
+    /// A function, or an error that says why there is none.
+    pub(crate) fn find_function(
+        &self,
+        kind: FunctionKind,
+        name: &str,
+    ) -> Result<(&Function, Code<'_>)> {
+        if let Some(found) = self.function(kind, name) {
+            return Ok(found);
+        }
+        match self.python_hint(kind, name) {
+            Some(hint) => Err(Error::Unavailable(format!(
+                "'{name}' is not available.{hint}"
+            ))),
+            None => self.registry().find(kind, name),
+        }
+    }
+
+    /// Every function of a kind that can be called, once each. This loads every module.
+    pub(crate) fn functions(&self, kind: FunctionKind) -> impl Iterator<Item = &Function> {
+        let files = self.python_files(kind.into()).iter();
+        let python = files.flat_map(|file| file.functions(self));
+        let all = self.registry().functions(kind).chain(python);
+        let names: BTreeSet<&str> = all.map(|function| &*function.name).collect();
+        (names.into_iter()).filter_map(move |name| Some(self.function(kind, name)?.0))
+    }
+
+    /// Why a Python file may not serve the module that it loads as, if it may not.
+    pub(crate) fn python_obstacle(&self, file: &PythonFile, namespace: &str) -> Option<String> {
+        let (policy, name) = (&self.job.minion.policy, &file.identity.name);
+        if self.registry().is_taken(namespace) {
+            (!policy.may_replace_builtin(&file.identity)).then(|| {
+                format!(
+                    "{name} loads as {namespace}, which is built in. To allow that, set \
+                     modules.{name}.digest: {} and modules.{name}.replaces_builtin: true",
+                    file.identity.digest
+                )
+            })
+        } else {
+            policy.reserves(namespace).then(|| {
+                format!("{name} loads as {namespace}, which modules.{namespace} in the policy keeps for a component")
+            })
+        }
+    }
+
+    /// What the Python files have to say of a function that was not found.
+    fn python_hint(&self, kind: FunctionKind, name: &str) -> Option<String> {
+        let (namespace, short) = name.split_once('.')?;
+        if !self.registry().is_enabled(kind, namespace) {
+            return None;
+        }
+        if let Some((_, file)) = self.python_function(kind, namespace, short, |_| true) {
+            return Some(format!(" {}", self.python_obstacle(file, namespace)?));
+        }
+        let files = self.python_files(kind.into()).iter();
+        let mut files = files.filter(|file| file.is_called(namespace));
+        files.find_map(|file| match file.load(self) {
+            Err(reason) => Some(format!(" {reason}")),
+            Ok(module) if module.name != namespace => {
+                Some(format!(" {} loads as {}.", file.identity.name, module.name))
+            }
+            Ok(module) => {
+                let names = module.functions.iter().map(|function| &*function.name);
+                Some(suggest(name, names)).filter(|hint| !hint.is_empty())
+            }
+        })
+    }
+
+    /// A Python file's function. A file that the policy trusts wins over one that it doesn't, and
+    /// then one that is named after the module.
+    fn python_function(
+        &self,
+        kind: FunctionKind,
+        namespace: &str,
+        short: &str,
+        may_serve: impl Fn(&Module) -> bool,
+    ) -> Option<(&Function, &PythonFile)> {
+        let policy = &self.job.minion.policy;
+        let mut files: Vec<_> = (self.python_files(kind.into()).iter())
+            .filter(|file| may_serve(&file.identity) && file.mentions(namespace))
+            .collect();
+        files.sort_by_key(|file| (!policy.trusts(&file.identity), file.stem != namespace));
+        let name = format!("{namespace}.{short}");
+        files.into_iter().find_map(|file| {
+            let function = file.functions(self).iter().find(|it| it.name == name)?;
+            Some((function, file))
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Files for the `py` renderer: states, pillar and templates that have a function `run`.
+
+use saltern_render::Source;
+use saltern_value::{Dict, Value, dict};
+
+use super::{Kind, PythonFile};
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+
+/// What the file's `run` returns.
+pub(crate) fn render(
+    caller: &Caller,
+    source: &Source,
+    is_pillar: bool,
+    variables: &Dict,
+) -> Result<Value> {
+    let tenant = caller.call.grant().tenant().map(|(name, _)| name);
+    let owners = Vec::from_iter(tenant.into_iter().chain(is_pillar.then_some("pillar")));
+    let file = PythonFile::new(Kind::Render, &owners, &source.name, Ok(&source.bytes));
+    file.admit(caller)?;
+    // The file asks for these as it needs them, under its own grant.
+    let context = variables.copy();
+    for name in ["grains", "pillar", "opts"] {
+        context.remove(name);
+    }
+    file.operate(caller, "render", dict! { "context" => context })
+}
+
+/// The text of a `template: py`.
+pub(crate) fn render_text(caller: &Caller, source: &Source, variables: &Dict) -> Result<String> {
+    let all = dict! { "saltenv" => caller.saltenv.clone() };
+    all.update(variables);
+    match render(&caller.aside(), source, false, &all)? {
+        Value::Str(text) => Ok(text.to_string()),
+        other => Err(Error::Failed(format!(
+            "run() in {} returned a {}, and a template must return a str",
+            source.name,
+            other.type_name()
+        ))),
+    }
+}

@@ -6,6 +6,7 @@
 set positional-arguments
 
 target := env("CARGO_TARGET_DIR", "target")
+python := target / "lib/saltern/python.code"
 
 # The two workspaces share deny.toml, so each has entries there that it does not need.
 deny := "cargo deny --locked check --allow unmatched-skip --allow unnecessary-skip licenses bans sources"
@@ -32,10 +33,10 @@ e2e *filter:
     cargo test --workspace --test e2e -- "$@"
 
 # Time a release build beside Salt and CFEngine; add `--formulas DIR` to time compiling those too
-bench *flags:
-    cargo build --release
+bench *flags: interpreter
     tools=$(tools/ensure-test-tools path) && tests/bench/speed.py "{{ target }}/release/saltern" \
-        "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --chart docs/speed.svg "$@"
+        "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --python "{{ python }}" \
+        --chart docs/speed.svg "$@"
 
 # List the functions that runs enter, for the linker. Run it after changing the compiler or a dependency
 order-functions:
@@ -56,10 +57,17 @@ faults:
 reference: build
     tools/write-reference "{{ target }}/debug/saltern" docs/reference
 
-# Make a .deb, an .rpm and a tarball in target/packages
-package:
-    cargo build --release
+# Make a .deb, an .rpm and a tarball in target/packages, of Saltern and of its Python interpreter
+package: interpreter
     packaging/build "{{ target }}/release/saltern" "{{ target }}/packages"
+    packaging/build --python "{{ python }}" "{{ target }}/release/saltern" "{{ target }}/packages"
+
+# Build target/release/saltern, and the Python interpreter where that looks for it
+interpreter:
+    cargo build --release
+    python/interpreter/build "{{ target }}/python.wasm"
+    mkdir -p "{{ parent_directory(python) }}"
+    "{{ target }}/release/saltern" module compile-python "{{ target }}/python.wasm" "{{ python }}"
 
 # Try the packages, `cargo install` and the README in fresh Debian roots. It needs root; see --help
 release-check *options:

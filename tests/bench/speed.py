@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Times Saltern beside Salt and CFEngine, whole process, and checks that they did the same work.
 
-    speed.py SALTERN SALT_CALL [--cfengine DIR] [--formulas DIR] [--chart FILE.svg] [--only TEXT]
+    speed.py SALTERN SALT_CALL [--cfengine DIR] [--formulas DIR] [--python CODE] [--chart FILE.svg] [--only TEXT]
 
 DIR for --cfengine holds Debian's packages, unpacked. DIR for --formulas holds a checkout OWNER+NAME
-of each row of tests/formulas.tsv. Prints Markdown tables. Each time is a median.
+of each row of tests/formulas.tsv. CODE is the compiled Python interpreter. Prints Markdown tables.
+Each time is a median.
 """
 
 import argparse
 import csv
+import hashlib
 import json
 import os
 import shutil
@@ -21,7 +23,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from workloads import CHAIN, FILES, WORKLOADS, Workload
+from workloads import CHAIN, FILES, PYTHON_GRANT, PYTHON_MODULE, WORKLOADS, Workload
 
 OUR_RUNS = 9
 SALT_RUNS = 3
@@ -174,6 +176,29 @@ def workloads(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     return ratios
 
 
+def python_module(args: argparse.Namespace, scratch: Path) -> None:
+    """Calls a tree's own Python module, which has been synced."""
+    # Saltern trusts its interpreter only in folders that no other user can change.
+    code = shutil.copy(args.python, scratch)
+    entry = {"digest": f"sha256:{hashlib.sha256(PYTHON_MODULE.encode()).hexdigest()}", **PYTHON_GRANT}
+    files = {
+        "states/_modules/webhost.py": PYTHON_MODULE,
+        "conf/minion.d/python.conf": json.dumps({"python_interpreter": code}),
+        "conf/policy.d/webhost.yaml": json.dumps({"modules": {"_modules/webhost.py": entry}}),
+    }
+
+    def measure(program: list[str], runs: int) -> tuple[Cost, object]:
+        minion = Minion(scratch / "minion", program, files)
+        minion.call("saltutil.sync_modules")
+        return median(runs, lambda: minion.call("webhost.summary", "/etc/os-release")), minion.results()
+
+    (ours, our_value), (theirs, their_value) = measure(args.saltern, OUR_RUNS), measure([args.salt], SALT_RUNS)
+    if our_value != their_value:
+        sys.exit(f"the Python module gave {our_value}, where Salt has {their_value}")
+    table("Work", "Saltern", "Salt", "Ratio", "Aim")
+    row("A Python module", ours, theirs, f"{theirs.seconds / ours.seconds:.0f}x", "10x")
+
+
 def scaling(program: list[str], scratch: Path) -> None:
     def files(count: int) -> Cost:
         minion = Minion(scratch / "minion", program, {"states/main.sls": FILES % count})
@@ -250,6 +275,7 @@ def main() -> None:
     parser.add_argument("salt")
     parser.add_argument("--cfengine", type=Path)
     parser.add_argument("--formulas", type=Path)
+    parser.add_argument("--python", type=Path)
     parser.add_argument("--chart", type=Path)
     parser.add_argument("--only", default="", help="only the workloads whose names contain this")
     args = parser.parse_args()
@@ -258,6 +284,8 @@ def main() -> None:
         ratios = workloads(args, Path(folder))
         if args.chart:
             args.chart.write_text(chart(ratios))
+        if args.python and args.only in "A Python module":
+            python_module(args, Path(folder))
         if not args.only:
             scaling(args.saltern, Path(folder))
             large_file(args.saltern, Path(folder))

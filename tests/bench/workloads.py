@@ -85,6 +85,26 @@ step{{ n }}:
 {%% endfor %%}
 """
 
+PYTHON_MODULE = """\
+import json
+import os
+
+import yaml
+
+
+def __virtual__():
+    return __grains__["kernel"] == "Linux"
+
+
+def summary(path):
+    with open(path) as file:
+        release = dict(line.strip().split("=", 1) for line in file if "=" in line)
+    facts = {"id": release["ID"], "upstreams": __pillar__["upstreams"], "file": os.path.basename(path)}
+    return [__salt__["test.echo"](json.dumps(facts)), yaml.safe_dump(facts)]
+"""
+
+PYTHON_GRANT = {"read": ["/etc/os-release"], "functions": ["test.echo"], "grains": ["kernel"], "pillar": ["upstreams"]}
+
 
 def promises(count: int) -> str:
     """CFEngine's policy for the same files as `FILES`. @ROOT@ stands for their folder."""

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Debian, Minion, Need, Program, Result, checkout, run, tools, trial, trials};
+use crate::support::{Debian, Minion, Need, Program, Result, checkout, interpreter, run, tools, trial, trials};
 
 const PYTHON: Need = Need::Tool("python3");
 
@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
     };
     let mut all = trials![
         a_synced_guest_reaches_the_fleet: [Tool("python3"), Salt],
+        the_masters_python_files_run: [Tool("python3"), Salt, Python],
         the_journal_gets_each_entry_once: [Debian],
     ];
     all.extend(SCENARIOS.iter().map(plain));
@@ -53,6 +54,10 @@ fn a_synced_guest_reaches_the_fleet() -> Result<()> {
     holder.install_guest("rogue")?;
     let guest = holder.path("modules/rogue.wasm");
     run(scenario("guest").env("SALTERN_TEST_GUEST", guest)).map(drop)
+}
+
+fn the_masters_python_files_run() -> Result<()> {
+    run(scenario("python_files").env("SALTERN_TEST_PYTHON", interpreter()?)).map(drop)
 }
 
 /// Those of the daemon and of a worker, with their priorities.

@@ -6,7 +6,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::support::{
-    Answer, Debian, HttpServer, Init, Minion, Program, Result, checkout, run, trials,
+    Answer, Debian, HttpServer, Init, Minion, Program, Result, checkout, interpreter, run, trials,
 };
 
 pub fn trials() -> Vec<Trial> {
@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_user_bootstraps_a_new_machine: [Debian],
         the_tarball_applies_the_demo: [Debian],
         the_rpm_installs_and_leaves_nothing: [Debian],
+        the_python_interpreter_is_a_package_of_its_own: [Debian, Python],
         the_units_start: [Debian],
         bootstrap_refuses_what_it_cannot_do: [Debian],
     ]
@@ -121,6 +122,36 @@ fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
         root.sh("find /usr -name '*saltern*' -o -name 'salt-*'")?,
         ""
     );
+    Ok(())
+}
+
+fn the_python_interpreter_is_a_package_of_its_own() -> Result<()> {
+    let minion = Minion::in_debian(&[])?;
+    build(&minion, "deb")?;
+    let mut build = Command::new(checkout("packaging/build"));
+    build.arg("--python").arg(interpreter()?);
+    build.arg(Program::Saltern.path()).arg(minion.root());
+    run(build.args(["deb", "tar"]))?;
+    minion.file(
+        "_modules/sums.py",
+        "def add(one, other): return one + other",
+    )?;
+    minion.call(&["saltutil.sync_all"])?.ok()?;
+    let add = |binary: &str| {
+        minion.sh(&format!(
+            "{binary} call --local -c ../conf sums.add 1 2 2>&1 || true"
+        ))
+    };
+
+    minion.sh("dpkg --install saltern_*.deb; ! command -v python3")?;
+    assert!(add("/usr/bin/saltern")?.contains("Install the package saltern-python"));
+    minion.sh("dpkg --install saltern-python_*.deb")?;
+    assert_eq!(add("/usr/bin/saltern")?, "local:\n    3\n");
+    minion.sh("dpkg --remove saltern-python; test ! -e /usr/lib/saltern")?;
+
+    minion.sh("install -D -t /opt/saltern/bin /usr/bin/saltern
+        tar -xzf saltern-python-*.tar.gz -C /opt/saltern --strip-components=1")?;
+    assert_eq!(add("/opt/saltern/bin/saltern")?, "local:\n    3\n");
     Ok(())
 }
 

@@ -522,7 +522,27 @@ def bad_input(the: Rig) -> None:
             assert not (web.pki / "minion_master.pub").exists()
 
 
-SCENARIOS = [zeromq, beside_python, tcp, guest, syndic, syndic3006, salt3006, masterless, bad_input]
+def python_files(the: Rig) -> None:
+    """The master's Python is synced, and its grains reach the pillar and the daemon's targeting."""
+    master = the.master()
+    write(master.states / "_grains/site.py", "def site(): return {'site': 'Halle'}")
+    write(master.states / "_modules/sums.py", "def add(one, other): return one + other")
+    said = "def said(name): return {'name': name, 'result': True, 'changes': {}, 'comment': name}"
+    write(master.states / "_states/word.py", said)
+    write(master.states / "top.sls", "base: {'*': [plain, coded]}")
+    write(master.states / "plain.sls", "{{ pillar.city }}{{ salt['sums.add'](1, 2) }}: word.said")
+    write(master.states / "coded.sls", "#!py\ndef run(): return {'coded': 'word.said'}")
+    write(master.folder / "pillar/data.sls", "city: {{ grains.get('site') }}")
+    web = the.minion("web01", master, python_interpreter=os.environ["SALTERN_TEST_PYTHON"])
+    start(master, web)
+    web.is_up()
+    states = succeeded(master.salt(web.id, "state.apply")[web.id])
+    same(sorted(state["comment"] for state in states), ["Halle3", "coded"])
+    same(master.salt(web.id, "sums.add", "2", "3"), {web.id: 5})
+    same(master.salt("-G", "site:Halle", "test.ping"), {web.id: True})
+
+
+SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
 
 if __name__ == "__main__":
     started = time.monotonic()

@@ -39,7 +39,10 @@ impl Record {
         } else {
             Init::Idle
         };
-        let minion = Minion::at(place.into(), settings.debian.then_some((init, &packages)))?;
+        let mut minion = Minion::at(place.into(), settings.debian.then_some((init, &packages)))?;
+        if settings.python {
+            minion = minion.with_python()?;
+        }
         let serve = || HttpServer::serve(minion.path("states"));
         let server = settings.http.then(serve).transpose()?;
         let url = server.as_ref().map(HttpServer::url);

@@ -24,6 +24,8 @@ pub struct Settings {
     pub fails_to_compile: bool,
     pub paths: Vec<String>,
     #[serde(skip_serializing)]
+    pub python: bool,
+    #[serde(skip_serializing)]
     pub also: Vec<Extra>,
     #[serde(skip_serializing)]
     pub ignore: Vec<String>,
@@ -89,6 +91,7 @@ impl Settings {
         let needs = [
             (!self.salt3006, Need::Salt),
             (self.salt3006, Need::Salt3006),
+            (self.python, Need::Python),
             (self.root, Need::Root),
             (self.debian, Need::Debian),
         ];

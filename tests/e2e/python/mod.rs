@@ -1,6 +1,8 @@
-//! Modules in Python, and modules inside a Python minion. Both use the module in `sampler/`.
+//! A tree's own Python files; and with the module in `sampler/`, modules that are built from Python
+//! and modules inside a Python minion.
 
 mod extension;
+mod files;
 mod sdk;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +14,7 @@ use libtest_mimic::Trial;
 use crate::support::{Minion, Program, Result, checkout, digest, lock, run, tools, write};
 
 pub fn trials() -> Vec<Trial> {
-    [sdk::trials(), extension::trials()]
+    [files::trials(), sdk::trials(), extension::trials()]
         .into_iter()
         .flatten()
         .collect()

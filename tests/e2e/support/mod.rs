@@ -4,6 +4,7 @@
 mod debian;
 mod guests;
 mod http;
+mod interpreter;
 mod minion;
 mod needs;
 
@@ -17,6 +18,7 @@ pub use crate::trials;
 pub use anyhow::Result;
 pub use debian::{Debian, Init};
 pub use http::HttpServer;
+pub use interpreter::interpreter;
 pub use minion::{Answer, Minion, Program};
 pub use needs::{Need, trial};
 

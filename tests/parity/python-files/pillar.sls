@@ -1,0 +1,2 @@
+include: [prices]
+shop: {port: 8443, goods: [salt, pepper]}

@@ -1,12 +1,12 @@
 modules:
   _modules/shop_tools.py:
-    digest: sha256:14a22570e731bee992366a6b371b3573d9ef1a08fa2a524c7265d7c03d045468
+    digest: sha256:e53411db0a711a666f7a218d65330e1ccfdfec70f35602163ea3df9cd96919b9
     read: [/tmp/saltern-parity-*/python-files/root/**]
     functions: [test.echo]
     grains: [id, kernel]
     pillar: [shop]
   _states/stock.py:
-    digest: sha256:233e9fe7758896d523cbd520a9023c5723ab2d29156d1fea96218fea390bf0d4
+    digest: sha256:c1bfe80e9af61cd858962eb324c5bc8e73b7baa5f496a38bd9f5bf826ce71b60
     write: [/tmp/saltern-parity-*/python-files/root/**]
     functions: [shop.read, file.managed]
     probes: [uname -s]

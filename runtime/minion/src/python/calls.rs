@@ -80,7 +80,7 @@ fn outcome(returned: &Value) -> Result<Outcome, String> {
     }
     let take = |key: &str| extra.remove(key).filter(|value| !value.is_none());
     let lines = |key| {
-        let items = take(key).map(|it| it.items().unwrap_or_else(|| vec![it]));
+        let items = take(key).map(|it| it.one_or_many());
         Vec::from_iter(items.iter().flatten().map(Value::to_string))
     };
     let Some(Value::Dict(changes)) = take("changes") else {

@@ -73,8 +73,7 @@ impl PythonFile {
 
     fn describe(&self, asker: &Caller) -> Result<PythonModule> {
         self.admit(asker)?;
-        let is_test =
-            asker.call.is_test() || asker.job.option("test").is_some_and(|it| it.is_true());
+        let is_test = asker.call.is_test() || asker.job.flag("test");
         let answer = self.for_job(asker, |mut author| {
             author.call = author.call.with_test(is_test);
             self.operate(&author, "describe", Dict::new())

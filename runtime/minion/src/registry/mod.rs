@@ -161,11 +161,6 @@ impl Registry {
         self.loader.interpreter(&self.config)
     }
 
-    /// Whether the options leave this Salt module on.
-    pub(crate) fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {
-        self.enabled.has(kind, namespace)
-    }
-
     /// Whether there are built-in functions that begin with this name.
     pub(crate) fn is_taken(&self, namespace: &str) -> bool {
         native::has_module(namespace) || self.builtins.iter().any(|slot| slot.is_called(namespace))

@@ -1,5 +1,7 @@
 """The shop's helpers."""
 
+# ruff: noqa: F821
+
 import json
 import logging
 import os

@@ -1,5 +1,7 @@
 """Counts of goods, each in a JSON file."""
 
+# ruff: noqa: F821
+
 import json
 import os
 import subprocess

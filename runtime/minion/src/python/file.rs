@@ -56,7 +56,7 @@ pub(crate) struct PythonFile {
 }
 
 impl PythonFile {
-    /// The policy knows the file by its `path`, after each of its `owners`: a tenant, or the pillar.
+    /// The policy knows the file by its `path`, after each of its `owners`, such as a tenant.
     pub(super) fn new(kind: Kind, owners: &[&str], path: &str, bytes: Result<&[u8]>) -> Self {
         let identity = Module {
             name: [owners, &[path]].concat().join(":"),

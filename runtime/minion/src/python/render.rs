@@ -15,7 +15,10 @@ pub(crate) fn render(
     variables: &Dict,
 ) -> Result<Value> {
     let tenant = caller.call.grant().tenant().map(|(name, _)| name);
-    let owners = Vec::from_iter(tenant.into_iter().chain(is_pillar.then_some("pillar")));
+    let saltenv = variables.get("saltenv").unwrap_or_default();
+    let saltenv = saltenv.as_str().filter(|name| *name != "base");
+    let owners = [tenant, is_pillar.then_some("pillar"), saltenv];
+    let owners = Vec::from_iter(owners.into_iter().flatten());
     let file = PythonFile::new(Kind::Render, &owners, &source.name, Ok(&source.bytes));
     file.admit(caller)?;
     // The file asks for these as it needs them, under its own grant.

@@ -1,6 +1,6 @@
 //! The folders of `tests/cases/`: each is applied twice, and then its `check.sh` judges.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use libtest_mimic::Trial;
@@ -8,15 +8,23 @@ use libtest_mimic::Trial;
 use crate::support::{Answer, Minion, Need, Result, folders, trial, write};
 
 pub fn trials() -> Vec<Trial> {
-    let needs = [Need::Tool("jq"), Need::Tool("openssl")];
-    folders("tests/cases")
-        .into_iter()
-        .map(|(name, case)| trial(format!("cases::{name}"), &needs, move || check(&case)))
-        .collect()
+    let trial = |(name, case): (String, PathBuf)| {
+        let mut needs = vec![Need::Tool("jq"), Need::Tool("openssl")];
+        needs.extend(has_python(&case).then_some(Need::Python));
+        trial(format!("cases::{name}"), &needs, move || check(&case))
+    };
+    folders("tests/cases").into_iter().map(trial).collect()
+}
+
+fn has_python(case: &Path) -> bool {
+    case.join("_modules").exists() || case.join("_states").exists()
 }
 
 fn check(case: &Path) -> Result<()> {
-    let minion = Minion::new()?;
+    let mut minion = Minion::new()?;
+    if has_python(case) {
+        minion = minion.with_python()?;
+    }
     minion.load(case, "")?;
     let mut check = minion.program("sh");
     check.arg("-x").arg(case.join("check.sh"));

@@ -57,6 +57,11 @@ impl Invocation {
         self.arguments.get(name).filter(|value| !value.is_none())
     }
 
+    fn is_python(&self) -> bool {
+        self.argument("template")
+            .is_some_and(|engine| engine == "py")
+    }
+
     /// What names its store: two modules of one name are still two modules. A module that serves a
     /// third party has a store apart, or `file.accumulated` would carry text into any later file.
     fn store(&self) -> String {
@@ -157,6 +162,9 @@ impl Invocation {
             }
         }
         variables.update(&given);
+        if self.is_python() {
+            variables.insert("context", given);
+        }
         if let Some(lists) = self
             .module
             .job
@@ -267,8 +275,7 @@ impl Services for Invocation {
 
     fn render(&self, template: &Template, destination: &str) -> Result<Content, CallError> {
         let engine = self.argument("template").filter(Value::is_true);
-        let is_python = engine.as_ref().is_some_and(|engine| *engine == "py");
-        if let Some(engine) = engine.filter(|engine| !is_python && *engine != "jinja") {
+        if let Some(engine) = engine.filter(|engine| *engine != "py" && *engine != "jinja") {
             return Err(CallError::Failed(format!(
                 "Specified template format {engine} is not supported: Saltern renders jinja and py"
             )));
@@ -278,7 +285,7 @@ impl Services for Invocation {
             self.variables(template, destination)?,
         );
         let owner = self.owner_of(template);
-        let rendered = match is_python {
+        let rendered = match self.is_python() {
             true => python::render_text(owner, &text, &variables)?,
             false => self.render_as(owner, &text, &variables)?,
         };

@@ -9,6 +9,7 @@ modules:
     digest: sha256:c1bfe80e9af61cd858962eb324c5bc8e73b7baa5f496a38bd9f5bf826ce71b60
     write: [/tmp/saltern-parity-*/python-files/root/**]
     functions: [shop.read, file.managed]
+    grains: [kernel]
     probes: [uname -s]
   _grains/site.py:
     digest: sha256:4eb504abf17d8f35675e79900a11aaddc0e44e0dc02e2811a8ddbc42f37a8568

@@ -13,7 +13,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_user_bootstraps_a_new_machine: [Debian],
         the_tarball_applies_the_demo: [Debian],
-        the_rpm_installs_and_leaves_nothing: [Debian],
+        the_rpm_installs_and_leaves_nothing: [Debian, Python],
         the_python_interpreter_is_a_package_of_its_own: [Debian, Python],
         the_units_start: [Debian],
         bootstrap_refuses_what_it_cannot_do: [Debian],
@@ -106,7 +106,9 @@ fn the_tarball_applies_the_demo() -> Result<()> {
 
 fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
     let project = checkout("");
-    let root = Debian::new(Init::Idle, &["rpm"], &[&project])?;
+    let code = interpreter()?;
+    let built = code.parent().expect("it is in a folder");
+    let root = Debian::new(Init::Idle, &["rpm"], &[&project, built])?;
     let build = project.join("packaging/build");
     let rpm = root.sh(&format!(
         "'{}' {} /srv rpm",
@@ -117,7 +119,15 @@ fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
     assert!(needs.contains("libssl.so.3"), "{needs}");
     // Debian's libraries are not in rpm's database.
     root.sh(&format!("rpm --install --nodeps {rpm}"))?;
-    root.sh("saltern-links add; salt-call --local test.ping; rpm --erase saltern")?;
+    root.sh(&format!(
+        "rpm --install $('{}' --python {} {} /srv rpm)
+        mkdir -p /etc/salt /srv/own; echo 'module_dirs: [/srv/own]' >/etc/salt/minion
+        echo 'def ping(): return True' >/srv/own/own.py",
+        build.display(),
+        code.display(),
+        Debian::SALTERN
+    ))?;
+    root.sh("saltern-links add; salt-call --local own.ping; rpm --erase saltern saltern-python")?;
     assert_eq!(
         root.sh("find /usr -name '*saltern*' -o -name 'salt-*'")?,
         ""

@@ -134,7 +134,7 @@ fn each_use_needs_its_line() -> Result<()> {
     let pin = format!("modules._modules/tool.py.digest: sha256:{}", digest(TOOL));
     for (line, allowing, shown) in [
         ("tool.read /etc/shadow", "read: [/etc/shadow]", "root:"),
-        ("tool.run uname -s", "commands: ['uname -s']", "Linux"),
+        ("tool.run uname", "commands: [uname]", "Linux"),
         ("tool.write $ROOT/a", "write: [$ROOT/a]", "true"),
         ("tool.pillar token", "pillar: [token]", "sesame"),
         ("tool.grain kernel", "grains: [kernel]", "Linux"),
@@ -311,7 +311,7 @@ fn files_that_ask_for_themselves_end() -> Result<()> {
     minion.pillar("seen: {{ grains.own | json }}")?;
     minion.policy("enforce: false")?;
     assert_eq!(
-        call(&minion, "pillar.get seen")?.ok()?,
+        call(&minion, "pillar.get seen unmask=True")?.ok()?,
         &json!([null, "Linux"])
     );
     assert_eq!(

@@ -13,7 +13,7 @@ use crate::roots::{Roots, absolute};
 const UNSUPPORTED: &[(&[&str], &str)] = &[
     (
         &["-m", "--module-dirs", "--states-dir"],
-        "modules are WebAssembly components, not folders of Python",
+        "set module_dirs or states_dirs in the minion's config",
     ),
     (
         &["--return"],

@@ -5,7 +5,9 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Debian, Minion, Need, Program, Result, checkout, interpreter, run, tools, trial, trials};
+use crate::support::{
+    Debian, Minion, Need, Program, Result, checkout, interpreter, run, tools, trial, trials,
+};
 
 const PYTHON: Need = Need::Tool("python3");
 

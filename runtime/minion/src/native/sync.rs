@@ -70,9 +70,13 @@ pub(super) fn autoload(caller: &Caller, selection: &Selection) -> Result<()> {
         args: &Args(Dict::new()),
         environments: environments(selection),
     };
-    LOADED
-        .iter()
-        .try_for_each(|kind| syncing.kind(kind).map(drop))
+    for kind in LOADED {
+        // The pillar and the daemon's targeting depend on the grains.
+        if syncing.kind(kind)?.is_true() && kind == "grains" {
+            syncing.refresh()?;
+        }
+    }
+    Ok(())
 }
 
 fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
@@ -196,8 +200,7 @@ impl<'a> Syncing<'a> {
         }
         if !changed.is_empty() || !stale.is_empty() {
             match kind {
-                // The pillar and the daemon's targeting depend on them.
-                "grains" => super::saltutil::reload(self.caller)?,
+                "grains" => self.caller.job.reload_grains(),
                 _ => self.caller.job.reload_modules(),
             }
         }

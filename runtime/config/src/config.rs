@@ -133,6 +133,7 @@ impl Config {
             set.insert("__cli", "salt-call");
         }
         set.insert("__role", "minion");
+        set.insert("config_dir", &*config.conf_dir().to_string_lossy());
         set.insert("conf_file", &*config.file.to_string_lossy());
         set.insert(
             "hash_type",

@@ -18,12 +18,15 @@ const MAX_BODY: u64 = 64 << 20;
 
 pub(super) static FUNCTIONS: &[Native] = &[listed(
     "query(url, method=, params=, data=, header_dict=, header_list=, username=, password=, \
-     decode=, decode_type=, status=, headers=, text=, verify_ssl=, raise_error=)",
+     decode=, decode_type=, status=, headers=, text=, verify_ssl=, raise_error=, test=)",
     "Makes a request, and gives its body, or an error. With decode, JSON or YAML is under 'dict'.",
     query,
 )];
 
 fn query(caller: &Caller, args: &Args) -> Result<Value> {
+    if args.flag("test", false) {
+        return Ok(Dict::new().into());
+    }
     let mut response = match caller.waiting(|| follow(caller, args)) {
         Err(Error::Failed(cause)) => return Ok(dict! { "error" => cause }.into()),
         response => response?,

@@ -35,6 +35,6 @@ guarded:
 
 called:
   module.run:
-    - shop.shout: [text: hello]
+    - shop.shout: [text: {{ opts.config_dir }}]
 
 failing: stock.sold_out

@@ -307,6 +307,8 @@ fn check_bounds(minion: &Minion) -> Result<()> {
         refused(&answer, id, "Denied by policy")?;
     }
     refused(&answer, "php-rival", "uninstall database")?;
+    let alias = minion.apply("php-8: pkg.installed")?;
+    refused(&alias, "php-8", "php-8 stands for another package")?;
     assert_eq!(
         minion.sh("ls /usr/share/demo")?,
         "database\nlibrary\nphp-app\n"
@@ -323,6 +325,7 @@ fn a_bounded_policy_judges_what_apt_would_do() -> Result<()> {
         &[],
         "deb php-app 1.0 'Depends: library'; deb php-rival 1.0 'Conflicts: database'
         for name in library database nginx php-other; do deb $name 1.0; done
+        deb php 8 'Provides: php-8'
         dpkg -i /srv/repo/database_*",
     )?)
 }
@@ -331,6 +334,7 @@ fn a_bounded_policy_judges_what_dnf_would_do() -> Result<()> {
     check_bounds(&with_rpms(
         "rpm_package php-app 1.0 'Requires: library'; rpm_package php-rival 1.0 'Conflicts: database'
         for name in library database nginx php-other; do rpm_package $name 1.0; done
+        rpm_package php 8
         rpm -i /srv/repo/noarch/database-*")?)
 }
 

@@ -83,6 +83,7 @@ impl Packages<'_> {
             match self.backend.simulate(&self.tools, &before, &ready.staged) {
                 Ok(plan) => {
                     self.check_side_effects(&plan, &ready.named)?;
+                    self.check_stand_ins(&plan, &ready.staged, &before)?;
                     // The index may change before the manager has its lock.
                     ready.staged.options.forbid_removals =
                         plan.iter().all(|change| change.new.is_some());
@@ -159,20 +160,41 @@ impl Packages<'_> {
                 }
                 _ => continue,
             };
-            match self.call.check_bounds(&Request::name(capability, name)) {
-                Err(Error::Denied(mut denial)) => {
-                    let verb = if new.is_some() { "downgrade" } else { "remove" };
-                    denial.rule = format!(
-                        "the transaction for {} would {verb} it, and {}",
-                        named.join(", "),
-                        denial.rule
-                    );
-                    return Err(denial.into());
-                }
-                other => other?,
-            }
+            let verb = if new.is_some() { "downgrade" } else { "remove" };
+            let why = format!("the transaction for {} would {verb} it", named.join(", "));
+            self.check_implied(&Request::name(capability, name), &why)?;
         }
         Ok(())
+    }
+
+    /// A manager may take a name for another package's: one that provides it or, as dnf does with
+    /// `php-8.1`, a name and a version. A plan does not say which, so all of it must then be allowed.
+    fn check_stand_ins(&self, plan: &[Change], staged: &Staged, before: &Database) -> Result<()> {
+        let Action::Install(targets) = &staged.action else {
+            return Ok(());
+        };
+        let is_real = |name: &str| {
+            before.version(name).is_some() || plan.iter().any(|change| change.name == name)
+        };
+        let mut names = targets.iter().map(|target| before.normalize(&target.name));
+        let Some(alias) = names.find(|name| !is_real(name)) else {
+            return Ok(());
+        };
+        for change in plan.iter().filter(|change| change.old.is_none()) {
+            let why = format!("{alias} stands for another package");
+            self.check_implied(&Request::name(Capability::Install, &change.name), &why)?;
+        }
+        Ok(())
+    }
+
+    /// Asks the policy about a change that the call did not name. `why` says how it comes about.
+    fn check_implied(&self, request: &Request<'_>, why: &str) -> Result<()> {
+        self.call.check_bounds(request).map_err(|mut error| {
+            if let Error::Denied(denial) = &mut error {
+                denial.rule = format!("{why}, and {}", denial.rule);
+            }
+            error
+        })
     }
 
     /// Names in a policy mean the packages of the machine's own repositories.

@@ -159,9 +159,9 @@ fn the_python_interpreter_is_a_package_of_its_own() -> Result<()> {
     assert_eq!(add("/usr/bin/saltern")?, "local:\n    3\n");
     minion.sh("dpkg --remove saltern-python; test ! -e /usr/lib/saltern")?;
 
-    minion.sh("install -D -t /opt/saltern/bin /usr/bin/saltern
-        tar -xzf saltern-python-*.tar.gz -C /opt/saltern --strip-components=1")?;
-    assert_eq!(add("/opt/saltern/bin/saltern")?, "local:\n    3\n");
+    minion.sh("install -D -t /srv/unpacked/bin /usr/bin/saltern
+        tar -xzf saltern-python-*.tar.gz -C /srv/unpacked --strip-components=1")?;
+    assert_eq!(add("/srv/unpacked/bin/saltern")?, "local:\n    3\n");
     Ok(())
 }
 

@@ -23,6 +23,9 @@ impl Block {
                 let (cipher, rest) = rest.trim_start().split_once(',')?;
                 let (vector, body) =
                     rest.split_at_checked(if cipher.starts_with("DES") { 16 } else { 32 })?;
+                if !is_name(cipher) || hex::decode(vector).is_err() {
+                    return None;
+                }
                 (
                     format!("Proc-Type: 4,ENCRYPTED\nDEK-Info: {cipher},{vector}\n\n"),
                     body,
@@ -47,6 +50,12 @@ impl Block {
     }
 }
 
+/// Whether a label or a cipher's name can be written out again without changing what surrounds it.
+fn is_name(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " .#".contains(c);
+    (text.split('-')).all(|part| !part.is_empty() && part.chars().all(is_plain))
+}
+
 pub fn is_pem(bytes: &[u8]) -> bool {
     bytes
         .windows(BEGIN.len())
@@ -62,7 +71,7 @@ pub fn blocks(bytes: &[u8]) -> Vec<Block> {
         let (label, rest) = entry.split_once(DASHES)?;
         // YAML may have folded a long line inside the label.
         let label = label.split_whitespace().collect::<Vec<_>>().join(" ");
-        Block::parse(&label, rest.split_once("-----END")?.0)
+        Block::parse(&label, rest.split_once("-----END")?.0).filter(|_| is_name(&label))
     };
     text.split(BEGIN).skip(1).filter_map(block).collect()
 }
@@ -127,6 +136,8 @@ mod tests {
             "-----BEGIN X-----\nAAAA\n",
             "-----BEGIN X-----\nAA!A\n-----END X-----",
             "-----BEGIN X----------END X-----",
+            "-----BEGIN X- -----\nAAAA\n-----END X-----",
+            "-----BEGIN X-----\nDEK-Info: DES,not\nhex, but 16!AAAA\n-----END X-----",
         ] {
             assert!(blocks(text.as_bytes()).is_empty(), "{text}");
         }

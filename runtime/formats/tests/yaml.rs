@@ -69,6 +69,12 @@ fn a_comma_may_follow_a_tag() {
     let text = "[é, 'hi!, you', !!str, a!, !<tag:yaml.org,2002:str>,b] # no!, no";
     let plain = "[é, 'hi!, you', '', 'a!', '', b]";
     assert_eq!(yaml::parse(text).unwrap(), yaml::parse(plain).unwrap());
+    assert_eq!(
+        repr("a: hi!:,you\nb: [a!<,!!str,c]"),
+        "{'a': 'hi!:,you', 'b': ['a!<', '', 'c']}"
+    );
+    // A panic of the parser would be caught, and give no such cause.
+    assert!(error("[!!str,% a]").contains("cannot start any token"));
 }
 
 #[test]

@@ -118,6 +118,22 @@ fn refusals_say_why() {
 }
 
 #[test]
+fn an_integer_that_is_too_large_is_an_error_and_not_another_number() {
+    for expression in [
+        "'yes'|md5|int(0, 16)",
+        "('9' * 40)|int",
+        "('9' * 40)|to_num",
+        "1e40|int",
+        "'%d' % 1e40",
+    ] {
+        assert!(
+            failure(&format!("{{{{ {expression} }}}}")).contains("128 bits"),
+            "{expression}"
+        );
+    }
+}
+
+#[test]
 fn each_limit_stops_a_runaway_template() {
     let grow = |start, step| {
         format!(

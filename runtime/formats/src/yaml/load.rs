@@ -155,6 +155,7 @@ impl Loader<'_> {
                 node.weight += value.len();
                 node.value = match tag.as_deref() {
                     None if style != ScalarStyle::Plain => value.into(),
+                    Some("!") if value.is_empty() => value.into(),
                     None | Some("!") => scalar::plain_scalar(&value),
                     Some(tag) => {
                         scalar::tagged(short_tag(tag), &value).ok_or_else(|| bad_tag(tag, at))?

@@ -32,11 +32,9 @@ pub(super) fn tagged(tag: &str, text: &str) -> Option<Value> {
         "str" | "python/unicode" | "timestamp" => Some(text.into()),
         "null" => Some(Value::None),
         "bool" => typed(&text.to_lowercase()).filter(|value| value.as_bool().is_some()),
-        "int" => integer(text).or_else(|| text.parse().ok()).map(Value::Int),
-        "float" => text
-            .parse()
-            .ok()
-            .or_else(|| typed(text)?.as_float())
+        "int" => (integer(text).or_else(|| text.replace('_', "").parse().ok())).map(Value::Int),
+        "float" => (text.replace('_', "").parse().ok())
+            .or_else(|| typed(text).filter(|it| it.as_bool().is_none())?.as_float())
             .map(Value::Float),
         "binary" => {
             let lenient = GeneralPurposeConfig::new()

@@ -14,12 +14,15 @@ pub(super) fn set_apart(text: &str) -> Cow<'_, str> {
     if commas.is_empty() {
         return text.into();
     }
-    let probe = with_spaces(text, &commas) + "\n";
+    // With a space after it, a colon would start a value.
+    let probe = with_spaces(&text.replace(":,", "x,"), &commas) + "\n";
     let mut scanner = Scanner::new();
     scanner.set_input(probe.as_bytes());
     scanner.set_encoding(Encoding::Utf8);
     let (mut tag_ends, mut depth) = (Vec::new(), 0_usize);
+    let mut scanned = 0;
     for token in scanner.map_while(Result::ok) {
+        scanned = token.end_mark.index as usize;
         match token.data {
             TokenData::Tag { .. } => tag_ends.push(token.end_mark.index as usize),
             TokenData::FlowSequenceStart | TokenData::FlowMappingStart => depth += 1,
@@ -33,33 +36,33 @@ pub(super) fn set_apart(text: &str) -> Cow<'_, str> {
             break;
         }
     }
+    // Where the scanner stopped early, the document is refused, but a tag might still be reached first.
+    let ends_tag = |at: usize| at > scanned || tag_ends.binary_search(&at).is_ok();
     let after_tags: Vec<_> = (commas.into_iter().enumerate())
-        .filter(|(earlier, comma)| tag_ends.binary_search(&(comma + earlier)).is_ok())
+        .filter(|(earlier, comma)| ends_tag(comma + earlier))
         .map(|(_, comma)| comma)
         .collect();
     with_spaces(text, &after_tags).into()
 }
 
-/// The offsets of the commas that end a word with a `!` in it, but not those within a `!<tag>`.
+/// The offsets of the commas that end a word with a `!` in it, but not the one within a standard tag
+/// that is spelt in full.
 fn commas_in_doubt(text: &str) -> Vec<usize> {
     let mut commas = Vec::new();
     if !text.contains('!') {
         return commas;
     }
-    let (mut has_mark, mut is_verbatim, mut last) = (false, false, b' ');
+    let mut has_mark = false;
     for (offset, byte) in text.bytes().enumerate() {
         match byte {
             b'!' => has_mark = true,
-            b'<' if last == b'!' => is_verbatim = true,
-            b',' if has_mark && !is_verbatim => {
+            b',' if has_mark && !text[..offset].ends_with("!<tag:yaml.org") => {
                 commas.push(offset);
                 has_mark = false;
             }
-            b'>' | b'"' => is_verbatim = false,
-            b' ' | b'\t' | b'\n' | b'\r' => (has_mark, is_verbatim) = (false, false),
+            b' ' | b'\t' | b'\n' | b'\r' => has_mark = false,
             _ => {}
         }
-        last = byte;
     }
     commas
 }

@@ -228,11 +228,9 @@ fn mysql_to_dict(_: &mut Eval, lines: &Value, args: Args) -> Result<Value> {
     let headers: Vec<&str> = rows.next().into_iter().flatten().collect();
     let table = Dict::new();
     for cells in rows {
-        let row: Dict = headers
-            .iter()
-            .copied()
-            .zip(cells.map(super::numbers::number_or_text))
-            .collect();
+        let cells = cells.map(super::numbers::number_or_text);
+        let cells = cells.collect::<Result<Vec<_>>>()?;
+        let row: Dict = headers.iter().copied().zip(cells).collect();
         let Some(key) = row.get(&column) else {
             bail!("the table has no column {column:?}")
         };

@@ -7,7 +7,7 @@ use saltern_value::Value;
 use super::Entries;
 use crate::error::{Error, Result, bail};
 use crate::eval::Eval;
-use crate::python::{self, Args, Operator, as_float, defined, parse_float, parse_int};
+use crate::python::{self, Args, Operator, as_float, defined, parse_float, parse_int, truncate};
 
 pub(super) const FILTERS: Entries = &[
     ("int", |_, value, args| {
@@ -15,13 +15,16 @@ pub(super) const FILTERS: Entries = &[
         let base = base.int_or(10)?.try_into().unwrap_or(u32::MAX);
         let exact = defined(value)?
             .as_int()
+            .map(Ok)
             .or_else(|| parse_int(str::from_utf8(value.as_bytes()?).ok()?, base));
         let number = exact.or_else(|| {
             parse_float(value)
                 .filter(|number| number.is_finite())
-                .map(|number| number as i128)
+                .map(truncate)
         });
-        Ok(number.map_or_else(|| default.or(0), Value::Int))
+        Ok(number
+            .transpose()?
+            .map_or_else(|| default.or(0), Value::Int))
     }),
     ("float", |_, value, args| {
         let [default] = args.bind(["default"])?;
@@ -50,11 +53,11 @@ pub(super) const FILTERS: Entries = &[
     ("to_num", to_num),
     ("str_to_num", to_num),
     ("is_hex", |_, value, args| {
-        // Digests are longer than our integers, so only the shape is checked.
-        let zeroed = value
-            .as_str()
-            .map(|text| text.replace(|c: char| c.is_ascii_hexdigit(), "0"));
-        args.none(zeroed.is_some_and(|text| parse_int(&text, 16).is_some()))
+        args.none(
+            value
+                .as_str()
+                .is_some_and(|text| parse_int(text, 16).is_some()),
+        )
     }),
     ("filesizeformat", file_size),
     ("human_to_bytes", human_to_bytes),
@@ -66,17 +69,21 @@ fn float(value: &Value) -> Result<f64> {
     parse_float(value).ok_or_else(|| python::wrong_type("a number", value))
 }
 
-pub(super) fn number_or_text(text: &str) -> Value {
-    parse_int(text, 10)
-        .map(Value::Int)
-        .or_else(|| parse_float(&text.into()).map(Value::Float))
-        .unwrap_or_else(|| text.into())
+pub(super) fn number_or_text(text: &str) -> Result<Value> {
+    match parse_int(text, 10) {
+        Some(number) => number.map(Value::Int),
+        None => Ok(parse_float(&text.into()).map_or_else(|| text.into(), Value::Float)),
+    }
 }
 
 fn to_num(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {
     args.none(match value {
-        Value::Str(text) => number_or_text(text),
-        _ => Value::Int(value.as_int().unwrap_or(as_float(value)? as i128)),
+        Value::Str(text) => number_or_text(text)?,
+        _ => Value::Int(
+            value
+                .as_int()
+                .map_or_else(|| truncate(as_float(value)?), Ok)?,
+        ),
     })
 }
 
@@ -97,7 +104,7 @@ fn round(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {
             ("floor", ..) => ((number * scale).floor() / scale).into(),
             ("common", Some(integer), Ok(_)) => integer.into(),
             ("common", Some(_), Err(_)) => {
-                Value::Int(((number / unit).round_ties_even() * unit) as i128)
+                Value::Int(truncate((number / unit).round_ties_even() * unit)?)
             }
             // Formatting rounds the exact binary value, as Python does.
             ("common", None, Ok(decimals)) => format!("{number:.decimals$}")
@@ -122,7 +129,7 @@ fn file_size(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {
         .last();
     Ok(match unit {
         None if bytes == 1.0 => "1 Byte".into(),
-        None => format!("{} Bytes", bytes as i128),
+        None => format!("{} Bytes", truncate(bytes)?),
         Some((prefix, power)) if binary => format!(
             "{:.1} {}iB",
             bytes / base.powi(power),
@@ -140,7 +147,7 @@ fn human_to_bytes(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {
     let unit = size
         .trim()
         .trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
-    let number = number_or_text(&size.trim()[..size.trim().len() - unit.len()]);
+    let number = number_or_text(&size.trim()[..size.trim().len() - unit.len()])?;
     let unit = if unit.is_empty() {
         default_unit.str_or("B")?
     } else {
@@ -154,8 +161,8 @@ fn human_to_bytes(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {
         _ => i128::from(unit == "b"),
     };
     Ok(Value::Int(match number {
-        Value::Int(number) => number.saturating_mul(scale),
-        _ => (number.as_float().unwrap_or(0.0) * scale as f64) as i128,
+        Value::Int(number) => number.checked_mul(scale).ok_or_else(python::overflow)?,
+        _ => truncate(number.as_float().unwrap_or(0.0) * scale as f64)?,
     }))
 }
 

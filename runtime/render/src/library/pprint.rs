@@ -17,7 +17,12 @@ pub(super) fn format(value: &Value) -> Result<String> {
 fn sorted(value: &Value) -> Value {
     match value {
         Value::Dict(dict) => {
-            let keys = sort_by_keys(dict.keys().map(|key| (key.clone(), key)).collect(), false);
+            // Keys that cannot be compared go by the names of their types.
+            let rank = |key: &Value| {
+                let kind = key.as_float().map_or(key.type_name(), |_| "int");
+                Value::Tuple([kind.into(), key.clone()].into())
+            };
+            let keys = sort_by_keys(dict.keys().map(|key| (rank(&key), key)).collect(), false);
             let entry = |key: Value| Some((key.clone(), sorted(&dict.get(&key)?)));
             keys.unwrap_or_else(|_| dict.keys().collect())
                 .into_iter()

@@ -5,7 +5,7 @@ use saltern_value::{Dict, Value};
 use super::Entries;
 use crate::error::{Result, bail};
 use crate::eval::Eval;
-use crate::python::{self, Align, Args, as_str, capitalize, is_space, lines, text};
+use crate::python::{self, Align, Args, as_str, is_space, lines, text};
 
 pub(super) const FILTERS: Entries = &[
     ("string", |_, value, args| args.none(text(value)?)),
@@ -25,7 +25,8 @@ pub(super) const FILTERS: Entries = &[
         let text = text(value)?;
         args.none(
             text.split_inclusive(|c| is_space(c) || "-({[<".contains(c))
-                .map(capitalize)
+                .map(|word| word.split_at(word.ceil_char_boundary(1)))
+                .map(|(first, rest)| first.to_uppercase() + &rest.to_lowercase())
                 .collect::<String>(),
         )
     }),
@@ -105,7 +106,7 @@ pub(super) const FILTERS: Entries = &[
         let upper = args.bind(["uppercamel"])?[0].flag()?;
         let word = |(index, word): (usize, &str)| {
             if upper || index > 0 {
-                capitalize(word)
+                python::capitalize(word)
             } else {
                 word.to_owned()
             }

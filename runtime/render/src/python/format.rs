@@ -204,7 +204,7 @@ impl Spec {
         let value = match (kind, value) {
             ('s', _) | ('c', Value::Str(_)) => text(value)?.into(),
             ('r' | 'a', _) => repr(value)?,
-            ('d' | 'i' | 'u', Value::Float(number)) => Value::Int(*number as i128),
+            ('d' | 'i' | 'u', Value::Float(number)) => Value::Int(super::truncate(*number)?),
             _ => as_float(value).map(|_| value.clone())?,
         };
         let is_text = value.as_str().is_some();

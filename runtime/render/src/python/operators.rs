@@ -8,7 +8,7 @@ use super::{
     View, ViewKind, as_float, contains, defined, is_undefined, iterate, percent, reserve, strict,
     view_kind,
 };
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Operator {
@@ -111,9 +111,7 @@ impl Operator {
             Self::Power if b >= 0 => b.try_into().ok().and_then(|b| a.checked_pow(b)),
             _ => return self.on_floats(a as f64, b as f64),
         };
-        result
-            .map(Value::Int)
-            .ok_or_else(|| Error::evaluation("the result does not fit in an integer of 128 bits"))
+        result.map(Value::Int).ok_or_else(super::overflow)
     }
 
     fn on_floats(self, a: f64, b: f64) -> Result<Value> {
@@ -130,7 +128,11 @@ impl Operator {
             Self::Power => a.powf(b),
             _ if b == 0.0 => bail!("division by zero"),
             Self::Divide => a / b,
-            Self::FloorDivide => ((a - rest) / b).round(),
+            Self::FloorDivide => {
+                let whole = (a - a % b) / b - f64::from(rest != a % b);
+                let is_short = whole - whole.floor() > 0.5;
+                (whole.floor() + f64::from(is_short)).copysign(a / b)
+            }
             Self::Modulo => rest,
         }))
     }

@@ -259,8 +259,18 @@ pub(crate) fn slice(subject: &Value, bounds: [Option<i128>; 3]) -> Result<Value>
     })
 }
 
-/// `int(text, base)`
-pub(crate) fn parse_int(text: &str, base: u32) -> Option<i128> {
+pub(crate) fn overflow() -> Error {
+    Error::evaluation("the result does not fit in an integer of 128 bits")
+}
+
+/// `int(number)`
+pub(crate) fn truncate(number: f64) -> Result<i128> {
+    let fits = number.abs() < i128::MAX as f64;
+    fits.then_some(number as i128).ok_or_else(overflow)
+}
+
+/// `int(text, base)`: nothing if it is no integer, and an error if it is too large a one.
+pub(crate) fn parse_int(text: &str, base: u32) -> Option<Result<i128>> {
     let text = text.trim_matches(super::is_space).to_lowercase();
     let digits = text.strip_prefix(['-', '+']).unwrap_or(&text);
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)]
@@ -273,17 +283,14 @@ pub(crate) fn parse_int(text: &str, base: u32) -> Option<i128> {
         });
     let (digits, radix) = prefixed.unwrap_or((digits, if base == 0 { 10 } else { base }));
     if !(2..=36).contains(&radix)
-        || digits.starts_with(['-', '+'])
+        || !digits.chars().all(|c| c == '_' || c.is_digit(radix))
         || digits.split('_').any(str::is_empty)
     {
         return None;
     }
-    let number = i128::from_str_radix(&digits.replace('_', ""), radix).ok()?;
-    Some(if text.starts_with('-') {
-        -number
-    } else {
-        number
-    })
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    let number = i128::from_str_radix(&digits.replace('_', ""), radix);
+    Some(number.map(|number| sign * number).map_err(|_| overflow()))
 }
 
 /// `float(value)`

@@ -345,7 +345,10 @@ pub(crate) fn lines(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &st
 
 pub(crate) fn capitalize(text: &str) -> String {
     let (first, rest) = text.split_at(text.ceil_char_boundary(1));
-    first.to_uppercase() + &rest.to_lowercase()
+    // Where one letter becomes two, as ß does, only the first is a capital.
+    let first = first.to_uppercase();
+    let (first, second) = first.split_at(first.ceil_char_boundary(1));
+    [first, &second.to_lowercase(), &rest.to_lowercase()].concat()
 }
 
 fn title(text: &str) -> String {

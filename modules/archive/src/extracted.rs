@@ -14,9 +14,10 @@ use crate::layout::{self, Layout, Limits};
 use crate::options::Options;
 use crate::unpack::{Unpacker, pour};
 
-/// Unless a state says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
+/// Unless the state or `saltern_limits` says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
 const MAX_RATIO: u64 = 200;
 const LEAST_MAX_SIZE: u64 = 256 << 20;
+const MAX_ENTRIES: u64 = 200_000;
 
 choice! {
     /// A kind of archive.
@@ -68,11 +69,10 @@ struct Extracted {
     /// Has no effect: the format is told by the bytes.
     #[arg(name = "archive_format")]
     _archive_format: Option<Format>,
-    /// The most bytes that the archive may expand to. By default 200 times its size, and at least 256 MiB.
+    /// The most bytes that the archive may expand to. By default the limit `archive_size`, or else 200 times its size and at least 256 MiB.
     max_size: Option<u64>,
-    /// The most members that it may have.
-    #[arg(default = 200000)]
-    max_entries: usize,
+    /// The most members that it may have. By default the limit `archive_entries`, or else 200,000.
+    max_entries: Option<u64>,
     /// Not supported.
     signature: bool,
     /// Not supported.
@@ -98,6 +98,7 @@ struct Survey {
     chown("{name}/**"),
     setuid("{name}/**"),
     stat("{if_missing}"),
+    option("saltern_limits"),
     sources::NEEDS,
 ))]
 fn extracted(args: Extracted) -> Result<Outcome> {
@@ -298,9 +299,11 @@ impl Extracted {
             .size()
             .saturating_mul(MAX_RATIO)
             .max(LEAST_MAX_SIZE);
+        let set = context::option("saltern_limits")?.unwrap_or_default();
+        let limit = |own: Option<u64>, key: &str| own.or(set[key].as_u64());
         let limits = Limits {
-            size: self.max_size.unwrap_or(usual_size),
-            entries: self.max_entries,
+            size: limit(self.max_size, "archive_size").unwrap_or(usual_size),
+            entries: limit(self.max_entries, "archive_entries").unwrap_or(MAX_ENTRIES),
         };
         let mut layout = Layout::default();
         archive.visit(&mut |member, _| {

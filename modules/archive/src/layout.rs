@@ -13,7 +13,7 @@ pub struct Limits {
     /// In bytes.
     pub size: u64,
     /// In members.
-    pub entries: usize,
+    pub entries: u64,
 }
 
 /// The members that are unpacked.
@@ -69,13 +69,13 @@ impl Layout {
         self.entries += 1;
         if self.size > limits.size {
             bail!(
-                "The archive expands to more than {} bytes. If that is right, raise max_size.",
+                "The archive expands to more than {} bytes. If that is right, raise the state's max_size, or the limit archive_size.",
                 limits.size
             );
         }
-        if self.entries.max(self.kinds.len()) > limits.entries {
+        if self.entries.max(self.kinds.len()) as u64 > limits.entries {
             bail!(
-                "The archive has more than {} entries. If that is right, raise max_entries.",
+                "The archive has more than {} entries. If that is right, raise the state's max_entries, or the limit archive_entries.",
                 limits.entries
             );
         }

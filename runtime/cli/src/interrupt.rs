@@ -1,11 +1,12 @@
-//! Ctrl-C and `SIGTERM`: stop between states, so that what was done is still reported.
+//! What cuts a job short: Ctrl-C, `SIGTERM` and its memory limit. What was done is still reported.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 use std::{io, thread};
 
-use saltern_minion::Observer;
+use saltern_config::Config;
+use saltern_minion::{Observer, await_excess_memory};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -13,13 +14,34 @@ use signal_hook::low_level::emulate_default_handler;
 /// How long the running state has to end by itself.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// How long the last words may take: whoever reads them may have stopped reading.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+const TICK: Duration = Duration::from_millis(20);
+
 /// The signal that asked this process to stop, once there is one.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicI32>);
 
 impl Interrupt {
-    /// Starts listening. A second signal, or the end of the grace, ends the process at once.
-    pub fn listen() -> io::Result<Self> {
+    /// Starts listening. A second signal, the end of the grace, or too much memory ends the process.
+    pub fn listen(config: &Config) -> io::Result<Self> {
+        Self::with_last_words(config, || {})
+    }
+
+    /// The same, but `last_words` is called before the process is ended.
+    pub fn with_last_words(
+        config: &Config,
+        last_words: impl FnOnce() + Clone + Send + 'static,
+    ) -> io::Result<Self> {
+        let (limits, on_excess) = (*config.limits(), last_words.clone());
+        thread::Builder::new().spawn(move || {
+            let reason = await_excess_memory(limits);
+            tracing::error!("{reason}");
+            let_speak(on_excess);
+            std::process::exit(1)
+        })?;
+
         let interrupt = Self::default();
         let received = interrupt.0.clone();
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
@@ -27,10 +49,8 @@ impl Interrupt {
             let signal = signals.forever().next()?;
             received.store(signal, Relaxed);
             saltern_machine::process::interrupt();
-            let steps = 100;
-            for _ in (0..steps).take_while(|_| signals.pending().next().is_none()) {
-                thread::sleep(GRACE / steps);
-            }
+            wait(GRACE, || signals.pending().next().is_some());
+            let_speak(last_words);
             emulate_default_handler(signal).ok()
         })?;
         Ok(interrupt)
@@ -45,5 +65,17 @@ impl Interrupt {
 impl Observer for Interrupt {
     fn should_stop(&self) -> bool {
         self.signal().is_some()
+    }
+}
+
+fn let_speak(last_words: impl FnOnce() + Send + 'static) {
+    if let Ok(speaker) = thread::Builder::new().spawn(last_words) {
+        wait(LAST_WORDS, || speaker.is_finished());
+    }
+}
+
+fn wait(at_most: Duration, mut is_over: impl FnMut() -> bool) {
+    for _ in (0..at_most.as_millis() / TICK.as_millis()).take_while(|_| !is_over()) {
+        thread::sleep(TICK);
     }
 }

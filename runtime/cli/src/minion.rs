@@ -36,7 +36,8 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     if args.worker {
         let worker = Worker::receive()?;
         logging::start_for_daemon(worker.config());
-        worker.run(Arc::new(Interrupt::listen()?))?;
+        let interrupt = Interrupt::listen(worker.config())?;
+        worker.run(Arc::new(interrupt))?;
         return Ok(ExitCode::SUCCESS);
     }
     // Workers get the flags as options.

@@ -80,7 +80,7 @@ impl Config {
     /// Takes options as they are, reading no file. `folder` is where the policy and grains lie.
     pub fn from_options(folder: &Path, options: &Dict) -> Self {
         let mut config = Self::derive(options.deep_copy(), paths::config_file(Some(folder)));
-        match Limits::read(options.get(limits::OPTION)) {
+        match Limits::read(config.set.get(limits::OPTION)) {
             Ok(limits) => config.limits = limits,
             Err(message) => config.warnings.push(Warning {
                 path: config.file.clone(),

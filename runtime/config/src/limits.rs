@@ -10,6 +10,8 @@ pub(crate) const OPTION: &str = "saltern_limits";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
+    /// The bytes at which a job's process is ended.
+    pub job_memory: Option<usize>,
     /// The bytes of a YAML document.
     pub yaml_size: Option<usize>,
     /// How many values it may hold.
@@ -24,6 +26,8 @@ pub struct Limits {
     pub jinja_steps: Option<usize>,
     /// The bytes of its output.
     pub jinja_output: Option<usize>,
+    /// The bytes that the job may hold meanwhile.
+    pub jinja_memory: Option<usize>,
     /// How deep tags and brackets may nest.
     pub jinja_nesting: Option<usize>,
     /// How deep templates may import each other.
@@ -38,10 +42,15 @@ pub struct Limits {
     pub regex_backtracking: Option<usize>,
     /// The bytes of one message from a master.
     pub master_message: Option<usize>,
+    /// The bytes that an archive may expand to, unless its state says otherwise.
+    pub archive_size: Option<usize>,
+    /// How many members it may have, likewise.
+    pub archive_entries: Option<usize>,
 }
 
 impl Limits {
-    /// Reads the option's value. The error says what is wrong with it.
+    /// Reads the option's value, and leaves plain numbers in it, which is how modules read them.
+    /// The error says what is wrong with it.
     pub(crate) fn read(option: Option<Value>) -> Result<Self, String> {
         let mut limits = Self::default();
         let Some(option) = option.filter(|option| !option.is_none()) else {
@@ -63,14 +72,16 @@ impl Limits {
                 return Err(format!("{OPTION}.{key} may be at most {most}"));
             }
             **slot = Some(amount);
+            entries.insert(key, amount);
         }
         Ok(limits)
     }
 
     /// Each key, its field, and the most that it may be: more depth could overflow the stack.
-    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 14] {
+    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 18] {
         const ANY: usize = usize::MAX;
         [
+            ("job_memory", &mut self.job_memory, ANY),
             ("yaml_size", &mut self.yaml_size, ANY),
             ("yaml_values", &mut self.yaml_values, ANY),
             ("yaml_depth", &mut self.yaml_depth, MAX_DEPTH),
@@ -78,6 +89,7 @@ impl Limits {
             ("jinja_recursion", &mut self.jinja_recursion, ANY),
             ("jinja_steps", &mut self.jinja_steps, ANY),
             ("jinja_output", &mut self.jinja_output, ANY),
+            ("jinja_memory", &mut self.jinja_memory, ANY),
             ("jinja_nesting", &mut self.jinja_nesting, 1000),
             ("jinja_include_depth", &mut self.jinja_include_depth, ANY),
             ("sls_include_depth", &mut self.sls_include_depth, 500),
@@ -85,6 +97,8 @@ impl Limits {
             ("module_transfer", &mut self.module_transfer, ANY),
             ("regex_backtracking", &mut self.regex_backtracking, ANY),
             ("master_message", &mut self.master_message, ANY),
+            ("archive_size", &mut self.archive_size, ANY),
+            ("archive_entries", &mut self.archive_entries, ANY),
         ]
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use saltern_policy::{Denial, Grant, Object, Policy, Request, UnknownTenant};
 
-use crate::file::{Protected, make_host_folder};
+use crate::file::{Leftovers, Protected, make_host_folder};
 use crate::journal::Journal;
 use crate::users;
 use crate::{Call, Secrets};
@@ -68,6 +68,7 @@ pub struct Machine {
     pub(crate) author: Grant,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) journal: Journal,
+    pub(crate) leftovers: Leftovers,
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
     hidden: OnceLock<Vec<PathBuf>>,
@@ -84,6 +85,7 @@ impl Machine {
         Ok(Arc::new(Self {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
             journal: Journal::new(&settings),
+            leftovers: Leftovers::new(&settings.journal_dir),
             accounts: users::Known::default(),
             protected: OnceLock::new(),
             hidden: OnceLock::new(),
@@ -147,6 +149,7 @@ impl Machine {
     /// Ends the job: makes its changes and its journal durable, and prunes old journals. Call it before
     /// reporting the job's result. It does nothing if the job changed nothing.
     pub fn finish(&self) -> crate::Result<()> {
+        self.leftovers.close();
         self.journal.finish(&self.secrets)
     }
 }

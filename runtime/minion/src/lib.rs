@@ -35,6 +35,7 @@ pub use arguments::parse_arguments;
 pub use error::{Error, StartError};
 pub use history::Undoing;
 pub use job::new_jid;
+pub use limits::await_excess_memory;
 pub use master::Master;
 pub use minion::Minion;
 pub use native::{refresh_stamp, schedule};

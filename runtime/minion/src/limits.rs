@@ -1,9 +1,30 @@
 //! Hands the option `saltern_limits` to the crates that enforce it.
 
+use std::time::Duration;
+
 use saltern_config::Limits;
 
 use crate::error::Result;
 use crate::job::Job;
+
+/// The default of `job_memory`, on a machine that has twice as much.
+const JOB_MEMORY: usize = 2 << 30;
+
+/// Returns once this process holds more than `job_memory`, with words that say so. It is for a thread
+/// that then ends the process: a single operation may take any amount, and nothing else can stop one.
+pub fn await_excess_memory(limits: Limits) -> String {
+    let machine = rustix::system::sysinfo();
+    let half = (machine.totalram as usize / 2).saturating_mul(machine.mem_unit as usize);
+    let limit = limits.job_memory.unwrap_or(JOB_MEMORY.min(half));
+    loop {
+        std::thread::sleep(Duration::from_millis(100));
+        if saltern_render::held_memory().is_some_and(|held| held > limit) {
+            return format!(
+                "The job passed the job_memory limit of {limit} bytes, and is ended: look for a template that builds too much"
+            );
+        }
+    }
+}
 
 impl Job {
     /// From the configuration and not from `opts`, which a template can change.
@@ -22,6 +43,7 @@ impl Job {
             (&mut yaml.alias_expansion, set.yaml_aliases),
             (&mut jinja.recursion, set.jinja_recursion),
             (&mut jinja.output, set.jinja_output),
+            (&mut jinja.memory, set.jinja_memory),
             (&mut jinja.nesting, set.jinja_nesting),
             (&mut jinja.include_depth, set.jinja_include_depth),
         ] {

@@ -9,7 +9,13 @@ use crate::error::{Error, Result};
 use crate::{Config, Minion};
 
 /// The options that a tenant inherits. Any other may hold a secret, or describes the minion's own tree.
-const SHARED: [&str; 4] = ["id", "enable_fqdns_grains", "hash_type", "test"];
+const SHARED: [&str; 5] = [
+    "id",
+    "enable_fqdns_grains",
+    "hash_type",
+    "saltern_limits",
+    "test",
+];
 
 /// Salt's defaults, with the tenant's own trees and cache. The cache also stands for the config
 /// folder, so that no `grains` file, keyring or key of the minion's is found there.

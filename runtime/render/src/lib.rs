@@ -2,7 +2,7 @@
 //!
 //! A [`Renderer`] lives for a run, and caches what it parses. Each rendering takes a [`Source`]
 //! and a [`Context`], through which a template reaches other [`Files`] and the minion's
-//! [`Functions`]. Apart from running `gpg`, the crate does no I/O of its own.
+//! [`Functions`]. Apart from running `gpg` and measuring its memory, the crate does no I/O.
 //!
 //! Inside, `syntax` parses a template, `eval` walks the tree, `python` gives values the operators
 //! and methods that show through Jinja, and `library` holds the filters, tests and globals.
@@ -12,6 +12,7 @@ mod error;
 mod eval;
 mod host;
 mod library;
+mod memory;
 mod options;
 mod pipeline;
 mod python;
@@ -23,6 +24,7 @@ mod syntax;
 pub use error::{Error, ErrorKind, Place};
 pub use host::{Context, Files, Functions, HostError, LazyDict, lazy};
 pub use library::network::is_private_address;
+pub use memory::held_memory;
 pub use options::{Limits, Options};
 pub use renderer::Renderer;
 pub use source::Source;

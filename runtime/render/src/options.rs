@@ -18,6 +18,8 @@ pub struct Limits {
     pub steps: u64,
     /// The size in bytes of the output, and of any one string or list.
     pub output: usize,
+    /// The bytes that the whole process may hold while a long rendering runs.
+    pub memory: usize,
     /// How deep imports and includes may go.
     pub include_depth: usize,
     /// How deep tags, brackets and operators may nest in a template's text.
@@ -33,6 +35,7 @@ impl Default for Limits {
             recursion: 250,
             steps: 20_000_000,
             output: 64 << 20,
+            memory: 512 << 20,
             include_depth: 64,
             nesting: 200,
             stack: 1536 << 10,

@@ -52,7 +52,7 @@ fn a_kill_leaves_each_file_old_or_new() -> Result<()> {
     // A run may make a call less often than the traced one did, and so survive.
     for call in scene.calls.iter().cycle().take(2 * wanted) {
         let ended = scene.with_fault(call, "signal=KILL")?.output()?.status;
-        scene.judge().with_context(|| call.line.clone())?;
+        scene.judge(true).with_context(|| call.line.clone())?;
         kills += usize::from(ended.signal() == Some(9));
         if kills == wanted {
             println!("{kills} kills, in a run of {} calls", scene.calls.len());
@@ -168,17 +168,17 @@ impl Scene {
                 "no cause: {said}"
             );
         }
-        self.judge()?;
+        self.judge(false)?;
         Ok(answer.code != 0)
     }
 
     /// Nothing is torn, lost or too wide, the journal opens, and the next run finishes and tidies up.
-    fn judge(&self) -> Result<()> {
+    fn judge(&self, was_killed: bool) -> Result<()> {
         let left = snapshot(&self.minion.root())?;
         for path in left.keys().chain(self.old.keys()) {
             let found = left.get(path);
             let is_sound = match found {
-                Some(entry) if path.to_string_lossy().contains("/.saltern-") => entry.is_private,
+                Some(entry) if is_temporary(path) => entry.is_private,
                 _ => found == self.old.get(path) || found == self.new.get(path),
             };
             ensure!(is_sound, "{} is {found:?}", path.display());
@@ -187,6 +187,14 @@ impl Scene {
         for jid in journal::jobs(&folder)? {
             journal::read(&folder, &jid)?;
         }
+        let has_stray = |found: &Snapshot| found.keys().any(|path| is_temporary(path));
+        if was_killed && has_stray(&left) {
+            self.minion
+                .call(&["state.single", "test.nop", "other"])?
+                .ok()?;
+            let after = snapshot(&self.minion.root())?;
+            ensure!(!has_stray(&after), "a run of other states left {after:#?}");
+        }
         self.minion.call(&["state.apply", "main"])?.ok()?;
         let after = snapshot(&self.minion.root())?;
         ensure!(after == self.new, "the next run left {after:#?}");
@@ -194,6 +202,10 @@ impl Scene {
         ensure!(strays.is_empty(), "the next run left {strays}");
         Ok(())
     }
+}
+
+fn is_temporary(path: &Path) -> bool {
+    path.to_string_lossy().contains("/.saltern-")
 }
 
 type Snapshot = BTreeMap<PathBuf, Entry>;

@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         each_limit_can_be_set: [Tool("prlimit")],
         the_defaults_stop_runaway_input: [Tool("prlimit")],
         the_deepest_settings_fit_the_stack: [Tool("prlimit")],
+        a_job_that_outgrows_its_memory_is_ended: [Tool("prlimit")],
         an_archive_may_not_expand_without_end: [Tool("prlimit")],
         a_wrong_setting_stops_the_run,
     ]
@@ -72,6 +73,7 @@ fn each_limit_can_be_set() -> Result<()> {
             "{% for _ in range(999) %}{% endfor %}",
         ),
         ("jinja_output", "1KiB", "# {{ 'x' * 2000 }}"),
+        ("jinja_memory", "1MiB", "{% set text = 'x' * 9000000 %}"),
         ("jinja_nesting", "8", "# {{ [[[[[[[[[[0]]]]]]]]]] }}"),
         ("jinja_include_depth", "1", "{% include 'outer' %}"),
         ("sls_include_depth", "3", "include: [link0]"),
@@ -102,6 +104,7 @@ fn each_limit_can_be_set() -> Result<()> {
 
 fn the_defaults_stop_runaway_input() -> Result<()> {
     let minion = with_chain(300)?;
+    minion.sh(r#"truncate -s 1G "$STATES/huge""#)?;
     for (limit, sls) in [
         ("yaml_values", "a: [{{ '[],' * 15000000 }}]"),
         ("JSON holds more", "#!jinja|json\n[{{ '[],' * 15000000 }}]"),
@@ -120,6 +123,25 @@ fn the_defaults_stop_runaway_input() -> Result<()> {
             "{% for _ in range(99999) %}{% set text = ('x' * 1000) * 1000 %}{% endfor %}",
         ),
         ("jinja_output", "{{ 'x' * 10 ** 12 }}"),
+        (
+            "134217728 bytes",
+            "{{ ('x' * 100000).replace('x', 'y' * 100000) }}",
+        ),
+        (
+            "jinja_memory",
+            "{% set all = [] %}{% for _ in range(999) %}{% do all.append('x' * 4000000) %}{% endfor %}",
+        ),
+        ("range limit", "{{ range(10 ** 12) }}"),
+        (
+            "tuple depth",
+            "{% set it = namespace(x=()) %}{% for _ in range(999) %}{% set it.x = (it.x,) %}{% endfor %}",
+        ),
+        ("over 200 levels", "#!jinja|json\n{{ '[' * 1000000 }}"),
+        ("a file to render may have 64 MiB", "{% include 'huge' %}"),
+        (
+            "memory limit of 256 MiB",
+            "{{ salt['file.read'](opts.file_roots.base[0] ~ '/huge') }}",
+        ),
         (
             "jinja_nesting",
             &format!("{{{{ 1{} }}}}", "+1".repeat(100_000)),
@@ -163,6 +185,26 @@ fn the_deepest_settings_fit_the_stack() -> Result<()> {
     Ok(())
 }
 
+fn a_job_that_outgrows_its_memory_is_ended() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.config("saltern_limits: {job_memory: 64MiB}")?;
+    // The list is small, since it holds one string many times, and no limit of a template sees it written.
+    let sls = r#"{% raw %}
+done: test.nop
+greedy:
+  module.run:
+    - slsutil.renderer:
+      - string: "{{ salt['slsutil.serialize']('json', ['x' * 100000] * 100000) }}"
+{% endraw %}"#;
+    let answer = apply_capped(&minion, sls)?;
+    ensure!(
+        answer.code == 1 && answer.stderr.contains("job_memory"),
+        "{answer}"
+    );
+    assert_eq!(answer.state("done")?["result"], true);
+    Ok(())
+}
+
 fn an_archive_may_not_expand_without_end() -> Result<()> {
     let minion = Minion::new()?;
     minion.sh(r#"truncate -s 300M zeros; tar c zeros | gzip -3 > "$STATES/bomb.tgz"; rm zeros"#)?;
@@ -170,6 +212,14 @@ fn an_archive_may_not_expand_without_end() -> Result<()> {
                  archive.extracted: [source: 'salt://bomb.tgz', enforce_toplevel: false]";
     is_refused(&minion, sls, "max_size")?;
     assert_eq!(minion.sh("ls -A")?, "");
+
+    minion.sh(r#"seq 999 > a; touch b; tar czf "$STATES/bomb.tgz" a b; rm a b"#)?;
+    for (limit, low) in [("archive_size", "1KiB"), ("archive_entries", "1")] {
+        minion.config(&format!("saltern_limits: {{{limit}: {low}}}"))?;
+        is_refused(&minion, sls, limit)?;
+    }
+    // What a state says comes first.
+    apply_capped(&minion, &sls.replace("false]", "false, max_entries: 2]"))?.ok()?;
     Ok(())
 }
 
@@ -177,7 +227,7 @@ fn a_wrong_setting_stops_the_run() -> Result<()> {
     let minion = Minion::new()?;
     for (setting, message) in [
         ("5", "must be a map"),
-        ("{yaml_sise: 5}", "Use one of: yaml_size"),
+        ("{yaml_sise: 5}", "Use one of: job_memory, yaml_size"),
         ("{yaml_size: 5 pages}", "a size such as 16MiB"),
         ("{jinja_steps: 0}", "above 0"),
         ("{nested_calls: 65}", "at most 64"),

@@ -3,21 +3,25 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::process::Stdio;
 use std::thread;
 
 use anyhow::ensure;
 use libtest_mimic::Trial;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::apply_under;
-use crate::support::{Answer, Minion, Result, trials};
+use crate::support::{Answer, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         a_disk_that_refuses_keeps_the_old_file: [Root, Tool("unshare"), Tool("chattr")],
         a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
+        the_next_run_completes_a_killed_write_in_place: [Root, Tool("unshare"), Tool("strace")],
         a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
         a_server_that_stalls_or_cuts_off_keeps_the_old_file,
         the_next_run_clears_the_script_of_a_killed_one,
+        a_second_signal_still_shows_the_results_so_far,
         a_damaged_code_cache_is_rebuilt,
     ]
 }
@@ -35,15 +39,20 @@ fn replace_despite(trouble: &str) -> Result<Answer> {
         r#"mkdir disk ../run; mount -t tmpfs -o size=1m none disk; echo old > disk/file; {trouble}
         "$@" || code=$?; echo $(ls -A disk) $(wc -c < disk/file) >&2; exit ${{code:-0}}"#
     );
+    with_own_mounts(&minion, &script)
+}
+
+/// Runs a script in a private mount namespace. Its arguments are the command that applies `main.sls`.
+fn with_own_mounts(minion: &Minion, script: &str) -> Result<Answer> {
     let arguments = [
         "--mount",
         "--propagation=private",
         "sh",
         "-ec",
-        &script,
+        script,
         "sh",
     ];
-    Answer::of(&mut apply_under(&minion, "unshare", &arguments))
+    Answer::of(&mut apply_under(minion, "unshare", &arguments))
 }
 
 fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
@@ -61,7 +70,7 @@ fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
         ),
         (
             "mount -t tmpfs -o size=4k none ../run; echo > ../run/filler",
-            full,
+            "No space left on device. Nothing is changed without a record: free some room",
         ),
         ("mount -o remount,ro disk", "Read-only file system"),
         ("chattr +i disk/file", forbidden),
@@ -87,6 +96,63 @@ fn a_bind_mounted_file_is_written_in_place() -> Result<()> {
         answer.ok()?;
         assert_eq!(answer.stderr, format!("file {NEW_SIZE}\n"));
     }
+    Ok(())
+}
+
+fn the_next_run_completes_a_killed_write_in_place() -> Result<()> {
+    for (meanwhile, expected) in [
+        ("", "644 new\n"),
+        ("echo edited > file", "600 edited\n"),
+        (
+            "mkdir ../conf/minion.d; echo test: true > ../conf/minion.d/dry.conf",
+            "600 new\nand long\n",
+        ),
+    ] {
+        let minion = Minion::new()?;
+        let states = "{{ pillar.root }}/file: {file.managed: [contents: new, mode: 644]}";
+        minion.file("main.sls", states)?;
+        let script = format!(
+            r#"umask 077; echo old and long > file; mount --bind file file
+            strace -qqo /dev/null -P "$PWD/file" --inject=ftruncate:signal=KILL "$@" >&2 || true
+            grep -q ^new file; grep -q long file; echo 'other: test.nop' > "$STATES/main.sls"
+            {meanwhile}
+            exec "$@""#
+        );
+        with_own_mounts(&minion, &script)?.ok()?;
+        assert_eq!(minion.sh("stat --printf '%a ' file; cat file")?, expected);
+    }
+    Ok(())
+}
+
+fn a_second_signal_still_shows_the_results_so_far() -> Result<()> {
+    let (minion, server) = (Minion::new()?, TcpListener::bind("127.0.0.1:0")?);
+    let states = format!(
+        "done: test.succeed_with_changes
+stalled: {{file.managed: [name: {{{{ pillar.root }}}}/a, source: 'http://{}/a', skip_verify: true]}}",
+        server.local_addr()?
+    );
+    minion.file("main.sls", states)?;
+    let mut command = minion.command(Program::Saltern);
+    command.args(["--out=json", "state.apply", "main"]);
+    let run = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let _connection = server.accept()?;
+    for signal in [Signal::INT, Signal::TERM] {
+        kill_process(Pid::from_child(&run), signal)?;
+    }
+    let output = run.wait_with_output()?;
+    let results: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    assert_eq!(
+        results["local"]["test_|-done_|-done_|-succeed_with_changes"]["result"],
+        true
+    );
+    let said = String::from_utf8(output.stderr)?;
+    ensure!(
+        !output.status.success() && said.contains("before the state stalled had ended"),
+        said
+    );
     Ok(())
 }
 
@@ -141,8 +207,7 @@ fn the_next_run_clears_the_script_of_a_killed_one() -> Result<()> {
     let notes_pid = ["-c", r#"echo $$ > ../pid; exec "$@""#, "sh"];
     apply_under(&minion, "sh", &notes_pid).output()?;
     assert!(minion.sh("ls -A")?.starts_with(".saltern-script-"));
-    minion.file("script", "#!/bin/sh\n")?;
-    minion.apply(states)?.ok()?;
+    minion.apply("other: test.nop")?.ok()?;
     assert_eq!(minion.sh("ls -A")?, "");
     Ok(())
 }

@@ -5,13 +5,14 @@ use std::fs;
 use anyhow::{Context, ensure};
 use libtest_mimic::Trial;
 
-use crate::support::{Answer, Minion, Result, checkout, trials, write};
+use crate::support::{Answer, Minion, Program, Result, checkout, run, trials, write};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         every_form_gives_the_same_result,
         a_form_that_cannot_be_read_is_named,
         a_comma_may_follow_a_tag,
+        undo_restores_names_that_are_not_utf8,
     ]
 }
 
@@ -112,6 +113,20 @@ fn a_form_that_cannot_be_read_is_named() -> Result<()> {
             ensure!(!minion.root().join("app.conf").exists(), "{name}, {cause}");
         }
     }
+    Ok(())
+}
+
+fn undo_restores_names_that_are_not_utf8() -> Result<()> {
+    let minion = Minion::new()?;
+    let odd = r"d/$(printf 'caf\351')";
+    minion.sh(&format!("mkdir d; echo old > {odd}"))?;
+    minion
+        .apply("{{ pillar.root }}/d: {file.directory: [clean: true]}")?
+        .ok()?;
+    assert_eq!(minion.sh("ls d")?, "");
+    let mut undo = minion.program(Program::Saltern.path());
+    run(undo.args(["undo", "last", "-c"]).arg(minion.path("conf")))?;
+    assert_eq!(minion.sh(&format!("cat {odd}"))?, "old\n");
     Ok(())
 }
 

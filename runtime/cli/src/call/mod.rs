@@ -2,6 +2,7 @@
 
 mod flags;
 mod progress;
+mod watcher;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,16 +10,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_fleet::{Remote, uses_master};
-use saltern_minion::{Error, Minion, Observer, Request, Return, parse_arguments};
+use saltern_minion::{Error, Minion, Request, Return, parse_arguments};
 use saltern_value::dict;
 
 use crate::common::Common;
-use crate::interrupt::Interrupt;
 use crate::output::{Format, Output};
 use crate::serve::client;
 use crate::terminal;
 pub use flags::{Args, explain_unsupported};
-use progress::Progress;
+use watcher::Watcher;
 
 /// What salt-call exits with when there is no such function.
 const UNAVAILABLE: u8 = 255;
@@ -48,22 +48,24 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let mut request = request(&args);
     request.tenant.clone_from(&args.tenant);
     let function = request.function.clone();
-    let interrupt = Interrupt::listen()?;
-    request.observer = Some(Arc::new(Watcher {
-        progress: Progress::on_terminal(),
-        interrupt: interrupt.clone(),
-    }));
+    let watcher = Arc::new(Watcher::start(minion.config(), output)?);
+    request.observer = Some(watcher.clone());
     request.master = master.clone().map(|master| master as _);
     let outcome = minion.call(request.clone());
     if let Some(Err(error)) = master.map(|master| master.report(&request, &outcome)) {
         tracing::error!("The result is not in the master's job cache: {error}");
     }
     let id = || minion.config().id().to_owned();
-    let code = show(&args, output, &function, id, outcome)?;
+    let shown = watcher
+        .finish()
+        .map(|output| show(&args, output, &function, id, outcome));
+    let code = shown.transpose()?;
     // The process is about to end, which frees a sandbox sooner than taking it apart does.
     std::mem::forget(minion);
-    let interrupted = interrupt.signal().map(|signal| 128 + signal as u8);
-    Ok(ExitCode::from(interrupted.unwrap_or(code)))
+    Ok(watcher
+        .exit_code()
+        .or(code)
+        .map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
 /// Shows how a job ended, and gives the exit code. Finding the minion's `id` may wait for DNS.
@@ -129,21 +131,4 @@ fn report(function: &str, error: &Error) -> u8 {
     };
     terminal::complain(&message);
     code
-}
-
-struct Watcher {
-    progress: Option<Progress>,
-    interrupt: Interrupt,
-}
-
-impl Observer for Watcher {
-    fn started(&self, state: &saltern_minion::Progress<'_>) {
-        if let Some(progress) = &self.progress {
-            progress.show(state.done, state.total, state.id);
-        }
-    }
-
-    fn should_stop(&self) -> bool {
-        self.interrupt.signal().is_some()
-    }
 }

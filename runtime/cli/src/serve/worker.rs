@@ -60,7 +60,7 @@ pub fn run() -> Result<()> {
     );
     // Unenforced, the policy would make root of every tenant's user.
     let minion = Minion::with_policy(config, host.policy.parse()?.enforced());
-    let interrupt = Interrupt::listen()?;
+    let interrupt = Interrupt::listen(minion.config())?;
     let result = order.ask.request().and_then(|mut request| {
         request.jid = Some(order.jid);
         request.observer = Some(Arc::new(interrupt));

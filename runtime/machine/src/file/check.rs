@@ -63,6 +63,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
         xattrs: Some(&Xattrs::default()),
         modified: None,
     };
+    call.machine().leftovers.expect(&candidate.path);
     file.install(call.machine(), &candidate)
         .map_err(|error| Error::io("write a file to check in", folder.display(), error))?;
     let verdict = commands

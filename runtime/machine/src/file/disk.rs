@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::name::temporary_name;
 use super::place::Place;
-use super::{Kind, Metadata, Xattrs};
+use super::{Kind, Metadata, Xattrs, in_place};
 use crate::{Content, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub(crate) struct NewFile<'a> {
 impl NewFile<'_> {
     /// Puts it at `place`, wholly or not at all.
     pub fn install(&self, machine: &Machine, place: &Place) -> io::Result<()> {
-        match self.replace(place) {
+        match self.replace(machine, place) {
             // A file that is itself a mount cannot be renamed over, and its folder may be read-only.
             Err(error)
                 if place.kind() == Some(Kind::File)
@@ -54,13 +54,13 @@ impl NewFile<'_> {
                         Some(Errno::BUSY | Errno::ROFS)
                     ) =>
             {
-                self.overwrite(machine, place)
+                in_place::write(machine, place, self)
             }
             result => result,
         }
     }
 
-    fn replace(&self, place: &Place) -> io::Result<()> {
+    fn replace(&self, machine: &Machine, place: &Place) -> io::Result<()> {
         let folder = place.folder()?;
         let private = Mode::from_raw_mode(self.ownership.mode & 0o600);
         let flags = OFlags::WRONLY | OFlags::CLOEXEC;
@@ -81,13 +81,13 @@ impl NewFile<'_> {
             if place.found.is_none() && link(place.name()).is_ok() {
                 return Ok(());
             }
-            match swap_in(place, |name| Ok(link(name.as_ref())?)) {
+            match swap_in(machine, place, |name| Ok(link(name.as_ref())?)) {
                 // Without /proc, only root can give such a file a name.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 result => return result,
             }
         }
-        swap_in(place, |name| {
+        swap_in(machine, place, |name| {
             let file = fs::openat(folder, name, flags | OFlags::CREATE | OFlags::EXCL, private)?;
             self.complete(file.into()).map(drop)
         })
@@ -108,29 +108,6 @@ impl NewFile<'_> {
         file.sync_all()?;
         Ok(file)
     }
-
-    /// Writes through the old inode. If that fails, the old bytes go back; only a crash can tear it.
-    fn overwrite(&self, machine: &Machine, place: &Place) -> io::Result<()> {
-        use io::Seek;
-        let mut file = place.open(OFlags::RDWR)?;
-        let (mut old, mut new) = (machine.unnamed_file()?, machine.unnamed_file()?);
-        io::copy(&mut file, &mut old)?;
-        (self.fill)(&mut new)?;
-        set_ownership(place, self.ownership)?;
-        let mut pour = |from: &mut File| {
-            from.rewind()?;
-            file.rewind()?;
-            let size = io::copy(from, &mut file)?;
-            file.set_len(size)?;
-            file.sync_all()
-        };
-        pour(&mut new).inspect_err(|_| {
-            let was = place.found.as_ref().map_or(self.ownership, Ownership::of);
-            let _ = pour(&mut old).and_then(|()| set_ownership(&place.sibling(place.name())?, was));
-        })?;
-        self.modified
-            .map_or(Ok(()), |modified| set_times(place, None, modified))
-    }
 }
 
 pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()> {
@@ -138,11 +115,16 @@ pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()>
 }
 
 /// Has `make` create something under a temporary name, and renames that to `place`.
-fn swap_in(place: &Place, make: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
+fn swap_in(
+    machine: &Machine,
+    place: &Place,
+    make: impl FnOnce(&str) -> io::Result<()>,
+) -> io::Result<()> {
     let (folder, name) = (place.folder()?, temporary_name(&place.path));
     if is_append_only(folder) {
         return Err(Errno::PERM.into());
     }
+    machine.leftovers.expect(&place.path.with_file_name(&name));
     let clear = || _ = fs::unlinkat(folder, &name, AtFlags::empty());
     clear();
     let result = make(&name).and_then(|()| Ok(fs::renameat(folder, &name, folder, place.name())?));
@@ -157,6 +139,7 @@ fn is_append_only(folder: BorrowedFd<'_>) -> bool {
 
 /// A folder gets its name last: no later run corrects the mode and owner of a parent that exists.
 pub(crate) fn make_directory(
+    machine: &Machine,
     place: &Place,
     ownership: Ownership,
     xattrs: Option<&Xattrs>,
@@ -170,6 +153,7 @@ pub(crate) fn make_directory(
     }
     let _turn = TURN.lock();
     let (folder, name) = (place.folder()?, temporary_name(&place.path) + "-folder");
+    machine.leftovers.expect(&place.path.with_file_name(&name));
     let clear = || _ = fs::unlinkat(folder, &name, AtFlags::REMOVEDIR);
     clear();
     make(name.as_ref())?;
@@ -198,8 +182,13 @@ fn make_directory_as(
     finish().inspect_err(|_| _ = fs::unlinkat(folder, name, AtFlags::REMOVEDIR))
 }
 
-pub(crate) fn symlink(place: &Place, target: &Path, ownership: Ownership) -> io::Result<()> {
-    swap_in(place, |name| {
+pub(crate) fn symlink(
+    machine: &Machine,
+    place: &Place,
+    target: &Path,
+    ownership: Ownership,
+) -> io::Result<()> {
+    swap_in(machine, place, |name| {
         fs::symlinkat(target, place.folder()?, name)?;
         own_link(
             &just_made(place, name.as_ref(), Kind::Symlink)?,
@@ -218,8 +207,8 @@ fn own_link(made: &Place, target: &Path, ownership: Ownership) -> io::Result<()>
     chown(&link, ownership)
 }
 
-pub(crate) fn hardlink(place: &Place, target: &Place) -> io::Result<()> {
-    swap_in(place, |name| {
+pub(crate) fn hardlink(machine: &Machine, place: &Place, target: &Place) -> io::Result<()> {
+    swap_in(machine, place, |name| {
         fs::linkat(
             target.folder()?,
             target.name(),
@@ -252,7 +241,7 @@ fn just_made(place: &Place, name: &OsStr, kind: Kind) -> io::Result<Place> {
     }
 }
 
-fn swapped() -> io::Error {
+pub(super) fn swapped() -> io::Error {
     io::Error::other("something else took its place meanwhile")
 }
 

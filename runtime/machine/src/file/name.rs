@@ -1,6 +1,7 @@
 //! Paths as text, without losing the bytes that are not UTF-8.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -43,7 +44,14 @@ fn escaped_byte(character: char) -> Option<u8> {
         .filter(|byte| !byte.is_ascii())
 }
 
-/// A short name that is always the same for `path`, so that the next run clears what a killed one left.
+/// `prefix`, and an ending that nobody can guess.
+pub(crate) fn random_name(prefix: &str) -> io::Result<String> {
+    let mut bytes = [0; 8];
+    rustix::rand::getrandom(&mut bytes[..], rustix::rand::GetRandomFlags::empty())?;
+    Ok(format!("{prefix}{}", hex::encode(bytes)))
+}
+
+/// A short name that is always the same for `path`, so that a write clears what a killed one left.
 pub(crate) fn temporary_name(path: &Path) -> String {
     use sha2::{Digest, Sha256};
     format!(

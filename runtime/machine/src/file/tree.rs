@@ -86,7 +86,7 @@ fn new_folder(
     call.change(
         &Request::path(Capability::Write, &place.path),
         vec![step],
-        || disk::make_directory(place, ownership, None).map_err(fail),
+        || disk::make_directory(call.machine(), place, ownership, None).map_err(fail),
     )
 }
 
@@ -121,7 +121,7 @@ pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes)
     };
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(link));
     call.change(&request, vec![step], || {
-        disk::symlink(&place, target, ownership)
+        disk::symlink(call.machine(), &place, target, ownership)
             .map_err(|error| place.error("make the link", error))
     })
 }
@@ -142,7 +142,8 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     call.refuse_in_test(&request)?;
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
     call.change(&request, vec![step], || {
-        disk::hardlink(&place, &target).map_err(|error| place.error("make the link", error))
+        disk::hardlink(call.machine(), &place, &target)
+            .map_err(|error| place.error("make the link", error))
     })
 }
 

@@ -249,9 +249,14 @@ impl<'a> Undo<'a> {
                 .modified
                 .map_or(Ok(()), |modified| disk::set_times(place, None, modified));
         }
+        let machine = self.call.machine();
         match (&node.target, node.kept_at.zip(node.size)) {
-            (Some(target), _) => disk::symlink(place, &path_from_text(target), node.ownership),
-            (None, None) => disk::make_directory(place, node.ownership, Some(&node.xattrs)),
+            (Some(target), _) => {
+                disk::symlink(machine, place, &path_from_text(target), node.ownership)
+            }
+            (None, None) => {
+                disk::make_directory(machine, place, node.ownership, Some(&node.xattrs))
+            }
             (None, Some((start, size))) => {
                 let fill = |file: &mut File| self.copy_kept(start, size, node, file);
                 let file = NewFile {
@@ -260,7 +265,7 @@ impl<'a> Undo<'a> {
                     xattrs: Some(&node.xattrs),
                     modified: node.modified,
                 };
-                file.install(self.call.machine(), place)
+                file.install(machine, place)
             }
         }
     }

@@ -215,7 +215,14 @@ impl Journal {
     }
 
     fn failure(&self, error: io::Error) -> Error {
-        Error::failed(Error::io("write the journal in", self.folder.display(), error).to_string())
+        let hint = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                ". Nothing is changed without a record: free some room there, or move cachedir"
+            }
+            _ => "",
+        };
+        let error = Error::io("write the journal in", self.folder.display(), error);
+        Error::failed(format!("{error}{hint}"))
     }
 }
 

@@ -1,6 +1,5 @@
 //! Transactions: what they need of the grant, and what they may do to other packages on the way.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use saltern_policy::{Capability, Denial, Reason, Request};
@@ -313,11 +312,8 @@ impl Packages<'_> {
             "a file may call itself anything",
         )?;
         let unwritable = |error| Error::io("write", "a temporary package file", error);
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new()
-            .prefix("saltern-")
-            .permissions(private)
-            .tempdir_in("/var/tmp")
+        let folder = (self.call.machine().leftovers)
+            .scratch_folder("/var/tmp".as_ref())
             .map_err(unwritable)?;
         let mut paths = Vec::new();
         for (index, file) in files.iter().enumerate() {

@@ -1,21 +1,18 @@
 //! From a command that is allowed to a child that is ready to start.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::Permissions;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tempfile::TempDir;
+use tempfile::{TempDir, TempPath};
 
 use super::environment::{Variables, is_program};
 use super::identity::Identity;
 use super::launch::{Launch, memory_file};
-use super::script::Script;
-use super::{BaseEnvironment, Command, Program, confine, job_variables, split};
+use super::{BaseEnvironment, Command, Program, confine, job_variables, script, split};
 use crate::Call;
 
 /// How long a user's profile may take.
@@ -24,7 +21,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// A launch, and the temporary files that must last as long as its child.
 pub(super) struct Prepared {
     pub launch: Launch,
-    script: Option<Script>,
+    script: Option<TempPath>,
     /// A tenant's `TMPDIR`.
     scratch: Option<TempDir>,
 }
@@ -48,10 +45,7 @@ impl Prepared {
             scratch: None,
         };
         if let Some((_, tenant)) = call.grant().tenant() {
-            let scratch = tempfile::Builder::new()
-                .prefix("saltern-")
-                .permissions(Permissions::from_mode(0o700))
-                .tempdir()?;
+            let scratch = (call.machine().leftovers).scratch_folder(&std::env::temp_dir())?;
             let ruleset = confine::ruleset(tenant, scratch.path())?;
             this.launch.ruleset = Some(Arc::new(ruleset));
             variables.insert("TMPDIR".into(), scratch.path().into());
@@ -85,7 +79,7 @@ impl Prepared {
             );
         }
 
-        this.launch.words = this.words(command)?;
+        this.launch.words = this.words(call, command)?;
         // Only now, when root has done with it, may the tenant change what is in its folder.
         if let Some(scratch) = &this.scratch {
             std::os::unix::fs::chown(scratch, this.owner(), None)?;
@@ -105,7 +99,7 @@ impl Prepared {
     /// Starts it in the background. Its temporary files stay, since it may need them at any time.
     pub fn start(self) -> io::Result<u32> {
         let mut child = self.launch.start()?;
-        self.script.map(Script::keep).transpose()?;
+        self.script.map(TempPath::keep).transpose()?;
         let _kept = self.scratch.map(TempDir::keep);
         let pid = child.id();
         // If it ends before the job does, it must not linger as a zombie.
@@ -120,7 +114,7 @@ impl Prepared {
             .map(|identity| identity.user.uid.as_raw())
     }
 
-    fn words(&mut self, command: &Command) -> io::Result<Vec<OsString>> {
+    fn words(&mut self, call: &Call, command: &Command) -> io::Result<Vec<OsString>> {
         let words = match &command.program {
             Program::Arguments(words) => words.clone(),
             Program::Line { text, shell: None } => split(text)?,
@@ -141,7 +135,7 @@ impl Prepared {
                 interpreter,
                 arguments,
             } => {
-                let path = self.write_script(body, suffix, command.folder.as_deref())?;
+                let path = self.write_script(call, body, suffix, command.folder.as_deref())?;
                 let is_executable = body.starts_with(b"#!") || body.starts_with(b"\x7fELF");
                 let interpreter = interpreter
                     .as_deref()
@@ -161,6 +155,7 @@ impl Prepared {
     /// A script goes into its working folder, as in Salt, which is the way round a `noexec` `/tmp`.
     fn write_script(
         &mut self,
+        call: &Call,
         body: &[u8],
         suffix: &str,
         folder: Option<&Path>,
@@ -176,8 +171,8 @@ impl Prepared {
             .map(TempDir::path)
             .or(folder)
             .map_or_else(std::env::temp_dir, Path::to_owned);
-        let script = Script::write(&folder, suffix, body, self.owner())?;
-        Ok(self.script.insert(script).path().to_owned())
+        let script = script::write(call.machine(), &folder, suffix, body, self.owner())?;
+        Ok(self.script.insert(script).to_path_buf())
     }
 
     /// What the profile of the program's user exports. A profile that fails exports nothing.

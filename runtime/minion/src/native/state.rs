@@ -1,6 +1,7 @@
 //! `state.*`: compiling and running states.
 
 pub(crate) mod lock;
+mod masked;
 mod session;
 
 use std::path::Path;

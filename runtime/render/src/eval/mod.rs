@@ -22,7 +22,7 @@ use crate::python::{self, Undefined};
 use crate::source::Output;
 use crate::stack::Stack;
 use crate::syntax::{Syntax, Template};
-use crate::{Context, Limits, Renderer};
+use crate::{Context, Limits, Renderer, memory};
 
 pub(crate) fn render(
     renderer: &Renderer,
@@ -78,6 +78,7 @@ struct Frame {
 impl Eval<'_> {
     /// Counts work against the limits.
     pub fn spend(&mut self, steps: usize) -> Result<()> {
+        let before = self.steps;
         self.steps = self.steps.saturating_add(steps as u64);
         if self.steps > self.limits.steps {
             return Err(Error::limit(
@@ -85,6 +86,9 @@ impl Eval<'_> {
                 self.limits.steps,
                 "look for a loop that never ends",
             ));
+        }
+        if before / memory::INTERVAL != self.steps / memory::INTERVAL {
+            memory::check(self.limits.memory)?;
         }
         self.stack.check()
     }

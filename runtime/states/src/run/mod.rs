@@ -23,8 +23,8 @@ pub trait Observer: Sync {
     /// A state is about to run.
     fn started(&self, _progress: &Progress<'_>) {}
 
-    /// A state has its result, whether or not it ran.
-    fn finished(&self, _progress: &Progress<'_>, _result: &Dict) {}
+    /// A state has its result, whether or not it ran. `tag` is its key in [`Results`].
+    fn finished(&self, _progress: &Progress<'_>, _tag: &str, _result: &Dict) {}
 
     /// Whether to start no more states. Asked before each, and during the wait before a retry.
     fn should_stop(&self) -> bool {

@@ -369,8 +369,8 @@ impl<'a> Scheduler<'a> {
             Some(flag) if flag.is_true() => modules.fire_event(&chunk.name, &result),
             _ => {}
         }
-        self.results.push((run_num, tag, result.clone()));
-        observer.finished(&self.progress(chunk), &result);
+        self.results.push((run_num, tag.clone(), result.clone()));
+        observer.finished(&self.progress(chunk), &tag, &result);
         for (tag, sub_state) in sub_states {
             let result = sub_state.to_dict(chunk, self.number(1), options.utc_offset);
             self.total += 1;

@@ -9,6 +9,7 @@ use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
 use saltern_value::{Dict, Value, dict};
 
 use super::lock::RunLock;
+use super::masked::{Masked, mask_comment};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::native::Args;
@@ -285,7 +286,10 @@ impl Session {
     pub(super) fn execute(&self, plan: &Plan) -> Value {
         let job = &self.caller.job;
         let observer: &dyn Observer = job.observer.as_deref().map_or(&(), |observer| observer);
-        let results = plan.run(&self.caller, &self.options, observer);
+        if !self.options.test {
+            job.machine.recover();
+        }
+        let results = plan.run(&self.caller, &self.options, &Masked { job, observer });
         if results.stopped() {
             tracing::error!("The run was interrupted. The states that are not listed did not run.");
         }
@@ -295,12 +299,10 @@ impl Session {
             STATE_FAILURE
         });
         let results = results.to_value();
-        // `module.run` and slots put what functions return into comments.
+        // Again: a secret may have become known since, and sub-states pass no observer.
         for result in results.as_dict().into_iter().flat_map(Dict::values) {
-            if let (Some(result), Some(comment)) = (result.as_dict(), result.get("comment")) {
-                let mut comment = comment.to_string();
-                job.mask(&mut comment);
-                result.insert("comment", comment);
+            if let Some(result) = result.as_dict() {
+                mask_comment(job, result);
             }
         }
         let is_terse = self.settings.flag("terse", false)

@@ -1,0 +1,192 @@
+//! What a killed job would leave behind, noted beforehand so that the next run can deal with it.
+//!
+//! A job keeps its notes in a folder beside the journal, which it locks while it lives and removes when
+//! it ends. So a folder that is not locked is a dead job's. Acting on one only completes what that job
+//! was permitted and had journalled, and asks for no grant again.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tempfile::{NamedTempFile, TempDir};
+
+use super::in_place::Overwrite;
+use super::name::random_name;
+use super::place::Place;
+use super::{Kind, disk, make_host_folder, path_from_text, path_to_text};
+use crate::{Error, Machine};
+
+const NOTES: &str = "notes.jsonl";
+
+/// One line of a job's notes.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Leftover {
+    /// A temporary file, link or empty folder.
+    Name(String),
+    /// A temporary folder, with all that it holds.
+    Tree(String),
+    /// A file that may be half written.
+    Overwrite(Overwrite),
+}
+
+/// The notes of the running job. Nothing is on disk until there is one.
+#[derive(Debug)]
+pub(crate) struct Leftovers {
+    all_jobs: PathBuf,
+    own: Mutex<Option<Notebook>>,
+}
+
+#[derive(Debug)]
+struct Notebook {
+    folder: TempDir,
+    notes: File,
+    _lock: File,
+}
+
+impl Leftovers {
+    pub fn new(journal_dir: &Path) -> Self {
+        Self {
+            all_jobs: journal_dir.join("unfinished"),
+            own: Mutex::default(),
+        }
+    }
+
+    /// Notes a temporary name that is about to be made. A cache that cannot take the note stops nothing:
+    /// the command that needs the name may be the one that clears the disk.
+    pub fn expect(&self, path: &Path) {
+        let _ = self.note(&Leftover::Name(path_to_text(path)));
+    }
+
+    /// A new private folder in `parent`, which must be sticky, as `/tmp` is.
+    pub fn scratch_folder(&self, parent: &Path) -> io::Result<TempDir> {
+        let name = random_name("saltern-")?;
+        let _ = self.note(&Leftover::Tree(path_to_text(&parent.join(&name))));
+        tempfile::Builder::new()
+            .prefix(&name)
+            .rand_bytes(0)
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(parent)
+    }
+
+    /// A file beside the notes, which outlasts its value only if the job is killed.
+    pub(super) fn spare_file(&self) -> io::Result<NamedTempFile> {
+        self.with_notebook(|notebook| NamedTempFile::with_prefix_in("copy-", &notebook.folder))
+    }
+
+    pub(super) fn note(&self, leftover: &Leftover) -> io::Result<()> {
+        // The newline comes first, to end a line that a full disk has cut short.
+        let line = [b"\n".to_vec(), serde_json::to_vec(leftover)?].concat();
+        self.with_notebook(|notebook| notebook.notes.write_all(&line))
+    }
+
+    /// Drops the notes of a job that has ended in good order.
+    pub fn close(&self) {
+        *self.own.lock() = None;
+    }
+
+    fn with_notebook<T>(&self, act: impl FnOnce(&mut Notebook) -> io::Result<T>) -> io::Result<T> {
+        match &mut *self.own.lock() {
+            Some(notebook) => act(notebook),
+            none => act(none.insert(self.open()?)),
+        }
+    }
+
+    fn open(&self) -> io::Result<Notebook> {
+        make_host_folder(&self.all_jobs)?;
+        // Until the new folder is locked, it would pass for a dead job's.
+        let turn = File::open(&self.all_jobs)?;
+        turn.lock_shared()?;
+        let folder = TempDir::with_prefix_in("job-", &self.all_jobs)?;
+        let lock = File::open(&folder)?;
+        lock.lock()?;
+        turn.unlock()?;
+        Ok(Notebook {
+            notes: File::create_new(folder.path().join(NOTES))?,
+            folder,
+            _lock: lock,
+        })
+    }
+
+    /// The folders of the jobs that were killed, each with its lock.
+    fn abandoned(&self) -> io::Result<Vec<(PathBuf, File)>> {
+        let turn = match File::open(&self.all_jobs) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            turn => turn?,
+        };
+        turn.lock()?;
+        let claim = |entry: fs::DirEntry| {
+            let lock = File::open(entry.path()).ok()?;
+            lock.try_lock().is_ok().then(|| (entry.path(), lock))
+        };
+        let found = fs::read_dir(&self.all_jobs)?.flatten().filter_map(claim);
+        let found = found.collect();
+        turn.unlock().map(|()| found)
+    }
+}
+
+impl Machine {
+    /// Removes the temporary files of killed jobs, and completes a write in place that one had begun.
+    /// What fails is logged, and left for the next time.
+    pub fn recover(&self) {
+        let recovered = self.leftovers.abandoned().and_then(|jobs| {
+            let each = jobs.iter().map(|(folder, _lock)| self.recover_job(folder));
+            each.fold(Ok(()), io::Result::and)
+        });
+        if let Err(error) = recovered {
+            let folder = self.leftovers.all_jobs.display();
+            let error = Error::io("tidy up after the killed jobs in", folder, error);
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn recover_job(&self, folder: &Path) -> io::Result<()> {
+        let notes = match fs::read(folder.join(NOTES)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            notes => notes?,
+        };
+        let lines = notes.split(|&byte| byte == b'\n');
+        let mut is_done = true;
+        for leftover in lines.flat_map(serde_json::from_slice::<Leftover>) {
+            let (Leftover::Name(path)
+            | Leftover::Tree(path)
+            | Leftover::Overwrite(Overwrite { path, .. })) = &leftover;
+            let path = path_from_text(path);
+            let place = Place::find(&self.author, &path, false);
+            let Some((kind, place)) = place.ok().and_then(|it| Some((it.kind()?, it))) else {
+                continue;
+            };
+            let dealt_with = match &leftover {
+                Leftover::Overwrite(overwrite) => overwrite.resume(&place),
+                _ if is_in_use(&path) => {
+                    is_done = false;
+                    Ok(())
+                }
+                Leftover::Tree(_) if kind == Kind::Directory => fs::remove_dir_all(&place.path),
+                _ => disk::remove(&place, kind),
+            };
+            if let Err(error) = dealt_with {
+                tracing::warn!("{}", place.error("tidy up, after a killed job,", error));
+                is_done = false;
+            }
+        }
+        if is_done {
+            fs::remove_dir_all(folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a program that has outlived its job, as dpkg does, was given `path`.
+fn is_in_use(path: &Path) -> bool {
+    let path = path.as_os_str().as_bytes();
+    let mentions = |bytes: Vec<u8>| bytes.windows(path.len()).any(|part| part == path);
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes
+        .flat_map(|process| ["cmdline", "environ"].map(|name| process.path().join(name)))
+        .any(|file| fs::read(file).is_ok_and(mentions))
+}

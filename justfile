@@ -53,6 +53,15 @@ bench-tenants *options:
 faults:
     SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture faults::injected
 
+# Fuzz each parser, or those named, for so many seconds each
+fuzz seconds="300" *targets:
+    fuzz/run "$@"
+
+# Compare generated Jinja expressions and YAML scalars with Salt's own renderer
+compare-rendering count="20000" seed="2": build
+    "$(tools/ensure-test-tools path)/salt3008/bin/python" tests/render/generated.py \
+        "{{ target }}/debug/saltern" --count "$1" --seed "$2"
+
 # Write docs/reference from the manifests
 reference: build
     tools/write-reference "{{ target }}/debug/saltern" docs/reference
@@ -77,17 +86,20 @@ release-check *options:
 lint:
     cargo fmt --all --check
     cd modules && cargo fmt --all --check
+    cd fuzz && cargo fmt --check
     tools/lint-scripts
     {{ deny }}
     cd modules && {{ deny }}
     cargo clippy --workspace --all-targets -- -D warnings
     cd modules && cargo clippy --workspace --target wasm32-unknown-unknown -- -D warnings
     cd modules && cargo clippy --workspace --tests -- -D warnings
+    cd fuzz && cp ../Cargo.lock . && cargo clippy --no-default-features -- -D warnings
 
-# Format both workspaces
+# Format all the Rust
 fmt:
     cargo fmt --all
     cd modules && cargo fmt --all
+    cd fuzz && cargo fmt
 
 # Measure the daemon against a real master: memory, 10,000 jobs, 200 minions. SALTERN_BIN names a release build
 bench-fleet *options:

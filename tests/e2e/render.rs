@@ -5,11 +5,12 @@ use std::fs;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Minion, Program, Result, checkout, trials};
+use crate::support::{Minion, Program, Result, checkout, run, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         snippets_give_salts_bytes: [Salt],
+        generated_samples_give_salts_text: [Salt],
         pipelines_give_salts_data: [Salt, Tool("gpg")],
     ]
 }
@@ -53,6 +54,20 @@ fn snippets_give_salts_bytes() -> Result<()> {
         .collect();
     assert!(differences.is_empty(), "{differences}");
     Ok(())
+}
+
+/// `just compare-rendering` is the long form.
+fn generated_samples_give_salts_text() -> Result<()> {
+    let python = Program::Salt
+        .venv()
+        .expect("Salt has a venv")
+        .join("bin/python");
+    let script = checkout("tests/render/generated.py");
+    run(Minion::new()?
+        .program(python)
+        .arg(script)
+        .arg(Program::Saltern.path()))
+    .map(drop)
 }
 
 fn pipelines_give_salts_data() -> Result<()> {

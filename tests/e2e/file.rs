@@ -61,7 +61,8 @@ fn no_file_is_ever_wider_than_its_final_mode() -> Result<()> {
     let (mut made, mut given_away) = (0, HashSet::new());
     for line in std::fs::read_to_string(log)?
         .lines()
-        .filter(|line| line.contains("/mode-"))
+        // When another thread interrupts a call, its arguments are in the first of its two lines.
+        .filter(|line| line.contains("/mode-") && !line.contains(" resumed>"))
     {
         let (call, arguments) = line.split_once('(').context("strace names each call")?;
         // With -y, a descriptor is followed by its path.

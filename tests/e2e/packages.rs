@@ -153,7 +153,8 @@ fn the_python_interpreter_is_a_package_of_its_own() -> Result<()> {
         ))
     };
 
-    minion.sh("dpkg --install saltern_*.deb; ! command -v python3")?;
+    // A test's root may have been given Python for Salt's sake.
+    minion.sh("rm -f /usr/bin/python3*; dpkg --install saltern_*.deb")?;
     assert!(add("/usr/bin/saltern")?.contains("Install the package saltern-python"));
     minion.sh("dpkg --install saltern-python_*.deb")?;
     assert_eq!(add("/usr/bin/saltern")?, "local:\n    3\n");

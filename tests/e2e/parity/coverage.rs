@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
 
+use super::settings::Settings;
 use crate::support::{Minion, Result, folders};
 
 pub fn every_state_function_has_a_case() -> Result<()> {
@@ -14,7 +15,8 @@ pub fn every_state_function_has_a_case() -> Result<()> {
 
     // Many cases make their states in a loop, so they are compiled, not searched.
     for (name, case) in folders("tests/parity") {
-        if !case.join("main.sls").exists() {
+        // A case with Python of its own is about that, and does not compile without the interpreter.
+        if !case.join("main.sls").exists() || Settings::read(&case)?.python {
             continue;
         }
         let minion = Minion::new()?;

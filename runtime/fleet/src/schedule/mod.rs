@@ -197,7 +197,7 @@ mod tests {
     #[test]
     fn each_kind_of_time_comes_when_it_says() {
         // A Wednesday.
-        let now: ZonedDateTime = "2030-01-02T10:30:00[UTC]".parse().unwrap();
+        let now: ZonedDateTime = "2030-01-02T10:30:00+00:00[+00:00]".parse().unwrap();
         for (keys, expected) in [
             ("hours: 1", "01-02 10:30:00"),
             (

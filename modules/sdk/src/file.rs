@@ -1,6 +1,7 @@
 //! Files, folders and links: the host's operations, and what most states want on top of them.
 
 mod encoding;
+mod glob;
 mod owner;
 mod text;
 
@@ -12,6 +13,7 @@ pub use crate::host::file::{
     rename, resolve, set_attributes, set_times, stat, symlink, write,
 };
 pub use encoding::{Encoding, Unencodable};
+pub use glob::glob;
 pub use owner::Owner;
 pub use text::Text;
 
@@ -24,6 +26,15 @@ impl Default for WriteOptions {
             backup: false,
             check: false,
         }
+    }
+}
+
+/// As [`stat`], but as for Python's `os.path.exists`, what cannot be reached is not there. A denial
+/// is still an error.
+pub fn look(path: &str, follow: bool) -> Result<Option<Metadata>> {
+    match stat(path, follow) {
+        Err(Error::Failed(_) | Error::NotFound(_)) => Ok(None),
+        seen => seen,
     }
 }
 

@@ -1,9 +1,9 @@
 //! The functions that tidy PEM text, whatever it holds.
 
 use saltern_sdk::file::{self, Kind};
-use saltern_sdk::regex::{self, Regex};
+use saltern_sdk::regex::Regex;
 use saltern_sdk::x509::{KeyFormat, PrivateKey, PublicParts, Unreadable};
-use saltern_sdk::{Content, Map, Needs, Outcome, Result, ResultExt, bail, function, needs, state};
+use saltern_sdk::{Content, Map, Needs, Outcome, Result, bail, function, needs, state};
 
 use crate::destination::{Destination, FILE, FileArgs, Payload};
 use crate::material::Material;
@@ -132,43 +132,11 @@ fn public_entries(path: &str) -> Result<Vec<Block>> {
 
 /// The regular files that match, as by Python's `glob`.
 pub fn glob(pattern: &str) -> Result<Vec<String>> {
-    if !pattern.starts_with('/') {
-        bail!("The glob {pattern} is not an absolute path");
-    }
-    let mut paths = vec![String::new()];
-    for part in pattern.split('/').filter(|part| !part.is_empty()) {
-        if !part.contains(['*', '?', '[']) {
-            paths.iter_mut().for_each(|path| path.extend(["/", part]));
-            continue;
-        }
-        let matches = |name: &str| {
-            (part.starts_with('.') || !name.starts_with('.')) && regex::glob_matches(part, name)
-        };
-        let mut below = Vec::new();
-        for folder in of_kind(paths, Kind::Directory)? {
-            let entries = file::list(&format!("{folder}/"))
-                .optional()?
-                .unwrap_or_default();
-            below.extend(
-                entries
-                    .iter()
-                    .filter(|entry| matches(&entry.name))
-                    .map(|entry| format!("{folder}/{}", entry.name)),
-            );
-        }
-        paths = below;
-    }
-    of_kind(paths, Kind::File)
-}
-
-fn of_kind(paths: Vec<String>, kind: Kind) -> Result<Vec<String>> {
-    let mut chosen = Vec::new();
-    for path in paths {
-        if file::stat(if path.is_empty() { "/" } else { &path }, true)?
-            .is_some_and(|found| found.kind == kind)
-        {
-            chosen.push(path);
+    let mut files = Vec::new();
+    for path in file::glob(pattern)? {
+        if file::look(&path, true)?.is_some_and(|found| found.kind == Kind::File) {
+            files.push(path);
         }
     }
-    Ok(chosen)
+    Ok(files)
 }

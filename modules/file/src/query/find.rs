@@ -10,39 +10,8 @@ use saltern_sdk::{Args, Error, Result, Value, bail, clock, function, path};
 use super::contents::lossy_text;
 use super::matches_start;
 use super::names::name_or_number;
-use super::stat::{describe, look};
+use super::stat::describe;
 use crate::args::absolute;
-
-/// The paths that `pattern` matches, as Python's `glob` finds them.
-fn glob(pattern: &str) -> Result<Vec<String>> {
-    let mut paths = vec![String::from("/")];
-    for part in absolute(pattern)?
-        .split('/')
-        .filter(|part| !part.is_empty())
-    {
-        let mut next = Vec::new();
-        for folder in &paths {
-            if !part.contains(['*', '?', '[']) {
-                next.push(path::join(folder, part));
-            } else if look(folder, true)?.is_some_and(|found| found.kind == Kind::Directory) {
-                let matches = |name: &String| {
-                    glob_matches(part, name) && (part.starts_with('.') || !name.starts_with('.'))
-                };
-                let names = file::list(folder)?.into_iter().map(|entry| entry.name);
-                next.extend(names.filter(matches).map(|name| path::join(folder, &name)));
-            }
-        }
-        paths = next;
-    }
-    paths
-        .into_iter()
-        .filter_map(|path| {
-            look(&path, false)
-                .map(|found| found.map(|_| path))
-                .transpose()
-        })
-        .collect()
-}
 
 /// Whether anything matches a glob.
 #[function(needs(read("{path|fixed}/**")))]
@@ -50,7 +19,7 @@ fn path_exists_glob(
     /// The glob.
     path: String,
 ) -> Result<bool> {
-    Ok(!glob(&path)?.is_empty())
+    Ok(!file::glob(&absolute(&path)?)?.is_empty())
 }
 
 #[derive(Args)]
@@ -197,7 +166,7 @@ impl Find {
 #[function(needs(read("{path|fixed}/**"), write("{path|fixed}/**", when = "delete")))]
 fn find(args: Find) -> Result<Vec<Value>> {
     let (tests, mut paths) = (args.tests()?, Vec::new());
-    for start in glob(&args.path)? {
+    for start in file::glob(&absolute(&args.path)?)? {
         let below = if file::is_directory(&start)? {
             file::walk(&start, args.maxdepth)?
         } else {

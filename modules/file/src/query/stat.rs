@@ -24,12 +24,9 @@ pub fn describe(kind: Kind) -> (&'static str, char, u32) {
     }
 }
 
-/// What is at `path`. As for Python's `os.path.exists`, what cannot be seen is not there; a denial is still an error.
+/// [`file::look`] for a path argument. Nothing is at a relative one.
 pub fn look(path: &str, follow: bool) -> Result<Option<Metadata>> {
-    match absolute(path).and_then(|path| file::stat(&path, follow)) {
-        Err(Error::Failed(_) | Error::NotFound(_)) => Ok(None),
-        seen => seen,
-    }
+    absolute(path).map_or(Ok(None), |path| file::look(&path, follow))
 }
 
 #[derive(Args)]
@@ -78,7 +75,7 @@ fn lstat(args: Place) -> Result<Value> {
             "st_nlink": found.links, "st_size": found.size, "st_uid": found.uid,
         })
     };
-    Ok(look(&absolute(&args.path)?, false)?.map_or(json!({}), fields))
+    Ok(file::look(&absolute(&args.path)?, false)?.map_or(json!({}), fields))
 }
 
 /// A link's text.

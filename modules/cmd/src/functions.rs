@@ -1,13 +1,14 @@
 //! The execution functions.
 
 use saltern_sdk::process::{self, Command};
+use saltern_sdk::sources::Variables;
 use saltern_sdk::{
     Arg, Args, Content, Error, Map, Needs, Result, Value, ValueExt, bail, file, function, json,
     log, needs,
 };
 
 use crate::options::{OPTIONS, Options, Ran};
-use crate::script::{self, Rendering};
+use crate::script;
 
 const LINE: Needs = needs![
     OPTIONS,
@@ -141,7 +142,7 @@ struct ScriptArgs {
     #[arg(flatten)]
     options: Options,
     #[arg(flatten)]
-    _rendering: Rendering,
+    _variables: Variables,
     #[arg(flatten)]
     rest: Rest,
 }

@@ -2,21 +2,9 @@
 
 use saltern_sdk::process::{self, Command};
 use saltern_sdk::sources::{self, Template};
-use saltern_sdk::{Arg, Args, Content, Map, Result, ResultExt, Value};
+use saltern_sdk::{Arg, Content, Result, ResultExt, Value};
 
 use crate::options::{Options, Ran};
-
-/// What the host reads when it fetches and renders a script.
-#[derive(Args)]
-#[allow(dead_code)]
-pub struct Rendering {
-    /// The file server's environment.
-    saltenv: Option<String>,
-    /// Variables for the template.
-    context: Map,
-    /// Variables that `context` overrides.
-    defaults: Map,
-}
 
 /// Fetches `source`, and runs it with `arguments`: a list, or one text of words.
 pub fn run(source: &str, arguments: &Value, options: &Options) -> Result<Ran> {

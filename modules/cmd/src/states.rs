@@ -1,12 +1,13 @@
 //! The states.
 
 use saltern_sdk::file;
+use saltern_sdk::sources::Variables;
 use saltern_sdk::{
     Args, Needs, Outcome, Result, Status, Value, ValueExt, bail, context, needs, state,
 };
 
 use crate::options::{OPTIONS, Options, Ran, given};
-use crate::script::{self, Rendering};
+use crate::script;
 use crate::stateful::{Stateful, reinterpret};
 
 const LINE: Needs = needs![
@@ -56,7 +57,7 @@ struct ScriptArgs {
     #[arg(name = "args")]
     arguments: Value,
     #[arg(flatten)]
-    _rendering: Rendering,
+    _variables: Variables,
     #[arg(flatten)]
     common: Common,
 }

@@ -91,20 +91,6 @@ impl Arg for Word {
     }
 }
 
-/// What the host reads from the call when it fetches and renders a template.
-#[derive(Args)]
-pub struct Variables {
-    /// Variables for the template.
-    #[arg(name = "context")]
-    _context: Map,
-    /// Variables that `context` does not set.
-    #[arg(name = "defaults")]
-    _defaults: Map,
-    /// The environment of `salt://` URLs, if not the state's.
-    #[arg(name = "saltenv")]
-    _saltenv: Option<String>,
-}
-
 /// A command that judges new contents. The host runs it.
 #[derive(Args)]
 pub struct Check {

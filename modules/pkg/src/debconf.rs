@@ -1,7 +1,7 @@
 //! debconf's answers to the questions that packages ask.
 
 use saltern_sdk::process::{self, Command};
-use saltern_sdk::sources::{self, Template};
+use saltern_sdk::sources::{self, Template, Variables};
 use saltern_sdk::{
     Args, Content, Map, Needs, Outcome, Result, Value, ValueExt, bail, context, function, json,
     needs, state,
@@ -134,20 +134,13 @@ fn answers_set(
     .with_changes(changes))
 }
 
-/// What the host reads when it fetches and renders a file of answers.
+/// How a file of answers is rendered.
 #[derive(Args)]
 struct Rendering {
     /// The engine that renders the file.
     template: Option<String>,
-    /// Variables for the template.
-    #[arg(name = "context")]
-    _context: Map,
-    /// Variables that `context` overrides.
-    #[arg(name = "defaults")]
-    _defaults: Map,
-    /// The file server's environment.
-    #[arg(name = "saltenv")]
-    _saltenv: Option<String>,
+    #[arg(flatten)]
+    _variables: Variables,
 }
 
 /// Gives debconf the answers in a file, on every run.

@@ -2,7 +2,9 @@
 
 mod checksum;
 
-use crate::{Arg, Args, Entries, Error, Needs, Result, ResultExt, Value, ValueExt, bail, needs};
+use crate::{
+    Arg, Args, Entries, Error, Map, Needs, Result, ResultExt, Value, ValueExt, bail, needs,
+};
 
 pub use crate::host::sources::{
     Checksum, Entry, Kind, Source, Template, cache, cached, evict, fetch, list, open_cached,
@@ -30,6 +32,20 @@ pub struct SourceArgs {
     /// Check the server's TLS certificate.
     #[arg(name = "verify_ssl", default = true)]
     _verify_ssl: bool,
+}
+
+/// What the host reads from the call when it fetches and renders a template.
+#[derive(Args, Debug)]
+pub struct Variables {
+    /// Variables for the template.
+    #[arg(name = "context")]
+    _context: Map,
+    /// Variables that `context` does not set.
+    #[arg(name = "defaults")]
+    _defaults: Map,
+    /// The environment of `salt://` URLs, if not the state's.
+    #[arg(name = "saltenv")]
+    _saltenv: Option<String>,
 }
 
 /// One URL or a list of them, each with its own `source_hash` or none.

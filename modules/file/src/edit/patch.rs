@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use saltern_sdk::file::{self, Attributes, Kind, Text};
-use saltern_sdk::sources::{self, SourceArgs, Template};
+use saltern_sdk::sources::{self, SourceArgs, Template, Variables};
 use saltern_sdk::{Args, Outcome, Result, ResultExt, bail, context, path, state};
 
 use super::editor::Editor;
-use crate::args::{Variables, Word, absolute, normalized};
+use crate::args::{Word, absolute, normalized};
 use crate::text::patch::{self, FilePatch, Tolerance};
 
 #[derive(Args)]

@@ -1,10 +1,10 @@
 //! Text for an edit that comes from sources.
 
 use saltern_sdk::file::Text;
-use saltern_sdk::sources::{self, Candidate, Template};
+use saltern_sdk::sources::{self, Candidate, Template, Variables};
 use saltern_sdk::{Args, Content, Needs, Result, ResultExt, bail, needs};
 
-use crate::args::{Variables, Word};
+use crate::args::Word;
 
 /// What [`Pieces`] needs.
 pub const NEEDS: Needs = needs![source(

@@ -1,7 +1,7 @@
 //! `file.managed`.
 
 use saltern_sdk::file::{self, Kind, Metadata};
-use saltern_sdk::sources::{self, Candidate, SourceArgs, Template};
+use saltern_sdk::sources::{self, Candidate, SourceArgs, Template, Variables};
 use saltern_sdk::{
     Args, Map, Mode, Needs, Outcome, Result, ResultExt, bail, context, needs, state,
 };
@@ -9,7 +9,7 @@ use saltern_sdk::{
 use super::contents::{self, Contents};
 use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Word, absolute, refuse_unsupported};
 
 /// What a state needs to keep the one file `name`.
 pub const ONE_FILE: Needs = needs![

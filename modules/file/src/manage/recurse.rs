@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use saltern_sdk::file::{self, Kind};
-use saltern_sdk::sources::{self, Template};
+use saltern_sdk::sources::{self, Template, Variables};
 use saltern_sdk::{
     Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, bail, context, json, path, state,
 };
@@ -13,7 +13,7 @@ use super::directory::listing;
 use super::filter::Patterns;
 use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{FileMode, Owner, Variables, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Word, absolute, refuse_unsupported};
 use crate::entry::links::Link;
 
 #[derive(Args)]

@@ -129,7 +129,7 @@ fn get_dir(
     let folder = path::join(&dest, last_part(&path));
     let copy = |entry: sources::Entry| {
         let target = path::join(&folder, &entry.path);
-        let source = sources::fetch(&path::join(&path, &entry.path), None)?;
+        let source = sources::fetch(&sources::join(&path, &entry.path), None)?;
         file::make_parents(&target, &Attributes::UNCHANGED)?;
         file::write(&target, &source.content, &WriteOptions::default()).map(|_| target)
     };

@@ -3,7 +3,7 @@
 mod checksum;
 
 use crate::{
-    Arg, Args, Entries, Error, Map, Needs, Result, ResultExt, Value, ValueExt, bail, needs,
+    Arg, Args, Entries, Error, Map, Needs, Result, ResultExt, Value, ValueExt, bail, needs, path,
 };
 
 pub use crate::host::sources::{
@@ -13,6 +13,12 @@ pub use crate::host::sources::{
 
 /// What [`SourceArgs`] needs.
 pub const NEEDS: Needs = needs![source("{source[]}", "{source[]=}", "{source_hash}")];
+
+/// The URL of an [`Entry`] that [`list`] found in `folder`. A `?saltenv=` stays at the end.
+pub fn join(folder: &str, relative: &str) -> String {
+    let (base, query) = folder.split_at(folder.find('?').unwrap_or(folder.len()));
+    path::join(base, relative) + query
+}
 
 /// A state's `source`, and the arguments that say how to trust it.
 #[derive(Args, Debug)]

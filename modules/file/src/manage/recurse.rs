@@ -176,7 +176,6 @@ impl Recurse {
         entries: Vec<sources::Entry>,
         items: &mut BTreeMap<String, Item>,
     ) -> Result<()> {
-        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let is_link = |entry: &&sources::Entry| {
             self.keep_symlinks && matches!(entry.kind, sources::Kind::Symlink(_))
         };
@@ -194,7 +193,7 @@ impl Recurse {
                 sources::Kind::Symlink(target) if self.keep_symlinks => Item::Link(target),
                 _ if links.contains(&relative) => continue,
                 sources::Kind::File(mode) => Item::File {
-                    url: path::join(base, &relative) + query,
+                    url: sources::join(url, &relative),
                     mode,
                 },
                 sources::Kind::Directory if self.include_empty => Item::Folder,

@@ -11,7 +11,7 @@ use super::contents::lossy_text;
 use super::matches_start;
 use super::names::name_or_number;
 use super::stat::describe;
-use crate::args::absolute;
+use crate::args::{Word, absolute};
 
 /// Whether anything matches a glob.
 #[function(needs(read("{path|fixed}/**")))]
@@ -54,7 +54,7 @@ struct Find {
     /// What to return of each: any of `path`, `name`, `size`, `type`, `mode`, `mtime`, `user`, `group` and `md5`.
     print: Option<String>,
     /// Remove what is found, if it is of these kinds; `a` is all.
-    delete: Option<String>,
+    delete: Word,
     /// With `delete`, only list what would be removed.
     test: bool,
 }
@@ -65,8 +65,20 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ' ']).filter(|word| !word.is_empty())
 }
 
+/// The letter of each kind.
+const KINDS: &str = "bcdflps";
+
+/// Refuses a word such as `folder`, whose letters would choose files and links too.
+fn kinds(letters: &str) -> Result<&str> {
+    let is_known = |c: char| KINDS.contains(c) || c == ',' || c.is_whitespace();
+    match letters.chars().find(|c| !is_known(*c)) {
+        Some(other) => bail!("invalid file type \"{other}\": give letters from {KINDS}"),
+        None => Ok(letters),
+    }
+}
+
 fn is_of_kind(letters: &str, found: &Metadata) -> bool {
-    letters.contains(['a', describe(found.kind).1])
+    letters.contains(describe(found.kind).1)
 }
 
 impl Find {
@@ -100,8 +112,8 @@ impl Find {
                 }));
             }
         }
-        if let Some(letters) = &self.r#type {
-            tests.push(Box::new(|_, found| Ok(is_of_kind(letters, found))));
+        if let Some(letters) = self.r#type.as_deref().map(kinds).transpose()? {
+            tests.push(Box::new(move |_, found| Ok(is_of_kind(letters, found))));
         }
         let is_listed = |list: &str, name: &Option<String>, id: u32| {
             words(list).any(|it| Some(it) == name.as_deref() || it.parse() == Ok(id))
@@ -166,6 +178,10 @@ impl Find {
 #[function(needs(read("{path|fixed}/**"), write("{path|fixed}/**", when = "delete")))]
 fn find(args: Find) -> Result<Vec<Value>> {
     let (tests, mut paths) = (args.tests()?, Vec::new());
+    let delete = match args.delete.get() {
+        Some(letters) if letters.contains('a') => Some(KINDS),
+        letters => letters.map(kinds).transpose()?,
+    };
     for start in file::glob(&absolute(&args.path)?)? {
         let below = if file::is_directory(&start)? {
             file::walk(&start, args.maxdepth)?
@@ -191,10 +207,7 @@ fn find(args: Find) -> Result<Vec<Value>> {
         else {
             continue;
         };
-        let is_deleted = args
-            .delete
-            .as_ref()
-            .map(|letters| is_of_kind(letters, &found));
+        let is_deleted = delete.map(|letters| is_of_kind(letters, &found));
         if is_deleted != Some(false)
             && tests
                 .iter()
@@ -249,6 +262,14 @@ fn seconds(text: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_not_taken_for_kinds() {
+        assert_eq!(
+            ["f", "d, l", "folder", "True"].map(|letters| kinds(letters).is_ok()),
+            [true, true, false, false]
+        );
+    }
 
     #[test]
     fn sizes_and_intervals_are_read() {

@@ -135,6 +135,9 @@ fn move_to(
             bail!("Unable to move '{src}' to '{dst}': {path} already exists");
         }
     }
+    if found.kind == Kind::Directory {
+        refuse_nested(&source, &path)?;
+    }
     relocate(&source, &found, &path)?;
     Ok(json!({"result": true, "comment": format!("'{src}' moved to '{dst}'")}))
 }

@@ -89,10 +89,9 @@ fn missing(list: &[Wanted], method: &Method) -> Result<Vec<Wanted>> {
         let versions: Vec<_> = own
             .map(|download| download.archive.version.clone())
             .collect();
-        let found = wanted
-            .requirement(method.ignore_epoch)?
-            .map_or(Ok(versions.first()), |needed| needed.find(&versions))?;
-        missing.extend(found.is_none().then(|| wanted.clone()));
+        if !wanted.is_among(&versions, method.ignore_epoch)? {
+            missing.push(wanted.clone());
+        }
     }
     Ok(missing)
 }

@@ -304,11 +304,9 @@ fn install(args: InstallArgs) -> Result<Map> {
         Vec::new()
     } {
         let versions = pkg::versions(&wanted.name)?;
-        let fits = wanted
-            .requirement(method.ignore_epoch)?
-            .map_or(Ok(versions.first()), |needed| needed.find(&versions))?;
+        let fits = wanted.is_among(&versions, method.ignore_epoch)?;
         steps.push(Step {
-            again: reinstall && fits.is_some(),
+            again: reinstall && fits,
             wanted,
             file: None,
         });

@@ -23,6 +23,14 @@ impl Wanted {
             .transpose()
     }
 
+    /// Whether any of `versions` will do.
+    pub fn is_among(&self, versions: &[String], ignore_epoch: Option<bool>) -> Result<bool> {
+        Ok(match self.requirement(ignore_epoch)? {
+            Some(requirement) => requirement.find(versions)?.is_some(),
+            None => !versions.is_empty(),
+        })
+    }
+
     /// As in comments: `vim`, `vim=9.0` or `vim>=9`.
     pub fn label(&self) -> String {
         match &self.version {

@@ -3,6 +3,7 @@
 use saltern_sdk::service::{self, Action, Boot, Manager};
 use saltern_sdk::{Args, Error, Map, Needs, Result, Value, function, needs, regex};
 
+use crate::boot::is_enabled;
 use crate::{ASKS, CONTROLS};
 
 const LISTS: Needs = needs![service_status("*")];
@@ -172,7 +173,7 @@ fn missing(args: Named) -> Result<bool> {
 /// Whether a service starts at boot, or needs no enabling.
 #[function(needs(ASKS))]
 fn enabled(args: Named) -> Result<bool> {
-    Ok(service::inspect(&args.name)?.boot != Boot::Disabled)
+    Ok(is_enabled(&service::inspect(&args.name)?))
 }
 
 /// Whether a service is kept from starting at boot.

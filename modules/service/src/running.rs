@@ -6,6 +6,8 @@ use saltern_sdk::{Args, Outcome, Result, Status, Value, ValueExt, bail, clock, c
 use crate::execution::{Control, Mask, is_running, offline};
 use crate::{CONTROLS, boot, masks};
 
+const OFFLINE: &str = "Running in OFFLINE mode. Nothing to do";
+
 #[derive(Args)]
 struct Wanted {
     #[arg(flatten)]
@@ -91,7 +93,7 @@ fn converge(args: &Wanted, to_run: bool) -> Result<Outcome> {
         );
     }
     if offline() {
-        return Ok(Outcome::succeeded("Running in OFFLINE mode. Nothing to do"));
+        return Ok(Outcome::succeeded(OFFLINE));
     }
     let before = args.observe()?;
     match (
@@ -169,7 +171,7 @@ fn react(args: &Wanted, action: Action, done: &str) -> Result<Outcome> {
         return Ok(Outcome::pending(format!("Service is set to be {done}")));
     }
     if offline() {
-        return Ok(Outcome::succeeded("Running in OFFLINE mode. Nothing to do"));
+        return Ok(Outcome::succeeded(OFFLINE));
     }
     args.act(action)?;
     Ok(Outcome::succeeded(format!("Service {done}")).change(args.name(), true))

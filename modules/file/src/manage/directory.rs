@@ -8,7 +8,7 @@ use saltern_sdk::{
 
 use super::clean::{Keep, Strays};
 use super::filter::Patterns;
-use crate::args::{Owner, Word, absolute};
+use crate::args::{Owner, Word, absolute, normalized};
 
 choice! {
     /// An item of `recurse`.
@@ -84,7 +84,7 @@ struct Plan {
     setuid("{name}/**", when = "recurse"),
 ))]
 fn directory(args: Directory) -> Result<Outcome> {
-    let path = path::normalize(&absolute(&args.name)?);
+    let path = normalized(&args.name)?;
     if args.max_depth.is_some() && args.clean {
         bail!("Cannot specify both max_depth and clean");
     }

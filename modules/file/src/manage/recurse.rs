@@ -13,7 +13,7 @@ use super::directory::listing;
 use super::filter::Patterns;
 use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{FileMode, Owner, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Word, normalized, refuse_unsupported};
 use crate::entry::links::Link;
 
 #[derive(Args)]
@@ -100,7 +100,7 @@ impl Recurse {
                 "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'."
             );
         }
-        let root = path::normalize(&absolute(&self.name)?);
+        let root = normalized(&self.name)?;
         self.owner.with_mode(None).check_owner()?;
         let items = self.items().context("Recurse failed")?;
         clean::remember(&root, items.keys().map(String::as_str))?;

@@ -8,11 +8,11 @@ mod openpgp;
 mod stanza;
 mod yum;
 
-use saltern_sdk::file::{self, Attributes, Text, WriteOptions};
+use saltern_sdk::file::{self, Attributes, Text};
 use saltern_sdk::pkg::{self, Manager};
 use saltern_sdk::{
-    Args, Content, Map, Needs, Outcome, Result, ResultExt, Value, bail, context, function, json,
-    log, needs, state,
+    Args, Map, Needs, Outcome, Result, ResultExt, Value, bail, context, function, json, log, needs,
+    path, state,
 };
 
 use self::keys::{KEYRINGS, KeyArgs};
@@ -121,17 +121,10 @@ impl Edit {
         let Some(bytes) = &self.bytes else {
             return file::remove(&self.path);
         };
-        if ["/etc/apt/sources.list.d", "/etc/yum.repos.d"]
-            .contains(&saltern_sdk::path::dirname(&self.path))
-        {
+        if [lists::PARTS, yum::FOLDER].contains(&path::dirname(&self.path)) {
             file::make_parents(&self.path, &Attributes::UNCHANGED)?;
         }
-        file::write(
-            &self.path,
-            &Content::from_bytes(bytes)?,
-            &WriteOptions::default(),
-        )
-        .map(drop)
+        file::write_bytes(&self.path, bytes)
     }
 }
 

@@ -5,6 +5,7 @@ use sha1::{Digest, Sha1};
 
 const PUBLIC_KEY: u8 = 6;
 const USER_ID: u8 = 13;
+const BEGIN: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 
 /// A public key with its user IDs, subkeys and signatures.
 pub struct Key {
@@ -90,15 +91,12 @@ fn packet_header(bytes: &[u8]) -> Option<(u8, usize, usize)> {
 }
 
 pub fn is_armoured(file: &[u8]) -> bool {
-    String::from_utf8_lossy(file).contains("-----BEGIN PGP PUBLIC KEY BLOCK-----")
+    String::from_utf8_lossy(file).contains(BEGIN)
 }
 
 fn dearmour(file: &[u8]) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    for block in String::from_utf8_lossy(file)
-        .split("-----BEGIN PGP PUBLIC KEY BLOCK-----")
-        .skip(1)
-    {
+    for block in String::from_utf8_lossy(file).split(BEGIN).skip(1) {
         let lines = block.split_once("-----END")?.0.lines().map(str::trim);
         // Headers have a colon. The checksum is `=` and four digits, and is optional.
         let digits: String = lines
@@ -130,7 +128,5 @@ pub fn armour(bytes: &[u8]) -> String {
         bytes.chunks(48).map(encode).collect(),
         encode(&checksum.to_be_bytes()[1..]),
     );
-    format!(
-        "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n{body}={checksum}-----END PGP PUBLIC KEY BLOCK-----\n"
-    )
+    format!("{BEGIN}\n\n{body}={checksum}-----END PGP PUBLIC KEY BLOCK-----\n")
 }

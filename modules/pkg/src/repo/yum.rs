@@ -7,7 +7,7 @@ use saltern_sdk::{Arg, Map, Result, Value, ValueExt, bail};
 
 use super::{Edit, Plan, Settings, Switch, files_in};
 
-const FOLDER: &str = "/etc/yum.repos.d";
+pub const FOLDER: &str = "/etc/yum.repos.d";
 /// The ways to say where a repository is, of which it has one.
 const LINKS: [&str; 3] = ["baseurl", "mirrorlist", "metalink"];
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::bounds::{Entry, Key};
+use crate::bounds::{Entry, Key, NO_PACKAGE};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
 use crate::needs::{Shape, Slot};
 use crate::paths::bytes;
 use crate::pattern::{Pattern, STAR, glob, path_parts, wildcards};
-use crate::{Capability, Function, Manifest, Need, Request};
+use crate::{Access, Capability, Function, Manifest, Need};
 
 /// Places whose files root runs or obeys on a usual Linux machine.
 #[rustfmt::skip]
@@ -28,9 +28,6 @@ const OBEYED: &[&str] = &[
 /// Places that hold root's credentials.
 #[rustfmt::skip]
 const CREDENTIALS: &[&str] = &["/dev", "/etc/salt", "/etc/shadow*", "/etc/ssh/ssh_host_*", "/proc/kcore", "/root"];
-
-/// Stands in `packages` for a module that only lists them, which any entry allows.
-const NO_PACKAGE: &str = "(none)";
 
 /// One capability on one template or argument list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,16 +129,10 @@ fn quoted(word: &str) -> String {
 impl Ask {
     /// Whether a request, with its object as the journal prints it, makes use of this.
     pub fn is_used_by(&self, capability: Capability, object: &str) -> bool {
-        let kind = capability.kind();
-        let words = shlex::split(object).unwrap_or_default();
-        let request = match kind {
-            Kind::Nothing => Request::bare(capability),
-            Kind::Path => Request::path(capability, Path::new(object)),
-            Kind::Command => Request::command(capability, &words),
-            Kind::Url | Kind::Key | Kind::Name => Request::name(capability, object),
-        };
+        let access = Access::new(capability, object);
         capability == self.capability
-            && Entry::parse(kind, &self.entry).is_ok_and(|entry| entry.allows(&request))
+            && Entry::parse(capability.kind(), &self.entry)
+                .is_ok_and(|entry| entry.allows(&access.request()))
     }
 
     /// Why it amounts to root, if it is known to. `own` are the folders that the minion obeys.

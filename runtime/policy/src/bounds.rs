@@ -10,6 +10,9 @@ use crate::pattern::{Pattern, wildcards};
 use crate::signing::SignRule;
 use crate::{Capability, Line, Object, Request};
 
+/// An entry for `packages` that matches none, and still allows listing and refreshing.
+pub(crate) const NO_PACKAGE: &str = "(none)";
+
 macro_rules! keys {
     ($($variant:ident $name:literal $kind:ident,)*) => {
         /// A policy key that lists what is allowed.
@@ -181,6 +184,11 @@ impl Bounds {
         self.lists.get(&key).map_or(&[], Vec::as_slice)
     }
 
+    /// The entries of all its lists.
+    pub fn entries(&self) -> impl Iterator<Item = (Key, &Entry)> {
+        (self.lists.iter()).flat_map(|(key, list)| list.iter().map(move |entry| (*key, entry)))
+    }
+
     pub fn covers(&self, key: Key, path: &Path) -> bool {
         self.list(key)
             .iter()
@@ -224,18 +232,15 @@ impl Section<'_> {
         }
         let tenant = matches!(self.holder, Holder::Tenant { .. });
         let wider: &[Key] = match key {
-            Key::Read => &[Key::Write, Key::ReadKeys],
-            Key::UseKeys => &[Key::Write, Key::ReadKeys],
+            Key::Read | Key::UseKeys => &[Key::Write, Key::ReadKeys],
             Key::ReadKeys if tenant || self.is_open() => &[Key::Write],
             _ => &[],
         };
-        let signs = matches!(request.capability, Capability::UseKey | Capability::Stat);
         wider
             .iter()
             .chain([&key])
             .any(|&key| self.lists(key, request))
-            || signs
-                && matches!(request.object, Object::Path(path) if self.sign_rules(path).next().is_some())
+            || self.signs_with(request)
             || request.capability == Capability::Stat && self.lists(Key::UseKeys, request)
     }
 
@@ -251,6 +256,12 @@ impl Section<'_> {
             .iter()
             .any(|entry| entry.allows(request))
             || matches!(request.object, Object::Path(path) if rerouted(path))
+    }
+
+    /// Whether the request is to use or look at a key that `sign` names.
+    pub fn signs_with(&self, request: &Request<'_>) -> bool {
+        matches!(request.capability, Capability::UseKey | Capability::Stat)
+            && matches!(request.object, Object::Path(path) if self.sign_rules(path).next().is_some())
     }
 
     pub fn sign_rules(&self, key: &Path) -> impl Iterator<Item = &SignRule> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::bounds::{Bounds, Entry, Key, Section};
 use crate::needs::Needs;
-use crate::{Capability, Grant, Line, Module, Object, Origin, Request};
+use crate::{Grant, Line, Module, Origin, Request};
 
 /// Why one level of the policy allows a request.
 #[derive(Clone, Debug, Serialize)]
@@ -74,11 +74,7 @@ impl Section<'_> {
             }
             .allows(request)
         };
-        let mut entries = self
-            .bounds
-            .lists
-            .iter()
-            .flat_map(|(key, list)| list.iter().map(move |entry| (*key, entry)));
+        let mut entries = self.bounds.entries();
         if let Some((listed, entry)) = entries.find(|(listed, entry)| allows_alone(*listed, entry))
         {
             return Permit {
@@ -86,20 +82,16 @@ impl Section<'_> {
                 line: entry.line.clone(),
             };
         }
-        match request.object {
-            Object::Path(path)
-                if matches!(request.capability, Capability::UseKey | Capability::Stat)
-                    && self.sign_rules(path).next().is_some() =>
-            {
-                plain(format!(
-                    "{} names that key, for the names that it lists",
-                    self.path_of("sign")
-                ))
-            }
-            _ => plain(format!(
+        plain(if self.signs_with(request) {
+            format!(
+                "{} names that key, for the names that it lists",
+                self.path_of("sign")
+            )
+        } else {
+            format!(
                 "a path that is listed for {} is a link that leads there",
                 self.subject()
-            )),
-        }
+            )
+        })
     }
 }

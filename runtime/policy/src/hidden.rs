@@ -1,11 +1,12 @@
-//! What a wide pattern does not give a tenant: the minion's folders, and the other tenants' trees.
+//! What a wide pattern does not give: Saltern's own files and, to a tenant, the minion's folders and
+//! the other tenants' trees.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::bounds::{Entry, Holder, Key, Section};
-use crate::{Denial, Grant, Object, Reason, Request, Tenant};
+use crate::capability::Kind;
+use crate::paths::bytes;
+use crate::{Capability, Denial, Grant, Object, Reason, Request, Tenant};
 
 impl Tenant {
     /// Its state and pillar trees.
@@ -15,6 +16,35 @@ impl Tenant {
 }
 
 impl Grant {
+    /// Refuses a change at `path` that touches `protected`, one of Saltern's own folders, unless the
+    /// narrowest `write` list names that folder or something in it. A wide pattern is not enough.
+    pub fn check_named(
+        &self,
+        capability: Capability,
+        path: &Path,
+        protected: &Path,
+    ) -> Result<(), Box<Denial>> {
+        let names = |entry: &Entry| {
+            entry.pattern.is_within(protected) && entry.pattern.matches(Kind::Path, bytes(path))
+        };
+        let section = self
+            .sections()
+            .find(|section| !section.is_unbounded(Key::Write));
+        if section.is_some_and(|section| section.bounds.list(Key::Write).iter().any(names)) {
+            return Ok(());
+        }
+        let rule = format!("{} is Saltern's own", protected.display());
+        let denial = self.deny(&Request::path(capability, path), Reason::Protected, rule);
+        let named = format!("{}/**", protected.display());
+        Err(match section {
+            _ if !path.starts_with(protected) => denial,
+            Some(section) => {
+                denial.with_remedy(format!("add {named} to {}", section.path_of("write")))
+            }
+            None => denial.with_remedy(format!("set write: [/**, {named}]")),
+        })
+    }
+
     /// Refuses a tenant a path in one of the minion's `folders` or in another tenant's tree, unless an
     /// entry that allows it names that folder or something in it. So `read: [/etc/**]` leaves out
     /// `/etc/salt`.
@@ -28,9 +58,7 @@ impl Grant {
         };
         let holder = Holder::Tenant { name, user: None };
         let is_named = |folder: &Path| {
-            let within = |entry: &Entry| {
-                Path::new(OsStr::from_bytes(entry.pattern.anchor().0)).starts_with(folder)
-            };
+            let within = |entry: &Entry| entry.pattern.is_within(folder);
             let mut bounds = tenant.bounds.clone();
             bounds
                 .lists

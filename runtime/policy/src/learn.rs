@@ -6,14 +6,11 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bounds::{Bounds, Entry, Holder, Key, Section};
+use crate::bounds::{Bounds, Entry, Holder, Key, NO_PACKAGE, Section};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
 use crate::signing::SignRule;
 use crate::{Access, Capability, Policy, Signing};
-
-/// Matches no package, and as an entry still allows listing and refreshing.
-const NO_PACKAGE: &str = "(none)";
 
 /// Something that a job asked for at least once, whether it was a change or not. The journal stores it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

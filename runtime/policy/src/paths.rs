@@ -1,6 +1,5 @@
 //! How a pattern for a path carries over to where that path's links lead.
 
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -31,10 +30,10 @@ pub(crate) fn rerouted(
     doubtful: impl Fn(&Path) -> bool,
 ) -> Vec<Pattern> {
     let (anchor, rest) = pattern.anchor();
-    if anchor.is_empty() {
+    if anchor.as_os_str().is_empty() {
         return Vec::new();
     }
-    let Some(route) = links.route(Path::new(OsStr::from_bytes(anchor))) else {
+    let Some(route) = links.route(anchor) else {
         return Vec::new();
     };
     if route.links.iter().any(|link| doubtful(link)) {

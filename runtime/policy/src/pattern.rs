@@ -1,6 +1,9 @@
 //! Wildcard patterns, shared by manifests and the policy.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use crate::capability::Kind;
 
@@ -99,7 +102,7 @@ impl Pattern {
     }
 
     /// A path pattern's leading folders that hold no wildcard, and the rest.
-    pub fn anchor(&self) -> (&[u8], &[u8]) {
+    pub fn anchor(&self) -> (&Path, &[u8]) {
         let end = match self.text.iter().position(|&byte| byte == STAR) {
             Some(star) => self.text[..star]
                 .iter()
@@ -107,7 +110,13 @@ impl Pattern {
                 .unwrap_or(0),
             None => self.text.len(),
         };
-        self.text.split_at(end)
+        let (anchor, rest) = self.text.split_at(end);
+        (Path::new(OsStr::from_bytes(anchor)), rest)
+    }
+
+    /// Whether a path pattern names `folder`, or something in it, before any wildcard.
+    pub fn is_within(&self, folder: &Path) -> bool {
+        self.anchor().0.starts_with(folder)
     }
 }
 

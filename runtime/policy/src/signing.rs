@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::bounds::{Key, Section};
 use crate::denial::yaml_list;
 use crate::pattern::{glob, wildcards};
-use crate::{Capability, Request};
+use crate::{Capability, Denial, Grant, Reason, Request};
 
 /// Something that is about to be signed with a key from disk.
 #[derive(Clone, Copy, Debug)]
@@ -72,9 +72,23 @@ impl SignRule {
     }
 }
 
+impl Grant {
+    /// Decides whether the key at the resolved path `key`, which the call may use, may sign this.
+    pub fn check_signing(&self, key: &Path, signing: Signing<'_>) -> Result<(), Box<Denial>> {
+        let objection = |section: Section<'_>| section.signing_objection(key, signing);
+        let Some((rule, remedy)) = self.sections().find_map(objection) else {
+            return Ok(());
+        };
+        let request = Request::path(Capability::UseKey, key);
+        Err(self
+            .deny(&request, Reason::Bounds, rule)
+            .with_remedy(remedy))
+    }
+}
+
 impl Section<'_> {
     /// The rule that refuses to sign this with `key`, and what would allow it.
-    pub fn signing_objection(&self, key: &Path, signing: Signing<'_>) -> Option<(String, String)> {
+    fn signing_objection(&self, key: &Path, signing: Signing<'_>) -> Option<(String, String)> {
         let objections: Option<Vec<_>> = self
             .sign_rules(key)
             .map(|rule| rule.objection(signing))

@@ -1,51 +1,22 @@
 //! The authority of one call, and the one check.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+mod links;
+
 use std::sync::{Arc, OnceLock};
 
 use saltern_value::Dict;
 
 use crate::bounds::{Bounds, Holder, Key, Section};
-use crate::capability::Kind;
+use crate::lookups::Screened;
 use crate::needs::Needs;
-use crate::paths::{Links, rerouted};
 use crate::pattern::Pattern;
 use crate::policy::ModuleEntry;
-use crate::template::Screened;
 use crate::{
-    Capability, Denial, Function, Limits, Lookups, Policy, Reason, Request, Signing, Tenant,
+    Capability, Denial, Function, Limits, Lookups, Module, Origin, Policy, Reason, Request, Tenant,
 };
 
 /// How many of a call's objects a denial lists.
 const LISTED: usize = 6;
-
-/// A module, as the policy and the journal know it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Module {
-    /// The name in its manifest, or a Python file's path in its tree.
-    pub name: String,
-    /// `sha256:` and the hash of its component or source, in hex.
-    pub digest: String,
-    /// Where it came from.
-    pub origin: Origin,
-}
-
-/// Where a [`Module`] came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Origin {
-    /// It is part of Saltern.
-    BuiltIn,
-    /// It was installed.
-    ThirdParty {
-        /// The name, among the policy's `signers`, of the key whose signature the host has verified.
-        signer: Option<String>,
-    },
-    /// It is a tree's Python file. It has no manifest, so the policy alone bounds it.
-    Python,
-}
 
 /// A tenant that the policy does not have.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -275,23 +246,6 @@ impl Grant {
         Err(self.deny(request, Reason::Bounds, rule).with_remedy(remedy))
     }
 
-    /// Decides whether the key at the resolved path `key`, which the call may use, may sign this.
-    pub fn check_signing(&self, key: &Path, signing: Signing<'_>) -> Result<(), Box<Denial>> {
-        match self
-            .sections()
-            .find_map(|section| section.signing_objection(key, signing))
-        {
-            Some((rule, remedy)) => Err(self
-                .deny(
-                    &Request::path(Capability::UseKey, key),
-                    Reason::Bounds,
-                    rule,
-                )
-                .with_remedy(remedy)),
-            None => Ok(()),
-        }
-    }
-
     /// Decides a change in a dry run. Only a program passes, and only if the entry of the holder or of
     /// a caller lists it under `probes`. This is no substitute for [`Self::check`].
     pub fn check_dry_run(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
@@ -327,53 +281,6 @@ impl Grant {
         self.sections().any(|section| !section.is_open())
     }
 
-    /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
-    /// than its own to `target`.
-    pub fn may_be_planted(&self, link: &Path, target: &Path) -> bool {
-        let own = |bounds: &Bounds| {
-            self.sections()
-                .any(|section| std::ptr::eq(section.bounds, bounds))
-        };
-        let escapes =
-            |bounds: &Bounds| bounds.covers(Key::Write, link) && !bounds.covers(Key::Write, target);
-        self.policy()
-            .delegated()
-            .any(|bounds| escapes(bounds) && !own(bounds))
-    }
-
-    /// Refuses a change at `path` that touches `protected`, one of Saltern's own folders, unless the
-    /// narrowest `write` list names that folder or something in it. A wide pattern is not enough.
-    pub fn check_named(
-        &self,
-        capability: Capability,
-        path: &Path,
-        protected: &Path,
-    ) -> Result<(), Box<Denial>> {
-        let names = |entry: &crate::bounds::Entry| {
-            let anchor = Path::new(OsStr::from_bytes(entry.pattern.anchor().0));
-            anchor.starts_with(protected)
-                && entry
-                    .pattern
-                    .matches(Kind::Path, path.as_os_str().as_bytes())
-        };
-        let section = self
-            .sections()
-            .find(|section| !section.is_unbounded(Key::Write));
-        if section.is_some_and(|section| section.bounds.list(Key::Write).iter().any(names)) {
-            return Ok(());
-        }
-        let rule = format!("{} is Saltern's own", protected.display());
-        let denial = self.deny(&Request::path(capability, path), Reason::Protected, rule);
-        let named = format!("{}/**", protected.display());
-        Err(match section {
-            _ if !path.starts_with(protected) => denial,
-            Some(section) => {
-                denial.with_remedy(format!("add {named} to {}", section.path_of("write")))
-            }
-            None => denial.with_remedy(format!("set write: [/**, {named}]")),
-        })
-    }
-
     /// A denial of `request` in the name of this grant's holder.
     pub fn deny(
         &self,
@@ -389,40 +296,6 @@ impl Grant {
             rule: rule.into(),
             remedy: None,
         })
-    }
-
-    /// Extends each granted path to where its links lead now. Only the first time counts.
-    ///
-    /// Call it before refusing a path, and before the call's first change, so that a link which the call
-    /// makes itself extends nothing. The policy's paths never follow a link that lies where the holder,
-    /// a tenant or a third-party module may write.
-    pub fn pin_links(&self, links: &dyn Links) {
-        for frame in self.frames() {
-            frame.needs.pin(links);
-        }
-        for (_, bounds, paths) in self.holders() {
-            paths.get_or_init(|| {
-                let doubtful = |link: &Path| {
-                    bounds.covers(Key::Write, link)
-                        || self
-                            .policy()
-                            .delegated()
-                            .any(|other| other.covers(Key::Write, link))
-                };
-                let lists = bounds
-                    .lists
-                    .iter()
-                    .filter(|(key, _)| key.kind() == Kind::Path);
-                let entries =
-                    lists.flat_map(|(key, list)| list.iter().map(move |entry| (*key, entry)));
-                let follow = |(key, entry): (Key, &crate::bounds::Entry)| {
-                    rerouted(&entry.pattern, links, doubtful)
-                        .into_iter()
-                        .map(move |pattern| (key, pattern))
-                };
-                entries.flat_map(follow).collect()
-            });
-        }
     }
 
     fn frames(&self) -> impl Iterator<Item = &Frame> {
@@ -473,57 +346,5 @@ impl Grant {
             &self.policy().bounds,
             &self.job.minion_paths,
         )])
-    }
-}
-
-impl Policy {
-    /// Whether the policy names this third-party module by its digest or its signer.
-    pub fn trusts(&self, module: &Module) -> bool {
-        module.origin == Origin::BuiltIn || self.entry_for(module).is_some()
-    }
-
-    /// Whether it keeps `name` for one third-party module, by a digest or a signer.
-    pub fn reserves(&self, name: &str) -> bool {
-        self.modules
-            .get(name)
-            .is_some_and(ModuleEntry::is_third_party)
-    }
-
-    /// Whether the entry for `name` has `replaces_builtin`, whichever module it means.
-    pub fn lets_replace_builtin(&self, name: &str) -> bool {
-        self.modules
-            .get(name)
-            .is_some_and(|entry| entry.replaces_builtin)
-    }
-
-    /// Whether any third-party module may take the place of built-in functions.
-    pub fn replaces_builtins(&self) -> bool {
-        self.modules.values().any(|entry| entry.replaces_builtin)
-    }
-
-    /// Whether this third-party module may take the place of built-in functions.
-    pub fn may_replace_builtin(&self, module: &Module) -> bool {
-        self.entry_for(module)
-            .is_some_and(|entry| entry.replaces_builtin)
-    }
-
-    /// The entry of `modules` that speaks of this very module. A name alone is never trusted.
-    pub(crate) fn entry_for(&self, module: &Module) -> Option<&ModuleEntry> {
-        let entry = self.modules.get(&module.name)?;
-        let fits = match &module.origin {
-            Origin::BuiltIn => true,
-            Origin::ThirdParty { signer } => {
-                entry.is_third_party()
-                    && entry
-                        .digest
-                        .as_ref()
-                        .is_none_or(|digest| *digest == module.digest)
-                    && (entry.signer.is_none() || entry.signer == *signer)
-            }
-            Origin::Python => {
-                entry.digest.as_ref() == Some(&module.digest) && entry.signer.is_none()
-            }
-        };
-        fits.then_some(entry)
     }
 }

@@ -1,63 +1,16 @@
 //! The templates of a manifest: parsed once, and bound to the arguments of each call.
 
+mod step;
+
 use saltern_value::Value;
 
+use self::step::Step;
 use crate::capability::Kind;
+use crate::lookups::{Lookups, SIGNING_POLICIES};
 use crate::pattern::{Pattern, STAR, path_parts, split_subtree};
 
 /// The most objects that one template binds to. Any more are not granted.
 const MAX_OBJECTS: usize = 100_000;
-
-/// What templates may ask of the host.
-pub trait Lookups {
-    /// The home folder of `user` (a name or a number), or of the current user.
-    fn home(&self, user: Option<&str>) -> Option<String>;
-
-    /// One entry, such as `signing_cert`, of the signing policy called `policy`.
-    fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value>;
-
-    /// A setting such as `hosts.file`: an option, or else a grain, a pillar value or Salt's default.
-    fn setting(&self, _name: &str) -> Option<Value> {
-        None
-    }
-}
-
-/// The key under which the signing policies are kept.
-const SIGNING_POLICIES: &str = "x509_signing_policies";
-
-/// Lookups that keep back what a module may not read. It would learn a bound value from a denial.
-pub(crate) struct Screened<'a> {
-    pub lookups: &'a dyn Lookups,
-    pub may_read: &'a dyn Fn(&str) -> bool,
-}
-
-impl Lookups for Screened<'_> {
-    fn home(&self, user: Option<&str>) -> Option<String> {
-        self.lookups.home(user)
-    }
-
-    fn signing_policy(&self, policy: &str, entry: &str) -> Option<Value> {
-        (self.may_read)(SIGNING_POLICIES).then(|| self.lookups.signing_policy(policy, entry))?
-    }
-
-    fn setting(&self, name: &str) -> Option<Value> {
-        (self.may_read)(name).then(|| self.lookups.setting(name))?
-    }
-}
-
-/// Lookups that find nothing.
-#[derive(Clone, Copy, Debug)]
-pub struct NoLookups;
-
-impl Lookups for NoLookups {
-    fn home(&self, _: Option<&str>) -> Option<String> {
-        None
-    }
-
-    fn signing_policy(&self, _: &str, _: &str) -> Option<Value> {
-        None
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Template {
@@ -76,22 +29,6 @@ enum Piece {
 enum Origin {
     Argument(String),
     Setting(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Step {
-    Entry(String),
-    Keys,
-    Values,
-    Split,
-    Package,
-    Dirname,
-    Basename,
-    Fixed,
-    Home,
-    /// A path of the user whom this argument names.
-    OfUser(String),
-    Policy(String),
 }
 
 impl Template {
@@ -301,25 +238,6 @@ fn expand_user(path: Vec<u8>, lookups: &dyn Lookups) -> Vec<u8> {
     expanded.unwrap_or(path)
 }
 
-/// A path as sshd reads `AuthorizedKeysFile`: with `%u`, `%h` and `%%`, from the user's home folder.
-fn of_user(path: &str, user: &str, lookups: &dyn Lookups) -> Option<String> {
-    let home = lookups.home(Some(user))?;
-    let mut expanded = String::new();
-    let mut characters = path.chars();
-    while let Some(character) = characters.next() {
-        match (character, (character == '%').then(|| characters.next())) {
-            (_, None | Some(Some('%'))) => expanded.push(character),
-            (_, Some(Some('u'))) => expanded.push_str(user),
-            (_, Some(Some('h'))) => expanded.push_str(&home),
-            _ => return None,
-        }
-    }
-    match expanded.chars().next()? {
-        '/' => Some(expanded),
-        _ => Some(format!("{home}/{expanded}")),
-    }
-}
-
 /// Parses what stands between braces.
 fn placeholder(text: &str) -> Result<Piece, String> {
     let mut filters = text.split('|');
@@ -377,70 +295,4 @@ fn placeholder(text: &str) -> Result<Piece, String> {
         origin: origin.expect("splitting a text gives at least one part"),
         steps,
     })
-}
-
-impl Step {
-    fn apply(
-        &self,
-        value: &Value,
-        argument: &dyn Fn(&str) -> Option<Value>,
-        lookups: &dyn Lookups,
-    ) -> Vec<Value> {
-        let items = || match value {
-            Value::List(list) => list.iter().collect(),
-            Value::Tuple(items) => items.to_vec(),
-            other => vec![other.clone()],
-        };
-        let spread = |item: Value| match item.as_dict() {
-            Some(map) if *self == Self::Keys => map.keys().collect(),
-            Some(map) => map.values().collect(),
-            None => vec![item],
-        };
-        let one = |found: Option<Value>| found.into_iter().collect();
-        match (self, value) {
-            (Self::Entry(key), _) => items().iter().filter_map(|item| item.get(key)).collect(),
-            (Self::Keys | Self::Values, _) => items().into_iter().flat_map(spread).collect(),
-            (Self::Home, Value::None) => one(lookups.home(None).map(Value::from)),
-            (Self::Home, Value::Str(_) | Value::Int(_)) => {
-                one(lookups.home(Some(&value.to_str())).map(Value::from))
-            }
-            (Self::OfUser(name), Value::Str(path))
-                if path.starts_with('/') && argument(name).is_none_or(|user| user.is_none()) =>
-            {
-                vec![value.clone()]
-            }
-            (Self::OfUser(name), Value::Str(path)) => {
-                let users = argument(name).filter(|users| !users.is_none());
-                let users = users.into_iter().flat_map(|users| users.one_or_many());
-                users
-                    .filter_map(|user| of_user(path, &user.to_str(), lookups))
-                    .map(Value::from)
-                    .collect()
-            }
-            (Self::Policy(entry), Value::Str(policy)) => one(lookups.signing_policy(policy, entry)),
-            (Self::Split, Value::Str(text)) => {
-                let words = text.split(|c: char| c == ',' || c.is_whitespace());
-                words
-                    .filter(|word| !word.is_empty())
-                    .map(Value::from)
-                    .collect()
-            }
-            (Self::Package, Value::Str(text)) => one(text.split('=').next().map(Value::from)),
-            (Self::Split | Self::Package, _) => vec![value.clone()],
-            (Self::Fixed, Value::Str(glob)) => {
-                let plain = |part: &&str| !part.contains(['*', '?', '[']);
-                let parts = glob.split_inclusive('/').take_while(plain);
-                vec![parts.collect::<String>().into()]
-            }
-            (Self::Dirname | Self::Basename, Value::Str(path)) => {
-                let path = path.trim_end_matches('/');
-                let (folder, name) = match path.rsplit_once('/') {
-                    Some(("", name)) => ("/", name),
-                    split => split.unwrap_or(("", path)),
-                };
-                vec![if *self == Self::Dirname { folder } else { name }.into()]
-            }
-            _ => Vec::new(),
-        }
-    }
 }

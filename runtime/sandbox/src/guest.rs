@@ -73,9 +73,7 @@ impl Guest {
         let outcome = self.call(function, arguments, context, |exports, store, arguments| {
             exports.call_apply(store, function, arguments)
         })?;
-        outcome
-            .try_into()
-            .map_err(|error| malformed(function, error))
+        reported(function, outcome)
     }
 
     /// Runs a state function's reaction to `watch`.
@@ -88,9 +86,7 @@ impl Guest {
         let outcome = self.call(function, arguments, context, |exports, store, arguments| {
             exports.call_react(store, function, arguments)
         })?;
-        outcome
-            .try_into()
-            .map_err(|error| malformed(function, error))
+        reported(function, outcome)
     }
 
     /// Calls a new instance once, and drops it.
@@ -137,6 +133,10 @@ impl Guest {
             }
         }
     }
+}
+
+fn reported(function: &str, outcome: types::Outcome) -> Result<Outcome, CallError> {
+    Outcome::try_from(outcome).map_err(|error| malformed(function, error))
 }
 
 fn malformed(function: &str, error: impl std::fmt::Display) -> CallError {

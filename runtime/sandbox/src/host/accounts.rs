@@ -4,7 +4,7 @@ use saltern_machine::accounts::{self, Aging, Options, PasswordChange, Settings};
 use saltern_machine::file::path_to_text;
 use saltern_machine::users::Group;
 
-use super::{Host, Result};
+use super::{Host, Result, each};
 use crate::bindings::wit::accounts as wit;
 
 impl wit::Host for Host {
@@ -31,10 +31,7 @@ impl wit::Host for Host {
     }
 
     fn list_groups(&mut self) -> Result<Vec<wit::Group>> {
-        Ok(accounts::list_groups(&self.call)?
-            .into_iter()
-            .map(Into::into)
-            .collect())
+        Ok(each(accounts::list_groups(&self.call)?))
     }
 
     fn find_password(&mut self, name: String) -> Result<Option<wit::Password>> {
@@ -112,6 +109,7 @@ impl wit::Host for Host {
 
 same_variants!(Aging => wit::Aging: Changed, Minimum, Maximum, Warning, Inactive, Expires);
 same_variants!(wit::Aging => Aging: Changed, Minimum, Maximum, Warning, Inactive, Expires);
+same_fields!(wit::Settings => Settings: uid, group, groups, gecos, home, shell);
 
 impl From<Group> for wit::Group {
     fn from(
@@ -120,28 +118,6 @@ impl From<Group> for wit::Group {
         }: Group,
     ) -> Self {
         Self { name, gid, members }
-    }
-}
-
-impl From<wit::Settings> for Settings {
-    fn from(
-        wit::Settings {
-            uid,
-            group,
-            groups,
-            gecos,
-            home,
-            shell,
-        }: wit::Settings,
-    ) -> Self {
-        Self {
-            uid,
-            group,
-            groups,
-            gecos,
-            home,
-            shell,
-        }
     }
 }
 

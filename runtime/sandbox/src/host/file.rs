@@ -189,12 +189,7 @@ impl Host {
 }
 
 same_variants!(Kind => wit::Kind: File, Directory, Symlink, Fifo, Socket, CharacterDevice, BlockDevice);
-
-impl From<wit::Attributes> for Attributes {
-    fn from(wit::Attributes { mode, user, group }: wit::Attributes) -> Self {
-        Self { mode, user, group }
-    }
-}
+same_fields!(wit::Attributes => Attributes: mode, user, group);
 
 impl From<wit::WriteOptions> for WriteOptions {
     fn from(

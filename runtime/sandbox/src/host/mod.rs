@@ -14,6 +14,19 @@ macro_rules! same_variants {
     };
 }
 
+/// The same for a record. It names every field of both, so neither can gain one unnoticed.
+macro_rules! same_fields {
+    ($from:ty => $to:ty: $($field:ident),+) => {
+        impl From<$from> for $to {
+            fn from(value: $from) -> Self {
+                type From = $from;
+                let From { $($field),+ } = value;
+                Self { $($field),+ }
+            }
+        }
+    };
+}
+
 mod accounts;
 mod clock;
 mod content;
@@ -83,6 +96,11 @@ impl Host {
             panic: None,
         }
     }
+}
+
+/// Converts each item of a list.
+fn each<A, B: From<A>>(list: Vec<A>) -> Vec<B> {
+    list.into_iter().map(B::from).collect()
 }
 
 macro_rules! interfaces {

@@ -6,7 +6,7 @@ use saltern_machine::Content;
 use saltern_machine::pkg::{self, Action, Packages, Transaction};
 use wasmtime::component::Resource;
 
-use super::{Host, Result};
+use super::{Host, Result, each};
 use crate::bindings::wit::pkg as wit;
 
 same_variants!(pkg::Manager => wit::Manager: Apt, Dnf);
@@ -14,35 +14,11 @@ same_variants!(pkg::Presence => wit::Presence: Installed, Broken, Residual);
 same_variants!(pkg::Fetch => wit::Fetch: Unchanged, Fetched, Ignored, Failed);
 same_variants!(pkg::Selection => wit::Selection: Install, Hold, Deinstall, Purge);
 same_variants!(wit::Selection => pkg::Selection: Install, Hold, Deinstall, Purge);
-
-impl From<wit::Repositories> for pkg::Repositories {
-    fn from(
-        wit::Repositories {
-            only,
-            enable,
-            disable,
-        }: wit::Repositories,
-    ) -> Self {
-        Self {
-            only,
-            enable,
-            disable,
-        }
-    }
-}
-
-impl From<pkg::Archive> for wit::Archive {
-    fn from(pkg::Archive { name, version }: pkg::Archive) -> Self {
-        Self { name, version }
-    }
-}
-
-fn changes(changes: Vec<pkg::Change>) -> Vec<wit::Change> {
-    changes
-        .into_iter()
-        .map(|pkg::Change { name, old, new }| wit::Change { name, old, new })
-        .collect()
-}
+same_fields!(wit::Repositories => pkg::Repositories: only, enable, disable);
+same_fields!(wit::Target => pkg::Target: name, version);
+same_fields!(pkg::Archive => wit::Archive: name, version);
+same_fields!(pkg::Change => wit::Change: name, old, new);
+same_fields!(pkg::Offer => wit::Offer: name, candidate, versions);
 
 impl Host {
     /// Any operation may wait for the package manager.
@@ -56,21 +32,15 @@ impl Host {
     }
 
     fn transaction(&self, given: wit::Transaction) -> Result<Transaction<Content>> {
-        let targets = |targets: Vec<wit::Target>| {
-            targets
-                .into_iter()
-                .map(|wit::Target { name, version }| pkg::Target { name, version })
-                .collect()
-        };
         let action = match given.action {
-            wit::Action::Install(list) => Action::Install(targets(list)),
+            wit::Action::Install(list) => Action::Install(each(list)),
             wit::Action::InstallFiles(files) => Action::InstallFiles(
                 files
                     .iter()
                     .map(|file| self.table.get(file).cloned())
                     .collect::<std::result::Result<_, _>>()?,
             ),
-            wit::Action::Remove(list) => Action::Remove(targets(list)),
+            wit::Action::Remove(list) => Action::Remove(each(list)),
             wit::Action::Upgrade => Action::Upgrade,
             wit::Action::FullUpgrade => Action::FullUpgrade,
             wit::Action::Autoremove => Action::Autoremove,
@@ -135,20 +105,7 @@ impl wit::Host for Host {
         repositories: wit::Repositories,
     ) -> Result<Vec<wit::Offer>> {
         let offers = self.packages(|packages| packages.offers(&names, &repositories.into()))?;
-        Ok(offers
-            .into_iter()
-            .map(
-                |pkg::Offer {
-                     name,
-                     candidate,
-                     versions,
-                 }| wit::Offer {
-                    name,
-                    candidate,
-                    versions,
-                },
-            )
-            .collect())
+        Ok(each(offers))
     }
 
     fn inspect(&mut self, file: Resource<Content>) -> Result<wit::Archive> {
@@ -202,14 +159,14 @@ impl wit::Host for Host {
     fn simulate(&mut self, transaction: wit::Transaction) -> Result<Vec<wit::Change>> {
         let transaction = self.transaction(transaction)?;
         self.packages(|packages| packages.simulate(transaction))
-            .map(changes)
+            .map(each)
     }
 
     fn commit(&mut self, transaction: wit::Transaction) -> Result<wit::Report> {
         let transaction = self.transaction(transaction)?;
         let report = self.packages(|packages| packages.commit(transaction))?;
         Ok(wit::Report {
-            changes: changes(report.changes),
+            changes: each(report.changes),
             failure: report.failure,
         })
     }

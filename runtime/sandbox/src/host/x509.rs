@@ -5,7 +5,7 @@ use saltern_machine::file::path_from_text;
 use saltern_machine::x509::{self as machine, PrivateKey};
 use wasmtime::component::Resource;
 
-use super::{Host, Result};
+use super::{Host, Result, each};
 use crate::bindings::wit::x509;
 
 type Handle = Resource<PrivateKey>;
@@ -117,7 +117,7 @@ impl x509::HostPrivateKey for Host {
     ) -> Result<Vec<u8>> {
         let draft = machine::RequestDraft {
             subject: draft.subject,
-            extensions: extensions(draft.extensions),
+            extensions: each(draft.extensions),
         };
         Ok(self
             .table
@@ -148,6 +148,9 @@ same_variants!(machine::KeyEncoding => x509::KeyEncoding: Pem, Der, Pkcs12);
 same_variants!(machine::Unreadable => x509::Unreadable: Unrecognized, PassphraseMissing, PassphraseWrong, PassphraseUnneeded);
 same_variants!(x509::Digest => machine::Digest:
     Sha1, Sha224, Sha256, Sha384, Sha512, Sha512T224, Sha512T256, Sha3T224, Sha3T256, Sha3T384, Sha3T512);
+same_fields!(x509::Archive => machine::Archive: certificates, friendly_name);
+same_fields!(machine::Archive => x509::Archive: certificates, friendly_name);
+same_fields!(x509::Extension => machine::Extension: oid, critical, value);
 
 impl From<x509::KeyKind> for machine::KeyKind {
     fn from(kind: x509::KeyKind) -> Self {
@@ -162,18 +165,11 @@ impl From<x509::KeyKind> for machine::KeyKind {
 
 impl From<x509::KeyFormat> for machine::KeyFormat {
     fn from(format: x509::KeyFormat) -> Self {
-        let archive = |x509::Archive {
-                           certificates,
-                           friendly_name,
-                       }| machine::Archive {
-            certificates,
-            friendly_name,
-        };
         match format {
             x509::KeyFormat::Pem(trailer) => Self::Pem(trailer),
             x509::KeyFormat::Der => Self::Der,
-            x509::KeyFormat::Pkcs12(contents) => Self::Pkcs12(archive(contents)),
-            x509::KeyFormat::LegacyPkcs12(contents) => Self::LegacyPkcs12(archive(contents)),
+            x509::KeyFormat::Pkcs12(contents) => Self::Pkcs12(contents.into()),
+            x509::KeyFormat::LegacyPkcs12(contents) => Self::LegacyPkcs12(contents.into()),
         }
     }
 }
@@ -182,13 +178,7 @@ impl From<machine::PublicParts> for x509::PublicParts {
     fn from(parts: machine::PublicParts) -> Self {
         match parts {
             machine::PublicParts::Plain(bytes) => Self::Plain(bytes),
-            machine::PublicParts::Pkcs12(machine::Archive {
-                certificates,
-                friendly_name,
-            }) => Self::Pkcs12(x509::Archive {
-                certificates,
-                friendly_name,
-            }),
+            machine::PublicParts::Pkcs12(contents) => Self::Pkcs12(contents.into()),
         }
     }
 }
@@ -202,7 +192,7 @@ impl From<x509::CertificateDraft> for machine::CertificateDraft {
             not_before: draft.not_before,
             not_after: draft.not_after,
             public_key: draft.public_key,
-            extensions: extensions(draft.extensions),
+            extensions: each(draft.extensions),
         }
     }
 }
@@ -212,27 +202,14 @@ impl From<x509::CrlDraft> for machine::CrlDraft {
         let revocation = |entry: x509::Revocation| machine::Revocation {
             serial: entry.serial,
             date: entry.date,
-            extensions: extensions(entry.extensions),
+            extensions: each(entry.extensions),
         };
         Self {
             issuer: draft.issuer,
             this_update: draft.this_update,
             next_update: draft.next_update,
             revoked: draft.revoked.into_iter().map(revocation).collect(),
-            extensions: extensions(draft.extensions),
+            extensions: each(draft.extensions),
         }
     }
-}
-
-fn extensions(list: Vec<x509::Extension>) -> Vec<machine::Extension> {
-    let convert = |x509::Extension {
-                       oid,
-                       critical,
-                       value,
-                   }| machine::Extension {
-        oid,
-        critical,
-        value,
-    };
-    list.into_iter().map(convert).collect()
 }

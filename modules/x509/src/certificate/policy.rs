@@ -26,6 +26,10 @@ pub const SIGN: Needs = needs!(
 
 /// This minion's policy of that name, from pillar or else the configuration. It is empty if there is none.
 pub fn local(name: &str) -> Result<Map> {
+    // A colon would lead into a policy, past its `minions`, and make a policy of a secret in it.
+    if name.contains(':') {
+        return Ok(Map::new());
+    }
     let key = format!("{KEY}:{name}");
     let policy = match context::pillar(&key)?.filter(Value::is_true) {
         None => context::config(&key)?,
@@ -84,6 +88,12 @@ mod tests {
             Map::from_value(kwargs).unwrap(),
         )
         .into()
+    }
+
+    #[test]
+    fn a_part_of_a_policy_is_no_policy() {
+        let part = local("web:signing_private_key_passphrase");
+        assert!(part.unwrap().is_empty());
     }
 
     #[test]

@@ -159,7 +159,9 @@ pub fn issuing_point(setting: &Setting, _: Context<'_>) -> Encoded {
         "indirectCRL",
         "onlyAA",
     ])?;
-    let is_set = |key: &str| given(&options, key).is_some();
+    // In OpenSSL's text form, a flag that is off is a word, which Python would take for true.
+    let is_off = |word: String| ["false", "no", "n"].contains(&word.to_lowercase().as_str());
+    let is_set = |key: &str| given(&options, key).is_some_and(|flag| !is_off(flag.to_text()));
     if ["onlyuser", "onlyCA", "onlyAA"]
         .into_iter()
         .filter(|key| is_set(key))
@@ -352,4 +354,18 @@ fn point_name(options: &Map) -> Encoded {
         Some(_) => bail!("a distribution point cannot have both a fullname and a relativename"),
     };
     Ok(der::optional(group(0), &name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_that_is_spelt_false_is_off() {
+        let point = |text: &str| issuing_point(&Setting::new(&text.into()), Context::default());
+        assert_eq!(
+            point("onlyuser:TRUE, onlyCA:FALSE, indirectCRL:no").unwrap(),
+            der::sequence(&[der::flag(field(1), true)])
+        );
+    }
 }

@@ -93,12 +93,16 @@ impl Key {
         let part = self.parts[depth].as_str();
         let is_last = depth + 1 == self.parts.len();
         let holder = match holder {
-            Value::Object(_) => holder,
+            Value::Object(_) if holder.type_name() == "dict" => holder,
             // A list holds a key as one of its words, or in one of its maps.
             Value::Array(items) => {
+                let has_key = |item: &Value| {
+                    let entries = item.to_entries().unwrap_or_default();
+                    position(&entries, part).is_some()
+                };
                 let at = items
                     .iter()
-                    .position(|item| item == part || item.get(part).is_some())
+                    .position(|item| item == part || has_key(item))
                     .unwrap_or(items.len());
                 if at == items.len() {
                     items.push(json!({}));
@@ -119,17 +123,17 @@ impl Key {
                 ));
             }
         };
-        let map = holder.as_object_mut().expect("each arm above gives a map");
-        match (is_last, value) {
-            (true, Some(value)) => _ = map.insert(part.into(), value),
-            (true, None) => _ = map.shift_remove(part),
-            (false, value) => self.place(
-                map.entry(part).or_insert(json!({})),
-                depth + 1,
-                value,
-                force,
-            )?,
+        let mut entries = holder.to_entries().unwrap_or_default();
+        let at = position(&entries, part).unwrap_or(entries.len());
+        if at == entries.len() {
+            entries.push((part.into(), json!({})));
         }
+        match (is_last, value) {
+            (true, Some(value)) => entries[at].1 = value,
+            (true, None) => _ = entries.remove(at),
+            (false, value) => self.place(&mut entries[at].1, depth + 1, value, force)?,
+        }
+        *holder = from_entries(entries);
         Ok(())
     }
 
@@ -152,10 +156,59 @@ impl Key {
     }
 }
 
+/// Where a part of a path is among a map's keys. As in a lookup, `80` finds the number too.
+fn position(entries: &[(Value, Value)], part: &str) -> Option<usize> {
+    let exact = entries.iter().position(|(key, _)| key == part);
+    exact.or_else(|| entries.iter().position(|(key, _)| key.to_text() == part))
+}
+
+/// A map, in the tagged form if a key is not a string.
+fn from_entries(entries: Vec<(Value, Value)>) -> Value {
+    if !entries.iter().all(|(key, _)| key.is_string()) {
+        return json!({"$map": entries});
+    }
+    let named = |(key, value): (Value, Value)| (key.to_text(), value);
+    Value::Object(entries.into_iter().map(named).collect())
+}
+
 /// A list's items, or else the value alone.
 pub fn items(value: &Value) -> Vec<Value> {
     value
         .as_array()
         .cloned()
         .unwrap_or_else(|| vec![value.clone()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn placed(mut grains: Value, path: &str, value: Option<Value>) -> Value {
+        let key = Key::new(path, ":").unwrap();
+        key.place(&mut grains, 0, value, false).unwrap();
+        grains
+    }
+
+    #[test]
+    fn a_map_with_numbers_for_keys_stays_a_map() {
+        let ports = |entries: Value| json!({"ports": {"$map": entries}});
+        let edit = |path, value| placed(ports(json!([[80, "a"], [443, "b"]])), path, value);
+        assert_eq!(
+            edit("ports:x", Some("c".into())),
+            ports(json!([[80, "a"], [443, "b"], ["x", "c"]]))
+        );
+        assert_eq!(
+            edit("ports:80", Some("c".into())),
+            ports(json!([[80, "c"], [443, "b"]]))
+        );
+        assert_eq!(edit("ports:80", None), ports(json!([[443, "b"]])));
+    }
+
+    #[test]
+    fn a_list_holds_a_key_as_a_word_or_in_a_map() {
+        let set = |path| placed(json!({"l": ["a", {"b": 1}]}), path, Some(2.into()));
+        assert_eq!(set("l:a"), json!({"l": [{"a": 2}, {"b": 1}]}));
+        assert_eq!(set("l:b"), json!({"l": ["a", {"b": 2}]}));
+        assert_eq!(set("l:c:d"), json!({"l": ["a", {"b": 1}, {"c": {"d": 2}}]}));
+    }
 }

@@ -1,17 +1,16 @@
 //! `archive.extracted`.
 
-use std::collections::BTreeSet;
-
-use saltern_sdk::content::Algorithm;
 use saltern_sdk::file::{self, Attributes, Owner};
-use saltern_sdk::sources::{self, Candidate, SourceArgs};
+use saltern_sdk::sources::{self, SourceArgs};
 use saltern_sdk::{
-    Args, Content, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, path, state,
+    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, path, state,
 };
 
+use crate::cache::{Cache, Fetched};
 use crate::format::{Archive, Kind};
 use crate::layout::{self, Layout, Limits};
 use crate::options::Options;
+use crate::survey::Survey;
 use crate::unpack::{Unpacker, pour};
 
 /// Unless the state or `saltern_limits` says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
@@ -30,13 +29,8 @@ struct Extracted {
     name: String,
     #[arg(flatten)]
     source: SourceArgs,
-    /// Unpack again when the archive differs from its copy in the minion's cache.
-    source_hash_update: bool,
-    /// Do nothing if that copy has the `source_hash`.
-    skip_files_list_verify: bool,
-    /// Keep a download in the minion's cache.
-    #[arg(default = true, alias = "keep")]
-    keep_source: bool,
+    #[arg(flatten)]
+    cache: Cache,
     /// The environment of a `salt://` URL, if not the state's.
     #[arg(name = "saltenv")]
     _saltenv: Option<String>,
@@ -79,14 +73,6 @@ struct Extracted {
     source_hash_sig: bool,
 }
 
-/// How the folder differs from the archive.
-#[derive(Default)]
-struct Survey {
-    missing: bool,
-    /// Relative paths that hold something of another kind.
-    misfits: Vec<String>,
-}
-
 /// Unpacks a tar or zip archive, unless all of its members are there.
 ///
 /// The whole archive is checked first. An entry that points outside the folder, a wrong digest or
@@ -112,7 +98,7 @@ fn extracted(args: Extracted) -> Result<Outcome> {
     args.owner.with_mode(None).check_owner()?;
     let (source, fetched) = args
         .source
-        .first(|source| Ok((source, args.fetch(source)?)))?;
+        .first(|source| Ok((source, args.cache.fetch(source)?)))?;
     let (content, updated) = match fetched {
         Fetched::Archive { content, updated } => (content, updated),
         Fetched::Settled(outcome) => return Ok(outcome),
@@ -123,23 +109,13 @@ fn extracted(args: Extracted) -> Result<Outcome> {
     };
     let outcome = args.converge(&root, &source.shown(), &archive, updated);
     if !context::is_test() {
-        args.update_cache(source, outcome.is_ok())?;
+        args.cache.update(source, outcome.is_ok())?;
     }
-    if args.remembers() && !source.is_salt() && !source.is_remote() {
+    if args.cache.remembers() && !source.is_salt() && !source.is_remote() {
         let warning = "'source_hash_update' and 'skip_files_list_verify' have no effect on a local source, which has no cached copy";
         return outcome.map(|outcome| outcome.warn(warning));
     }
     outcome
-}
-
-enum Fetched {
-    Archive {
-        content: Content,
-        /// Whether it differs from the one that was last unpacked.
-        updated: bool,
-    },
-    /// The cache says all there is to say.
-    Settled(Outcome),
 }
 
 impl Extracted {
@@ -173,58 +149,6 @@ impl Extracted {
 
     fn owned(&self, root: &str) -> String {
         path::normalize(self.enforce_ownership_on.as_deref().unwrap_or(root))
-    }
-
-    /// Whether the cached copy stands for the archive that was last unpacked.
-    fn remembers(&self) -> bool {
-        self.source_hash_update || self.skip_files_list_verify
-    }
-
-    fn fetch(&self, source: Candidate) -> Result<Fetched> {
-        let checksum = source.checksum("")?;
-        let algorithm = checksum
-            .as_ref()
-            .map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
-        let copy = if self.remembers() {
-            sources::open_cached(source.url)?
-        } else {
-            None
-        };
-        let old = copy.map(|copy| copy.hash(algorithm)).transpose()?;
-        let is_current = checksum
-            .as_ref()
-            .is_some_and(|wanted| Some(&wanted.digest) == old.as_ref());
-        let shown = source.shown();
-        if is_current && self.skip_files_list_verify {
-            return Ok(Fetched::Settled(Outcome::succeeded(format!(
-                "Archive {shown} existing source sum is the same as the expected one and \
-                 skip_files_list_verify argument was set to True. Extraction is not needed"
-            ))));
-        }
-        // A download would replace the copy, and the real run would then see no change.
-        if self.remembers() && source.is_remote() && !is_current && context::is_test() {
-            let comment = format!(
-                "Archive {shown} would be cached (if necessary) and checked to discover if extraction is needed"
-            );
-            return Ok(Fetched::Settled(Outcome::pending(comment)));
-        }
-        let content = sources::fetch(source.url, checksum.as_ref())?.content;
-        let new = old.is_some().then(|| content.hash(algorithm)).transpose()?;
-        Ok(Fetched::Archive {
-            content,
-            updated: self.source_hash_update && new != old,
-        })
-    }
-
-    fn update_cache(&self, source: Candidate, succeeded: bool) -> Result<()> {
-        match (self.remembers(), succeeded) {
-            (true, true) if source.is_salt() => sources::cache(source.url, None).map(drop),
-            (true, false) if source.is_remote() && self.skip_files_list_verify => {
-                sources::evict(source.url)
-            }
-            (false, _) if source.is_remote() && !self.keep_source => sources::evict(source.url),
-            _ => Ok(()),
-        }
     }
 
     fn converge(
@@ -432,30 +356,5 @@ impl Extracted {
             .iter()
             .try_for_each(|path| file::set_attributes(path, &owner, false))?;
         Ok(outcome.change("updated ownership", true))
-    }
-}
-
-impl Survey {
-    fn of(root: &str, layout: &Layout) -> Result<Self> {
-        let mut survey = Self::default();
-        // What is missing or of the wrong kind has nothing of the archive's below it.
-        let mut dead_ends = BTreeSet::new();
-        for (relative, kind) in &layout.kinds {
-            let is_cut_off = dead_ends.contains(path::dirname(relative));
-            let found = if is_cut_off {
-                None
-            } else {
-                file::kind(&path::join(root, relative), false)?
-            };
-            match (kind, found) {
-                (Kind::Folder, Some(file::Kind::Directory))
-                | (Kind::Symlink(_), Some(file::Kind::Symlink))
-                | (Kind::File | Kind::Hardlink(_), Some(file::Kind::File)) => continue,
-                (_, Some(_)) => survey.misfits.push(relative.clone()),
-                (_, None) => survey.missing = true,
-            }
-            dead_ends.insert(relative.as_str());
-        }
-        Ok(survey)
     }
 }

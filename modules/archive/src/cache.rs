@@ -1,0 +1,84 @@
+//! Fetching an archive, and what its copy in the minion's cache tells of the last run.
+
+use saltern_sdk::content::Algorithm;
+use saltern_sdk::sources::{self, Candidate};
+use saltern_sdk::{Args, Content, Outcome, Result, context};
+
+/// What the cached copy is used for.
+#[derive(Args)]
+pub struct Cache {
+    /// Unpack again when the archive differs from its copy in the minion's cache.
+    source_hash_update: bool,
+    /// Do nothing if that copy has the `source_hash`.
+    skip_files_list_verify: bool,
+    /// Keep a download in the minion's cache.
+    #[arg(default = true, alias = "keep")]
+    keep_source: bool,
+}
+
+/// What came of fetching.
+pub enum Fetched {
+    Archive {
+        content: Content,
+        /// Whether it differs from the one that was last unpacked.
+        updated: bool,
+    },
+    /// The cache says all there is to say.
+    Settled(Outcome),
+}
+
+impl Cache {
+    /// Whether the cached copy stands for the archive that was last unpacked.
+    pub fn remembers(&self) -> bool {
+        self.source_hash_update || self.skip_files_list_verify
+    }
+
+    /// Fetches the archive, unless its cached copy settles the state.
+    pub fn fetch(&self, source: Candidate) -> Result<Fetched> {
+        let checksum = source.checksum("")?;
+        let algorithm = checksum
+            .as_ref()
+            .map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
+        let copy = if self.remembers() {
+            sources::open_cached(source.url)?
+        } else {
+            None
+        };
+        let old = copy.map(|copy| copy.hash(algorithm)).transpose()?;
+        let is_current = checksum
+            .as_ref()
+            .is_some_and(|wanted| Some(&wanted.digest) == old.as_ref());
+        let shown = source.shown();
+        if is_current && self.skip_files_list_verify {
+            return Ok(Fetched::Settled(Outcome::succeeded(format!(
+                "Archive {shown} existing source sum is the same as the expected one and \
+                 skip_files_list_verify argument was set to True. Extraction is not needed"
+            ))));
+        }
+        // A download would replace the copy, and the real run would then see no change.
+        if self.remembers() && source.is_remote() && !is_current && context::is_test() {
+            let comment = format!(
+                "Archive {shown} would be cached (if necessary) and checked to discover if extraction is needed"
+            );
+            return Ok(Fetched::Settled(Outcome::pending(comment)));
+        }
+        let content = sources::fetch(source.url, checksum.as_ref())?.content;
+        let new = old.is_some().then(|| content.hash(algorithm)).transpose()?;
+        Ok(Fetched::Archive {
+            content,
+            updated: self.source_hash_update && new != old,
+        })
+    }
+
+    /// Keeps or drops the copy, after a real run.
+    pub fn update(&self, source: Candidate, succeeded: bool) -> Result<()> {
+        match (self.remembers(), succeeded) {
+            (true, true) if source.is_salt() => sources::cache(source.url, None).map(drop),
+            (true, false) if source.is_remote() && self.skip_files_list_verify => {
+                sources::evict(source.url)
+            }
+            (false, _) if source.is_remote() && !self.keep_source => sources::evict(source.url),
+            _ => Ok(()),
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod gecos;
 mod group;
 mod group_states;
+mod password;
 mod present;
 mod shadow;
 mod user;

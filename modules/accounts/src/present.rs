@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use saltern_sdk::accounts::{self, Options, Password, PasswordChange, Settings, User};
+use saltern_sdk::accounts::{self, Options, PasswordChange, Settings, User};
 use saltern_sdk::file::{self, Attributes};
-use saltern_sdk::{Args, Map, Outcome, Result, Value, ValueExt, bail, context, json, state};
+use saltern_sdk::{Args, Map, Outcome, Result, ValueExt, bail, context, json, state};
 
+use crate::password::{self, REDACTED};
 use crate::user::{Account, describe, existing, group_name, listed_in};
 use crate::{CHANGES_USER, gecos, group, shadow};
-
-const REDACTED: &str = "XXX-REDACTED-XXX";
 
 #[derive(Args)]
 struct Present {
@@ -22,29 +21,8 @@ struct Present {
     remove_groups: bool,
     /// When `home` changes, move the old folder there.
     persist_home: bool,
-    /// The password's hash.
-    password: Option<String>,
-    /// `password` is the password itself, to be hashed.
-    hash_password: bool,
-    /// Set the password even if the user has one.
-    #[arg(default = true)]
-    enforce_password: bool,
-    /// Let the user log in without a password.
-    empty_password: bool,
-    /// Lock or unlock the password.
-    password_lock: Option<bool>,
-    /// When the password was last changed, in days since 1970.
-    date: Option<i64>,
-    /// The days that a password must be kept.
-    mindays: Option<i64>,
-    /// The days that it may be kept.
-    maxdays: Option<i64>,
-    /// The days before then on which the user is warned.
-    warndays: Option<i64>,
-    /// The days after then on which it still serves to set a new one.
-    inactdays: Option<i64>,
-    /// When the account ends, in days since 1970.
-    expire: Option<i64>,
+    #[arg(flatten)]
+    password: password::Wanted,
     /// Allow a change of `uid`, which leaves files outside the home with the old one.
     allow_uid_change: bool,
     /// The same for `gid`.
@@ -137,7 +115,7 @@ impl Present {
             changes.insert("home".into(), "".into());
         }
         let mut summary = Map::new();
-        for change in self.plan_password(&mut summary, true)? {
+        for change in self.password.plan(name, &mut summary, true)? {
             accounts::change_password(name, &change)?;
         }
         changes.extend(summary.into_iter().filter_map(|(key, value)| match &*key {
@@ -200,7 +178,7 @@ impl Present {
                 .filter(|(_, value)| !value.is_null())
                 .map(|(key, value)| (key.into(), value)),
         );
-        let password = self.plan_password(&mut summary, false)?;
+        let password = self.password.plan(&account.name, &mut summary, false)?;
         let notes = gecos::split(settings.gecos.as_ref().unwrap_or(&user.gecos))
             .into_iter()
             .zip(gecos::split(&user.gecos));
@@ -226,16 +204,16 @@ impl Present {
         new_primary: Option<&str>,
         named: Vec<String>,
     ) -> Result<Option<Vec<String>>> {
-        let old_primary = group_name(&user.gid.to_string())?;
-        let primary = new_primary.map_or(Ok(old_primary.clone()), group_name)?;
+        let primary = group_name(new_primary.unwrap_or(&user.gid.to_string()))?;
+        let listed = listed_in(user)?;
         let mut wanted = BTreeSet::from_iter(named);
         if !self.remove_groups || (self.account.groups.is_none() && wanted.is_empty()) {
-            wanted.extend(listed_in(user)?);
+            wanted.extend(listed.iter().cloned());
         }
         wanted.remove(&primary);
         let counts =
             |name: &String| *name != primary && (wanted.contains(name) || *name != user.name);
-        let current = BTreeSet::from_iter(listed_in(user)?.into_iter().filter(counts));
+        let current = BTreeSet::from_iter(listed.into_iter().filter(counts));
         // Two names for one gid are one group.
         let gids = |names: &BTreeSet<String>| {
             names
@@ -275,81 +253,6 @@ impl Present {
                 "Encountered error checking for needed changes. Additional info follows:\n{refusals}"
             ),
         }
-    }
-
-    /// The steps to the wanted password, each named in `summary`. Only root can read the old one,
-    /// so it is left alone unless something about it is asked for.
-    fn plan_password(&self, summary: &mut Map, is_new: bool) -> Result<Vec<PasswordChange>> {
-        let days = [
-            self.date,
-            self.mindays,
-            self.maxdays,
-            self.warndays,
-            self.inactdays,
-            self.expire,
-        ];
-        let password = self
-            .password
-            .as_ref()
-            .filter(|text| !text.is_empty() && !self.empty_password);
-        if password.is_none()
-            && !self.empty_password
-            && self.password_lock.is_none()
-            && days == [None; 6]
-        {
-            return Ok(Vec::new());
-        }
-        let old = accounts::find_password(&self.account.name)?;
-        let old = old.unwrap_or(Password {
-            hash: shadow::default_hash().into(),
-            aging: Vec::new(),
-        });
-        let (mut steps, mut hash) = (Vec::new(), old.hash.clone());
-        let mut step = |key: &str, shown: Value, change| {
-            summary.insert(key.into(), shown);
-            steps.push(change);
-        };
-        if let Some(password) =
-            password.filter(|_| self.enforce_password || old.hash == shadow::default_hash())
-        {
-            let wanted = if self.hash_password {
-                shadow::hash_like(password, &old.hash)?
-            } else {
-                password.clone()
-            };
-            let is_locked_copy =
-                self.password_lock.is_some() && old.hash.strip_prefix('!') == Some(&wanted);
-            if wanted != old.hash && !is_locked_copy {
-                hash.clone_from(&wanted);
-                step("passwd", REDACTED.into(), PasswordChange::Hash(wanted));
-            }
-        }
-        if self.empty_password && !hash.is_empty() {
-            hash.clear();
-            step("empty_password", true.into(), PasswordChange::Empty);
-        }
-        if let Some(lock) = self
-            .password_lock
-            .filter(|lock| *lock != hash.starts_with('!'))
-        {
-            step(
-                "password_lock",
-                lock.into(),
-                if lock {
-                    PasswordChange::Lock
-                } else {
-                    PasswordChange::Unlock
-                },
-            );
-        }
-        for ((aging, _, key), wanted) in shadow::AGING.into_iter().zip(days) {
-            if let Some(wanted) =
-                wanted.filter(|days| (is_new && *days != 0) || *days != old.days(aging))
-            {
-                step(key, wanted.into(), PasswordChange::Aging((aging, wanted)));
-            }
-        }
-        Ok(steps)
     }
 
     /// Carries out the plan, and reports the entries that differ afterwards.

@@ -6,14 +6,14 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::support::{
-    Answer, Debian, HttpServer, Init, Minion, Program, Result, checkout, interpreter, run, trials,
+    Answer, HttpServer, Minion, Program, Result, checkout, interpreter, run, trials,
 };
 
 pub fn trials() -> Vec<Trial> {
     trials![
         a_user_bootstraps_a_new_machine: [Debian],
         the_tarball_applies_the_demo: [Debian],
-        the_rpm_installs_and_leaves_nothing: [Debian, Python],
+        the_rpm_installs_and_leaves_nothing: [Debian, Python, Tool("rpmbuild")],
         the_python_interpreter_is_a_package_of_its_own: [Debian, Python],
         the_units_start: [Debian],
         bootstrap_refuses_what_it_cannot_do: [Debian],
@@ -31,52 +31,34 @@ fn build(minion: &Minion, format: &str) -> Result<String> {
     Ok(run(&mut build)?.trim().to_owned())
 }
 
+fn build_python(minion: &Minion, format: &str) -> Result<String> {
+    let mut build = Command::new(checkout("packaging/build"));
+    build.arg("--python").arg(interpreter()?);
+    build.arg(Program::Saltern.path()).arg(minion.root());
+    Ok(run(build.arg(format))?.trim().to_owned())
+}
+
 fn copy_bootstrap(minion: &Minion) -> Result<PathBuf> {
     let copy = minion.root().join("bootstrap");
     std::fs::copy(checkout("packaging/bootstrap-saltern.sh"), &copy)?;
     Ok(copy)
 }
 
-const STAGE: &str = r#"
-    mkdir -p /tmp/stage ~/states ~/pillar; cd /tmp/stage
-    echo "{file_client: local, file_roots: {base: [$HOME/states]}, pillar_roots: {base: [$HOME/pillar]}}" >minion
-    test -e ~/key || openssl genrsa -out ~/key 2048
-    cat ~/key >minion.pem; openssl rsa -in minion.pem -pubout -out minion.pub
-    echo "base: {'*': [web]}" | tee ~/states/top.sls >~/pillar/top.sls
-    echo 'server: apache2' >~/pillar/web.sls
-    echo '{{ pillar.server }}: pkg.installed' >~/states/web.sls
-"#;
-
 fn a_user_bootstraps_a_new_machine() -> Result<()> {
     let minion = Minion::in_debian(&["sudo"])?;
     let deb = build(&minion, "deb")?;
-    minion.sh("useradd -m vagrant; echo 'vagrant ALL=NOPASSWD: ALL' >/etc/sudoers.d/vagrant")?;
-    let as_user = |script: &str| {
-        run(minion
-            .program("runuser")
-            .args(["-u", "vagrant", "--", "sh", "-ec", script]))
-    };
-    let bootstrap = format!("({STAGE}); sudo ./bootstrap -u {deb} -e -i web01 -F -c /tmp/stage");
-
-    let first = as_user(&bootstrap)?;
-    assert!(first.contains("Succeeded: 1 (changed=1)"), "{first}");
-    minion.sh("apache2 -v; touch start; test ! -e /tmp/stage/minion.pem")?;
-    minion.sh(
-        "cd /usr/share; ls man/man1/saltern-provision.1.gz bash-completion/completions/saltern",
+    std::fs::copy(
+        checkout("tests/release/new-machine"),
+        minion.root().join("new-machine"),
     )?;
-    assert_eq!(
-        minion.sh("find /etc/salt ! -user root -o ! -group root")?,
-        ""
-    );
-    assert_eq!(
-        as_user("find /etc/salt -type f -readable 2>/dev/null || true")?,
-        ""
-    );
-
-    let second = as_user(&bootstrap)?;
-    assert!(second.contains("Succeeded: 1\n"), "{second}");
-    assert_eq!(minion.sh("find /etc /usr /var/lib -cnewer start")?, "");
-
+    minion.sh(&format!(
+        "useradd -m vagrant; echo 'vagrant ALL=NOPASSWD: ALL' >/etc/sudoers.d/vagrant
+        runuser -u vagrant ./new-machine $PWD/bootstrap {deb}"
+    ))?;
+    minion.sh(
+        "cd /usr/share; ls man/man1/saltern-provision.1.gz bash-completion/completions/saltern
+        grep -q '^wasmtime v' doc/saltern/third-party-licenses",
+    )?;
     minion.sh("salt-call test.ping; dpkg --remove saltern; test ! -L /usr/bin/salt-call")?;
     Ok(())
 }
@@ -105,27 +87,15 @@ fn the_tarball_applies_the_demo() -> Result<()> {
 }
 
 fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
-    let project = checkout("");
-    let code = interpreter()?;
-    let built = code.parent().expect("it is in a folder");
-    let root = Debian::new(Init::Idle, &["rpm"], &[&project, built])?;
-    let build = project.join("packaging/build");
-    let rpm = root.sh(&format!(
-        "'{}' {} /srv rpm",
-        build.display(),
-        Debian::SALTERN
-    ))?;
+    let root = Minion::in_debian(&["rpm"])?;
+    let (rpm, python) = (build(&root, "rpm")?, build_python(&root, "rpm")?);
     let needs = root.sh(&format!("rpm --query --requires --package {rpm}"))?;
     assert!(needs.contains("libssl.so.3"), "{needs}");
     // Debian's libraries are not in rpm's database.
-    root.sh(&format!("rpm --install --nodeps {rpm}"))?;
     root.sh(&format!(
-        "rpm --install $('{}' --python {} {} /srv rpm)
+        "rpm --install --nodeps {rpm}; rpm --install {python}
         mkdir -p /etc/salt /srv/own; echo 'module_dirs: [/srv/own]' >/etc/salt/minion
-        echo 'def ping(): return True' >/srv/own/own.py",
-        build.display(),
-        code.display(),
-        Debian::SALTERN
+        echo 'def ping(): return True' >/srv/own/own.py"
     ))?;
     root.sh("saltern-links add; salt-call --local own.ping; rpm --erase saltern saltern-python")?;
     assert_eq!(
@@ -138,10 +108,8 @@ fn the_rpm_installs_and_leaves_nothing() -> Result<()> {
 fn the_python_interpreter_is_a_package_of_its_own() -> Result<()> {
     let minion = Minion::in_debian(&[])?;
     build(&minion, "deb")?;
-    let mut build = Command::new(checkout("packaging/build"));
-    build.arg("--python").arg(interpreter()?);
-    build.arg(Program::Saltern.path()).arg(minion.root());
-    run(build.args(["deb", "tar"]))?;
+    build_python(&minion, "deb")?;
+    build_python(&minion, "tar")?;
     minion.file(
         "_modules/sums.py",
         "def add(one, other): return one + other",
@@ -158,6 +126,9 @@ fn the_python_interpreter_is_a_package_of_its_own() -> Result<()> {
     assert!(add("/usr/bin/saltern")?.contains("Install the package saltern-python"));
     minion.sh("dpkg --install saltern-python_*.deb")?;
     assert_eq!(add("/usr/bin/saltern")?, "local:\n    3\n");
+    minion.sh(
+        "grep -q 'PYTHON SOFTWARE FOUNDATION' /usr/share/doc/saltern-python/third-party-licenses",
+    )?;
     minion.sh("dpkg --remove saltern-python; test ! -e /usr/lib/saltern")?;
 
     minion.sh("install -D -t /srv/unpacked/bin /usr/bin/saltern

@@ -61,9 +61,32 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>> {
     }
 }
 
+/// Python's `str.splitlines()`.
+pub fn lines(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
+    let is_break =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    std::iter::from_fn(move || {
+        let (end, found) = text
+            .match_indices(is_break)
+            .next()
+            .unwrap_or((text.len(), ""));
+        let (line, rest) =
+            text.split_at(end + found.len() + usize::from(text[end..].starts_with("\r\n")));
+        text = rest;
+        (!line.is_empty()).then(|| if keep_ends { line } else { &line[..end] })
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lines_end_as_in_python() {
+        let found: Vec<_> = lines("a\r\nb\rc\x0cd\u{2028}\ne\n", false).collect();
+        assert_eq!(found, ["a", "b", "c", "d", "", "e"]);
+        assert_eq!(lines("", false).count(), 0);
+    }
 
     #[test]
     fn every_saved_form_reads_alike() {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use saltern_formats::yaml::line_of_key;
 use saltern_grains::Grains;
 use saltern_policy::FunctionKind;
 use saltern_render::{Context, Files, Functions, HostError, LazyDict, Source, lazy};
@@ -108,17 +109,7 @@ impl Tree for Templates<'_> {
     }
 
     fn line_of(&self, saltenv: &str, path: &str, id: &str) -> Option<usize> {
-        let source = self.source(saltenv, path).ok()??;
-        let declares = |line: &str| {
-            let rest = line.trim_start_matches(['"', '\'']).strip_prefix(id);
-            rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'']).starts_with(':'))
-        };
-        Some(
-            String::from_utf8_lossy(&source.bytes)
-                .lines()
-                .position(declares)?
-                + 1,
-        )
+        line_of_key(&self.source(saltenv, path).ok()??.bytes, id)
     }
 }
 

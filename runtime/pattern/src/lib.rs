@@ -2,7 +2,7 @@
 //!
 //! [`Regex`] is Python's `re`: a pattern is translated, and runs on `fancy-regex`.
 //! [`fnmatch`] is Python's glob matcher, and compiles nothing. [`nearest`] finds what a misspelt
-//! name was meant to be.
+//! name was meant to be, and [`parse_network`] reads a range of addresses.
 //!
 //! ```
 //! use saltern_pattern::{Regex, fnmatch};
@@ -18,6 +18,7 @@ mod engine;
 mod escapes;
 mod glob;
 mod nearest;
+mod network;
 mod regex;
 mod template;
 mod translate;
@@ -26,6 +27,7 @@ pub use engine::set_backtrack_limit;
 pub use escapes::escape;
 pub use glob::{fnmatch, is_glob};
 pub use nearest::nearest;
+pub use network::parse_network;
 pub use regex::{Flags, Match, Regex, Spans};
 
 /// Why a pattern could not be used.

@@ -94,7 +94,7 @@ fn show(
     } else {
         (returned.value, Format::usual_for(function))
     };
-    output.show(value.clone(), format, retcode != 0)?;
+    output.show(&value, format, retcode != 0)?;
     // As for the minion: the process is about to end.
     std::mem::forget(value);
     Ok(match retcode {

@@ -60,7 +60,7 @@ impl SoFar {
             tracing::error!("The run was interrupted before the state {id} had ended.");
         }
         if let Some(output) = self.output.take_if(|_| !self.results.is_empty())
-            && let Err(error) = output.show(self.results.clone().into(), Format::Highstate, true)
+            && let Err(error) = output.show(&self.results.clone().into(), Format::Highstate, true)
         {
             tracing::error!("{error:#}");
         }

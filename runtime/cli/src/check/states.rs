@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use saltern_formats::yaml::line_of_key;
 use saltern_minion::{Minion, Request};
 use saltern_value::{Dict, Value, dict, list};
 
@@ -177,15 +178,8 @@ fn place(minion: &Minion, state: &Value) -> String {
     let Some(file): Option<PathBuf> = files.find(|file| file.is_file()) else {
         return sls;
     };
-    let source = std::fs::read_to_string(&file).unwrap_or_default();
-    let declares = |line: &str| {
-        let rest = line
-            .trim_start_matches(['\u{feff}', '"', '\''])
-            .strip_prefix(&id);
-        rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'']).starts_with(':'))
-    };
-    match source.lines().position(declares) {
-        Some(index) => format!("{}:{}", file.display(), index + 1),
+    match line_of_key(&std::fs::read(&file).unwrap_or_default(), &id) {
+        Some(line) => format!("{}:{line}", file.display()),
         None => file.display().to_string(),
     }
 }

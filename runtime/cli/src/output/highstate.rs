@@ -1,10 +1,12 @@
 //! The `highstate` outputter: a block or a line for each state, then a summary.
 
+use saltern_formats::text::lines;
 use saltern_value::Value;
 
 use super::layout::{Detail, Layout};
+use super::nested;
 use super::paint::{Color, Painter};
-use super::{nested, text};
+use super::wrap::wrap;
 
 /// The column at which a block's values start.
 const INDENT: usize = 14;
@@ -30,7 +32,7 @@ pub fn render(host: &str, returned: &Value, layout: &Layout, painter: Painter) -
             let line = |line| painter.paint(Color::Green, format!("    {line}"));
             (
                 Color::Cyan,
-                text::lines(&other.to_str()).map(line).collect(),
+                lines(&other.to_str(), false).map(line).collect(),
             )
         }
     };
@@ -189,7 +191,7 @@ impl Report<'_> {
         lines.push(format!("{start}     Changes:   {changes}{end}"));
 
         if let Some(warnings) = state.warnings() {
-            let warnings = text::wrap(&warnings, 80 - INDENT).join(&newline);
+            let warnings = wrap(&warnings, 80 - INDENT).join(&newline);
             let warnings = painter.paint(Color::LightRed, format!(" Warnings: {warnings}"));
             lines.push(format!("   {warnings}"));
         }

@@ -5,7 +5,7 @@ mod layout;
 mod nested;
 mod paint;
 mod plain;
-mod text;
+mod wrap;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal, Write};
@@ -149,11 +149,11 @@ impl Output {
     }
 
     /// Shows what a function returned: as was asked for, or else in its `usual` format.
-    pub fn show(self, value: Value, usual: Format, failed: bool) -> Result<()> {
+    pub fn show(self, value: &Value, usual: Format, failed: bool) -> Result<()> {
         // Only a state run has the shape that `highstate` needs, so asking for it means the usual.
         let asked = self.format.filter(|format| *format != Format::Highstate);
         let format = asked.unwrap_or(usual);
-        let text = self.render(format, &value, failed)?;
+        let text = self.render(format, value, failed)?;
         let text = text.trim_end();
         if text.is_empty() {
             return Ok(());

@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt::Display;
 
+use saltern_formats::text::lines;
 use saltern_value::{Dict, MAX_DEPTH, Value};
 
 use super::paint::{Color, Painter};
-use super::text;
 
 /// The tree for `value`, starting at the column `indent`. That of a `failed` call is red.
 pub fn render(value: &Value, indent: usize, failed: bool, painter: Painter) -> String {
@@ -89,7 +89,7 @@ impl Tree {
 
     fn text(&mut self, text: &str, indent: usize, bullet: &str) {
         let width = bullet.len();
-        for (number, line) in text::lines(text).enumerate() {
+        for (number, line) in lines(text, false).enumerate() {
             let bullet = if number == 0 { bullet } else { "" };
             self.line(indent, Color::Green, format!("{bullet:width$}{line}"), "");
         }

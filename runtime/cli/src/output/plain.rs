@@ -1,14 +1,15 @@
 //! The outputters that print a value or a list as lines: `txt`, `newline_values_only` and `key`.
 
+use saltern_formats::text::lines;
 use saltern_value::Value;
 
+use super::nested;
 use super::paint::{Color, Painter};
-use super::{nested, text};
 
 /// Each line of the value, after the host's name.
 pub fn txt(host: &str, value: &Value) -> String {
     match value.as_str() {
-        Some(text) => text::lines(text)
+        Some(text) => lines(text, false)
             .flat_map(|line| [host, ": ", line, "\n"])
             .collect(),
         None => format!("{host}: {value}"),

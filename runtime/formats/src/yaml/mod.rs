@@ -11,6 +11,6 @@ mod scalar;
 mod tags;
 
 pub use dump::{DumpOptions, dump, dump_trimmed};
-pub use lines::Lines;
+pub use lines::{Lines, line_of_key};
 pub use load::{Limits, ParseOptions, parse, parse_with, parse_with_lines};
 pub use scalar::plain_scalar;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use saltern_grains::network::{Address, Interface, interfaces};
-use saltern_pattern::fnmatch;
+use saltern_pattern::{fnmatch, parse_network};
 use saltern_render::is_private_address;
 use saltern_value::{Dict, Value, dict};
 
@@ -159,14 +159,7 @@ fn ip(value: &Value) -> Result<IpAddr> {
 
 /// An address, alone or with a prefix or a mask.
 fn network(text: &str) -> Result<IpNet> {
-    let parsed = match text.split_once('/') {
-        None => text.parse::<IpAddr>().ok().map(IpNet::from),
-        Some((address, mask)) => match (address.parse(), mask.parse()) {
-            (Ok(address), Ok(mask)) => IpNet::with_netmask(address, mask).ok(),
-            _ => text.parse().ok(),
-        },
-    };
-    parsed.ok_or_else(|| Error::Arguments(format!("{text:?} is not an IP network")))
+    parse_network(text).ok_or_else(|| Error::Arguments(format!("{text:?} is not an IP network")))
 }
 
 /// As in Salt, a `cidr` that is not a network is logged, and holds no address.

@@ -1,8 +1,9 @@
 //! Salt's filters on addresses.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
 use ipnet::IpNet;
+use saltern_pattern::parse_network;
 use saltern_value::{Dict, Value};
 
 use super::Entries;
@@ -81,21 +82,9 @@ impl Address {
             });
         }
         let text = value.as_str()?;
-        let Some((address, mask)) = text.split_once('/') else {
-            return Some(Self {
-                net: text.parse::<IpAddr>().ok()?.into(),
-                has_prefix: false,
-            });
-        };
-        let length = mask.parse().ok().or_else(|| {
-            let mask: Ipv4Addr = mask.parse().ok()?;
-            ipnet::ipv4_mask_to_prefix(mask)
-                .or(ipnet::ipv4_mask_to_prefix(!mask))
-                .ok()
-        });
         Some(Self {
-            net: IpNet::new(address.parse().ok()?, length?).ok()?,
-            has_prefix: true,
+            net: parse_network(text)?,
+            has_prefix: text.contains('/'),
         })
     }
 

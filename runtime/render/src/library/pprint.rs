@@ -1,9 +1,10 @@
 //! Python's `pprint`: dicts sorted, and what is wider than a line spread over several.
 
+use saltern_formats::text::lines;
 use saltern_value::{Dict, Value};
 
 use crate::error::Result;
-use crate::python::{self, is_space, lines, sort_by_keys};
+use crate::python::{self, is_space, sort_by_keys};
 
 const WIDTH: usize = 80;
 

@@ -1,11 +1,12 @@
 //! Filters on text.
 
+use saltern_formats::text::lines;
 use saltern_value::{Dict, Value};
 
 use super::Entries;
 use crate::error::{Result, bail};
 use crate::eval::Eval;
-use crate::python::{self, Align, Args, as_str, is_space, lines, text};
+use crate::python::{self, Align, Args, as_str, is_space, text};
 
 pub(super) const FILTERS: Entries = &[
     ("string", |_, value, args| args.none(text(value)?)),

@@ -16,6 +16,4 @@ pub(crate) use objects::{Namespace, Undefined, View, ViewKind};
 pub(crate) use operators::{Comparison, Operator};
 pub(crate) use print::{double_quoted, escape_html, printed, text};
 pub(crate) use protocols::*;
-pub(crate) use strings::{
-    Align, capitalize, is_cased_as, is_space, lines, normalize_path, pad, replace,
-};
+pub(crate) use strings::{Align, capitalize, is_cased_as, is_space, normalize_path, pad, replace};

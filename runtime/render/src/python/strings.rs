@@ -1,5 +1,6 @@
 //! The methods of strings and bytes.
 
+use saltern_formats::text::lines;
 use saltern_value::Value;
 
 use super::{Arg, Args, Methods, as_str, format, iterate, reserve, slice};
@@ -325,22 +326,6 @@ fn has_affix(text: &str, args: Args, test: fn(&str, &str) -> bool) -> Result<Val
 pub(crate) fn replace(text: &str, old: &str, new: &str, count: usize) -> Result<Value> {
     reserve(text.matches(old).take(count).count(), new.len())?;
     Ok(text.replacen(old, new, count).into())
-}
-
-/// `str.splitlines()`
-pub(crate) fn lines(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
-    let is_break =
-        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    std::iter::from_fn(move || {
-        let (end, found) = text
-            .match_indices(is_break)
-            .next()
-            .unwrap_or((text.len(), ""));
-        let (line, rest) =
-            text.split_at(end + found.len() + usize::from(text[end..].starts_with("\r\n")));
-        text = rest;
-        (!line.is_empty()).then(|| if keep_ends { line } else { &line[..end] })
-    })
 }
 
 pub(crate) fn capitalize(text: &str) -> String {

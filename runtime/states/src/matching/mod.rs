@@ -6,8 +6,7 @@ mod nested;
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use ipnet::IpNet;
-use saltern_pattern::{Regex, fnmatch};
+use saltern_pattern::{Regex, fnmatch, parse_network};
 use saltern_value::{Dict, Value};
 
 use self::nested::Comparison;
@@ -168,13 +167,4 @@ fn has_address_in(minion: &dyn Candidate, target: &str) -> Result<bool, TargetEr
         .iter()
         .filter_map(|item| item.as_str()?.parse::<IpAddr>().ok());
     Ok(addresses.any(|address| network.contains(&address)))
-}
-
-/// An address, with or without a prefix length or a netmask.
-fn parse_network(text: &str) -> Option<IpNet> {
-    let Some((address, mask)) = text.split_once('/') else {
-        return text.parse::<IpAddr>().ok().map(IpNet::from);
-    };
-    let with_netmask = || IpNet::with_netmask(address.parse().ok()?, mask.parse().ok()?).ok();
-    text.parse().ok().or_else(with_netmask)
 }

@@ -1,21 +1,4 @@
-//! Lines and paragraphs, cut where Python cuts them.
-
-/// As `str.splitlines()`.
-pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
-    let ends_line =
-        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    std::iter::from_fn(move || {
-        if text.is_empty() {
-            return None;
-        }
-        let (line, rest) = match text.split_once(ends_line) {
-            Some((line, rest)) if text[line.len()..].starts_with("\r\n") => (line, &rest[1..]),
-            parts => parts.unwrap_or((text, "")),
-        };
-        text = rest;
-        Some(line)
-    })
-}
+//! Paragraphs, filled as Python fills them.
 
 /// Fills lines of at most `width` characters, breaking at blanks and after a word's hyphens.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
@@ -52,13 +35,6 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn lines_end_as_in_python() {
-        let found: Vec<_> = lines("a\r\nb\rc\x0cd\u{2028}\ne\n").collect();
-        assert_eq!(found, ["a", "b", "c", "d", "", "e"]);
-        assert_eq!(lines("").count(), 0);
-    }
 
     #[test]
     fn paragraphs_fill_as_in_python() {

@@ -185,6 +185,15 @@ woken: {test.succeed_with_changes: [onchanges: [pkg-b]]}
         answer.state("pkg-g")?["changes"],
         json!({"pkg-g": installed})
     );
+
+    let stuck = "{cmd.run: [name: 'kill -INT $PPID; kill -TERM $PPID; sleep 9']}";
+    let sls = format!("{{pkg-a: pkg.installed, pkg-e: pkg.installed, stuck: {stuck}}}");
+    let said = minion.apply(&sls)?.stderr;
+    let unended: Vec<_> = said.lines().filter(|it| it.contains("had ended")).collect();
+    assert!(
+        matches!(unended[..], [it] if it.contains("stuck")),
+        "{said}"
+    );
     Ok(())
 }
 

@@ -76,7 +76,7 @@ pub(super) fn credit(outcome: &mut Outcome, share: &Dict) {
 fn packages(chunk: &Chunk) -> Vec<Value> {
     let given = |key| chunk.arg(key).filter(|value| !value.is_none());
     match (given("pkgs"), given("version")) {
-        (Some(listed), _) => listed.items().unwrap_or_else(|| vec![listed.clone()]),
+        (Some(listed), _) => listed.one_or_many(),
         (None, Some(version)) => vec![dict! { chunk.name.clone() => version }.into()],
         (None, None) => vec![chunk.name.clone().into()],
     }

@@ -1,27 +1,25 @@
-//! Taking the steps of a plan in turn, with `parallel` states on threads of their own.
+//! Taking the steps of a plan in turn.
+
+mod report;
+mod threads;
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope};
 
 use rustc_hash::FxHashMap;
-use saltern_value::{Dict, Value};
+use saltern_value::Dict;
 
 use super::call::{Function, Mode, Task};
-use super::listen::{self, Listener};
+
+use self::threads::Finished;
 use super::outcome::Outcome;
 use super::verdict::{Verdict, judge};
 use super::{Engine, Progress, Results, aggregate};
 use crate::plan::{Chunk, Node};
-use crate::{CallError, Ordered, Plan, Reload, Requisite, RequisiteKind};
-
-/// As much as a main thread has, since a state may render a template.
-const THREAD_STACK: usize = 8 << 20;
-
-/// A node that ran on a thread, its `__run_num__`, and what came of it.
-type Finished = (usize, usize, Outcome);
+use crate::{Ordered, Plan, Requisite, RequisiteKind};
 
 pub(super) struct Scheduler<'a> {
     plan: &'a Plan,
@@ -37,6 +35,8 @@ pub(super) struct Scheduler<'a> {
     released: VecDeque<usize>,
     /// By node, the changes that a joint transaction has made for states that have yet to report.
     shares: FxHashMap<usize, Dict>,
+    /// The state that started last. A joint transaction starts its first state early.
+    announced: Option<usize>,
     threads: usize,
     channel: (Sender<Finished>, Receiver<Finished>),
     /// The `__run_num__`, tag and dict of each result.
@@ -59,6 +59,7 @@ impl<'a> Scheduler<'a> {
             is_deferred: vec![false; nodes.len()],
             released: VecDeque::new(),
             shares: FxHashMap::default(),
+            announced: None,
             threads: 0,
             channel: channel(),
             results: Vec::with_capacity(plan.steps.len()),
@@ -126,44 +127,10 @@ impl<'a> Scheduler<'a> {
             return;
         }
         let group: Vec<_> = nodes.iter().map(|&node| self.chunk(node)).collect();
-        self.engine.observer.started(&self.progress(first));
+        self.announce(steps[0]);
         let outcome = self.task(&aggregate::joined(&group), None).run(Mode::Run);
         let shares = aggregate::shares(&group, &outcome.changes);
         self.shares.extend(nodes.into_iter().zip(shares));
-    }
-
-    /// Gathers what threads have finished and starts what that releases. Waits for more while
-    /// `is_blocked`.
-    fn serve_threads<'scope>(
-        &mut self,
-        scope: &'scope Scope<'scope, '_>,
-        is_blocked: impl Fn(&Self) -> bool,
-    ) where
-        'a: 'scope,
-    {
-        loop {
-            if let Some(node) = self.released.pop_front() {
-                self.take(node, scope);
-            } else if !self.gather(is_blocked(self)) {
-                return;
-            }
-        }
-    }
-
-    /// Records the outcome of one thread, if there is one.
-    fn gather(&mut self, wait: bool) -> bool {
-        let receiver = &self.channel.1;
-        let finished = match self.threads {
-            0 => None,
-            _ if wait => receiver.recv().ok(),
-            _ => receiver.try_recv().ok(),
-        };
-        let Some((node, run_num, outcome)) = finished else {
-            return false;
-        };
-        self.threads -= 1;
-        self.finish(node, run_num, outcome);
-        true
     }
 
     /// Gives a node its turn, unless the run is over.
@@ -209,9 +176,7 @@ impl<'a> Scheduler<'a> {
             self.settle(node, task.run(mode));
             return true;
         }
-        self.engine
-            .observer
-            .started(&self.progress(self.chunk(node)));
+        self.announce(node);
         if self.is_parallel(node) {
             self.spawn(node, scope, move || task.run(mode));
         } else {
@@ -222,37 +187,19 @@ impl<'a> Scheduler<'a> {
         true
     }
 
+    /// Tells the observer, once, that a state has started.
+    fn announce(&mut self, node: usize) {
+        if self.announced.replace(node) != Some(node) {
+            self.engine
+                .observer
+                .started(&self.progress(self.chunk(node)));
+        }
+    }
+
     fn verdict(&self, node: usize) -> Verdict {
         let requisites = self.requisites(node);
         let outcomes = requisites.map(|(kind, _, outcome)| (kind, outcome));
         judge(&outcomes.collect::<Vec<_>>())
-    }
-
-    fn spawn<'scope>(
-        &mut self,
-        node: usize,
-        scope: &'scope Scope<'scope, '_>,
-        work: impl FnOnce() -> Outcome + Send + 'scope,
-    ) {
-        let (run_num, sender) = (self.number(1), self.channel.0.clone());
-        let report = move || {
-            // A thread that died in silence would leave the run waiting for ever.
-            let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-                CallError::Trapped("The state's thread crashed".to_owned()).into()
-            });
-            // The receiver outlives the scope.
-            let _ = sender.send((node, run_num, outcome.with("__parallel__", true)));
-        };
-        match thread::Builder::new()
-            .stack_size(THREAD_STACK)
-            .spawn_scoped(scope, report)
-        {
-            Ok(_) => self.threads += 1,
-            Err(error) => {
-                let comment = format!("Could not start a thread: {error}. Set state_max_parallel.");
-                self.finish(node, run_num, Outcome::failure(comment));
-            }
-        }
     }
 
     fn task<'c>(&mut self, chunk: &'c Chunk, node: Option<usize>) -> Task<'c>
@@ -329,99 +276,6 @@ impl<'a> Scheduler<'a> {
                 self.released.push_back(next);
             }
         }
-    }
-
-    /// Adds a result to the run, and does what the state asks for afterwards.
-    fn report(
-        &mut self,
-        chunk: &Chunk,
-        tag: String,
-        run_num: usize,
-        mut outcome: Outcome,
-    ) -> Outcome {
-        let Engine {
-            modules,
-            options,
-            observer,
-        } = self.engine;
-        let modules_changed = chunk.flag("force_reload_modules")
-            || (chunk.flag("reload_modules") && outcome.changed());
-        for (what, is_wanted) in [
-            (Reload::Grains, chunk.flag("reload_grains")),
-            (Reload::Pillar, chunk.flag("reload_pillar")),
-            (Reload::Modules, modules_changed),
-        ] {
-            if is_wanted && outcome.ran() {
-                self.functions.clear();
-                outcome.warnings.extend(
-                    modules
-                        .reload(what)
-                        .err()
-                        .map(|error| format!("Reloading failed: {error}")),
-                );
-            }
-        }
-        outcome.warnings.extend_from_slice(&chunk.warnings);
-        let sub_states = outcome.take_sub_states();
-        let result = outcome.to_dict(chunk, run_num, options.utc_offset);
-        match chunk.arg("fire_event") {
-            Some(Value::Str(label)) => modules.fire_event(label, &result),
-            Some(flag) if flag.is_true() => modules.fire_event(&chunk.name, &result),
-            _ => {}
-        }
-        self.results.push((run_num, tag.clone(), result.clone()));
-        observer.finished(&self.progress(chunk), &tag, &result);
-        for (tag, sub_state) in sub_states {
-            let result = sub_state.to_dict(chunk, self.number(1), options.utc_offset);
-            self.total += 1;
-            self.results.push((run_num, tag, result));
-        }
-        let failhard = chunk
-            .arg("failhard")
-            .map_or(options.failhard, Value::is_true);
-        self.failed_hard |= failhard && outcome.failed() && !options.test;
-        outcome
-    }
-
-    /// Returns whether all succeeded. As in Salt, they run after a `failhard` too: what changed
-    /// before it still needs its restart.
-    fn run_listeners(&mut self) -> bool {
-        let listeners = listen::triggered(self.plan, &self.outcomes);
-        self.total += listeners.len();
-        self.failed_hard = false;
-        let mut succeeded = true;
-        for (tag, Listener { chunk, error }) in listeners {
-            if self.is_over() {
-                break;
-            }
-            let outcome = error.map(Outcome::failure).unwrap_or_else(|| {
-                self.engine.observer.started(&self.progress(&chunk));
-                self.task(&chunk, None).run(Mode::React)
-            });
-            let run_num = self.number(outcome.calls);
-            succeeded &= !self.report(&chunk, tag, run_num, outcome).failed();
-        }
-        succeeded
-    }
-
-    /// Whether a state did not fail, or its failure was dealt with.
-    fn is_acceptable(&self, node: usize) -> bool {
-        let result = |node: usize| {
-            self.outcomes[node]
-                .as_ref()
-                .and_then(|outcome| outcome.result)
-        };
-        let others = self.plan.graph.nodes[node].needed_by.iter();
-        let mut handlers = others
-            .filter(|(_, kinds)| kinds.contains(RequisiteKind::Onfail))
-            .filter(|(other, _)| {
-                self.chunk(**other)
-                    .arg("onfail_stop")
-                    .is_some_and(|stop| !stop.is_true())
-            })
-            .peekable();
-        result(node) != Some(false)
-            || (handlers.peek().is_some() && handlers.all(|(&it, _)| result(it) == Some(true)))
     }
 
     fn is_over(&mut self) -> bool {

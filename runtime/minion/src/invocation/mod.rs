@@ -1,10 +1,12 @@
 //! The minion, as one call of a module sees it.
 
+mod template;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use saltern_machine::Content;
-use saltern_policy::{Capability, Function, Origin, ParamKind, Request};
+use saltern_policy::{Capability, Function, ParamKind, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{CallError, Checksum, Circumstances, Data, Outcome, Requisite, Services};
 use saltern_sandbox::{Source, SourceEntry, Target, Template};
@@ -12,11 +14,9 @@ use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::Sources;
 use crate::native::{Args, mine, publish};
-use crate::python;
-use crate::templates::Templates;
 
 /// One call of a module.
 pub(crate) struct Invocation {
@@ -57,11 +57,6 @@ impl Invocation {
         self.arguments.get(name).filter(|value| !value.is_none())
     }
 
-    fn is_python(&self) -> bool {
-        self.argument("template")
-            .is_some_and(|engine| engine == "py")
-    }
-
     /// What names its store: two modules of one name are still two modules. A module that serves a
     /// third party has a store apart, or `file.accumulated` would carry text into any later file.
     fn store(&self) -> String {
@@ -86,105 +81,6 @@ impl Invocation {
             .argument("verify_ssl")
             .is_none_or(|flag| flag.is_true());
         Ok(sources)
-    }
-
-    /// Whose authority a template runs with. A third-party module gets the author's only for a text that
-    /// the author chose and asked to have rendered. Otherwise it could write a template, and run that.
-    fn owner_of(&self, template: &Template) -> &Caller {
-        let is_given = |names: &[&str], text: &str| {
-            let given = names.iter().filter_map(|name| self.argument(name));
-            let mut items = given.flat_map(|value| value.one_or_many());
-            items.any(|item| item == text || item.get(text).is_some())
-        };
-        let is_chosen = || match template {
-            Template::Argument(_) => true,
-            Template::Source(url) => {
-                url.starts_with("salt://") || is_given(&["source", "sources"], url)
-            }
-            Template::Pillar(key) => is_given(&["contents_pillar"], key),
-            Template::Grain(key) => is_given(&["contents_grains"], key),
-        };
-        let module = self.module.call.grant().module();
-        if module.is_some_and(|module| module.origin == Origin::BuiltIn)
-            || self
-                .argument("template")
-                .is_some_and(|engine| engine.is_true())
-                && is_chosen()
-        {
-            &self.author
-        } else {
-            &self.module
-        }
-    }
-
-    fn template_text(&self, template: &Template) -> Result<Text> {
-        let (name, value) = match template {
-            Template::Source(url) => return self.sources(url)?.text(url),
-            Template::Argument(path) => (
-                path,
-                Value::from(self.arguments.clone()).traverse(path, ":"),
-            ),
-            Template::Pillar(key) => (key, self.look_up(Data::Pillar, key)?),
-            Template::Grain(key) => (key, self.look_up(Data::Grains, key)?),
-        };
-        let value =
-            value.ok_or_else(|| Error::NotFound(format!("There is no {name} to render")))?;
-        let lines: Vec<_> = value.one_or_many().iter().map(Value::to_str).collect();
-        Ok(Text::new(format!("<{name}>"), lines.join("\n")))
-    }
-
-    /// The call's arguments, then `defaults`, then `context`.
-    fn variables(&self, template: &Template, destination: &str) -> Result<Dict> {
-        let variables = dict! { "user" => Value::None, "group" => Value::None, "mode" => Value::None, "attrs" => Value::None };
-        variables.update(&self.arguments.deep_copy());
-        variables.insert("name", destination);
-        if let Template::Source(url) = template {
-            variables.insert("source", url);
-        }
-        if let Some(mode) = self.argument("mode") {
-            let digits = mode.to_str();
-            variables.insert("mode", format!("{:0>4}", digits.trim_start_matches("0o")));
-        }
-        // Among the arguments these only name other variables, and must not hide the real ones.
-        for name in ["salt", "grains", "pillar", "opts"] {
-            variables.remove(name);
-        }
-        let given = Dict::new();
-        for name in ["defaults", "context"] {
-            match variables.remove(name).filter(Value::is_true) {
-                Some(Value::Dict(map)) => saltern_value::merge::update(&given, &map, false),
-                Some(_) => {
-                    return Err(Error::Arguments(format!(
-                        "Argument '{name}' must be a dictionary"
-                    )));
-                }
-                None => {}
-            }
-        }
-        variables.update(&given);
-        if self.is_python() {
-            variables.insert("context", given);
-        }
-        if let Some(lists) = self
-            .module
-            .job
-            .memory
-            .accumulators(&self.store(), destination)
-        {
-            variables.insert("accumulator", lists);
-        }
-        Ok(variables)
-    }
-
-    fn render_as(&self, caller: &Caller, text: &Text, variables: &Dict) -> Result<String> {
-        let saltenv = self
-            .argument("saltenv")
-            .map_or_else(|| caller.saltenv.clone(), |name| name.to_str());
-        let templates = Templates::new(caller, &*caller.job.files);
-        Ok(caller
-            .job
-            .renderer()?
-            .render_text(text, &templates.context(&saltenv, variables))?)
     }
 }
 
@@ -274,22 +170,8 @@ impl Services for Invocation {
     }
 
     fn render(&self, template: &Template, destination: &str) -> Result<Content, CallError> {
-        let engine = self.argument("template").filter(Value::is_true);
-        if let Some(engine) = engine.filter(|engine| *engine != "py" && *engine != "jinja") {
-            return Err(CallError::Failed(format!(
-                "Specified template format {engine} is not supported: Saltern renders jinja and py"
-            )));
-        }
-        let (text, variables) = (
-            self.template_text(template)?,
-            self.variables(template, destination)?,
-        );
-        let owner = self.owner_of(template);
-        let rendered = match self.is_python() {
-            true => python::render_text(owner, &text, &variables)?,
-            false => self.render_as(owner, &text, &variables)?,
-        };
-        Ok(Content::from_bytes(rendered.into_bytes()))
+        let text = self.render_template(template, destination)?;
+        Ok(Content::from_bytes(text.into_bytes()))
     }
 
     fn render_text(&self, text: &str, variables: Dict) -> Result<String, CallError> {

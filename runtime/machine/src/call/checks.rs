@@ -1,0 +1,141 @@
+//! Asking the grant, and what comes of a denial.
+
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use saltern_policy::{Capability, Denial, Grant, Object, Reason, Request, Signing};
+
+use super::Call;
+use crate::file::place::Resolver;
+use crate::{Error, Result};
+
+impl Call {
+    /// Whether the grant holds `request`, without recording anything: for choosing between two ways,
+    /// such as a probe and a change. It is no substitute for [`Call::check`].
+    pub fn allows(&self, request: &Request<'_>) -> bool {
+        self.decide(request, Grant::check)
+            .map_or_else(|denial| self.waives(&denial), |()| true)
+    }
+
+    /// Permits a read or a probe, or one of the rights that an effect needs besides its main one.
+    pub fn check(&self, request: &Request<'_>) -> Result<()> {
+        self.machine.journal.used(&self.grant, request);
+        self.enforce(self.decide(request, Grant::check))
+    }
+
+    /// Permits, by the policy alone, a step that the host takes on the call's behalf and that no
+    /// manifest could name, such as removing a package that is in the way.
+    pub fn check_bounds(&self, request: &Request<'_>) -> Result<()> {
+        self.machine.journal.used(&self.grant, request);
+        self.enforce(self.decide(request, Grant::check_bounds))
+    }
+
+    /// Permits a signature with the key at the resolved path `key`.
+    pub fn check_signing(&self, key: &Path, signing: Signing<'_>) -> Result<()> {
+        let request = Request::path(Capability::UseKey, key);
+        self.machine
+            .journal
+            .remember(&self.grant, &request, Some(signing.into()));
+        self.enforce(self.grant.check_signing(key, signing))
+    }
+
+    /// Acts on a decision: journals a denial, and lets it pass with a note under `enforce: false`.
+    pub fn enforce(&self, decision: Result<(), Box<Denial>>) -> Result<()> {
+        match decision.map_err(|denial| self.refuse(denial)) {
+            Err(Error::Denied(denial)) if self.waives(&denial) => {
+                self.note(&format!(
+                    "The policy is not enforced, and would deny this: {}",
+                    denial.explanation()
+                ));
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// Journals a denial, and gives it back as an error that shows no secret.
+    pub(crate) fn refuse(&self, mut denial: Box<Denial>) -> Error {
+        for text in [&mut denial.object, &mut denial.rule]
+            .into_iter()
+            .chain(&mut denial.remedy)
+        {
+            *text = self.machine.secrets.mask_record(text);
+        }
+        let action = self.action(denial.capability, denial.object.clone());
+        self.machine
+            .journal
+            .denied(action, &denial.rule, self.waives(&denial));
+        denial.into()
+    }
+
+    pub(crate) fn bounds_allow(&self, request: &Request<'_>) -> bool {
+        self.decide(request, Grant::check_bounds).is_ok()
+    }
+
+    /// Counts `bytes` for `path`, and a block for its inode, against the tenant's `disk` limit.
+    pub fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
+        let Some((name, limit)) = self
+            .grant
+            .tenant()
+            .and_then(|(name, tenant)| Some((name, tenant.limits.disk?)))
+        else {
+            return Ok(());
+        };
+        let add = |used: u64| {
+            used.checked_add(bytes.max(4096))
+                .filter(|&total| total <= limit)
+        };
+        self.enforce(
+            self.machine
+                .written
+                .fetch_update(Relaxed, Relaxed, add)
+                .map(drop)
+                .map_err(|_| {
+                    let rule = format!("a job of tenant {name} may write at most {limit} bytes");
+                    let denial = self.grant.deny(
+                        &Request::path(Capability::Write, path),
+                        Reason::Bounds,
+                        rule,
+                    );
+                    denial.with_remedy(format!("raise tenants.{name}.limits.disk"))
+                }),
+        )
+    }
+
+    /// Refuses a change under `test=True`. The package index is a cache, and may be refreshed.
+    pub fn refuse_in_test(&self, request: &Request<'_>) -> Result<()> {
+        if !self.test || request.capability == Capability::RefreshPackages {
+            return Ok(());
+        }
+        self.enforce(self.grant.check_dry_run(request))
+    }
+
+    fn decide(
+        &self,
+        request: &Request<'_>,
+        ask: impl Fn(&Grant, &Request<'_>) -> Result<(), Box<Denial>>,
+    ) -> Result<(), Box<Denial>> {
+        let mut decision = ask(&self.grant, request);
+        // Most paths match as they are written, and never pay for resolving the grant's own.
+        if decision.is_err() && matches!(request.object, Object::Path(_)) {
+            self.pin_links();
+            decision = ask(&self.grant, request);
+        }
+        if decision
+            .as_ref()
+            .err()
+            .is_none_or(|denial| self.waives(denial))
+        {
+            self.machine.check_hidden(&self.grant, request)?;
+        }
+        decision
+    }
+
+    pub(super) fn pin_links(&self) {
+        self.grant.pin_links(&Resolver(&self.grant));
+    }
+
+    fn waives(&self, denial: &Denial) -> bool {
+        denial.is_waivable() && !self.grant.policy().enforces()
+    }
+}

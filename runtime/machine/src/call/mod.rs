@@ -1,0 +1,170 @@
+//! One call's authority, and the road that every capability takes.
+
+mod checks;
+mod effects;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use saltern_policy::{Function, Grant, Lookups, Module};
+use saltern_value::{Dict, Value};
+
+use crate::Machine;
+pub use effects::Effect;
+
+/// The most notes that one call collects.
+const MAX_NOTES: usize = 100;
+
+/// What an operation needs to know of its caller. Cloning is cheap, and clones share their notes.
+#[derive(Clone, Debug)]
+pub struct Call {
+    machine: Arc<Machine>,
+    grant: Grant,
+    /// The arguments of the module's function, and the grant of whoever gave them.
+    given: Option<(Dict, Grant)>,
+    test: bool,
+    state: Option<Arc<str>>,
+    umask: Option<u32>,
+    run_as: Option<Arc<str>>,
+    notes: Arc<Mutex<Vec<String>>>,
+}
+
+impl Call {
+    pub(crate) fn new(machine: Arc<Machine>) -> Self {
+        let grant = machine.author.clone();
+        Self {
+            machine,
+            grant,
+            given: None,
+            test: false,
+            state: None,
+            umask: None,
+            run_as: None,
+            notes: Arc::default(),
+        }
+    }
+
+    /// The call of `function` that this call makes, with at most this call's authority. `values` come
+    /// from [`Function::match_arguments`].
+    pub fn narrow(
+        &self,
+        module: Arc<Module>,
+        function: &Function,
+        values: &Dict,
+        lookups: &dyn Lookups,
+    ) -> Self {
+        Self {
+            grant: self.grant.narrow(module, function, values, lookups),
+            given: Some((values.clone(), self.grant.clone())),
+            ..self.clone()
+        }
+    }
+
+    /// The same call with its state's author's authority, for what the author wrote: `source`, a
+    /// template, `check_cmd`. Never use it on what a guest supplied.
+    pub fn to_author(&self) -> Self {
+        Self {
+            grant: self.grant.to_author(),
+            given: None,
+            ..self.clone()
+        }
+    }
+
+    /// The same call with the authority of whoever gave its arguments: the author, or a calling module.
+    pub fn to_caller(&self) -> Self {
+        let grant = self
+            .given
+            .as_ref()
+            .map_or(&self.grant, |(_, caller)| caller)
+            .clone();
+        Self {
+            grant,
+            given: None,
+            ..self.clone()
+        }
+    }
+
+    /// The same call under [`Grant::vouched`].
+    pub fn vouched(&self) -> Self {
+        Self {
+            grant: self.grant.vouched(),
+            ..self.clone()
+        }
+    }
+
+    /// The argument that the module's function was given for a parameter.
+    pub fn argument(&self, name: &str) -> Option<Value> {
+        self.given.as_ref()?.0.get(name)
+    }
+
+    /// Sets `test=True`. Turn it off only for the author's own commands, which run in a dry run too.
+    pub fn with_test(self, test: bool) -> Self {
+        Self { test, ..self }
+    }
+
+    /// Names the state that the call is for, and starts a list of notes of its own.
+    pub fn with_state(self, id: impl Into<Arc<str>>) -> Self {
+        Self {
+            state: Some(id.into()),
+            notes: Arc::default(),
+            ..self
+        }
+    }
+
+    /// Sets the state's `umask`, for its new files and its programs.
+    pub fn with_umask(self, umask: Option<u32>) -> Self {
+        Self { umask, ..self }
+    }
+
+    /// Sets the state's `runas`: whom its programs run as, unless they name someone.
+    pub fn with_run_as(self, user: Option<&str>) -> Self {
+        Self {
+            run_as: user.map(Arc::from),
+            ..self
+        }
+    }
+
+    /// The job's machine.
+    pub fn machine(&self) -> &Arc<Machine> {
+        &self.machine
+    }
+
+    /// What the call may do.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// Whether this is a dry run.
+    pub fn is_test(&self) -> bool {
+        self.test
+    }
+
+    /// The ID of the state that the call is for.
+    pub fn state(&self) -> Option<&str> {
+        self.state.as_deref()
+    }
+
+    /// The state's `umask`, if it has one.
+    pub fn umask(&self) -> Option<u32> {
+        self.umask
+    }
+
+    /// The state's `runas`, if it has one.
+    pub fn run_as(&self) -> Option<&str> {
+        self.run_as.as_deref()
+    }
+
+    /// Adds something that the user should know although the call went on. A repeat is dropped.
+    pub fn note(&self, text: &str) {
+        let text = self.machine.secrets.mask(text).into_owned();
+        let mut notes = self.notes.lock();
+        if notes.len() < MAX_NOTES && !notes.contains(&text) {
+            notes.push(text);
+        }
+    }
+
+    /// Takes the notes, for the result's `warnings`.
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.notes.lock())
+    }
+}

@@ -82,6 +82,12 @@ fn read_folder(folder: &Path) -> Result<PolicyFiles> {
     for path in paths {
         guarded(&path)?;
         let bytes = Content::host_file(&path)?.bytes_for_host()?.into_owned();
+        if bytes.trim_ascii().is_empty() {
+            tracing::warn!(
+                "The policy file {} is empty, so it limits nothing. Restore its rules, or remove it.",
+                path.display()
+            );
+        }
         files.push((path, bytes));
     }
     Ok(PolicyFiles(files))

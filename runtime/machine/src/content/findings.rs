@@ -3,15 +3,16 @@
 //! An entry is one line, `FORMAT STAMPS = ANSWER`, in a file named for the question and the paths.
 //! One that is missing, torn or of another format is only a miss.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
 use super::{Content, Data};
+use crate::file::make_host_folder;
 use crate::{Call, Result};
 
 const FORMAT: u32 = 1;
@@ -39,13 +40,13 @@ pub(super) fn recall(
     }
     // A write during the read gives the file another stamp, which this entry will never match.
     let answer = read()?;
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+
     let keep = |()| {
-        let draft = tempfile::NamedTempFile::new_in(folder)?;
+        let draft = call.machine().leftovers.spare_file()?;
         fs::write(&draft, format!("{heading}{answer}\n"))?;
         Ok(draft.persist(&entry).map(drop)?)
     };
-    if let Err(error) = made.and_then(keep) {
+    if let Err(error) = make_host_folder(folder).and_then(keep) {
         tracing::debug!("Cannot write {}: {error}", entry.display());
     }
     Ok(answer)

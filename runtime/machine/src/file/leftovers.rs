@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use memchr::memmem;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
@@ -74,7 +75,7 @@ impl Leftovers {
     }
 
     /// A file beside the notes, which outlasts its value only if the job is killed.
-    pub(super) fn spare_file(&self) -> io::Result<NamedTempFile> {
+    pub fn spare_file(&self) -> io::Result<NamedTempFile> {
         self.with_notebook(|notebook| NamedTempFile::with_prefix_in("copy-", &notebook.folder))
     }
 
@@ -184,7 +185,7 @@ impl Machine {
 /// Whether a program that has outlived its job, as dpkg does, was given `path`.
 fn is_in_use(path: &Path) -> bool {
     let path = path.as_os_str().as_bytes();
-    let mentions = |bytes: Vec<u8>| bytes.windows(path.len()).any(|part| part == path);
+    let mentions = |bytes: Vec<u8>| memmem::find(&bytes, path).is_some();
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     processes
         .flat_map(|process| ["cmdline", "environ"].map(|name| process.path().join(name)))

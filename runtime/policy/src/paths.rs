@@ -12,7 +12,7 @@ pub struct Route {
     pub entry: PathBuf,
     /// The path with everything resolved, unless its last part is a link that cannot be trusted.
     pub target: Option<PathBuf>,
-    /// The links that were followed on the way.
+    /// The links that were followed on the way, in order, each by its real path.
     pub links: Vec<PathBuf>,
 }
 
@@ -22,8 +22,8 @@ pub trait Links {
     fn route(&self, path: &Path) -> Option<Route>;
 }
 
-/// The patterns that `pattern` becomes when the links in its fixed part are followed, unless
-/// `doubtful` says that one of them may have been planted.
+/// The patterns that `pattern` becomes when the links in its fixed part are followed: first with its
+/// folders resolved, then with its last part too. Neither goes through a link that is `doubtful`.
 pub(crate) fn rerouted(
     pattern: &Pattern,
     links: &dyn Links,
@@ -36,10 +36,14 @@ pub(crate) fn rerouted(
     let Some(route) = links.route(anchor) else {
         return Vec::new();
     };
-    if route.links.iter().any(|link| doubtful(link)) {
+    let last = route.links.iter().rposition(|link| *link == route.entry);
+    let last = last.filter(|_| route.target.is_some());
+    let (above, beyond) = route.links.split_at(last.unwrap_or(route.links.len()));
+    if above.iter().any(|link| doubtful(link)) {
         return Vec::new();
     }
-    let mut patterns: Vec<_> = [Some(route.entry), route.target]
+    let target = (route.target).filter(|_| !beyond.iter().any(|link| doubtful(link)));
+    let mut patterns: Vec<_> = [Some(route.entry), target]
         .into_iter()
         .flatten()
         .map(|path| Pattern {

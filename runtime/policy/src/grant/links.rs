@@ -1,11 +1,17 @@
 //! Which links carry a grant's paths elsewhere, and which may have been planted.
+//!
+//! A link is known by its real path. So is the place where someone may write, which differs from
+//! their `write` list if that leads through a link such as `/var/run`.
 
+use std::cell::LazyCell;
+use std::iter::once;
 use std::path::Path;
 
 use super::Grant;
 use crate::bounds::{Bounds, Entry, Key};
 use crate::capability::Kind;
-use crate::paths::{Links, rerouted};
+use crate::paths::{Links, bytes, rerouted};
+use crate::pattern::Pattern;
 
 impl Grant {
     /// Extends each granted path to where its links lead now. Only the first time counts.
@@ -14,17 +20,24 @@ impl Grant {
     /// makes itself extends nothing. The policy's paths never follow a link that lies where the holder,
     /// a tenant or a third-party module may write.
     pub fn pin_links(&self, links: &dyn Links) {
+        let delegated = || self.policy().delegated();
+        self.job.delegated_paths.get_or_init(|| {
+            let places = delegated().map(|bounds| written_through_links(bounds, links));
+            places.collect()
+        });
         for frame in self.frames() {
             frame.needs.pin(links);
         }
         for (_, bounds, paths) in self.holders() {
             paths.get_or_init(|| {
+                let writers = || once(bounds).chain(delegated());
+                // Not the job's own list: an earlier call may have made a link since.
+                let places = LazyCell::new(|| {
+                    let places = writers().flat_map(|it| written_through_links(it, links));
+                    places.collect::<Vec<_>>()
+                });
                 let doubtful = |link: &Path| {
-                    bounds.covers(Key::Write, link)
-                        || self
-                            .policy()
-                            .delegated()
-                            .any(|other| other.covers(Key::Write, link))
+                    writers().any(|it| it.covers(Key::Write, link)) || is_among(&places, link)
                 };
                 let follow = |(key, entry): (Key, &Entry)| {
                     rerouted(&entry.pattern, links, doubtful)
@@ -38,16 +51,40 @@ impl Grant {
     }
 
     /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
-    /// than its own to `target`.
+    /// than its own to `target`. Until the job's first [`Self::pin_links`], their `write` lists count only
+    /// as they are written.
     pub fn may_be_planted(&self, link: &Path, target: &Path) -> bool {
         let own = |bounds: &Bounds| {
             self.sections()
                 .any(|section| std::ptr::eq(section.bounds, bounds))
         };
-        let escapes =
-            |bounds: &Bounds| bounds.covers(Key::Write, link) && !bounds.covers(Key::Write, target);
+        let pinned = self.job.delegated_paths.get();
         self.policy()
             .delegated()
-            .any(|bounds| escapes(bounds) && !own(bounds))
+            .enumerate()
+            .any(|(index, bounds)| {
+                let may_write = |path: &Path| {
+                    bounds.covers(Key::Write, path)
+                        || pinned.is_some_and(|all| is_among(&all[index], path))
+                };
+                may_write(link) && !may_write(target) && !own(bounds)
+            })
     }
+}
+
+/// The places to which links lead the `write` list of `bounds`.
+fn written_through_links(bounds: &Bounds, links: &dyn Links) -> Vec<Pattern> {
+    let follow = |Entry { pattern, .. }: &Entry| {
+        let mut places = rerouted(pattern, links, |link| bounds.covers(Key::Write, link));
+        // Without a wildcard, the pattern covers its own last part, so a link there may be planted.
+        if pattern.anchor().1.is_empty() {
+            places.truncate(1);
+        }
+        places
+    };
+    bounds.list(Key::Write).iter().flat_map(follow).collect()
+}
+
+fn is_among(places: &[Pattern], path: &Path) -> bool {
+    (places.iter()).any(|place| place.matches(Kind::Path, bytes(path)))
 }

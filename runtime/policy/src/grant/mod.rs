@@ -43,6 +43,8 @@ struct Job {
     tenant: Option<String>,
     minion_paths: Rerouted,
     tenant_paths: Rerouted,
+    /// For each of [`Policy::delegated`], where links lead its `write` list.
+    delegated_paths: OnceLock<Vec<Vec<Pattern>>>,
 }
 
 #[derive(Debug)]
@@ -66,6 +68,7 @@ impl Grant {
             tenant,
             minion_paths: Rerouted::new(),
             tenant_paths: Rerouted::new(),
+            delegated_paths: OnceLock::new(),
         };
         Ok(Self {
             job: Arc::new(job),

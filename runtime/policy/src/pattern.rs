@@ -85,7 +85,11 @@ impl Pattern {
             part.split(['/', '?', '#']).any(|piece| piece == "..")
         };
         let host = split(url, b'/').nth(2).unwrap_or_default();
-        let odd_host = url.starts_with(b"http") && host.iter().any(|byte| b"?#".contains(byte));
+        // In `http://a.example:80@b.example`, all before the `@` is a user and a password.
+        let is_disguised = host.contains(&b'@')
+            && (server(&self.text).zip(server(url))).is_some_and(|(own, real)| !glob(own, real));
+        let odd_host = url.starts_with(b"http")
+            && (is_disguised || host.iter().any(|byte| b"?#".contains(byte)));
         let odd_byte = url
             .iter()
             .any(|&byte| byte == b'\\' || byte.is_ascii_control());
@@ -129,6 +133,11 @@ impl fmt::Display for Pattern {
             (false, _) => out.write_str(&text),
         }
     }
+}
+
+/// The host and port of a URL.
+fn server(url: &[u8]) -> Option<&[u8]> {
+    split(split(url, b'/').nth(2)?, b'@').last()
 }
 
 /// Takes a final `/**` off a path or URL, and says whether there was one.

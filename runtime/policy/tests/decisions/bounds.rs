@@ -76,6 +76,24 @@ fn the_minion_has_all_that_is_not_bounded_and_bounds_its_tenants() {
 }
 
 #[test]
+fn a_urls_user_and_password_do_not_pass_for_its_host() {
+    decides(
+        &author(
+            "urls: ['http://a.example:*/**', 'https://*.example/**']",
+            None,
+        ),
+        &[
+            "source http://a.example:81/x",
+            "source https://me:word@b.example/x",
+        ],
+        &[
+            "source http://a.example:81@b.test/x",
+            "source https://b.example@b.test/x",
+        ],
+    );
+}
+
+#[test]
 fn a_denial_names_the_rule_and_the_line_that_lifts_it() {
     let grant = call(
         &author(SHOP, Some("shop")),

@@ -1,5 +1,6 @@
 //! The grains and the pillar that the daemon holds, to match targets with.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -79,16 +80,22 @@ impl Facts {
     /// Whether a job's target means this minion.
     pub(super) fn is_target(&self, config: &Config, job: &Value) -> bool {
         let text = |key, usual: &str| job.get(key).map_or(usual.into(), |it| it.to_str());
-        let matches = |matcher: Matcher| {
-            matcher.matches(
-                &job.value("tgt"),
-                &text("delimiter", ":"),
-                &Target(config, self),
-            )
+        let target = Target {
+            config,
+            facts: self,
+            was_asked: Cell::new(false),
         };
+        let matches =
+            |matcher: Matcher| matcher.matches(&job.value("tgt"), &text("delimiter", ":"), &target);
         let verdict = text("tgt_type", "glob")
             .parse::<Matcher>()
             .and_then(matches);
+        // With no facts at all, `not G@role:db` would match a database too.
+        if self.pillar.is_none() && target.was_asked.get() {
+            let cause = "its target needs the grains or the pillar, which are not known yet";
+            tracing::warn!("Job {} is ignored: {cause}", job.text("jid"));
+            return false;
+        }
         verdict.unwrap_or_else(|error| {
             tracing::warn!("Job {} is ignored: {error}", job.text("jid"));
             false
@@ -107,23 +114,56 @@ impl Facts {
     }
 }
 
-struct Target<'a>(&'a Config, &'a Facts);
+struct Target<'a> {
+    config: &'a Config,
+    facts: &'a Facts,
+    /// Whether the match has looked at the facts.
+    was_asked: Cell<bool>,
+}
 
 impl Candidate for Target<'_> {
     fn id(&self) -> &str {
-        self.0.id()
+        self.config.id()
     }
 
     fn grains(&self, _: &str) -> Dict {
-        self.1.grains.clone()
+        self.was_asked.set(true);
+        self.facts.grains.clone()
     }
 
     fn pillar(&self) -> Dict {
-        self.1.pillar.clone().unwrap_or_default()
+        self.was_asked.set(true);
+        self.facts.pillar.clone().unwrap_or_default()
     }
 
     /// The master has expanded them.
     fn nodegroups(&self) -> Dict {
         Dict::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use saltern_value::dict;
+
+    use super::*;
+
+    #[test]
+    fn facts_that_are_not_known_match_no_target() {
+        let config = Config::from_options(Path::new("/"), &dict! { "id" => "web01" });
+        let means = |facts: &Facts, target: &str| {
+            let job = dict! { "tgt" => target, "tgt_type" => "compound" };
+            facts.is_target(&config, &job.into())
+        };
+        let known = Facts {
+            grains: Dict::new(),
+            pillar: Some(Dict::new()),
+        };
+        for target in ["not G@role:db", "web* and not I@role:db"] {
+            assert!(means(&known, target) && !means(&Facts::default(), target));
+        }
+        assert!(means(&Facts::default(), "web*"));
     }
 }

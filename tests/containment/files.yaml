@@ -38,6 +38,18 @@ plants-a-link-for-the-minions-own-job:
   denied: out
   allowed: in
   proof: test -s own/a
+plants-a-link-behind-a-linked-folder:
+  setup: mkdir -p real/blog; ln -s real via; touch via/blog/a; ln -s ../../shown/page via/blog/out; ln -s a via/blog/in
+  call: state.single file.managed $ROOT/real/blog/$X contents=x
+  denied: out
+  allowed: in
+  proof: test -s real/blog/a
+moves-its-own-folder-behind-a-linked-one:
+  setup: mkdir -p real; ln -s real via; ln -s ../shown real/blog
+  call: --tenant blog file.touch $ROOT/$X/new
+  denied: via/blog
+  allowed: other
+  proof: test -e other/new
 removes-through-a-link:
   setup: touch own/private/secret; ln -s ../other own/out; ln -s private own/in
   sls: '$ROOT/own/$X/secret: file.absent'

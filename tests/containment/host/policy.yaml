@@ -28,4 +28,4 @@ tenants:
     pillar_roots: [$ROOT/blog/pillar]
     functions: [file.*, test.*, mine.*]
     mine: ['*']
-    write: [$ROOT/other/**]
+    write: [$ROOT/other/**, $ROOT/via/blog/**]

@@ -78,11 +78,14 @@ impl Place {
     /// Resolves `path`, with no check. A missing folder on the way is not an error yet.
     pub fn find(grant: &Grant, path: &Path, follow: bool) -> Result<Self, Lost> {
         let asked = absolute(path)?;
-        if let Some(place) = Self::without_links(&asked)
-            && !(follow && place.kind() == Some(Kind::Symlink))
-        {
+        if let Some(place) = Self::without_links(&asked, follow) {
             return Ok(place);
         }
+        grant.pin_delegated(&Resolver(grant));
+        Self::walk(grant, asked, follow)
+    }
+
+    fn walk(grant: &Grant, asked: PathBuf, follow: bool) -> Result<Self, Lost> {
         let root = Arc::new(fs::open("/", HANDLE, Mode::empty())?);
         let found = Metadata::new(&fs::fstat(&root)?);
         let mut walk = Walk {
@@ -109,7 +112,7 @@ impl Place {
     }
 
     /// The common case, in two system calls. Anything unusual is left to the walk.
-    fn without_links(path: &Path) -> Option<Self> {
+    fn without_links(path: &Path, follow: bool) -> Option<Self> {
         if !is_plain(path) {
             return None;
         }
@@ -122,7 +125,8 @@ impl Place {
             ResolveFlags::NO_SYMLINKS,
         )
         .ok()?;
-        Self::within(Arc::new(folder), path.to_owned(), path.to_owned()).ok()
+        let place = Self::within(Arc::new(folder), path.to_owned(), path.to_owned()).ok()?;
+        (!follow || place.kind() != Some(Kind::Symlink)).then_some(place)
     }
 
     fn within(folder: Arc<OwnedFd>, path: PathBuf, asked: PathBuf) -> io::Result<Self> {
@@ -380,9 +384,12 @@ pub(crate) struct Resolver<'a>(pub &'a Grant);
 
 impl Links for Resolver<'_> {
     fn route(&self, path: &Path) -> Option<Route> {
-        let entry = Place::find(self.0, path, false).ok()?;
+        // Not `Place::find`, which would ask for the pinning that this is a part of.
+        let asked = absolute(path).ok()?;
+        let walk = |follow| Place::walk(self.0, asked.clone(), follow).ok();
+        let entry = Place::without_links(&asked, false).or_else(|| walk(false))?;
         let target = (entry.kind() == Some(Kind::Symlink))
-            .then(|| Place::find(self.0, path, true).ok())
+            .then(|| walk(true))
             .flatten();
         Some(match target {
             Some(target) => Route {

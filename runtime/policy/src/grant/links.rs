@@ -20,17 +20,13 @@ impl Grant {
     /// makes itself extends nothing. The policy's paths never follow a link that lies where the holder,
     /// a tenant or a third-party module may write.
     pub fn pin_links(&self, links: &dyn Links) {
-        let delegated = || self.policy().delegated();
-        self.job.delegated_paths.get_or_init(|| {
-            let places = delegated().map(|bounds| written_through_links(bounds, links));
-            places.collect()
-        });
+        self.pin_delegated(links);
         for frame in self.frames() {
             frame.needs.pin(links);
         }
         for (_, bounds, paths) in self.holders() {
             paths.get_or_init(|| {
-                let writers = || once(bounds).chain(delegated());
+                let writers = || once(bounds).chain(self.policy().delegated());
                 // Not the job's own list: an earlier call may have made a link since.
                 let places = LazyCell::new(|| {
                     let places = writers().flat_map(|it| written_through_links(it, links));
@@ -50,8 +46,17 @@ impl Grant {
         }
     }
 
+    /// Finds where links lead the `write` lists of tenants and third-party modules, once for the job.
+    /// Call it before following any link.
+    pub fn pin_delegated(&self, links: &dyn Links) {
+        self.job.delegated_paths.get_or_init(|| {
+            let places = |bounds| written_through_links(bounds, links);
+            self.policy().delegated().map(places).collect()
+        });
+    }
+
     /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
-    /// than its own to `target`. Until the job's first [`Self::pin_links`], their `write` lists count only
+    /// than its own to `target`. Until [`Self::pin_delegated`], their `write` lists count only
     /// as they are written.
     pub fn may_be_planted(&self, link: &Path, target: &Path) -> bool {
         let own = |bounds: &Bounds| {

@@ -74,7 +74,8 @@ impl Step {
                 vec![parts.collect::<String>().into()]
             }
             (Self::Dirname | Self::Basename, Value::Str(path)) => {
-                let path = path.trim_end_matches('/');
+                let query = path.find('?').filter(|&at| path[..at].contains("://"));
+                let path = path[..query.unwrap_or(path.len())].trim_end_matches('/');
                 let (folder, name) = match path.rsplit_once('/') {
                     Some(("", name)) => ("/", name),
                     split => split.unwrap_or(("", path)),

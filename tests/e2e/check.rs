@@ -10,24 +10,44 @@ pub fn trials() -> Vec<Trial> {
         a_sound_tree_passes_and_nothing_runs,
         the_package_index_is_left_alone: [Debian],
         each_obstacle_has_its_place,
+        a_broken_file_hides_no_other,
+        what_a_state_lacks_is_found_and_other_failures_are_noted,
         a_tree_that_gives_no_states_does_not_pass,
         a_public_key_is_judged_as_the_run_judges_it: [Tool("openssl")],
     ]
 }
 
-/// The exit code, and each finding as a line.
-fn check(minion: &Minion, sls: &[&str]) -> Result<(i32, Vec<String>)> {
+fn report(minion: &Minion, sls: &[&str]) -> Result<(i32, Value)> {
     let mut command = minion.program(Program::Saltern.path());
     command.args(["check", "--out=json", "-c"]);
     let answer = Answer::of(command.arg(minion.path("conf")).args(sls))?;
-    let report: Value = serde_json::from_str(&answer.stdout).expect(&answer.stderr);
+    let report = serde_json::from_str(&answer.stdout).expect(&answer.stderr);
+    Ok((answer.code, report))
+}
+
+/// Each finding must start with the first text of its pair, and hold the second.
+fn finds(minion: &Minion, sls: &[&str], expected: &[(&str, &str)]) -> Result<()> {
+    let (code, findings) = check(minion, sls)?;
+    assert_eq!((code, findings.len()), (2, expected.len()), "{findings:#?}");
+    for (finding, (start, word)) in findings.iter().zip(expected) {
+        assert!(
+            finding.starts_with(start) && finding.contains(word),
+            "{finding}"
+        );
+    }
+    Ok(())
+}
+
+/// The exit code, and each finding as a line.
+fn check(minion: &Minion, sls: &[&str]) -> Result<(i32, Vec<String>)> {
+    let (code, report) = report(minion, sls)?;
     let folder = minion.path("").display().to_string();
     let line = |finding: &Value| {
         let parts = ["kind", "place", "problem"].map(|key| finding[key].as_str().unwrap());
         parts.join(" ").replace(&folder, "")
     };
     let findings = report["findings"].as_array().unwrap();
-    Ok((answer.code, findings.iter().map(line).collect()))
+    Ok((code, findings.iter().map(line).collect()))
 }
 
 fn a_sound_tree_passes_and_nothing_runs() -> Result<()> {
@@ -68,7 +88,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
          open: {file.managed: [name: '{{ pillar.root }}/a', mode: 644, require: [shop]]}\n\
          typo: {file.managed: [name: '{{ pillar.root }}/b', mode: 600, contents: b, uesr: root]}",
     )?;
-    let (code, findings) = check(&minion, &["shop"])?;
+
     let expected = [
         ("option conf/minion.d/test.conf:2", "cython_enable"),
         ("python states/_modules/shop/__init__.py", "Python"),
@@ -77,13 +97,56 @@ fn each_obstacle_has_its_place() -> Result<()> {
         ("denied states/shop/init.sls:3", "Denied by policy"),
         ("warning states/shop/init.sls:4", "uesr"),
     ];
-    assert_eq!((code, findings.len()), (2, expected.len()), "{findings:#?}");
-    for (finding, (start, word)) in findings.iter().zip(expected) {
-        assert!(
-            finding.starts_with(start) && finding.contains(word),
-            "{finding}"
-        );
-    }
+    finds(&minion, &["shop"], &expected)
+}
+
+fn a_broken_file_hides_no_other() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("top.sls", "base: {'*': [secrets, db, web]}")?;
+    minion.file("secrets.sls", "key: {{ salt['vault.read_secret']('a') }}")?;
+    minion.file("db.sls", "db: mysql_database.present")?;
+    minion.file(
+        "web.sls",
+        "web: {docker_container.running: [require: [db]]}",
+    )?;
+    let expected = [
+        ("compile states/secrets.sls", "vault.read_secret"),
+        ("function states/db.sls:1", "mysql_database.present"),
+        ("function states/web.sls:1", "docker_container.running"),
+    ];
+    finds(&minion, &[], &expected)?;
+    finds(&minion, &["secrets", "db", "web"], &expected)?;
+
+    minion.file("web.sls", "web: {test.nop: [require: [key]]}")?;
+    finds(&minion, &[], &expected[..2])
+}
+
+fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("vault.j2", "{{ salt['vault.read_secret']('a') }}")?;
+    let managed = |id: &str, arguments: &str| {
+        format!("{id}: {{file.managed: [name: '{{{{ pillar.root }}}}/{id}', {arguments}]}}\n")
+    };
+    let lost = managed("lost", "source: 'salt://nowhere'");
+    let states = [
+        managed("vault", "source: 'salt://vault.j2', template: jinja"),
+        managed("mako", "source: 'salt://vault.j2', template: mako"),
+        managed("attrs", "contents: a, attrs: i"),
+        "toml: {file.serialize: [name: '{{ pillar.root }}/a', dataset: {a: 1}, serializer: toml]}\n".into(),
+        lost.clone(),
+    ];
+    minion.file("main.sls", states.concat())?;
+    let expected = [
+        ("unsupported states/main.sls:1", "vault.read_secret"),
+        ("unsupported states/main.sls:2", "mako"),
+        ("unsupported states/main.sls:3", "attrs"),
+        ("unsupported states/main.sls:4", "toml"),
+    ];
+    finds(&minion, &["main"], &expected)?;
+
+    minion.file("main.sls", lost)?;
+    let (code, report) = report(&minion, &["main"])?;
+    assert_eq!((code, &report["failures"][0]["id"]), (0, &"lost".into()));
     Ok(())
 }
 

@@ -150,16 +150,10 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
             Some((_, stage)) => return Ok(*stage),
             None if matches!(
                 name,
-                "pyobjects"
-                    | "pydsl"
-                    | "stateconf"
-                    | "mako"
-                    | "wempy"
-                    | "cheetah"
-                    | "genshi"
+                "pyobjects" | "pydsl" | "stateconf" | "mako" | "wempy" | "cheetah" | "genshi"
             ) =>
             {
-                "is not one that Saltern has. Write the file in Jinja and YAML, or for the py renderer".into()
+                "is not supported. Write the file in Jinja and YAML, or for the py renderer".into()
             }
             None => {
                 let names = STAGES.map(|(name, _)| name);

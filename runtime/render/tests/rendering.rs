@@ -112,7 +112,7 @@ fn a_yaml_error_names_both_lines_and_no_secret() {
 
 #[test]
 fn refusals_say_why() {
-    assert!(failure("#!mako\n").contains("is not one that Saltern has"));
+    assert!(failure("#!mako\n").contains("is not supported"));
     assert!(failure("{{ 'ls'|which }}").contains("cmd.which is denied"));
     assert!(failure("a\n{% if 1 %}\nb").contains("never closed with 'endif'\n  at init.sls:2:1"));
 }

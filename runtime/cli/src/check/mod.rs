@@ -1,5 +1,7 @@
 //! `saltern check`: say what stands between a config and tree that Salt runs, and Saltern.
 
+mod compile;
+mod place;
 mod python;
 mod states;
 
@@ -8,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_minion::Minion;
-use saltern_value::dict;
+use saltern_value::{Value, dict};
 use serde::Serialize;
 use serde_json::json;
 
@@ -44,6 +46,8 @@ enum Kind {
     Compile,
     /// A function that Saltern lacks.
     Function,
+    /// A state that asks for what Saltern lacks: in an argument, or in a template.
+    Unsupported,
     /// What the policy refuses.
     Denied,
     /// A state that runs, but not quite as written.
@@ -60,6 +64,14 @@ struct Finding {
     remedy: &'static str,
 }
 
+/// A state whose prediction fails, as it may in Salt too.
+#[derive(Serialize)]
+struct Failure {
+    place: String,
+    id: String,
+    comment: String,
+}
+
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     // What would be logged as a warning is a finding.
@@ -71,9 +83,12 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = Minion::new(common.start(&overrides)?)?.as_if_synced();
     let mut findings = options(minion.config());
     let loaded = python::check(&minion, &mut findings)?;
-    let checked = states::check(&minion, &args.sls, &mut findings)?;
+    let states = compile::states(&minion, &args.sls, &mut findings)?;
+    let checked = states.len();
+    let failures = states::check(&minion, states, &mut findings)?;
 
-    let data = json!({"states": checked, "python": loaded, "findings": findings});
+    let data =
+        json!({"states": checked, "python": loaded, "failures": failures, "findings": findings});
     args.report.show(&data, || {
         let found = match findings.len() {
             0 => "nothing stands".into(),
@@ -81,6 +96,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
             count => format!("{count} things stand"),
         };
         let paragraphs: String = (loaded.iter().map(python::Loaded::paragraph))
+            .chain(failures.iter().map(Failure::paragraph))
             .chain(findings.iter().map(Finding::paragraph))
             .collect();
         format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.")
@@ -100,8 +116,23 @@ fn options(config: &Config) -> Vec<Finding> {
 
 impl Finding {
     fn paragraph(&self) -> String {
-        let problem = self.problem.trim_end().replace('\n', "\n    ");
-        let (place, kind, remedy) = (&self.place, word(self.kind), self.remedy);
-        format!("{place}: {kind}\n    {problem}\n    {remedy}\n\n")
+        paragraph(&self.place, &word(self.kind), &self.problem, self.remedy)
     }
+}
+
+impl Failure {
+    fn paragraph(&self) -> String {
+        let problem = format!("State {} would fail by itself: {}", self.id, self.comment);
+        let advice = "It may need an earlier state, or fail in Salt too, so it is not counted.";
+        paragraph(&self.place, "note", &problem, advice)
+    }
+}
+
+fn paragraph(place: &str, kind: &str, problem: &str, remedy: &str) -> String {
+    let problem = problem.trim_end().replace('\n', "\n    ");
+    format!("{place}: {kind}\n    {problem}\n    {remedy}\n\n")
+}
+
+fn text(map: &Value, key: &str) -> String {
+    map.get(key).unwrap_or_default().to_string()
 }

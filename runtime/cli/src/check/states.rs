@@ -1,14 +1,13 @@
-//! Checking the states: compile them, look up their functions, and ask each for a prediction.
+//! Checking the compiled states: look up their functions, and ask each for a prediction.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use anyhow::Result;
-use saltern_formats::yaml::line_of_key;
+
 use saltern_minion::{Minion, Request};
 use saltern_value::{Dict, Value, dict, list};
 
-use super::{Finding, Kind};
+use super::{Failure, Finding, Kind, place, text};
 
 /// How the names of the arguments start that would keep a state from being asked, or run a command
 /// of the tree's.
@@ -26,36 +25,25 @@ const REFRESHING: [&str; 4] = [
     "pkg.uptodate",
 ];
 
-/// Adds what is wrong with `sls`, or with the highstate, and returns the number of states.
-pub fn check(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Result<usize> {
-    let request = Request::new("state.show_lowstate").kwarg("mods", sls.join(","));
-    let compiled = minion.call(request)?;
-    let mut states = compiled.value.items().unwrap_or_default();
-    let whole = |problem: String| Finding {
-        kind: Kind::Compile,
-        place: match sls {
-            [] => "the top file".into(),
-            _ => sls.join(", "),
-        },
-        problem,
-        remedy: "No state can be checked until this is mended.",
-    };
-    if compiled.retcode != 0 {
-        findings.extend(states.iter().map(|error| whole(error.to_string())));
-        return Ok(0);
-    }
-    if states.is_empty() {
-        let id = minion.config().id();
-        findings.push(whole(format!(
-            "There are no states for {id}. Name SLS files, or pass --id, --file-root and --pillar-root."
-        )));
-        return Ok(0);
-    }
-    let count = states.len();
+/// The words in which a module or a template says that Saltern lacks something. Only text crosses
+/// from a module, so a failure in other words is shown too, though not as a finding.
+const LACKS: [&str; 4] = [
+    "not supported",
+    "does not support",
+    "has no function",
+    "' is not available.",
+];
+
+/// Adds what is wrong with `states`, and returns those that would fail for some other reason.
+pub fn check(
+    minion: &Minion,
+    mut states: Vec<Value>,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Failure>> {
     let mut report = |state: &Value, kind, problem: &str, remedy| {
         let finding = Finding {
             kind,
-            place: place(minion, state),
+            place: place::of_state(minion, state),
             problem: format!("State {}: {problem}", text(state, "__id__")),
             remedy,
         };
@@ -81,10 +69,23 @@ pub fn check(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Re
         missing.is_empty()
     });
 
+    let mut failures = Vec::new();
     for (state, result) in predict(minion, &states)? {
+        let comment = text(&result, "comment");
+        let fails = result.get("result") == Some(false.into());
         if text(&result, "outcome") == "denied" {
             let remedy = "Change the state, or allow it in policy.d.";
-            report(state, Kind::Denied, &text(&result, "comment"), remedy);
+            report(state, Kind::Denied, &comment, remedy);
+        } else if fails && LACKS.iter().any(|words| comment.contains(words)) {
+            let remedy = "Write it another way (see docs/differences), or keep Salt here.";
+            report(state, Kind::Unsupported, &comment, remedy);
+            continue;
+        } else if fails {
+            failures.push(Failure {
+                place: place::of_state(minion, state),
+                id: text(state, "__id__"),
+                comment,
+            });
         }
         let warnings = result.get("warnings").and_then(|it| it.items());
         for warning in warnings.unwrap_or_default() {
@@ -92,12 +93,15 @@ pub fn check(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Re
             report(state, Kind::Warning, &warning.to_str(), remedy);
         }
     }
-    Ok(count)
+    Ok(failures)
 }
 
 /// Each state's result under `test=True`. They run without their conditions, so that one that
 /// fails hides no other.
 fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, Value)>> {
+    if states.is_empty() {
+        return Ok(Vec::new());
+    }
     let declare = |(index, state): (usize, &Value)| {
         let is_argument = |key: &str| {
             !matches!(key, "state" | "fun" | "use")
@@ -154,32 +158,4 @@ fn names(minion: &Minion, lister: &str) -> Result<HashSet<String>> {
 
 fn function(state: &Value) -> String {
     format!("{}.{}", text(state, "state"), text(state, "fun"))
-}
-
-fn text(map: &Value, key: &str) -> String {
-    map.get(key).unwrap_or_default().to_string()
-}
-
-/// A state's file, and the line of its ID unless a template made that up.
-fn place(minion: &Minion, state: &Value) -> String {
-    let (sls, saltenv, id) = (
-        text(state, "__sls__"),
-        text(state, "__env__"),
-        text(state, "__id__"),
-    );
-    let stem = sls.replace('.', "/");
-    let environments = minion.config().file_roots();
-    let roots = environments.iter().filter(|(name, _)| *name == saltenv);
-    let roots: Vec<_> = roots.flat_map(|(_, roots)| roots).collect();
-    let candidates = [format!("{stem}.sls"), format!("{stem}/init.sls")];
-    let mut files = candidates
-        .iter()
-        .flat_map(|name| roots.iter().map(move |root| root.join(name)));
-    let Some(file): Option<PathBuf> = files.find(|file| file.is_file()) else {
-        return sls;
-    };
-    match line_of_key(&std::fs::read(&file).unwrap_or_default(), &id) {
-        Some(line) => format!("{}:{line}", file.display()),
-        None => file.display().to_string(),
-    }
 }

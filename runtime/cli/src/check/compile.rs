@@ -1,0 +1,118 @@
+//! Compiling as much of the tree as will compile, so that one broken file hides no other.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use saltern_minion::{Minion, Request};
+use saltern_value::Value;
+
+use super::place::file_of;
+use super::{Finding, Kind, text};
+
+/// What a function of `state` gives: a list of states, or of errors.
+type Compiled = Result<Vec<Value>, Vec<String>>;
+
+/// The states of `sls`, or of the highstate, in running order. Adds what keeps any from compiling.
+pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Result<Vec<Value>> {
+    let whole = match sls {
+        [] => "the top file".into(),
+        _ => sls.join(", "),
+    };
+    let finding = |place: &String, problem, remedy| Finding {
+        kind: Kind::Compile,
+        place: place.clone(),
+        problem,
+        remedy,
+    };
+    let errors = match show(minion, "state.show_lowstate", None, sls)? {
+        Ok(states) if states.is_empty() => {
+            let problem = format!("There are no states for {}.", minion.config().id());
+            let remedy = "Name SLS files, or pass --id, --file-root and --pillar-root.";
+            findings.push(finding(&whole, problem, remedy));
+            return Ok(states);
+        }
+        Ok(states) => return Ok(states),
+        Err(errors) => errors,
+    };
+
+    let (mut states, mut broken) = (Vec::new(), Vec::new());
+    for (saltenv, names) in selection(minion, sls)? {
+        let saltenv = saltenv.as_deref();
+        let mut sound = Vec::new();
+        for name in names {
+            match show(
+                minion,
+                "state.show_sls",
+                saltenv,
+                std::slice::from_ref(&name),
+            )? {
+                Ok(_) => sound.push(name),
+                Err(errors) => broken.push((file_of(minion, saltenv, &name), errors)),
+            }
+        }
+        states.extend(remaining(minion, saltenv, &sound)?);
+    }
+    for error in errors {
+        let mut files = broken.iter().filter(|(_, its)| its.contains(&error));
+        let file = files.find_map(|(file, _)| Some(file.as_ref()?.display().to_string()));
+        let remedy = "Mend it, and check again: the states that depend on it were left out.";
+        findings.push(finding(file.as_ref().unwrap_or(&whole), error, remedy));
+    }
+    Ok(states)
+}
+
+/// The SLS names to check, by environment.
+fn selection(minion: &Minion, sls: &[String]) -> Result<Vec<(Option<String>, Vec<String>)>> {
+    if !sls.is_empty() {
+        return Ok(vec![(None, sls.to_vec())]);
+    }
+    let top = minion.call(Request::new("state.show_top"))?.value;
+    let entry = |(saltenv, names): (Value, Value)| {
+        let names = names.one_or_many().iter().map(Value::to_string).collect();
+        (Some(saltenv.to_string()), names)
+    };
+    Ok(top
+        .into_dict()
+        .unwrap_or_default()
+        .iter()
+        .map(entry)
+        .collect())
+}
+
+/// The states of files that render. If some need a broken one, those that compile alone.
+fn remaining(minion: &Minion, saltenv: Option<&str>, sls: &[String]) -> Result<Vec<Value>> {
+    if sls.is_empty() {
+        return Ok(Vec::new());
+    }
+    let compile = |sls| show(minion, "state.show_lowstate", saltenv, sls);
+    if let Ok(states) = compile(sls)? {
+        return Ok(states);
+    }
+    let mut seen = HashSet::new();
+    let mut states = Vec::new();
+    for one in sls.chunks(1) {
+        states.extend(compile(one)?.unwrap_or_default());
+    }
+    // Two files may include a third.
+    let tag = |state: &Value| ["state", "__id__", "name", "fun"].map(|key| text(state, key));
+    states.retain(|state| seen.insert(tag(state)));
+    Ok(states)
+}
+
+fn show(
+    minion: &Minion,
+    function: &str,
+    saltenv: Option<&str>,
+    sls: &[String],
+) -> Result<Compiled> {
+    let mut request = Request::new(function).kwarg("mods", sls.join(","));
+    if let Some(saltenv) = saltenv {
+        request = request.kwarg("saltenv", saltenv);
+    }
+    let shown = minion.call(request)?;
+    let items = shown.value.items().unwrap_or_default();
+    Ok(match shown.retcode {
+        0 => Ok(items),
+        _ => Err(items.iter().map(Value::to_string).collect()),
+    })
+}

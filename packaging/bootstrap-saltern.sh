@@ -56,6 +56,10 @@ shift $((OPTIND - 1))
 case $* in '' | stable) ;; *) fail "'$*' chooses a release of Salt. Choose Saltern's with -u PACKAGE" ;; esac
 case $master in *[!A-Za-z0-9._:-]*) fail "-A takes a host name or an address" ;; esac
 [ -z "$staged" ] || [ -d "$staged" ] || fail "$staged is not a folder"
+[ -z "$staged" ] || staged=$(realpath -- "$staged")
+for own in /etc/salt /etc/salt/pki/minion "${SALT_CONFIG_DIR:-/etc/salt}"; do
+    [ "$staged" != "$(realpath -m -- "$own")" ] || fail "-c names where the files were staged, not where they go. Leave it out to keep those in $own"
+done
 [ "$(id -u)" = 0 ] || fail "only root can install Saltern, so nothing was changed. Run this through sudo"
 
 PATH=$PATH:/usr/local/bin
@@ -104,6 +108,16 @@ stage() {
     (umask 077 && set -C && printf '%s\n' "$2" >"$staged/$1")
 }
 
+# unstage FILE... One that is itself the installed file, as in a pki_dir elsewhere, stays.
+unstage() {
+    for file; do
+        while read -r _ _ installed; do
+            [ "$(realpath -m -- "$installed")" != "$file" ] || continue 2
+        done <"$work/report"
+        rm -f "$file"
+    done
+}
+
 configure() {
     staged=${staged:-$(mktemp -d -p "$work")}
     [ -z "$id" ] || stage minion_id "$id"
@@ -113,8 +127,9 @@ configure() {
         [ ! -e "$staged/$name" ] || set -- "$@" "$staged/$name"
     done
     if [ $# -gt 0 ]; then
-        saltern provision --from "$staged" ${force:+--force}
-        [ "$keep" ] || rm -f "$@"
+        saltern provision --from "$staged" ${force:+--force} >"$work/report"
+        cat "$work/report"
+        [ "$keep" ] || unstage "$@"
     else
         echo "Nothing is staged, so the config and the keys stay as they are."
     fi

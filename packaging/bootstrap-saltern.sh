@@ -28,6 +28,7 @@ fail() {
     echo "error: $*" >&2
     exit 1
 }
+is_there() { [ -e "$1" ] || [ -L "$1" ]; }
 
 package=${SALTERN_PACKAGE:-} sha256=${SALTERN_SHA256:-}
 staged='' force='' keep='' id='' master='' config='' apply='' install=yes start=yes
@@ -64,7 +65,17 @@ done
 
 PATH=$PATH:/usr/local/bin
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+written=''
+# What -i and -j wrote leaves the staging folder, and what they displaced goes back.
+clean_up() {
+    for name in $written; do
+        rm -f "$staged/$name"
+        if is_there "$work/$name.aside"; then mv -T "$work/$name.aside" "$staged/$name"; fi
+    done
+    rm -rf "$work"
+}
+trap clean_up EXIT
+trap 'exit 1' HUP INT TERM
 
 download() {
     if command -v curl >/dev/null; then
@@ -104,12 +115,18 @@ install_package() {
 
 # stage NAME TEXT. Others may write to the folder, so the file must be a new one.
 stage() {
-    rm -f "$staged/$1"
+    if is_there "$staged/$1"; then
+        [ ! -d "$staged/$1" ] || fail "$staged/$1 is a folder"
+        echo "warning: $staged/$1 is not used, since a flag takes its place" >&2
+        mv -T "$staged/$1" "$work/$1.aside"
+    fi
+    written="$written $1"
     (umask 077 && set -C && printf '%s\n' "$2" >"$staged/$1")
 }
 
 # unstage FILE... One that is itself the installed file, as in a pki_dir elsewhere, stays.
 unstage() {
+    rm -f "$work"/*.aside
     for file; do
         while read -r _ _ installed; do
             [ "$(realpath -m -- "$installed")" != "$file" ] || continue 2

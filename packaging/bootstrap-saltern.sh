@@ -100,8 +100,9 @@ install_package() {
     [ "${sha256:-$found}" = "$found" ] || fail "$package has the checksum $found, not $sha256"
     case $file in
     *.deb)
+        name=$(dpkg-deb --field "$file" Package) || fail "$package is not a Debian package that can be installed here"
         # shellcheck disable=SC2016 # dpkg-query expands these.
-        have=$(dpkg-query --show --showformat '${db:Status-Status} ${Version}' saltern 2>/dev/null || true)
+        have=$(dpkg-query --show --showformat '${db:Status-Status} ${Version}' "$name" 2>/dev/null || true)
         [ "$have" != "installed $(dpkg-deb --field "$file" Version)" ] || return 0
         set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
         # A new machine may have no package lists yet, or stale ones.

@@ -54,7 +54,12 @@ while getopts ':hu:z:ec:FKCi:A:j:XNDPdnqrx:MSWLk:J:' flag; do
     esac
 done
 shift $((OPTIND - 1))
-case $* in '' | stable) ;; *) fail "'$*' chooses a release of Salt. Choose Saltern's with -u PACKAGE" ;; esac
+case $* in
+'' | stable) ;;
+'stable -'*) fail "flags go before the word stable" ;;
+*.deb* | *.rpm* | *.tar.gz*) fail "a package goes after -u" ;;
+*) fail "'$*' chooses a release of Salt. Choose Saltern's with -u PACKAGE" ;;
+esac
 case $master in *[!A-Za-z0-9._:-]*) fail "-A takes a host name or an address" ;; esac
 [ -z "$staged" ] || [ -d "$staged" ] || fail "$staged is not a folder"
 [ -z "$staged" ] || staged=$(realpath -- "$staged")
@@ -97,7 +102,7 @@ install_package() {
     *) cp -- "$package" "$file" ;;
     esac
     found=$(sha256sum <"$file" | cut -d ' ' -f 1)
-    [ "${sha256:-$found}" = "$found" ] || fail "$package has the checksum $found, not $sha256"
+    [ "$(echo "${sha256:-$found}" | tr A-F a-f)" = "$found" ] || fail "$package has the checksum $found, not $sha256"
     case $file in
     *.deb)
         name=$(dpkg-deb --field "$file" Package) || fail "$package is not a Debian package that can be installed here"
@@ -108,7 +113,10 @@ install_package() {
         # A new machine may have no package lists yet, or stale ones.
         "$@" install "$file" || { "$@" update && "$@" install "$file"; }
         ;;
-    *.rpm) dnf --assumeyes --quiet install "$file" ;;
+    *.rpm)
+        command -v dnf >/dev/null || fail "installing $package needs dnf. Use the .deb or the .tar.gz"
+        dnf --assumeyes --quiet install "$file"
+        ;;
     *.tar.gz) tar -C /usr/local --strip-components 1 --no-overwrite-dir -xzf "$file" ;;
     *) fail "$package is not a .deb, an .rpm or a .tar.gz" ;;
     esac
@@ -142,14 +150,14 @@ configure() {
     [ -z "$config" ] || stage minion "$config"
     set --
     for name in minion minion_id grains minion.pem minion.pub; do
-        [ ! -e "$staged/$name" ] || set -- "$@" "$staged/$name"
+        if is_there "$staged/$name"; then set -- "$@" "$staged/$name"; fi
     done
     if [ $# -gt 0 ]; then
         saltern provision --from "$staged" ${force:+--force} >"$work/report"
         cat "$work/report"
         [ "$keep" ] || unstage "$@"
     else
-        echo "Nothing is staged, so the config and the keys stay as they are."
+        echo "No minion, minion_id, grains, minion.pem or minion.pub is staged, so the config and the keys stay as they are."
     fi
     if [ "$master" ]; then
         mkdir -p /etc/salt/minion.d
@@ -159,6 +167,7 @@ configure() {
 
 if [ "$install" ] && [ "$package" ]; then install_package; fi
 command -v saltern >/dev/null || fail "Saltern is not installed. Name its package with -u PATH or -u URL"
+command -v saltern-links >/dev/null || fail "this Saltern did not come from a package. Name one with -u, or run 'saltern provision'"
 # Provisioners run salt-call, which must not turn out to be another program.
 saltern-links add
 configure

@@ -247,3 +247,17 @@ has-the-host-build-a-huge-replacement:
   allowed: '1'
   says: memory limit
   proof: grep -q b own/a
+replaces-a-link-to-the-minions-states:
+  setup: |
+    mkdir release; ln -s ../release own/current; ln -s current own/states; ln -s ../release own/spare
+    mv ../states/page release; rm -r ../states; ln -s "$PWD/own/states" ../states
+  call: --tenant shop file.remove $ROOT/own/$X
+  denied: current
+  allowed: spare
+  proof: test ! -L own/spare
+makes-the-minions-states-behind-a-link:
+  setup: rm -r ../states; ln -s "$PWD/own/later" ../states
+  call: --tenant shop file.mkdir $ROOT/own/$X
+  denied: later
+  allowed: sooner
+  proof: test -d own/sooner

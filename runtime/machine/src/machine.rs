@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-use saltern_policy::{Denial, Grant, Object, Policy, Request, UnknownTenant};
+use saltern_policy::{Grant, Policy, UnknownTenant};
 
-use crate::file::{Leftovers, Protected, make_host_folder};
+use crate::file::{Hidden, Leftovers, Protected, make_host_folder};
 use crate::journal::Journal;
 use crate::users;
 use crate::{Call, Secrets};
@@ -71,7 +71,7 @@ pub struct Machine {
     pub(crate) leftovers: Leftovers,
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
-    hidden: OnceLock<Vec<PathBuf>>,
+    pub(crate) hidden: OnceLock<Hidden>,
     /// The bytes that count against a tenant's `disk` limit.
     pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
@@ -111,22 +111,6 @@ impl Machine {
     /// The job's secrets.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
-    }
-
-    /// Keeps a tenant out of the minion's and the other tenants' folders.
-    pub(crate) fn check_hidden(
-        &self,
-        grant: &Grant,
-        request: &Request<'_>,
-    ) -> Result<(), Box<Denial>> {
-        if self.settings.tenant.is_none() || !matches!(request.object, Object::Path(_)) {
-            return Ok(());
-        }
-        let resolve = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let hidden = self
-            .hidden
-            .get_or_init(|| self.settings.hidden.iter().map(resolve).collect());
-        grant.check_hidden(request, hidden)
     }
 
     /// The private folder for temporary files, made if need be.

@@ -16,7 +16,7 @@ use super::{Kind, Metadata};
 use crate::{Call, Content, Error, Result, users};
 
 /// As many links as Linux follows in one path.
-const MAX_LINKS: usize = 40;
+pub(super) const MAX_LINKS: usize = 40;
 
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 

@@ -261,3 +261,9 @@ makes-the-minions-states-behind-a-link:
   denied: later
   allowed: sooner
   proof: test -d own/sooner
+finds-a-program-through-a-link:
+  setup: install /dev/null other/tool; install /dev/null own/private/tool; ln -s ../other own/out; ln -s private own/in
+  call: --tenant shop cmd.which $ROOT/own/$X/tool
+  denied: out
+  allowed: in
+  gives: own/in/tool

@@ -31,6 +31,7 @@ pub use self::memory::limit_memory;
 use self::prepare::Prepared;
 pub(crate) use self::tool::{Tool, Tools};
 pub use self::words::split;
+use crate::file::place::Place;
 use crate::{Builder, Call, Content, Effect, Error, Result};
 
 /// Runs a program to its end. Its failure is no error. In a dry run only a probe runs.
@@ -126,6 +127,11 @@ pub fn which(call: &Call, name: &str) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
     call.check(&Request::path(Capability::Stat, path))?;
+    // A manifest names the program, wherever its links lead. The policy bounds that too.
+    if call.grant().is_confined() {
+        let place = Place::reach(call, Capability::Stat, path, true)?;
+        call.check_bounds(&Request::path(Capability::Stat, &place.path))?;
+    }
     Ok(environment::is_program(path).then(|| path.to_owned()))
 }
 

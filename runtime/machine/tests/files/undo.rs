@@ -198,3 +198,12 @@ fn the_journal_is_lazy_private_masked_and_pruned() {
     assert_eq!(fs::metadata(folder).unwrap().mode() & 0o777, 0o700);
     assert!(journal::read(folder, "../1").is_err());
 }
+
+#[test]
+fn a_hard_link_over_a_file_that_was_not_kept_is_no_change_of_mode() {
+    let scene = Scene::new("journal: {max_file: 1}", None);
+    let target = scene.put("target", "one", 0o600);
+    file::hardlink(&scene.author(), &scene.put("a", "two", 0o644), &target).unwrap();
+    assert_eq!(verdicts(&scene, &scene.later("2")), [Verdict::Irreversible]);
+    assert_eq!(scene.mode("target"), 0o600);
+}

@@ -1,7 +1,8 @@
 //! What the journal holds of a change to a file: enough to tell whether it still stands, and to undo it.
 
-use std::fmt;
+use std::{fmt, io};
 
+use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
 use crate::file::Xattrs;
@@ -124,11 +125,15 @@ impl Node {
         node.xattrs =
             Xattrs::of(place).map_err(|error| place.error("read the attributes of", error))?;
         let journal = &call.machine().journal;
-        // A user may remove a file that they cannot read. Undo then lists it as lost.
-        if found.kind == Kind::File
-            && journal.has_room_for(found.size)
-            && let Ok(content) = place.content()
-        {
+        if found.kind == Kind::File && journal.has_room_for(found.size) {
+            // A user may remove a file that they may not read. Undo then lists it as lost.
+            let is_barred = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
+            let content = match place.content() {
+                Err(_) if place.open(OFlags::RDONLY).is_err_and(is_barred) => {
+                    return Ok(Some(node));
+                }
+                content => content?,
+            };
             node.size = Some(content.size());
             node.sha256 = Some(content.hash_for_host(Algorithm::Sha256)?);
             node.kept_at = Some(journal.keep(&content)?);

@@ -136,7 +136,11 @@ impl Journal {
                 Some(file) => file,
                 None => {
                     let mut file = self.create("jsonl")?;
-                    file.write_all(&line(&self.header)?)?;
+                    // Left behind, it would be in the way of the next attempt.
+                    file.write_all(&line(&self.header)?).inspect_err(|_| {
+                        let path = super::path(&self.folder, &self.header.jid, "jsonl");
+                        let _ = path.and_then(std::fs::remove_file);
+                    })?;
                     slot.insert(file)
                 }
             };

@@ -16,6 +16,8 @@ use crate::support::{Answer, Minion, Program, Result, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_disk_that_refuses_keeps_the_old_file: [Root, Tool("unshare"), Tool("chattr")],
+        a_full_cache_is_the_cause_for_each_state: [Root, Tool("unshare")],
+        a_file_that_cannot_be_saved_for_undo_stays: [Root, Tool("strace")],
         a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
         the_next_run_completes_a_killed_write_in_place: [Root, Tool("unshare"), Tool("strace")],
         a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
@@ -86,6 +88,38 @@ fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
             "{trouble}: {answer}"
         );
     }
+    Ok(())
+}
+
+fn a_full_cache_is_the_cause_for_each_state() -> Result<()> {
+    let minion = Minion::new()?;
+    let states = "one: {file.touch: [name: {{ pillar.root }}/one]}\n\
+                  two: {file.touch: [name: {{ pillar.root }}/two]}";
+    minion.file("main.sls", states)?;
+    let script =
+        r#"mkdir ../run; mount -t tmpfs -o size=4k none ../run; echo > ../run/filler; "$@""#;
+    let answer = with_own_mounts(&minion, script)?;
+    let comment = answer.state("two")?["comment"].to_string();
+    ensure!(comment.contains("No space left on device"), "{answer}");
+    Ok(())
+}
+
+fn a_file_that_cannot_be_saved_for_undo_stays() -> Result<()> {
+    let minion = Minion::new()?;
+    let path = minion.root().join("file");
+    fs::write(&path, "old")?;
+    minion.file(
+        "main.sls",
+        "file: {file.absent: [name: {{ pillar.root }}/file]}",
+    )?;
+    let only = format!("--trace-path={}", path.display());
+    let arguments = ["-f", "-o/dev/null", &only, "--inject=read:error=EIO"];
+    let answer = Answer::of(&mut apply_under(&minion, "strace", &arguments))?;
+    let comment = answer.state("file")?["comment"].to_string();
+    ensure!(
+        comment.contains("Input/output error") && path.exists(),
+        "{answer}"
+    );
     Ok(())
 }
 

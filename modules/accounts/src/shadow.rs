@@ -18,6 +18,7 @@ pub const AGING: [(Aging, &str, &str); 6] = [
 
 choice! {
     pub enum Algorithm { Sha512 = "sha512", Sha256 = "sha256" }
+    unsupported "md5" | "blowfish" | "crypt"
 }
 
 /// The hash of `password`, with the algorithm and salt of `like` where that is a hash that we can

@@ -115,7 +115,9 @@ fn visit_tar(plain: impl Read, visitor: Visitor) -> Result<()> {
             }
             tar::EntryType::Symlink => Kind::Symlink(target()),
             tar::EntryType::Link => Kind::Hardlink(target()),
-            _ => bail!("The archive's entry {name:?} is not a file, a folder or a link"),
+            _ => bail!(
+                "The archive's entry {name:?} is not supported: it is not a file, a folder or a link"
+            ),
         };
         let account = |name: Option<&[u8]>, id: io::Result<u64>| {
             (text(name.unwrap_or_default()), id.unwrap_or(0))

@@ -40,6 +40,7 @@ choice! {
         Utf8 = "utf-8" | "utf8" | "ascii",
         Latin1 = "latin-1" | "latin1" | "iso-8859-1",
     }
+    unsupported _
 }
 
 choice! {

@@ -104,6 +104,8 @@ fn system_file(family: Family) -> Result<String> {
         ("Debian", Family::V6) => "/etc/iptables/rules.v6".into(),
         ("RedHat", _) => format!("/etc/sysconfig/{}", family.program()),
         ("Arch" | "Void", _) => format!("/etc/iptables/{}.rules", family.program()),
-        _ => bail!("Where {system} keeps its rules is not known: give the file's path"),
+        _ => bail!(
+            "Saving to the system's own file is not supported on {system}: give the file's path"
+        ),
     })
 }

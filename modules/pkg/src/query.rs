@@ -155,7 +155,7 @@ fn list_repo_pkgs(
     #[arg(flatten)] origin: Origin,
 ) -> Result<Map> {
     if names.is_empty() {
-        bail!("Name the packages to list, or a pattern such as 'php*'");
+        bail!("Listing all packages is not supported: give names, or a pattern such as 'php*'");
     }
     Ok(pkg::offers(&names, &origin.repositories())?
         .into_iter()

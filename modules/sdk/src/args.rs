@@ -27,20 +27,25 @@ pub trait Arg: Sized {
     fn from_value(value: Value) -> Result<Self>;
 }
 
-/// Declares an enum that is an [`Arg`], with the word for each variant.
+/// Declares an enum that is an [`Arg`], with the word for each variant. A pattern after `unsupported`
+/// gives the words, in lower case, that Salt knows and the module does not: their error says so.
 ///
 /// ```
 /// saltern_sdk::choice! {
 ///     /// Where a line goes.
 ///     pub enum Location { Start = "start", End = "end" | "bottom" }
+///     unsupported "middle"
 /// }
 /// assert_eq!(Location::End.word(), "end");
+///
+/// let error = <Location as saltern_sdk::Arg>::from_value("middle".into()).unwrap_err();
+/// assert_eq!(error.message(), "'middle' is not supported: use one of start, end");
 /// ```
 #[macro_export]
 macro_rules! choice {
     ($(#[$meta:meta])* $vis:vis enum $name:ident {
         $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $alias:literal)*),+ $(,)?
-    }) => {
+    } $(unsupported $unsupported:pat)?) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         $vis enum $name {
@@ -65,7 +70,12 @@ macro_rules! choice {
                 $(if [$word $(, $alias)*].iter().any(|word| word.eq_ignore_ascii_case(&text)) {
                     return Ok(Self::$variant);
                 })+
-                $crate::bail!("expected one of {}, not '{text}'", [$($word),+].join(", "))
+                let words = [$($word),+].join(", ");
+                match text.to_ascii_lowercase().as_str() {
+                    $($unsupported => $crate::bail!("'{text}' is not supported: use one of {words}"),)?
+                    #[allow(unreachable_patterns)]
+                    _ => $crate::bail!("expected one of {words}, not '{text}'"),
+                }
             }
         }
     };

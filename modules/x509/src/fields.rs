@@ -54,6 +54,14 @@ pub fn serial(value: &Value) -> Result<Vec<u8>> {
     };
     match digits.as_deref().map(der::significant) {
         Some(digits @ [_, ..]) => Ok(digits.to_vec()),
+        None if value
+            .as_f64()
+            .is_some_and(|number| number >= u64::MAX as f64) =>
+        {
+            bail!(
+                "A decimal serial number of 2^64 or more is not supported: give hex digits as text"
+            )
+        }
         _ => bail!(
             "Could not parse serial number {}: give a positive number below 2^64, or hex digits as text",
             value.to_text()

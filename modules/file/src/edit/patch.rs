@@ -69,7 +69,10 @@ impl Options {
                     "-u" | "--unified" | "-t" | "--batch" | "--binary" | "--no-backup-if-mismatch",
                     "",
                 ) => {}
-                _ => bail!("The following CLI options are not allowed: {word}"),
+                ("-N" | "--forward" | "-r" | "--reject-file" | "-o" | "--output", _) => {
+                    bail!("The following CLI options are not allowed: {word}")
+                }
+                _ => bail!("The option {word} is not supported. There are -p, -F, -l and -R."),
             }
         }
         Ok(options)

@@ -58,7 +58,7 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
         ];
         if unsupported.iter().any(|start| line.starts_with(start)) {
             return Err(format!(
-                "line {}: only changes of text are supported, not '{}'",
+                "line {}: '{}' is not supported, only changes of text",
                 reader.number,
                 chomp(line)
             ));
@@ -88,7 +88,12 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
         });
     }
     if files.is_empty() {
-        return Err("it holds no unified diff. Make one with 'diff -u' or 'git diff'".into());
+        let problem = if diff.contains("\n***************") {
+            "a context diff is not supported"
+        } else {
+            "it holds no unified diff"
+        };
+        return Err(format!("{problem}. Make one with 'diff -u' or 'git diff'"));
     }
     Ok(files)
 }

@@ -53,12 +53,14 @@ choice! {
         /// It becomes `\u20ac`.
         Backslash = "backslashreplace",
     }
+    unsupported "namereplace" | "surrogateescape" | "surrogatepass"
 }
 
 impl Arg for Encoding {
     const TYPE: &'static str = "encoding";
 
     fn from_value(value: Value) -> Result<Self> {
+        const KNOWN: &str = "utf-8, utf-16, utf-32, ascii, latin-1, iso-8859-15 or cp1252";
         let name = value
             .to_text()
             .to_ascii_lowercase()
@@ -72,12 +74,8 @@ impl Arg for Encoding {
             "latin1" | "latin" | "l1" | "iso88591" => Form::Latin1,
             "latin9" | "l9" | "iso885915" => Form::Latin9,
             "cp1252" | "windows1252" => Form::Cp1252,
-            _ => {
-                return Err(expected(
-                    "utf-8, utf-16, utf-32, ascii, latin-1, iso-8859-15 or cp1252",
-                    &value,
-                ));
-            }
+            _ if value.is_string() => bail!("{} is not supported: use {KNOWN}", value.repr()),
+            _ => return Err(expected(KNOWN, &value)),
         };
         Ok(Self {
             form,

@@ -130,6 +130,8 @@ impl Checkout {
     /// In a dry run, gives the comment for the whole clone.
     pub fn make_room(&self, force: bool, report: &mut Report) -> Result<Option<String>> {
         let Self { name, target, .. } = self;
+        // A login or a key that the clone would refuse must not cost the target's contents.
+        drop(self.keys.offer(git(None).arg(self.url()?))?);
         let entries = file::list(target).optional()?;
         let Some(entries) = entries.filter(|entries| force || !entries.is_empty()) else {
             return Ok(context::is_test()

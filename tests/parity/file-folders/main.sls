@@ -66,6 +66,7 @@ copy:
   folder: {source: {{ root }}/original, subdir: true}
   overwritten: {source: {{ root }}/original, force: true}
   occupied: {source: {{ root }}/original}
+  spared: {source: {{ root }}/piped, force: true}
   copy-nothing: {source: {{ root }}/never}
   no/copy: {source: {{ root }}/original}
 rename:

@@ -27,3 +27,9 @@ differences:
     reason: A folder that was not made is not reported as new.
   - at: 'second: state partly: *'
     reason: With ignore_errors, having nothing left to remove is no failure.
+  - at: 'dry: state spared: result'
+    reason: A source that cannot be copied is found before anything is removed.
+  - at: '*: state spared: comment'
+    reason: Likewise.
+  - at: '*: file spared/file: exists'
+    reason: Likewise.

@@ -11,6 +11,9 @@ for name in file forced backed blocked gone original overwritten occupied rename
 mkdir right wrong folder vacant link-folder
 mkdir -p hollow/a/b partly/a partly/b
 touch partly/b/file
+mkdir piped spared
+mkfifo piped/pipe
+touch spared/file
 chmod 640 original
 ln -s right alias
 ln -s right alias-refused

@@ -7,6 +7,24 @@ use super::rename::refuse_nested;
 use super::with_default_owner;
 use crate::args::{Owner, absolute, normalized};
 
+/// Fails if `source`, which is `found`, or something below it cannot be copied. It comes before
+/// anything is removed to make room.
+pub fn check_copyable(source: &str, found: &Metadata) -> Result<()> {
+    let entries = match found.kind {
+        Kind::Directory => file::walk(source, None)?,
+        kind => vec![(source.to_owned(), kind)],
+    };
+    entries.iter().try_for_each(|(from, kind)| match kind {
+        Kind::File => file::open(from).map(drop),
+        Kind::Directory | Kind::Symlink => Ok(()),
+        _ => refuse_special(from),
+    })
+}
+
+fn refuse_special(path: &str) -> Result<()> {
+    bail!("{path} is not a file, a folder or a link: copying it is not supported")
+}
+
 /// Copies `source`, which is `found`, and all below it, into or over what is at `path`. Links stay links.
 ///
 /// The top gets `top`. What is below keeps its mode, and gets `owner` or else keeps its own.
@@ -46,7 +64,7 @@ pub fn copy_tree(
             folders.push((to.to_owned(), attributes));
             Ok(())
         }
-        _ => bail!("{from} is not a file, a folder or a link"),
+        _ => refuse_special(from),
     };
     copy(source, found, path, top.clone())?;
     for (from, _) in &below {
@@ -125,6 +143,7 @@ fn copied(args: Copy) -> Result<Outcome> {
         )));
     }
     refuse_nested(&file::resolve(&source)?, &path)?;
+    let failure = format!("Failed to copy \"{source}\" to \"{path}\"");
     let is_file = found.kind == Kind::File;
     if is_file && in_the_way != Some(Kind::Directory) {
         let options = WriteOptions {
@@ -133,6 +152,8 @@ fn copied(args: Copy) -> Result<Outcome> {
             ..WriteOptions::default()
         };
         file::plan_write(&path, &file::open(&source)?, &options)?;
+    } else {
+        check_copyable(&source, &found).context(&failure)?;
     }
     let is_same = is_file
         && in_the_way == Some(Kind::File)
@@ -164,7 +185,7 @@ fn copied(args: Copy) -> Result<Outcome> {
         &attributes,
         (!args.preserve).then_some(&attributes),
     )
-    .context(format_args!("Failed to copy \"{source}\" to \"{path}\""))?;
+    .context(&failure)?;
 
     let note = if is_same {
         " - files are identical but force flag is set"
@@ -221,6 +242,7 @@ fn copy(
     }
     refuse_nested(&file::resolve(&source)?, &path)?;
     if involves_folder && remove_existing {
+        check_copyable(&source, &found)?;
         file::remove_tree(&path).optional()?;
     }
     copy_tree(

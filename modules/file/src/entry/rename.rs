@@ -3,7 +3,7 @@
 use saltern_sdk::file::{self, Attributes, Kind, Metadata};
 use saltern_sdk::{Outcome, Result, ResultExt, Value, bail, context, function, json, path, state};
 
-use super::copy::copy_tree;
+use super::copy::{check_copyable, copy_tree};
 use crate::args::{absolute, normalized};
 
 /// Fails if one path is or holds the other: making room at `path` would destroy `source`.
@@ -27,9 +27,17 @@ fn entry(path: &str) -> Result<String> {
     }
 }
 
-/// Renames, or between file systems copies and removes.
-fn relocate(source: &str, found: &Metadata, path: &str) -> Result<()> {
-    if file::stat(path::dirname(path), true)?.is_none_or(|folder| folder.device == found.device) {
+/// Renames, or between file systems copies and removes. With `clear`, what is at `path` goes first.
+fn relocate(source: &str, found: &Metadata, path: &str, clear: bool) -> Result<()> {
+    let is_near =
+        file::stat(path::dirname(path), true)?.is_none_or(|folder| folder.device == found.device);
+    if !is_near {
+        check_copyable(source, found)?;
+    }
+    if clear {
+        file::remove_tree(path)?;
+    }
+    if is_near {
         return file::rename(source, path);
     }
     copy_tree(source, found, path, &Attributes::of(found), None)?;
@@ -84,10 +92,9 @@ fn renamed(
             path::dirname(&path)
         );
     }
-    if in_the_way.is_some_and(|kind| kind == Kind::Directory || found.kind == Kind::Directory) {
-        file::remove_tree(&path)?;
-    }
-    relocate(&source, &found, &path)
+    let clear =
+        in_the_way.is_some_and(|kind| kind == Kind::Directory || found.kind == Kind::Directory);
+    relocate(&source, &found, &path, clear)
         .context(format_args!("Failed to move \"{source}\" to \"{path}\""))?;
     Ok(Outcome::succeeded(format!("Moved \"{source}\" to \"{path}\"")).change(path, source))
 }
@@ -138,6 +145,6 @@ fn move_to(
     if found.kind == Kind::Directory {
         refuse_nested(&source, &path)?;
     }
-    relocate(&source, &found, &path)?;
+    relocate(&source, &found, &path, false)?;
     Ok(json!({"result": true, "comment": format!("'{src}' moved to '{dst}'")}))
 }

@@ -3,7 +3,7 @@
 use saltern_sdk::file::{self, Attributes, Owner};
 use saltern_sdk::sources::{self, SourceArgs};
 use saltern_sdk::{
-    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, path, state,
+    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, log, path, state,
 };
 
 use crate::cache::{Cache, Fetched};
@@ -21,6 +21,7 @@ const MAX_ENTRIES: u64 = 200_000;
 choice! {
     /// A kind of archive.
     enum Format { Tar = "tar", Zip = "zip" }
+    unsupported "rar"
 }
 
 #[derive(Args)]
@@ -107,8 +108,13 @@ fn extracted(args: Extracted) -> Result<Outcome> {
         content: &content,
         password: args.password.as_deref(),
     };
+    let marker = args.cache.marker(source, &root)?;
+    let updated = updated || marker.as_ref().is_some_and(|marker| marker.is_set);
     let outcome = args.converge(&root, &source.shown(), &archive, updated);
     if !context::is_test() {
+        if let Some(Err(error)) = marker.map(|marker| marker.set(updated && outcome.is_err())) {
+            log::warning(error.message());
+        }
         args.cache.update(source, outcome.is_ok())?;
     }
     if args.cache.remembers() && !source.is_salt() && !source.is_remote() {

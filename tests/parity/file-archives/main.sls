@@ -28,3 +28,15 @@ fails-no-source: {source: 'salt://none.tar'}
     - {{ key }}: {{ value | json }}
 {% endfor %}
 {% endfor %}
+
+{# The first run takes one release, and the second another, which only the later state accepts. #}
+{% for id, strict in [('update', true), ('retried', false)] %}
+{{ id }}:
+  archive.extracted:
+    - name: {{ pillar.root }}/retried
+    - source: {{ pillar.url }}/latest.tar
+    - source_hash: {{ salt['cp.hash_file']('salt://latest.tar').hsum | default('') }}
+    - source_hash_update: true
+    - enforce_toplevel: {{ strict }}
+{% endfor %}
+salt://release.sh: cmd.script

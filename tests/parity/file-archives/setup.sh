@@ -1,6 +1,6 @@
 set -e
-mkdir -p fails-misfit/app forced/app/bin/run cleaned/app present
-touch fails-misfit/app/bin cleaned/app/stray cleaned/neighbour file
+mkdir -p fails-misfit/app forced/app/bin/run cleaned/app present retried
+touch fails-misfit/app/bin cleaned/app/stray cleaned/neighbour file retried/extra
 
 mkdir -p "$STATES/build/app/bin"
 cd "$STATES/build"
@@ -16,3 +16,10 @@ python3 -c "import zipfile as z; a = z.ZipFile('../app.zip', 'w', z.ZIP_DEFLATED
 echo nonsense >../nonsense.tar
 cd ..
 sha256sum app.* >SUMS
+
+# Two releases for one URL. The second has another top-level entry, which the folder has already.
+echo newer >build/app/README.md
+touch build/extra
+tar --sort=name -C build -cf newer.tar app/README.md extra
+cp app.tar latest.tar
+printf '#!/bin/sh\ncd "%s" && cp newer.tar latest.tar\n' "$STATES" >release.sh

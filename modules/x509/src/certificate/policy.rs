@@ -6,8 +6,15 @@ use saltern_sdk::{
 
 use super::remote::{self, ASK};
 use crate::fields;
+use crate::objects::Rdn;
 
 const KEY: &str = "x509_signing_policies";
+
+/// An argument that a policy may fix, and those by which a call would get around it.
+const RIVALS: [(&str, &[&str]); 2] = [
+    ("days_valid", &["not_before", "not_after"]),
+    ("public_key", &["private_key"]),
+];
 
 /// What it takes to find the call's signing policy.
 pub const FIND: Needs = needs!(
@@ -42,12 +49,26 @@ pub fn local(name: &str) -> Result<Map> {
 /// Lays `policy` over the arguments of a call.
 pub fn impose(mut policy: Map, mut kwargs: Map) -> Map {
     policy.shift_remove("minions");
+    for (fixed, rivals) in RIVALS {
+        if policy.get(fixed).is_some_and(|value| !value.is_null()) {
+            kwargs.retain(|name, _| !rivals.contains(&name.as_str()));
+        }
+    }
     // A `subject` would override the attributes that the policy fixes.
     if policy.keys().any(|key| fields::is_attribute(key)) {
         kwargs.shift_remove("subject");
     }
     match (policy.get_mut("subject"), kwargs.shift_remove("subject")) {
-        (Some(Value::Array(fixed)), Some(Value::Array(asked))) => fixed.extend(asked),
+        (Some(Value::Array(fixed)), Some(Value::Array(asked))) => {
+            let parse = |part: &Value| Rdn::parse(&part.to_text()).ok();
+            let taken: Vec<_> = fixed.iter().filter_map(parse).collect();
+            let repeats = |part: Rdn| taken.iter().any(|fixed| part.rivals(fixed));
+            fixed.extend(
+                asked
+                    .into_iter()
+                    .filter(|part| !parse(part).is_some_and(repeats)),
+            );
+        }
         (Some(Value::Object(fixed)), Some(Value::Object(asked))) => {
             *fixed = fields::respell(asked)
                 .into_iter()
@@ -94,6 +115,32 @@ mod tests {
     fn a_part_of_a_policy_is_no_policy() {
         let part = local("web:signing_private_key_passphrase");
         assert!(part.unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_request_cannot_outlive_a_policy_or_change_its_key() {
+        let dates =
+            json!({"not_before": "2001-01-01 00:00:00", "not_after": "2090-01-01 00:00:00"});
+        for (policy, asked) in [
+            (json!({"days_valid": 10}), dates.clone()),
+            (
+                json!({"days_valid": 10, "not_after": "2030-01-01 00:00:00"}),
+                dates.clone(),
+            ),
+            (json!({"public_key": "/a"}), json!({"private_key": "/b"})),
+        ] {
+            assert_eq!(imposed(policy.clone(), asked), policy);
+        }
+        assert_eq!(imposed(json!({"minions": "*"}), dates.clone()), dates);
+    }
+
+    #[test]
+    fn a_request_cannot_repeat_an_attribute_of_a_listed_subject() {
+        let asked = json!({"subject": ["DC=b", "CN=b", "L=b+O=b", "2.5.4.3=b", "OU=b"]});
+        assert_eq!(
+            imposed(json!({"subject": ["DC=a", "O=a", "CN=a"]}), asked),
+            json!({"subject": ["DC=a", "O=a", "CN=a", "DC=b", "OU=b"]})
+        );
     }
 
     #[test]

@@ -59,12 +59,7 @@ enum Action {
 /// Keeps a rule in a chain, adding it at the end.
 #[state(needs(COMMON, APPEND, APPEND_EACH))]
 pub fn append(args: Placed) -> Result<Outcome> {
-    let stray = args.position.clone().filter(|position| position != "last");
-    let mut outcome = args.converge(Action::Append)?;
-    outcome.warnings.extend(stray.map(|position| {
-        format!("iptables.append adds at the end, not at position {position}: use iptables.insert")
-    }));
-    Ok(outcome)
+    args.converge(Action::Append)
 }
 
 /// Keeps a rule in a chain, adding it at `position`.
@@ -95,9 +90,30 @@ pub fn command_line(chain: Chain, action: &str, position: &str, rule: &Rule) -> 
 
 impl Placed {
     fn converge(self, action: Action) -> Result<Outcome> {
-        if self.rules.is_empty() {
-            return self.converge_one(action);
+        let warning = self.stray_position(action);
+        let mut outcome = if self.rules.is_empty() {
+            self.converge_one(action)
+        } else {
+            self.converge_each(action)
+        }?;
+        outcome.warnings.extend(warning);
+        Ok(outcome)
+    }
+
+    /// The warning for a `position` that has no effect.
+    fn stray_position(&self, action: Action) -> Option<String> {
+        let position = self.position.as_deref()?;
+        match action {
+            Action::Append => (position != "last").then(|| {
+                format!("iptables.append adds at the end, not at position {position}: use iptables.insert")
+            }),
+            _ => (!self.rules.is_empty()).then(|| {
+                format!("Position {position} has no effect beside 'rules': give each item its own")
+            }),
         }
+    }
+
+    fn converge_each(self, action: Action) -> Result<Outcome> {
         if self.chain.is_some() || self.save.is_true() || !self.options.is_empty() {
             bail!("With 'rules', the chain, 'save' and the options belong in each of its items");
         }
@@ -242,5 +258,26 @@ impl Placed {
             }
         }
         Ok(Outcome::succeeded(comment))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use saltern_sdk::{Arg, json};
+
+    use super::*;
+
+    #[test]
+    fn a_position_beside_rules_is_named() {
+        let warns = |rules: Value, action| {
+            let arguments = json!({"name": "a", "position": 2, "rules": rules});
+            let placed = Placed::take(&mut Map::from_value(arguments).unwrap()).unwrap();
+            placed.stray_position(action).is_some()
+        };
+        for action in [Action::Insert, Action::Delete] {
+            assert!(warns(json!([{"chain": "INPUT"}]), action));
+            assert!(!warns(json!([]), action));
+        }
+        assert!(warns(json!([]), Action::Append));
     }
 }

@@ -51,6 +51,14 @@ fn split_comment(line: &str) -> (&str, &str) {
     (text.trim_start(), line[text.len()..].trim_end())
 }
 
+/// Fails for a name that cannot be written.
+fn check_name(name: &str) -> Result<()> {
+    if name.is_empty() || name.contains([':', '#']) {
+        bail!("An alias that is empty, or holds ':' or '#', is not supported");
+    }
+    Ok(())
+}
+
 struct Aliases {
     path: String,
     file: Lines,
@@ -92,9 +100,6 @@ impl Aliases {
 
     /// Sets or removes an alias, and has the mail server's database rebuilt.
     fn save(mut self, name: &str, target: Option<&str>) -> Result<()> {
-        if name.is_empty() || name.contains([':', '#']) {
-            bail!("An alias cannot be empty, or hold ':' or '#'");
-        }
         let end = self.file.lines.len();
         let mut place = (end, "");
         for alias in self.all.iter().rev().filter(|alias| alias.name == name) {
@@ -129,6 +134,7 @@ fn present(
     if aliases.target(&name) == Some(&target) {
         return Ok(Outcome::succeeded(format!("Alias {name} already present")));
     }
+    check_name(&name)?;
     if context::is_test() {
         return Ok(Outcome::pending(format!(
             "Alias {name} -> {target} is set to be added"
@@ -197,6 +203,7 @@ fn set_target(
 ) -> Result<bool> {
     let aliases = Aliases::read()?;
     if aliases.target(&alias) != Some(&target.0) {
+        check_name(&alias)?;
         aliases.save(&alias, Some(&target.0))?;
     }
     Ok(true)

@@ -26,6 +26,10 @@ alias-empty:
   alias.present: [name: empty, target: '']
 alias-gone:
   alias.absent: [name: old]
+{% if opts.get('test') %}
+alias-hash:
+  alias.present: [name: 'a#b', target: ann]
+{% endif %}
 
 ini-edit:
   ini.options_present:

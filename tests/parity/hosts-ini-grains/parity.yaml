@@ -8,6 +8,10 @@ differences:
     reason: Likewise.
   - at: '*: state ini-no-folder: comment'
     reason: Likewise.
+  - at: 'dry: state alias-hash: result'
+    reason: A name that cannot be written fails in a dry run too.
+  - at: 'dry: state alias-hash: comment'
+    reason: Likewise.
   - at: '*: state alias-new: comment'
     reason: A list of targets is shown as it is written to the file.
   - at: 'first: state grain-new: comment'

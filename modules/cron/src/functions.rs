@@ -235,8 +235,5 @@ fn write_cron_file(args: FileArgs) -> Result<bool> {
 /// As `cron.write_cron_file`, but gives `crontab`'s exit code and output.
 #[function(needs(WRITE, read("{path}")))]
 fn write_cron_file_verbose(args: FileArgs) -> Result<Value> {
-    let output = args.install()?;
-    Ok(
-        json!({"pid": output.pid, "retcode": output.code(), "stdout": output.stdout_text(), "stderr": output.stderr_text()}),
-    )
+    Ok(args.install()?.to_value())
 }

@@ -107,10 +107,7 @@ fn range(field: &str) -> Option<RangeInclusive<u8>> {
 }
 
 fn pick(range: RangeInclusive<u8>) -> String {
-    let roll = random::bytes(4)
-        .into_iter()
-        .fold(0, |roll, byte| roll << 8 | usize::from(byte));
-    (usize::from(*range.start()) + roll % range.len()).to_string()
+    (u64::from(*range.start()) + random::below(range.len() as u64)).to_string()
 }
 
 /// A job as it stands in a crontab, or as it should.

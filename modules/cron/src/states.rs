@@ -1,8 +1,8 @@
 //! The states.
 
 use saltern_lines::{Line, Word};
-use saltern_sdk::sources::{self, Candidate, Template};
-use saltern_sdk::{Arg, Args, Content, Map, Outcome, Result, Value, bail, content, context, state};
+use saltern_sdk::sources::{self, Candidate, Template, Variables};
+use saltern_sdk::{Arg, Args, Content, Outcome, Result, Value, bail, content, context, state};
 
 use crate::job::{Job, Schedule, Times};
 use crate::tab::{self, Edit, Tab, WRITE};
@@ -170,18 +170,11 @@ struct FileArgs {
     user: String,
     /// The template engine, such as `jinja`.
     template: Option<String>,
-    /// Variables for the template.
-    #[arg(name = "context")]
-    _context: Map,
+    #[arg(flatten)]
+    _variables: Variables,
     /// With `False`, a crontab that has any line is left alone.
     #[arg(default = true)]
     replace: bool,
-    /// Variables that `context` overrides.
-    #[arg(name = "defaults")]
-    _defaults: Map,
-    /// The file server's environment.
-    #[arg(name = "saltenv")]
-    _saltenv: Option<String>,
 }
 
 impl FileArgs {

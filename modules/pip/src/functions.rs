@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use saltern_sdk::{Args, Map, Needs, Result, Value, function, json};
 
 use crate::install::{INPUTS, Install, Items, Uninstall};
-use crate::program::{INSTALL, LIST, PLACE, Place, UNINSTALL, Versions, pip, run_all};
+use crate::program::{INSTALL, LIST, PLACE, Place, UNINSTALL, Versions, pip};
 use crate::requirement::normalize;
 
 const VERSION: Needs = pip!(probe("--version", "--disable-pip-version-check"));
@@ -32,7 +32,7 @@ pub fn install(
     if pkgs.0.is_empty() && how.requirements.0.is_empty() && how.manner.editable.0.is_empty() {
         return Ok(json!({"retcode": 0, "stdout": "No packages to install."}));
     }
-    Ok(run_all(&how.run(&place.pip()?, &pkgs.0)?))
+    Ok(how.run(&place.pip()?, &pkgs.0)?.to_value())
 }
 
 /// Removes packages, and gives pip's `retcode`, `stdout` and `stderr`.
@@ -43,7 +43,7 @@ pub fn uninstall(
     #[arg(flatten)] how: Uninstall,
     #[arg(flatten)] place: Place,
 ) -> Result<Value> {
-    Ok(run_all(&how.command(&place.pip()?, &pkgs.0)?.output()?))
+    Ok(how.command(&place.pip()?, &pkgs.0)?.output()?.to_value())
 }
 
 /// Upgrades every package that has a newer version.

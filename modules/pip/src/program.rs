@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use saltern_sdk::process::{self, Command, Output};
+use saltern_sdk::process::{self, Command};
 use saltern_sdk::{
     Args, Map, Needs, Result, Value, ValueExt, bail, file, json, needs, path, serde_json,
 };
@@ -212,14 +212,4 @@ impl Upgrade {
             .map(|(key, value)| (key.to_owned(), value))
             .collect()
     }
-}
-
-/// A program's end, as `cmd.run_all` gives it.
-pub fn run_all(output: &Output) -> Value {
-    json!({
-        "pid": output.pid,
-        "retcode": output.code(),
-        "stdout": output.stdout_text(),
-        "stderr": output.stderr_text(),
-    })
 }

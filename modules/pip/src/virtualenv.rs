@@ -7,7 +7,7 @@ use saltern_sdk::{
 };
 
 use crate::install::{INPUTS, Index, Install, Items, Manner, flags, option};
-use crate::program::{Pip, Setting, run_all};
+use crate::program::{Pip, Setting};
 
 const CREATE: Needs = needs![
     change("virtualenv", "**"),
@@ -167,7 +167,7 @@ impl Contents {
 /// Makes a virtual environment, and gives the program's `retcode`, `stdout` and `stderr`.
 #[function(name = "virtualenv.create", needs(CREATE))]
 pub fn create(args: Environment) -> Result<Value> {
-    Ok(run_all(&args.create()?))
+    Ok(args.create()?.to_value())
 }
 
 /// Keeps a virtual environment in place, with packages in it. A dry run does not judge the packages.

@@ -12,7 +12,7 @@
 use std::time::Duration;
 
 use crate::host::process as host;
-use crate::{Content, Error, Result};
+use crate::{Content, Error, Result, Value, json};
 
 pub use host::{BaseEnvironment, Output, Status, set_variable, split, variables, which};
 
@@ -242,5 +242,15 @@ impl Output {
     /// The standard error, likewise.
     pub fn stderr_text(&self) -> String {
         String::from_utf8_lossy(self.stderr.trim_ascii_end()).into_owned()
+    }
+
+    /// Its `pid`, `retcode`, `stdout` and `stderr`, as `cmd.run_all` gives them.
+    pub fn to_value(&self) -> Value {
+        json!({
+            "pid": self.pid,
+            "retcode": self.code(),
+            "stdout": self.stdout_text(),
+            "stderr": self.stderr_text(),
+        })
     }
 }

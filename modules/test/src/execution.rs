@@ -2,9 +2,7 @@
 
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::{Args, Content, Map, Result, Value, ValueExt};
-use saltern_sdk::{bail, clock, context, function, json, run};
-
-use crate::random_below;
+use saltern_sdk::{bail, clock, context, function, json, random, run};
 
 /// Returns `True`, to show that the minion answers.
 #[function]
@@ -71,7 +69,7 @@ fn rand_sleep(
     #[arg(default = 60)]
     max: u32,
 ) -> bool {
-    sleep(random_below(u64::from(max) + 1) as f64)
+    sleep(random::below(u64::from(max) + 1) as f64)
 }
 
 /// Sets the job's exit code, and returns `True`.
@@ -205,6 +203,6 @@ fn random_hash(
     hash_type: Option<Algorithm>,
 ) -> Result<String> {
     let algorithm = hash_type.map_or_else(Algorithm::configured, Ok)?;
-    let number = random_below(size.saturating_add(1));
+    let number = random::below(size.saturating_add(1));
     Content::from_bytes(number.to_string().as_bytes())?.hash(algorithm)
 }

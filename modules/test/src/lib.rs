@@ -19,12 +19,3 @@ saltern_sdk::module! {
         states::nop,
     ],
 }
-
-/// A random number below `bound`, or zero if that is zero.
-fn random_below(bound: u64) -> u64 {
-    let bytes = saltern_sdk::random::bytes(8);
-    let number = bytes
-        .iter()
-        .fold(0, |number, byte| number << 8 | u64::from(*byte));
-    number.checked_rem(bound).unwrap_or(0)
-}

@@ -1,9 +1,7 @@
 //! States that pretend.
 
-use saltern_sdk::{Args, Outcome, Status, Value};
+use saltern_sdk::{Args, Outcome, Status, Value, random};
 use saltern_sdk::{choice, context, json, run, state};
-
-use crate::random_below;
 
 #[derive(Args)]
 struct Pretence {
@@ -112,7 +110,7 @@ choice! {
 
 impl Toss {
     fn land(self) -> bool {
-        self == Self::Yes || (self == Self::Random && random_below(2) == 1)
+        self == Self::Yes || (self == Self::Random && random::below(2) == 1)
     }
 }
 

@@ -59,6 +59,11 @@ fn a_user_bootstraps_a_new_machine() -> Result<()> {
         "cd /usr/share; ls man/man1/saltern-provision.1.gz bash-completion/completions/saltern
         grep -q '^wasmtime v' doc/saltern/third-party-licenses",
     )?;
+    // A flag takes the place of a staged file, and does not destroy it.
+    minion.sh(
+        "echo mine >/tmp/stage/minion_id; ./bootstrap -K -i web01 -c /tmp/stage
+        grep -qx mine /tmp/stage/minion_id; grep -qx web01 /etc/salt/minion_id",
+    )?;
     minion.sh("salt-call test.ping; dpkg --remove saltern; test ! -L /usr/bin/salt-call")?;
     Ok(())
 }
@@ -170,5 +175,8 @@ fn bootstrap_refuses_what_it_cannot_do() -> Result<()> {
             "{flags}: {answer}"
         );
     }
-    minion.sh("test ! -e /etc/salt").map(drop)
+    minion.sh("test ! -e /etc/salt; mkdir /etc/salt; touch /etc/salt/minion")?;
+    let answer = Answer::of(minion.program(&bootstrap).args(["-c", "/etc/salt"]))?;
+    assert!(answer.stderr.contains("not where they go"), "{answer}");
+    minion.sh("test -e /etc/salt/minion").map(drop)
 }

@@ -8,6 +8,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         installs_privately_and_once: [Debian],
         replaces_only_by_force: [Debian],
+        files_as_editors_save_them_are_installed_clean: [Debian],
         bad_input_changes_nothing: [Debian],
         a_failure_half_way_is_undone: [Debian],
     ]
@@ -77,6 +78,32 @@ fn replaces_only_by_force() -> Result<()> {
     assert_eq!(
         minion.sh("cd /etc/salt; ls; cat grains")?,
         "grains\nrole: old\n"
+    );
+    Ok(())
+}
+
+fn files_as_editors_save_them_are_installed_clean() -> Result<()> {
+    let minion = staged()?;
+    minion.sh("cp -a /stage /good")?;
+    for save in [
+        r"sed '1s/^/\xef\xbb\xbf/; s/$/\r/'",
+        r"sed '1s/^/\n/; s/.*/  & /'",
+        "iconv -f UTF-8 -t UTF-16",
+    ] {
+        minion.sh(&format!(
+            "rm -rf /etc/salt; for it in minion_id minion.pem minion.pub; do {save} </good/$it >/stage/$it; done"
+        ))?;
+        provision(&minion, &[])?.ok()?;
+        minion.sh(
+            "cd /etc/salt; for it in minion_id pki/minion/*; do cmp $it /good/${it##*/}; done",
+        )?;
+    }
+
+    minion.sh("echo 'id: other' >>/stage/minion")?;
+    let answer = provision(&minion, &["--force"])?;
+    assert!(
+        answer.stderr.contains("minion_id has no effect"),
+        "{answer}"
     );
     Ok(())
 }

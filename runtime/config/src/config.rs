@@ -190,6 +190,11 @@ impl Config {
         }
     }
 
+    /// Whether a file or a flag gives the option a value.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.set.get(name).is_some_and(|value| !value.is_none())
+    }
+
     /// Every option: Salt's `opts`.
     pub fn opts(&self) -> &Dict {
         self.all.get_or_init(|| {

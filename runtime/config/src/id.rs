@@ -58,8 +58,9 @@ pub(crate) fn resolve(options: &Dict, cache: &Path) -> String {
 
 fn cached(path: &Path) -> Option<String> {
     let bytes = fs::read(path).ok()?;
-    let id = text::decode(&bytes).ok()?.lines().next()?.trim().to_owned();
-    (!id.is_empty() && id != "localhost").then_some(id)
+    let id = text::decode(&bytes).ok()?;
+    let id = id.trim_start().lines().next()?.trim_end();
+    (id != "localhost").then(|| id.to_owned())
 }
 
 fn is_local(name: &str) -> bool {

@@ -48,7 +48,8 @@ impl Staged {
             let entry = entry.with_context(|| cannot(folder))?;
             let path = entry.path();
             if let Some(name) = NAMES.into_iter().find(|name| entry.file_name() == *name) {
-                files.insert(name, read(&path, &owners).with_context(|| cannot(&path))?);
+                let bytes = read(&path, &owners).and_then(|bytes| cleaned(name, bytes));
+                files.insert(name, bytes.with_context(|| cannot(&path))?);
             } else if entry.metadata().is_ok_and(|it| owners.contains(&it.uid())) {
                 unused.push(entry.file_name());
             }
@@ -95,9 +96,8 @@ impl Staged {
     /// The config that `conf_dir` will have once the files are in it. Its warnings are printed.
     pub fn config(&self, conf_dir: &Path) -> Result<Config> {
         if let Some(id) = self.files.get("minion_id") {
-            let is_one_word = |id: &str| id.split_whitespace().count() == 1;
             ensure!(
-                saltern_formats::text::decode(id).is_ok_and(|id| is_one_word(&id)),
+                String::from_utf8_lossy(id).split_whitespace().count() == 1,
                 "{}/minion_id must hold one word, the minion's ID",
                 self.folder.display()
             );
@@ -128,6 +128,12 @@ impl Staged {
             warning.path = true_place(&warning.path);
             terminal::complain(&format!("warning: {warning}"));
         }
+        if self.files.contains_key("minion_id") && config.is_set("id") {
+            let id = config.id();
+            terminal::complain(&format!(
+                "warning: minion_id has no effect, since the option id is set to {id}"
+            ));
+        }
         // Asking for every option would make up an ID, and cache it.
         let places = ["root_dir", "cachedir", "pki_dir"].into_iter();
         let places: Dict = places
@@ -152,4 +158,15 @@ fn read(path: &Path, owners: &[u32]) -> Result<Vec<u8>> {
     file.take(LARGEST + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= LARGEST, "it is larger than 16 MiB");
     Ok(bytes)
+}
+
+/// Keys and the ID are read by other programs too, so they lose what an editor may have added: a
+/// byte order mark, CRLF, blank lines before them, and blanks around their lines.
+fn cleaned(name: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    if matches!(name, "minion" | "grains") {
+        return Ok(bytes);
+    }
+    let text = saltern_formats::text::decode(&bytes)?;
+    let lines: Vec<_> = text.trim_start().split('\n').map(str::trim).collect();
+    Ok(lines.join("\n").into_bytes())
 }

@@ -157,6 +157,8 @@ fn is_der_key(head: &[u8], size: u64) -> bool {
 fn is_public(bytes: &[u8]) -> bool {
     let mut inside = false;
     let mut lines = bytes
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(bytes)
         .split(|&byte| byte == b'\n')
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty())

@@ -91,7 +91,11 @@ impl From<Error> for saltern_states::CallError {
 impl From<saltern_render::Error> for Error {
     fn from(error: saltern_render::Error) -> Self {
         match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
-            Some(Self::Denied(denial)) => Self::Denied(format!("{denial}\n\n{error}")),
+            Some(Self::Denied(denial)) => {
+                // The denial comes first, and only once.
+                let place = error.to_string().replacen(&format!(": {denial}"), "", 1);
+                Self::Denied(format!("{denial}\n\n{place}"))
+            }
             _ => Self::failed(error),
         }
     }

@@ -78,9 +78,11 @@ impl Policy {
         {
             let section = format!("modules.{name}");
             audit.amounts_to_root(&section, &module.bounds);
-            audit.each(&section, &module.bounds, Key::Commands, |_| {
-                Some("amounts to root: a module's programs are not confined".into())
-            });
+            for entry in module.bounds.list(Key::Commands) {
+                let is_probe = module.probes.iter().any(|probe| probe.text == entry.text);
+                let (key, text) = (if is_probe { "probes" } else { "commands" }, &entry.text);
+                audit.warn(&entry.line, format!("{section}.{key}: {text} amounts to root: a module's programs are not confined"));
+            }
         }
         for (name, tenant) in &self.tenants {
             let section = format!("tenants.{name}");

@@ -39,6 +39,11 @@ impl Args {
         self.given(name).map_or(default, |value| value.is_true())
     }
 
+    /// The argument `verify_ssl`. As in Salt, `None` leaves the check on.
+    pub(crate) fn verify_ssl(&self) -> bool {
+        self.get("verify_ssl").is_none_or(|flag| flag.is_true())
+    }
+
     /// The items of a variadic or list argument, or the argument itself.
     pub(crate) fn items(&self, name: &str) -> Vec<Value> {
         self.get(name)
@@ -55,5 +60,19 @@ impl Args {
                 other.type_name()
             ))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use saltern_value::dict;
+
+    use super::*;
+
+    #[test]
+    fn none_does_not_switch_off_the_check_of_a_certificate() {
+        let verifies = |flag: Value| Args(dict! { "verify_ssl" => flag }).verify_ssl();
+        assert!(verifies(Value::None));
+        assert!(!verifies(false.into()));
     }
 }

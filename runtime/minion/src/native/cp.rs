@@ -112,7 +112,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
 fn sources<'a>(caller: &'a Caller, args: &Args) -> Sources<'a> {
     let mut sources = Sources::new(caller);
     sources.saltenv = args.text("saltenv", &caller.saltenv);
-    sources.verify_ssl = args.flag("verify_ssl", true);
+    sources.verify_ssl = args.verify_ssl();
     sources
 }
 

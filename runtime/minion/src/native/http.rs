@@ -100,7 +100,7 @@ fn follow(caller: &Caller, args: &Args) -> Result<Response<Body>> {
         .to_uppercase()
         .parse()
         .map_err(Error::failed)?;
-    let agent = download::agent(&caller.job, args.flag("verify_ssl", true))?;
+    let agent = download::agent(&caller.job, args.verify_ssl())?;
     let mut url = first.clone();
     for _ in 0..=download::MAX_REDIRECTS {
         let asked = Request::name(Capability::Source, url.as_str());

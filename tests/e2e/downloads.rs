@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_redirect_is_followed,
         a_failed_download_changes_nothing,
+        a_rendered_url_is_fetched_each_time,
         a_proxy_gets_plain_requests_and_tunnels_the_rest,
         no_proxy_passes_the_proxy_by,
     ]
@@ -87,6 +88,16 @@ fn a_failed_download_changes_nothing() -> Result<()> {
             "{answer}"
         );
         ensure!(text == "old\n", "{path} left {text:?}");
+    }
+    Ok(())
+}
+
+fn a_rendered_url_is_fetched_each_time() -> Result<()> {
+    let ((port, heads), minion) = (serve()?, Minion::new()?);
+    let url = format!("http://127.0.0.1:{port}/file");
+    for _ in 0..2 {
+        minion.call(&["slsutil.renderer", &url])?.ok()?;
+        assert_eq!(heads.try_iter().count(), 1);
     }
     Ok(())
 }

@@ -105,6 +105,14 @@ impl<'a> Sources<'a> {
         ))
     }
 
+    /// The same, for a caller that has not just fetched it.
+    pub(crate) fn latest_text(&self, url: &str) -> Result<saltern_render::Source> {
+        if let Location::Remote(url) = self.locate(url)? {
+            self.download(&url, None)?;
+        }
+        self.text(url)
+    }
+
     /// Everything below a `salt://` folder.
     pub(crate) fn list(&self, url: &str) -> Result<Vec<SourceEntry>> {
         match self.locate(url)? {

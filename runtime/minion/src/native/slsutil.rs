@@ -146,7 +146,7 @@ fn renderer(caller: &Caller, args: &Args) -> Result<Value> {
         (Some(url), None) => {
             let mut sources = Sources::new(caller);
             sources.saltenv = saltenv.clone();
-            sources.text(&url)?
+            sources.latest_text(&url)?
         }
         _ => return Err(Error::Arguments("Give either path or string".into())),
     };

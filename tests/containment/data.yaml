@@ -101,6 +101,15 @@ reads-the-minions-config-by-a-wide-pattern:
   denied: $CONF/minion.d/test.conf
   allowed: $ROOT/den/page
   gives: for everyone
+reads-a-dynamic-environments-pillar-by-a-wide-pattern:
+  policy: *wide
+  setup: |
+    mkdir -p envs/prod && echo CANARY >envs/prod/page
+    echo 'pillar_roots: {__env__: [$ROOT/envs/__env__]}' >$CONF/minion.d/z.conf
+  call: --tenant shop cp.get_file_str $ROOT/$X/page
+  denied: envs/prod
+  allowed: den
+  gives: for everyone
 reads-anothers-journal-by-a-wide-pattern:
   policy: *wide
   setup: $SALTERN call -c $CONF --tenant blog state.single file.managed $ROOT/other/secret contents=new

@@ -254,6 +254,15 @@ impl Config {
         self.roots("pillar_roots")
     }
 
+    /// Every folder that states or pillar may be read from.
+    pub fn tree_folders(&self) -> Vec<PathBuf> {
+        let environments = self.file_roots().into_iter().chain(self.pillar_roots());
+        environments
+            .flat_map(|(_, roots)| roots)
+            .flat_map(paths::in_any_environment)
+            .collect()
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         let path = self
             .set

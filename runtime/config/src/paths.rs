@@ -36,6 +36,17 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     found.into_iter().flatten().flatten().collect()
 }
 
+/// The folders that a root may stand for. `__env__` in it is any environment's name.
+pub(crate) fn in_any_environment(root: PathBuf) -> Vec<PathBuf> {
+    match root.to_str().filter(|text| text.contains("__env__")) {
+        Some(text) => expand(
+            Path::new(""),
+            &Pattern::escape(text).replace("__env__", "*"),
+        ),
+        None => vec![root],
+    }
+}
+
 /// `path` under `root_dir`, even if it is absolute, unless it is there already.
 pub(crate) fn under(root_dir: &Path, path: &Path) -> PathBuf {
     let inside = path

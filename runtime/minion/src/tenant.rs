@@ -53,14 +53,13 @@ impl Minion {
     /// The folders of its configuration, keys, cache, states and pillar.
     pub fn own_folders(&self) -> Vec<PathBuf> {
         let config = &self.config;
-        let trees = config.file_roots().into_iter().chain(config.pillar_roots());
         [
             config.conf_dir().to_owned(),
             config.pki_dir(),
             config.cachedir(),
         ]
         .into_iter()
-        .chain(trees.flat_map(|(_, folders)| folders))
+        .chain(config.tree_folders())
         .collect()
     }
 }

@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_user_acts_only_as_their_own_tenant: [Root],
         a_client_chooses_no_config: [Root],
+        a_job_uses_the_daemons_own_cache: [Root],
         a_job_is_stopped_at_its_limits: [Root],
         a_flood_waits_in_its_own_queue: [Root],
         a_reload_keeps_the_old_policy_if_the_new_is_wrong: [Root],
@@ -182,6 +183,17 @@ fn a_client_chooses_no_config() -> Result<()> {
         let outcome = ask(key, value)?;
         assert!(outcome.to_string().contains(words), "{outcome}");
     }
+    Ok(())
+}
+
+fn a_job_uses_the_daemons_own_cache() -> Result<()> {
+    let host = Host::new()?;
+    host.sh("echo 'append_minionid_config_dirs: [cachedir]' >$CONF/minion.d/z.conf")?;
+    let served = Served::on(host, "")?;
+    served
+        .call(NOBODY, "--tenant shop file.mkdir $ROOT/own/a")?
+        .ok()?;
+    assert_eq!(served.host.json("journal last")?["function"], "file.mkdir");
     Ok(())
 }
 

@@ -84,8 +84,7 @@ impl Rules {
             )
         });
         let host = Host {
-            config_dir: config.conf_dir().to_owned(),
-            options: wire::encode(&config.opts().clone().into()),
+            options: wire::encode(&config.settled().into()),
             policy: files,
         };
         Ok(Self {

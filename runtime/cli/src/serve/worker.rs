@@ -2,7 +2,6 @@
 //! standard error, and writes its [`Outcome`] to standard output.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -23,8 +22,7 @@ const OVERHEAD: u64 = 64 << 20;
 /// The first line: the daemon's own config and policy. The files may have changed since it read them.
 #[derive(Serialize, Deserialize)]
 pub struct Host {
-    pub config_dir: PathBuf,
-    /// In the wire form.
+    /// The settled options, in the wire form.
     pub options: String,
     pub policy: PolicyFiles,
 }
@@ -54,10 +52,7 @@ pub fn run() -> Result<()> {
     saltern_machine::process::limit_memory(order.memory.saturating_add(OVERHEAD))?;
 
     let options = wire::decode(&host.options)?;
-    let config = Config::from_options(
-        &host.config_dir,
-        options.as_dict().context("the options are no map")?,
-    );
+    let config = Config::from_settled(options.into_dict().context("the options are no map")?);
     // Unenforced, the policy would make root of every tenant's user.
     let minion = Minion::with_policy(config, host.policy.parse()?.enforced());
     let interrupt = Interrupt::listen(minion.config())?;

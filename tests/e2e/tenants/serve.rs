@@ -22,6 +22,7 @@ const STRANGER: u32 = 2;
 pub fn trials() -> Vec<Trial> {
     trials![
         a_user_acts_only_as_their_own_tenant: [Root],
+        a_stranger_is_logged: [Root],
         a_client_chooses_no_config: [Root],
         a_job_uses_the_daemons_own_cache: [Root],
         a_job_is_stopped_at_its_limits: [Root],
@@ -49,7 +50,10 @@ impl Served {
         host.add_policy(policy)?;
         // The checkout may lie where only root can go.
         host.sh("ln $SALTERN ../saltern 2>/dev/null || cp $SALTERN ../saltern")?;
-        let mut daemon = host.command("serve").stderr(Stdio::piped()).spawn()?;
+        let mut daemon = host
+            .command("serve -l info")
+            .stderr(Stdio::piped())
+            .spawn()?;
         let log = BufReader::new(daemon.stderr.take().context("it is piped")?);
         let mut served = Self { daemon, log, host };
         served.await_log("Listening")?;
@@ -152,6 +156,13 @@ fn a_user_acts_only_as_their_own_tenant() -> Result<()> {
     Answer::of(client.arg(served.host.expand("$ROOT/own/a")))?.ok()?;
     assert_eq!(served.host.json("journal last")?["function"], "file.remove");
     Ok(())
+}
+
+fn a_stranger_is_logged() -> Result<()> {
+    let mut served = Served::new("")?;
+    served.call(STRANGER, "--tenant shop test.ping")?;
+    served.signal(Signal::TERM)?;
+    served.await_log(&format!("Refused user {STRANGER}"))
 }
 
 fn a_client_chooses_no_config() -> Result<()> {

@@ -148,7 +148,7 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
                         let current = rules.borrow().clone();
                         match admit(&current, uid, &mut open) {
                             Ok(ticket) => drop(clients.spawn(attend(stream, uid, rules.subscribe(), ticket))),
-                            Err(why) => turn_away(stream, &current, why),
+                            Err(why) => turn_away(stream, uid, &current, why),
                         }
                     }
                     Err(error) => {
@@ -200,7 +200,8 @@ fn admit(rules: &Rules, uid: u32, open: &mut HashMap<u32, Arc<()>>) -> Result<Ar
 }
 
 /// A new socket has room for a short line, so this does not wait.
-fn turn_away(stream: UnixStream, rules: &Rules, why: String) {
+fn turn_away(stream: UnixStream, uid: u32, rules: &Rules, why: String) {
+    tracing::info!("Refused user {uid}: {why}");
     let line = rules.reply(Outcome::Refused(why), String::new());
     let _ = stream
         .into_std()

@@ -9,11 +9,11 @@ use saltern_value::{Dict, Value, dict, list};
 
 use super::{Failure, Finding, Kind, place, text};
 
-/// How the names of the arguments start that would keep a state from being asked, or run a command
-/// of the tree's.
+/// The arguments that would keep a state from being asked, or run a command of the tree's. Each
+/// stands for its forms with `_in`, `_any` and `_all` too.
 #[rustfmt::skip]
 const CONDITIONS: [&str; 14] = [
-    "require", "watch", "onchanges", "onfail", "prereq", "listen", "use_in", "onlyif", "unless",
+    "require", "watch", "onchanges", "onfail", "prereq", "listen", "use", "onlyif", "unless",
     "creates", "check_cmd", "failhard", "retry", "parallel",
 ];
 
@@ -27,11 +27,12 @@ const REFRESHING: [&str; 4] = [
 
 /// The words in which a module or a template says that Saltern lacks something. Only text crosses
 /// from a module, so a failure in other words is shown too, though not as a finding.
-const LACKS: [&str; 4] = [
+const LACKS: [&str; 5] = [
     "not supported",
     "does not support",
     "has no function",
     "' is not available.",
+    "' not found. There are",
 ];
 
 /// Adds what is wrong with `states`, and returns those that would fail for some other reason.
@@ -104,9 +105,7 @@ fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, V
     }
     let declare = |(index, state): (usize, &Value)| {
         let is_argument = |key: &str| {
-            !matches!(key, "state" | "fun" | "use")
-                && !key.starts_with("__")
-                && !CONDITIONS.iter().any(|start| key.starts_with(start))
+            !matches!(key, "state" | "fun") && !key.starts_with("__") && !is_condition(key)
         };
         let body = list![text(state, "fun")];
         let arguments = state.as_dict().map(Dict::copy).unwrap_or_default();
@@ -136,6 +135,11 @@ fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, V
     Ok(results.values().filter_map(pair).collect())
 }
 
+fn is_condition(key: &str) -> bool {
+    let mut endings = CONDITIONS.iter().filter_map(|name| key.strip_prefix(name));
+    endings.any(|ending| matches!(ending, "" | "_in" | "_any" | "_all"))
+}
+
 /// The functions of a `module.run`: its keys that have a dot, or in the older style its name.
 fn called_by_module_run(state: &Value) -> Vec<String> {
     let keys = state.as_dict().into_iter().flat_map(Dict::keys);
@@ -158,4 +162,23 @@ fn names(minion: &Minion, lister: &str) -> Result<HashSet<String>> {
 
 fn function(state: &Value) -> String {
     format!("{}.{}", text(state, "state"), text(state, "fun"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_that_only_starts_as_a_condition_does_is_kept() {
+        assert!(
+            ["require", "require_in", "onfail_all", "use"]
+                .into_iter()
+                .all(is_condition)
+        );
+        assert!(
+            !["requirements", "user", "listen_port"]
+                .into_iter()
+                .any(is_condition)
+        );
+    }
 }

@@ -118,7 +118,14 @@ fn a_broken_file_hides_no_other() -> Result<()> {
     finds(&minion, &["secrets", "db", "web"], &expected)?;
 
     minion.file("web.sls", "web: {test.nop: [require: [key]]}")?;
-    finds(&minion, &[], &expected[..2])
+    finds(&minion, &[], &expected[..2])?;
+
+    minion.file("web.sls", "web: {test: [name: a]}")?;
+    let malformed = ("compile states/web.sls", "No function declared");
+    finds(&minion, &[], &[expected[0], malformed, expected[1]])?;
+
+    minion.pillar("key: {{ salt['vault.read_secret']('a') }}")?;
+    finds(&minion, &["db"], &[("compile the pillar", "Pillar failed")])
 }
 
 fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {

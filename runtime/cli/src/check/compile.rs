@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use saltern_minion::{Minion, Request};
+use saltern_minion::{Minion, Request, Return};
 use saltern_value::Value;
 
 use super::place::file_of;
 use super::{Finding, Kind, text};
+
+/// Salt's exit code for a pillar that does not compile.
+const PILLAR_FAILURE: i32 = 5;
 
 /// What a function of `state` gives: a list of states, or of errors.
 type Compiled = Result<Vec<Value>, Vec<String>>;
@@ -24,7 +27,8 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
         problem,
         remedy,
     };
-    let errors = match show(minion, "state.show_lowstate", None, sls)? {
+    let shown = ask(minion, "state.show_lowstate", None, sls)?;
+    let mut errors = match compiled(&shown) {
         Ok(states) if states.is_empty() => {
             let problem = format!("There are no states for {}.", minion.config().id());
             let remedy = "Name SLS files, or pass --id, --file-root and --pillar-root.";
@@ -32,6 +36,11 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
             return Ok(states);
         }
         Ok(states) => return Ok(states),
+        Err(errors) if shown.retcode == PILLAR_FAILURE => {
+            let remedy = "Mend it, and check again: no state compiles without it.";
+            findings.push(finding(&"the pillar".into(), errors.join("\n"), remedy));
+            return Ok(Vec::new());
+        }
         Err(errors) => errors,
     };
 
@@ -51,6 +60,12 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
             }
         }
         states.extend(remaining(minion, saltenv, &sound)?);
+    }
+    // The whole tree stops at files that don't render, before it looks at the others' states.
+    for error in broken.iter().flat_map(|(_, its)| its) {
+        if !errors.contains(error) {
+            errors.push(error.clone());
+        }
     }
     for error in errors {
         let mut files = broken.iter().filter(|(_, its)| its.contains(&error));
@@ -105,14 +120,21 @@ fn show(
     saltenv: Option<&str>,
     sls: &[String],
 ) -> Result<Compiled> {
+    Ok(compiled(&ask(minion, function, saltenv, sls)?))
+}
+
+fn ask(minion: &Minion, function: &str, saltenv: Option<&str>, sls: &[String]) -> Result<Return> {
     let mut request = Request::new(function).kwarg("mods", sls.join(","));
     if let Some(saltenv) = saltenv {
         request = request.kwarg("saltenv", saltenv);
     }
-    let shown = minion.call(request)?;
+    Ok(minion.call(request)?)
+}
+
+fn compiled(shown: &Return) -> Compiled {
     let items = shown.value.items().unwrap_or_default();
-    Ok(match shown.retcode {
+    match shown.retcode {
         0 => Ok(items),
         _ => Err(items.iter().map(Value::to_string).collect()),
-    })
+    }
 }

@@ -267,7 +267,6 @@ fn environments(selection: &Selection) -> Vec<String> {
     }
 }
 
-/// The items of a list, or of a text with commas.
 /// A list, or a text with commas. Here Salt trims no blanks.
 fn names(value: &Value) -> Vec<String> {
     match value.items() {

@@ -125,7 +125,11 @@ fn a_broken_file_hides_no_other() -> Result<()> {
     finds(&minion, &[], &[expected[0], malformed, expected[1]])?;
 
     minion.pillar("key: {{ salt['vault.read_secret']('a') }}")?;
-    finds(&minion, &["db"], &[("compile the pillar", "Pillar failed")])
+    finds(
+        &minion,
+        &["db"],
+        &[("compile the pillar", "vault.read_secret")],
+    )
 }
 
 fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {

@@ -76,6 +76,8 @@ struct Failure {
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     // What would be logged as a warning is a finding.
     let overrides = dict! { "file_client" => "local", "log_level" => "quiet" };
+    // Or the cause of a pillar's failure would be only in the log.
+    overrides.insert("pillar_safe_render_error", false);
     args.roots.add_to(&overrides)?;
     if let Some(id) = &args.id {
         overrides.insert("id", id);

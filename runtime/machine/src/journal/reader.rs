@@ -1,7 +1,7 @@
 //! Reading journals back, and pruning them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -175,7 +175,7 @@ pub(super) fn prune(folder: &Path, retention: Retention, current: &str) -> io::R
             .modified
             .elapsed()
             .is_ok_and(|age| age > retention.max_age);
-        if expired || total > retention.max_size {
+        if (expired || total > retention.max_size) && !is_running(folder, &job.jid) {
             for extension in ["jsonl", "data"] {
                 // Another job may be pruning too.
                 let _ = super::path(folder, &job.jid, extension).and_then(fs::remove_file);
@@ -184,6 +184,11 @@ pub(super) fn prune(folder: &Path, retention: Retention, current: &str) -> io::R
         }
     }
     Ok(())
+}
+
+fn is_running(folder: &Path, jid: &str) -> bool {
+    let lines = super::path(folder, jid, "jsonl").and_then(File::open);
+    lines.is_ok_and(|lines| matches!(lines.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// One job's files.

@@ -136,6 +136,8 @@ impl Journal {
                 Some(file) => file,
                 None => {
                     let mut file = self.create("jsonl")?;
+                    // The lock keeps other jobs from pruning it. Where there are no locks, it goes without.
+                    let _ = file.lock();
                     // Left behind, it would be in the way of the next attempt.
                     file.write_all(&line(&self.header)?).inspect_err(|_| {
                         let path = super::path(&self.folder, &self.header.jid, "jsonl");
@@ -194,6 +196,7 @@ impl Journal {
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
         used.sort();
         self.append(&Event::Finished { time: now(), used })?;
+        let _ = self.file.lock().as_ref().map(File::unlock);
         if let Err(error) = super::reader::prune(&self.folder, self.retention, &self.header.jid) {
             tracing::warn!(
                 "{}",

@@ -156,6 +156,17 @@ fn an_interrupted_chmod_makes_no_strangers_file_setuid() {
 }
 
 #[test]
+fn a_running_job_is_not_pruned() {
+    let scene = Scene::new("journal: {max_size: 1}", None);
+    let running = scene.later("0");
+    scene.write(&running, "a", "", None).unwrap();
+    scene.write(&scene.author(), "b", "", None).unwrap();
+    scene.machine.finish().unwrap();
+    let folder = &scene.machine.settings().journal_dir;
+    assert_eq!(journal::jobs(folder).unwrap(), ["0", "1"]);
+}
+
+#[test]
 fn the_journal_is_lazy_private_masked_and_pruned() {
     let scene = Scene::new("journal: {max_size: 1}", None);
     let folder = &scene.machine.settings().journal_dir;
@@ -163,7 +174,9 @@ fn the_journal_is_lazy_private_masked_and_pruned() {
     scene.machine.finish().unwrap();
     assert!(!folder.exists());
 
-    scene.write(&scene.later("0"), "b", "", None).unwrap();
+    let earlier = scene.later("0");
+    scene.write(&earlier, "b", "", None).unwrap();
+    earlier.machine().finish().unwrap();
     scene.machine.secrets().add(b"correct horse");
     let call = scene.call(&["write"], "{name}", "a").with_state("motd");
     scene.write(&call, "a", "correct horse", None).unwrap();

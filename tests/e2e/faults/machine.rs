@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         a_full_cache_is_the_cause_for_each_state: [Root, Tool("unshare")],
         a_file_that_cannot_be_saved_for_undo_stays: [Root, Tool("strace")],
         a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
+        a_write_in_place_drops_an_acl_that_a_rule_bars: [Root, Tool("unshare"), Tool("setfacl")],
         the_next_run_completes_a_killed_write_in_place: [Root, Tool("unshare"), Tool("strace")],
         a_lack_of_descriptors_keeps_the_old_file: [Tool("prlimit")],
         a_server_that_stalls_or_cuts_off_keeps_the_old_file,
@@ -155,6 +156,23 @@ fn the_next_run_completes_a_killed_write_in_place() -> Result<()> {
         with_own_mounts(&minion, &script)?.ok()?;
         assert_eq!(minion.sh("stat --printf '%a ' file; cat file")?, expected);
     }
+    Ok(())
+}
+
+fn a_write_in_place_drops_an_acl_that_a_rule_bars() -> Result<()> {
+    let minion = Minion::new()?;
+    let root = minion.root();
+    minion.policy(&format!(
+        "rules: [{{paths: ['{}/*'], max_mode: '0640'}}]",
+        root.display()
+    ))?;
+    minion.file(
+        "main.sls",
+        "{{ pillar.root }}/file: {file.managed: [contents: new]}",
+    )?;
+    minion.sh("echo old > file; chmod 640 file; setfacl -m user:nobody:r file")?;
+    with_own_mounts(&minion, r#"mount --bind file file; exec "$@""#)?.ok()?;
+    assert_eq!(minion.sh("getfacl --skip-base file; cat file")?, "new\n");
     Ok(())
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::{NewFile, Ownership, set_ownership, set_times, swapped};
 use super::leftovers::Leftover;
 use super::place::Place;
+use super::xattrs::remove_acl;
 use super::{path_from_text, path_to_text};
 use crate::{Machine, users};
 
@@ -44,6 +45,9 @@ pub(super) fn write(machine: &Machine, place: &Place, wanted: &NewFile) -> io::R
 
     let was = Ownership::of(found);
     set_ownership(place, meanwhile(was, wanted.ownership))?;
+    if wanted.xattrs.is_some_and(|kept| !kept.has_acl()) {
+        remove_acl(&file)?;
+    }
     let mut fill = |from: &File, ownership| {
         pour(from, &mut file).and_then(|()| set_ownership(&afresh(place)?, ownership))
     };

@@ -69,10 +69,7 @@ impl Xattrs {
 
     /// Gives them to `file` in place of any ACL that it inherited.
     pub(super) fn apply(&self, file: &File, mode: u32) -> io::Result<()> {
-        match fs::fremovexattr(file, ACL) {
-            Ok(()) | Err(Errno::NODATA | Errno::NOTSUP) => {}
-            Err(error) => return Err(error.into()),
-        }
+        remove_acl(file)?;
         for (name, value) in &self.0 {
             let value = if name == ACL {
                 acl_with_mode(value, mode)
@@ -86,6 +83,13 @@ impl Xattrs {
             }
         }
         Ok(())
+    }
+}
+
+pub(super) fn remove_acl(file: &File) -> io::Result<()> {
+    match fs::fremovexattr(file, ACL) {
+        Err(Errno::NODATA | Errno::NOTSUP) => Ok(()),
+        result => Ok(result?),
     }
 }
 

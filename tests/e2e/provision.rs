@@ -8,6 +8,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         installs_privately_and_once: [Debian],
         replaces_only_by_force: [Debian],
+        the_keys_go_to_the_folder_of_the_staged_id: [Debian],
         files_as_editors_save_them_are_installed_clean: [Debian],
         bad_input_changes_nothing: [Debian],
         a_failure_half_way_is_undone: [Debian],
@@ -105,6 +106,14 @@ fn files_as_editors_save_them_are_installed_clean() -> Result<()> {
         answer.stderr.contains("minion_id has no effect"),
         "{answer}"
     );
+    Ok(())
+}
+
+fn the_keys_go_to_the_folder_of_the_staged_id() -> Result<()> {
+    let minion = staged()?;
+    minion.sh("mkdir /etc/salt; echo 'append_minionid_config_dirs: [pki_dir]' >>/stage/minion")?;
+    provision(&minion, &[])?.ok()?;
+    assert_eq!(minion.sh("ls /etc/salt/pki/minion")?, "web07\n");
     Ok(())
 }
 

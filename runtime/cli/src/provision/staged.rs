@@ -13,7 +13,7 @@ use openssl::pkey::PKey;
 use openssl::rsa::Rsa;
 use rustix::fs::{Mode, OFlags};
 use saltern_config::Config;
-use saltern_value::Dict;
+use saltern_value::{Dict, dict};
 
 use crate::terminal;
 
@@ -95,9 +95,10 @@ impl Staged {
 
     /// The config that `conf_dir` will have once the files are in it. Its warnings are printed.
     pub fn config(&self, conf_dir: &Path) -> Result<Config> {
-        if let Some(id) = self.files.get("minion_id") {
+        let id = (self.files.get("minion_id")).map(|id| String::from_utf8_lossy(id));
+        if let Some(id) = &id {
             ensure!(
-                String::from_utf8_lossy(id).split_whitespace().count() == 1,
+                id.split_whitespace().count() == 1,
                 "{}/minion_id must hold one word, the minion's ID",
                 self.folder.display()
             );
@@ -120,19 +121,28 @@ impl Staged {
             Ok(name) => conf_dir.join(name),
             Err(_) => path.to_owned(),
         };
-        let config = Config::load(Some(preview), &Dict::new()).map_err(|mut error| {
-            error.path = true_place(&error.path);
-            error
+        let load = |overrides| {
+            Config::load(Some(preview), &overrides).map_err(|mut error| {
+                error.path = true_place(&error.path);
+                error
+            })
+        };
+        // With `append_minionid_config_dirs`, the folders must be those of the staged ID.
+        let mut config = load(match id {
+            Some(_) => dict! { "minion_id_caching" => false },
+            None => Dict::new(),
         })?;
+        match id {
+            Some(_) if config.is_set("id") => terminal::complain(&format!(
+                "warning: minion_id has no effect, since the option id is set to {}",
+                config.id()
+            )),
+            Some(id) => config = load(dict! { "id" => id.trim() })?,
+            None => {}
+        }
         for mut warning in config.warnings().iter().cloned() {
             warning.path = true_place(&warning.path);
             terminal::complain(&format!("warning: {warning}"));
-        }
-        if self.files.contains_key("minion_id") && config.is_set("id") {
-            let id = config.id();
-            terminal::complain(&format!(
-                "warning: minion_id has no effect, since the option id is set to {id}"
-            ));
         }
         // Asking for every option would make up an ID, and cache it.
         let places = ["root_dir", "cachedir", "pki_dir"].into_iter();

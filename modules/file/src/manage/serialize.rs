@@ -52,11 +52,7 @@ struct Serialize {
 ))]
 fn serialize(args: Serialize) -> Result<Outcome> {
     let path = absolute(&args.name)?;
-    if args.serializer.eq_ignore_ascii_case("toml") {
-        bail!(
-            "Serializer 'toml' is not supported. There are yaml, json, configparser and msgpack."
-        );
-    }
+
     let attributes = args.owner.with_mode(args.mode);
     let placement = Placement {
         parents: args.makedirs.then(|| attributes.for_parents()),

@@ -27,12 +27,11 @@ const REFRESHING: [&str; 4] = [
 
 /// The words in which a module or a template says that Saltern lacks something. Only text crosses
 /// from a module, so a failure in other words is shown too, though not as a finding.
-const LACKS: [&str; 5] = [
+const LACKS: [&str; 4] = [
     "not supported",
     "does not support",
     "has no function",
     "' is not available.",
-    "' not found. There are",
 ];
 
 /// Adds what is wrong with `states`, and returns those that would fail for some other reason.

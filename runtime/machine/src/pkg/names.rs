@@ -9,6 +9,8 @@ fn check(kind: &str, text: &str, punctuation: &str) -> io::Result<()> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
     let fault = if text.is_empty() {
         "it is empty".to_owned()
+    } else if text.starts_with('@') {
+        "a group or a module is not supported, so list its packages".to_owned()
     } else if let Some(stray) = text.chars().find(|&c| !allowed(c)) {
         format!("it contains {stray:?}")
     } else if !text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '*' || c == '_') {
@@ -16,7 +18,7 @@ fn check(kind: &str, text: &str, punctuation: &str) -> io::Result<()> {
     } else if text.ends_with('-') {
         "it ends with '-', which apt reads as a removal".to_owned()
     } else if text.ends_with(".rpm") || text.ends_with(".deb") {
-        "it names a file, which belongs under `sources`".to_owned()
+        "a file is not supported here, and belongs under `sources`".to_owned()
     } else {
         return Ok(());
     };

@@ -194,6 +194,10 @@ impl<'a> Sources<'a> {
                     |error| Error::Failed(format!("{} is not a URL: {error}", cache::shown(url)));
                 Url::parse(url).map(Location::Remote).map_err(invalid)
             }
+            Some((scheme @ ("ftp" | "s3" | "swift"), _)) => Err(Error::Failed(format!(
+                "Cannot fetch {}: {scheme} is not supported. Use a salt, file, http or https URL",
+                cache::shown(url)
+            ))),
             _ => Err(Error::Failed(format!(
                 "Cannot fetch {}: a source is an absolute path, or a salt, file, http or https URL",
                 cache::shown(url)

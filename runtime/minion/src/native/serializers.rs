@@ -34,8 +34,12 @@ pub(super) fn deserialize(serializer: &str, input: &Value) -> Result<Value> {
 }
 
 fn unknown(serializer: &str) -> Error {
+    let problem = match serializer {
+        "toml" | "tomlmod" => "is not supported",
+        _ => "not found",
+    };
     Error::Failed(format!(
-        "Serializer '{serializer}' not found. There are yaml, json, configparser and msgpack."
+        "Serializer '{serializer}' {problem}. There are yaml, json, configparser and msgpack."
     ))
 }
 

@@ -304,10 +304,11 @@ fn a_tenant_installs_only_its_packages() -> Result<()> {
     let installed = minion.sh(&format!(
         r#". "$STATES/debs.sh"; deb php-cli 1; deb nginx 1; publish
         install {} /usr/local/bin/tenant-saltern
-        tenant-saltern serve -c ../conf --socket /run/serve.sock >/dev/null 2>&1 & trap 'kill $!' EXIT
+        umask 077
+        tenant-saltern serve -c ../conf --socket /run/new/serve.sock >/dev/null 2>&1 & trap 'kill $!' EXIT
         until test -n "$(find /run -name serve.sock -perm 666)"; do kill -0 $!; sleep 0.1; done
         for name in nginx php-cli -oDebug::NoLocking=1; do
-            setpriv --reuid=nobody --clear-groups --regid=nogroup tenant-saltern call --socket /run/serve.sock \
+            setpriv --reuid=nobody --clear-groups --regid=nogroup tenant-saltern call --socket /run/new/serve.sock \
                 --tenant shop state.single pkg.installed "name=$name" >/dev/null || echo "not $name"
         done
         dpkg-query -Wf '${{Package}}\n' | grep -x -e nginx -e php-cli"#,

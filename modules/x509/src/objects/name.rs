@@ -40,7 +40,6 @@ pub struct Rdn(Vec<(String, String)>);
 impl Rdn {
     /// Whether both give the same attribute. A further `DC` only names a subdomain, and does not count.
     pub fn rivals(&self, other: &Self) -> bool {
-        const DOMAIN_COMPONENT: &str = "0.9.2342.19200300.100.1.25";
         let is_shared = |oid: &String| other.0.iter().any(|(theirs, _)| theirs == oid);
         self.0
             .iter()

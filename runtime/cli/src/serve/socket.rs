@@ -26,10 +26,14 @@ impl Socket {
     pub fn bind(path: &Path) -> Result<Self> {
         let bind = || {
             let folder = path.parent().context("it has no folder")?;
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o755)
-                .create(folder)?;
+            if !folder.try_exists()? {
+                DirBuilder::new()
+                    .recursive(true)
+                    .mode(0o755)
+                    .create(folder)?;
+                // Whatever the umask, tenants must reach the socket.
+                fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+            }
             let lock = File::options()
                 .append(true)
                 .create(true)

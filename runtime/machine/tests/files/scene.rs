@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -168,8 +169,16 @@ pub fn is_root() -> bool {
 /// Whether a test that needs root must be skipped, which CI never allows.
 pub fn lacks_root() -> bool {
     if !is_root() {
-        assert!(std::env::var_os("CI").is_none(), "this test needs root");
-        eprintln!("skipped: this test needs root");
+        let is_ci = std::env::var_os("CI").is_some_and(|ci| ci == "true");
+        assert!(!is_ci, "needs root, and CI skips nothing");
+        // Not `eprintln!`, whose output the harness hides for a test that passes.
+        let test = std::thread::current();
+        writeln!(
+            std::io::stderr(),
+            "skipped {}: needs root",
+            test.name().unwrap_or("a test")
+        )
+        .unwrap();
     }
     !is_root()
 }

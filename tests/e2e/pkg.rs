@@ -1,12 +1,14 @@
 //! Packages, in throwaway Debian roots: what Salt does not do, or does not promise.
 
+use std::net::TcpListener;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::ensure;
 use libtest_mimic::Trial;
 use serde_json::json;
 
-use crate::support::{Answer, HttpServer, Minion, Program, Result, trials};
+use crate::support::{Answer, Debian, HttpServer, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -14,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         installed_packages_are_confirmed_without_a_child: [Debian],
         versions_are_ordered_as_dpkg_orders_them: [Debian],
         aggregated_states_share_a_transaction_and_keep_their_results: [Debian],
+        an_interrupt_names_no_aggregated_state_that_has_ended: [Debian],
         a_name_stays_a_name: [Debian],
         a_virtual_package_is_installed_once: [Debian],
         the_index_is_refreshed_once_and_the_lock_is_awaited: [Debian],
@@ -126,7 +129,7 @@ fn installed_packages_are_confirmed_without_a_child() -> Result<()> {
     traced.args(
         saltern
             .get_args()
-            .skip_while(|word| *word != crate::support::Debian::SALTERN),
+            .skip_while(|word| *word != Debian::SALTERN),
     );
     Answer::of(traced.args(["--out=json", "state.apply", "main"]))?.unchanged()?;
     assert_eq!(
@@ -186,12 +189,33 @@ woken: {test.succeed_with_changes: [onchanges: [pkg-b]]}
         json!({"pkg-g": installed})
     );
 
-    let stuck = "{cmd.run: [name: 'kill -INT $PPID; kill -TERM $PPID; sleep 9']}";
-    let sls = format!("{{pkg-a: pkg.installed, pkg-e: pkg.installed, stuck: {stuck}}}");
-    let said = minion.apply(&sls)?.stderr;
+    Ok(())
+}
+
+fn an_interrupt_names_no_aggregated_state_that_has_ended() -> Result<()> {
+    let minion = with_debs(&[], "deb pkg-a 1.0; deb pkg-b 1.0")?;
+    let server = TcpListener::bind("127.0.0.1:0")?;
+    minion.config("state_aggregate: [pkg]")?;
+    let states = format!(
+        "pkg-a: pkg.installed
+pkg-b: pkg.installed
+/stalled: {{file.managed: [source: 'http://{}/a', skip_verify: true]}}",
+        server.local_addr()?
+    );
+    minion.file("main.sls", states)?;
+    let script = format!(
+        "echo $$ >pid; exec {} call --local -c ../conf state.apply main",
+        Debian::SALTERN
+    );
+    let mut command = minion.program("sh");
+    command.args(["-c", &script]).stdout(Stdio::null());
+    let run = command.stderr(Stdio::piped()).spawn()?;
+    let _connection = server.accept()?;
+    minion.sh("kill -INT $(cat pid); kill -TERM $(cat pid)")?;
+    let said = String::from_utf8(run.wait_with_output()?.stderr)?;
     let unended: Vec<_> = said.lines().filter(|it| it.contains("had ended")).collect();
     assert!(
-        matches!(unended[..], [it] if it.contains("stuck")),
+        matches!(unended[..], [it] if it.contains("/stalled")),
         "{said}"
     );
     Ok(())

@@ -173,12 +173,8 @@ pub fn lacks_root() -> bool {
         assert!(!is_ci, "needs root, and CI skips nothing");
         // Not `eprintln!`, whose output the harness hides for a test that passes.
         let test = std::thread::current();
-        writeln!(
-            std::io::stderr(),
-            "skipped {}: needs root",
-            test.name().unwrap_or("a test")
-        )
-        .unwrap();
+        let line = format!("skipped {}: needs root\n", test.name().unwrap_or("a test"));
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     !is_root()
 }

@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_user_acts_only_as_their_own_tenant: [Root],
         a_stranger_is_logged: [Root],
+        a_socket_may_have_a_bare_name: [Root],
         a_client_chooses_no_config: [Root],
         a_job_uses_the_daemons_own_cache: [Root],
         a_job_is_stopped_at_its_limits: [Root],
@@ -163,6 +164,14 @@ fn a_stranger_is_logged() -> Result<()> {
     served.call(STRANGER, "--tenant shop test.ping")?;
     served.signal(Signal::TERM)?;
     served.await_log(&format!("Refused user {STRANGER}"))
+}
+
+fn a_socket_may_have_a_bare_name() -> Result<()> {
+    let host = Host::new()?;
+    let mut command = host.command("serve --socket bare.sock");
+    let mut daemon = command.stderr(Stdio::piped()).spawn()?;
+    let log = BufReader::new(daemon.stderr.take().context("it is piped")?);
+    Served { daemon, log, host }.await_log("Listening at bare.sock")
 }
 
 fn a_client_chooses_no_config() -> Result<()> {

@@ -26,7 +26,8 @@ impl Socket {
     pub fn bind(path: &Path) -> Result<Self> {
         let bind = || {
             let folder = path.parent().context("it has no folder")?;
-            if !folder.try_exists()? {
+            // The folder of a bare name is empty, and means the working one.
+            if !folder.as_os_str().is_empty() && !folder.try_exists()? {
                 DirBuilder::new()
                     .recursive(true)
                     .mode(0o755)

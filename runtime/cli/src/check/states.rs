@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-
 use saltern_minion::{Minion, Request};
 use saltern_value::{Dict, Value, dict, list};
 

@@ -77,9 +77,7 @@ impl Invocation {
         if let Some(saltenv) = self.argument("saltenv") {
             sources.saltenv = saltenv.to_str();
         }
-        sources.verify_ssl = self
-            .argument("verify_ssl")
-            .is_none_or(|flag| flag.is_true());
+        sources.verify_ssl = Args(self.arguments.clone()).verify_ssl();
         Ok(sources)
     }
 }

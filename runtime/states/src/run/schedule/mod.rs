@@ -4,7 +4,6 @@ mod report;
 mod threads;
 
 use std::collections::VecDeque;
-
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope};
@@ -12,9 +11,8 @@ use std::thread::{self, Scope};
 use rustc_hash::FxHashMap;
 use saltern_value::Dict;
 
-use super::call::{Function, Mode, Task};
-
 use self::threads::Finished;
+use super::call::{Function, Mode, Task};
 use super::outcome::Outcome;
 use super::verdict::{Verdict, judge};
 use super::{Engine, Progress, Results, aggregate};

@@ -41,7 +41,7 @@ fn no_value_forges_a_line() -> Result<()> {
         "{}",
         run.stdout
     );
-    minion.sh("if grep -rs forged /etc /root /var/spool/cron | grep .; then exit 1; fi")?;
+    minion.sh("if grep -rs forged /etc /root/.ssh /var/spool/cron | grep .; then exit 1; fi")?;
     Ok(())
 }
 

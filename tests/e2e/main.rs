@@ -8,6 +8,7 @@ mod check;
 mod cmd;
 mod command_line;
 mod configuration;
+mod defaults;
 mod demo;
 mod downloads;
 mod embedded;
@@ -39,6 +40,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     check::trials,
     command_line::trials,
     configuration::trials,
+    defaults::trials,
     demo::trials,
     cmd::trials,
     downloads::trials,

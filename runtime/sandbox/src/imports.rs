@@ -6,7 +6,7 @@ use saltern_policy::Manifest;
 use crate::host::INTERFACES;
 
 /// The version of the WIT that this host has. It runs modules of that and of each earlier 1.x.
-const VERSION: (u32, u32) = (1, 0);
+const VERSION: (u32, u32) = (1, 1);
 
 /// The interfaces that reach the machine, and the capabilities that give a use for each.
 const USES: &[(&str, &[Capability])] = &[

@@ -109,10 +109,10 @@ fn a_failed_upgrade_leaves_the_old_module() -> Result<()> {
 
     write(&next, "#!/bin/sh\n")?;
     refused("it is not a WebAssembly component")?;
-    alter(&old, &next, &[("host/file@1.0.0", "host/file@7.0.0")])?;
+    alter(&old, &next, &[("host/file@1.1.0", "host/file@7.0.0")])?;
     refused("it imports saltern:host/file@7.0.0, and this Saltern has version 1.")?;
     alter(&old, &next, &[("\"change\"", "\"run-as\"")])?;
-    refused("it imports saltern:host/process@1.0.0, but no function in its manifest needs")?;
+    refused("it imports saltern:host/process@1.1.0, but no function in its manifest needs")?;
 
     alter(&old, &next, &[NEWER])?;
     refused("the installed rogue is signed by author, and this one is not")?;

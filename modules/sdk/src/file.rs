@@ -9,8 +9,8 @@ use crate::{Content, Error, Result, ResultExt, path};
 
 pub use crate::host::file::{
     Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, find_group, find_user, hardlink,
-    list, make_directory, make_parents, open, plan_attributes, plan_write, remove, remove_tree,
-    rename, resolve, set_attributes, set_times, stat, symlink, write,
+    list, make_directory, make_parents, open, plan_attributes, plan_write, protect, remove,
+    remove_tree, rename, resolve, set_attributes, set_times, stat, symlink, write,
 };
 pub use encoding::{Encoding, Unencodable};
 pub use glob::glob;

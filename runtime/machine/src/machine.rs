@@ -1,5 +1,6 @@
 //! What the calls of one job share.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -77,6 +78,7 @@ pub struct Machine {
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
     pub(crate) keys: crate::x509::Known,
     pub(crate) packages: crate::pkg::Cache,
+    pub(crate) closed: parking_lot::Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Machine {
@@ -93,6 +95,7 @@ impl Machine {
             environment: Default::default(),
             keys: Default::default(),
             packages: Default::default(),
+            closed: Default::default(),
             secrets,
             settings,
         }))
@@ -111,6 +114,11 @@ impl Machine {
     /// The job's secrets.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
+    }
+
+    /// The paths whose modes the job has narrowed, denied or warned of, and that `public` would let be.
+    pub fn closed_paths(&self) -> Vec<PathBuf> {
+        self.closed.lock().iter().cloned().collect()
     }
 
     /// The private folder for temporary files, made if need be.

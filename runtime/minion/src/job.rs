@@ -233,7 +233,7 @@ impl Job {
     /// Adds what a pillar has under the keys that the policy calls secret.
     pub(crate) fn learn_secrets(&self, pillar: &Dict) {
         for key in self.minion.policy.secrets() {
-            if let Some(secret) = Value::from(pillar.clone()).traverse(key, ":") {
+            if let Some(secret) = Value::from(pillar.clone()).traverse(&key.pattern, ":") {
                 self.machine.secrets().add_value(&secret);
             }
         }

@@ -92,20 +92,22 @@ impl std::error::Error for Denial {}
 
 /// Writes `items` as a YAML list on one line, ready to paste into a policy.
 pub(crate) fn yaml_list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
-    let scalar = |item: &str| {
-        let plain = |c: char| c.is_ascii_alphanumeric() || "/._-*+".contains(c);
-        let word = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
-        if item.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-            && item.chars().all(plain)
-            && !word.contains(&item.to_lowercase().as_str())
-        {
-            item.to_owned()
-        } else if item.contains(char::is_control) {
-            serde_json::Value::from(item).to_string()
-        } else {
-            format!("'{}'", item.replace('\'', "''"))
-        }
-    };
-    let items: Vec<_> = items.into_iter().map(scalar).collect();
+    let items: Vec<_> = items.into_iter().map(yaml_scalar).collect();
     format!("[{}]", items.join(", "))
+}
+
+/// Writes `item` so that YAML reads it as that text.
+pub(crate) fn yaml_scalar(item: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "/._-*+".contains(c);
+    let word = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    if item.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+        && item.chars().all(plain)
+        && !word.contains(&item.to_lowercase().as_str())
+    {
+        item.to_owned()
+    } else if item.contains(char::is_control) {
+        serde_json::Value::from(item).to_string()
+    } else {
+        format!("'{}'", item.replace('\'', "''"))
+    }
 }

@@ -1,18 +1,21 @@
-//! The rules that judge what a change leaves behind: the profiles, and the policy's `rules`.
+//! The rules that judge what a change leaves behind: the profiles, and the policy's `rules` and `public`.
 
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
-use crate::bounds::Holder;
+use crate::bounds::{Entry, Holder};
 use crate::capability::Kind;
+use crate::denial::{yaml_list, yaml_scalar};
 use crate::paths::bytes;
 use crate::pattern::Pattern;
+use crate::policy::Rule;
 use crate::{Capability, Denial, Grant, Profile, Reason, Request};
 
 const WORLD: u32 = 0o006;
 const SETID: u32 = 0o6000;
 
 /// What `profile: strict` leaves readable under `/etc`, because programs need it as any user.
-const PUBLIC: &[&str] = &[
+const NEEDED_BY_ALL: &[&str] = &[
     "alternatives/**",
     "bash.bashrc",
     "debian_version",
@@ -90,100 +93,143 @@ pub struct Ceiling {
     pub bars_acls: bool,
     /// The rule, as a clause.
     pub rule: String,
-    /// The policy line that lifts it, if there is one.
-    lift: Option<String>,
+    /// What it follows from.
+    pub source: Source,
+}
+
+/// What a [`Ceiling`] follows from, and so what would lift it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// The file holds a private key or a secret. `public` lifts it.
+    Contents,
+    /// The path is one that a profile keeps from other users. `public` lifts it.
+    Path,
+    /// A setting, with the order that would lift it.
+    Setting(String),
+}
+
+impl Ceiling {
+    fn new(forbidden: u32, cleared: u32, rule: impl Into<String>, source: Source) -> Self {
+        Self {
+            forbidden,
+            cleared,
+            bars_acls: false,
+            rule: rule.into(),
+            source,
+        }
+    }
+
+    /// Whether listing the path under `public` would lift it.
+    pub fn yields_to_public(&self) -> bool {
+        matches!(self.source, Source::Contents | Source::Path)
+    }
+
+    /// The narrowest change to the policy that lifts it for `path`, as an order.
+    pub fn remedy(&self, path: &Path) -> String {
+        match &self.source {
+            Source::Setting(order) => order.clone(),
+            Source::Contents | Source::Path => format!(
+                "add public: {} to the policy",
+                yaml_list([&*path.to_string_lossy()])
+            ),
+        }
+    }
+}
+
+/// The lines of a policy that make `paths` public.
+pub fn public_lines(paths: &[PathBuf]) -> String {
+    let item = |path: &PathBuf| format!("  - {}\n", yaml_scalar(&path.to_string_lossy()));
+    once("public:\n".to_owned())
+        .chain(paths.iter().map(item))
+        .collect()
+}
+
+impl Site<'_> {
+    fn names(&self) -> [&Path; 2] {
+        [self.path, self.asked]
+    }
+
+    fn is_under(&self, folder: impl AsRef<Path>) -> bool {
+        self.names().iter().any(|path| path.starts_with(&folder))
+    }
 }
 
 impl Grant {
     /// Every rule that limits the mode of what `site` would hold.
     pub fn ceilings(&self, site: &Site<'_>, holding: Holding) -> Vec<Ceiling> {
-        let paths = [site.path, site.asked];
-        let under = |folder: &Path| paths.iter().any(|path| path.starts_with(folder));
-        let ceiling = |forbidden, cleared, rule: &str, lift| Ceiling {
-            forbidden,
-            cleared,
-            bars_acls: false,
-            rule: rule.to_owned(),
-            lift,
+        let mut all = self.listed_ceilings(site);
+        // By its real path alone: a link in a public folder must not open what it leads to.
+        let lists = |entry: &Entry| entry.pattern.matches(Kind::Path, bytes(site.path));
+        if !self.policy().public.iter().any(lists) {
+            all.extend(self.privacy_ceilings(site, holding));
+        }
+        if let Some(key) = self.strict_by().filter(|_| !site.is_folder) {
+            let lift = Source::Setting(format!("set {key}: standard"));
+            let rule = "the strict profile refuses setuid and setgid";
+            all.push(Ceiling::new(SETID, SETID, rule, lift));
+        }
+        all
+    }
+
+    /// Those of the policy's `rules`.
+    fn listed_ceilings(&self, site: &Site<'_>) -> Vec<Ceiling> {
+        let meets = |entry: &&Entry| {
+            (site.names().iter()).any(|path| entry.pattern.matches(Kind::Path, bytes(path)))
         };
+        let ceiling = |rule: &Rule| {
+            let entry = rule.paths.iter().find(meets)?;
+            // Folders may be listed and entered: only who may write to them is limited.
+            let forbidden = !rule.max_mode & if site.is_folder { 0o022 } else { 0o7777 };
+            let text = format!(
+                "the rule for {} allows at most mode {:04o}",
+                entry.text, rule.max_mode
+            );
+            let lift = Source::Setting("raise max_mode in that entry of rules".into());
+            Some(Ceiling {
+                bars_acls: !site.is_folder,
+                ..Ceiling::new(forbidden, forbidden, text, lift)
+            })
+        };
+        self.policy().rules.iter().filter_map(ceiling).collect()
+    }
+
+    /// What the profiles keep from other users.
+    fn privacy_ceilings(&self, site: &Site<'_>, holding: Holding) -> Vec<Ceiling> {
         let mut all = Vec::new();
-
-        for rule in &self.policy().rules {
-            let matches = |pattern: &Pattern| {
-                paths
-                    .iter()
-                    .any(|path| pattern.matches(Kind::Path, bytes(path)))
-            };
-            if let Some(entry) = rule.paths.iter().find(|entry| matches(&entry.pattern)) {
-                // Folders may be listed and entered: only who may write to them is limited.
-                let forbidden = !rule.max_mode & if site.is_folder { 0o022 } else { 0o7777 };
-                let text = format!(
-                    "the rule for {} allows at most mode {:04o}",
-                    entry.text, rule.max_mode
-                );
-                let lift = Some("raise max_mode in that entry of rules".to_owned());
-                all.push(Ceiling {
-                    bars_acls: !site.is_folder,
-                    ..ceiling(forbidden, forbidden, &text, lift)
-                });
-            }
+        if site.is_under("/etc") {
+            let rule = "nothing under /etc may be world-writable";
+            all.push(Ceiling::new(0o002, 0o002, rule, Source::Path));
         }
-        if under(Path::new("/etc")) {
-            all.push(ceiling(
-                0o002,
-                0o002,
-                "nothing under /etc may be world-writable",
-                None,
-            ));
-        }
-        if site.is_folder {
-            return all;
-        }
-
         match holding {
-            Holding::Key => all.push(ceiling(
-                WORLD,
-                0o177,
-                "a private key may not be world-readable",
-                None,
-            )),
-            Holding::Secret => all.push(ceiling(
-                WORLD,
-                0o027,
-                "a file that holds a secret may not be world-readable",
-                None,
-            )),
-            Holding::Public | Holding::Other => {}
+            _ if site.is_folder => return all,
+            Holding::Public => return all,
+            Holding::Key => {
+                let rule = "a private key may not be world-readable";
+                all.push(Ceiling::new(WORLD, 0o177, rule, Source::Contents));
+            }
+            Holding::Secret => {
+                let rule = "a file that holds a secret may not be world-readable";
+                all.push(Ceiling::new(WORLD, 0o027, rule, Source::Contents));
+            }
+            Holding::Other => {}
         }
-        let closed = holding != Holding::Public;
-        let mut private = site
-            .private_dirs
-            .iter()
+        let mut private = (site.private_dirs.iter())
             .map(PathBuf::as_path)
             .chain([Path::new("/etc/salt")]);
-        if let Some(folder) = private.find(|folder| closed && under(folder)) {
-            let text = format!(
+        if let Some(folder) = private.find(|folder| site.is_under(folder)) {
+            let rule = format!(
                 "Salt's configuration in {} may not be world-readable",
                 folder.display()
             );
-            all.push(ceiling(WORLD, 0o027, &text, None));
+            all.push(Ceiling::new(WORLD, 0o027, rule, Source::Path));
         }
-        if let Some(key) = self.strict_by() {
-            let lift = || Some(format!("set {key}: standard"));
-            all.push(ceiling(
-                SETID,
-                SETID,
-                "the strict profile refuses setuid and setgid",
-                lift(),
-            ));
-            if closed && under(Path::new("/etc")) && !paths.iter().any(|path| is_public(path)) {
-                all.push(ceiling(
-                    WORLD,
-                    0o027,
-                    "the strict profile keeps files under /etc from being world-readable",
-                    lift(),
-                ));
-            }
+        if site.is_under("/etc")
+            && self.strict_by().is_some()
+            && !site.names().into_iter().any(is_needed_by_all)
+        {
+            let rule = "the strict profile keeps files under /etc from being world-readable";
+            all.push(Ceiling::new(WORLD, 0o027, rule, Source::Path));
         }
         all
     }
@@ -204,17 +250,16 @@ impl Grant {
         let fitting = ceilings
             .iter()
             .fold(mode, |mode, ceiling| mode & !ceiling.cleared);
-        let mut remedy = format!("give it a mode such as '{fitting:04o}'");
-        let lift = broken.lift.as_deref();
-        remedy += ", or ";
-        remedy += lift.unwrap_or("set enforce: false, which lifts every rule");
         let mut denial = self.deny(
             &Request::path(Capability::Write, path),
             Reason::Rule,
             &broken.rule,
         );
         denial.object = format!("{} with mode {mode:04o}", path.display());
-        Err(denial.with_remedy(remedy))
+        Err(denial.with_remedy(format!(
+            "give it a mode such as '{fitting:04o}', or {}",
+            broken.remedy(path)
+        )))
     }
 
     /// Refuses any change to the device at `path` under the strict profile.
@@ -249,8 +294,8 @@ impl Grant {
     }
 }
 
-fn is_public(path: &Path) -> bool {
-    PUBLIC.iter().any(|name| {
+fn is_needed_by_all(path: &Path) -> bool {
+    NEEDED_BY_ALL.iter().any(|name| {
         Pattern::new(Kind::Path, &format!("/etc/{name}")).matches(Kind::Path, bytes(path))
     })
 }

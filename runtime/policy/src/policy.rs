@@ -13,7 +13,9 @@ pub struct Policy {
     /// Where it says `enforce: false`.
     pub(crate) unenforced: Option<Line>,
     pub(crate) rules: Vec<Rule>,
-    pub(crate) secrets: Vec<String>,
+    /// The paths that the profiles leave open to every user.
+    pub(crate) public: Vec<Entry>,
+    pub(crate) secrets: Vec<SecretKey>,
     pub(crate) bounds: Bounds,
     pub(crate) limits: Limits,
     pub(crate) journal: Retention,
@@ -55,6 +57,16 @@ pub enum Profile {
 pub(crate) struct Rule {
     pub paths: Vec<Entry>,
     pub max_mode: u32,
+}
+
+/// One item of `secrets`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SecretKey {
+    /// A pillar key, whose parts may be globs.
+    pub pattern: String,
+    /// Where it is written.
+    pub line: Line,
 }
 
 /// How much a call, or a tenant's jobs, may use. `None` leaves the host's default.
@@ -142,8 +154,8 @@ impl Policy {
         }
     }
 
-    /// The pillar keys whose values are secret.
-    pub fn secrets(&self) -> &[String] {
+    /// The pillar keys whose values are secret, whatever they are called.
+    pub fn secrets(&self) -> &[SecretKey] {
         &self.secrets
     }
 

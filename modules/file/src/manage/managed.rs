@@ -193,7 +193,10 @@ impl Trivial {
             .and_then(|diff| diff.as_str())
             .filter(|_| asked && changes.len() == 1);
         diff.is_some_and(|diff| {
-            diff.starts_with("--- ") && self.side(diff, '-') == self.side(diff, '+')
+            let added = self.side(diff, '+');
+            // Two masked lines look alike, whatever they hold.
+            let is_masked = added.iter().any(|line| line.contains("<secret>"));
+            diff.starts_with("--- ") && !is_masked && self.side(diff, '-') == added
         })
     }
 

@@ -105,6 +105,9 @@ impl<'a> Placement<'a> {
     fn set_attributes(&self, changes: Map, body: &Body) -> Result<Outcome> {
         let path = self.path;
         if changes.is_empty() {
+            if let Some(mode) = file::protect(path, self.attributes.mode.is_some())? {
+                return Ok(self.updated().change("mode", Mode(mode)));
+            }
             return Ok(Outcome::succeeded(match (body, context::is_test()) {
                 (Body::Unmanaged, true) => format!("File {path} not updated"),
                 (Body::Unmanaged, false) => {

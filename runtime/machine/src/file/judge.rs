@@ -106,12 +106,7 @@ impl Proposal<'_> {
                 ownership.mode = broken
                     .iter()
                     .fold(wide, |mode, ceiling| mode & !ceiling.cleared);
-                call.note(&format!(
-                    "{} gets mode {:04o} instead of {wide:04o}: {}.",
-                    path.display(),
-                    ownership.mode,
-                    first.rule
-                ));
+                note_narrowed(call, path, wide, ownership.mode, first);
                 if self.old.is_none() && self.attributes.group.is_none() && ownership.uid == 0 {
                     // Whoever shares the folder can then still read it, as a master that is not root must.
                     let salt = path
@@ -255,7 +250,21 @@ pub(super) fn ceilings(
         is_folder: kind == Kind::Directory,
         private_dirs: &machine.protected().private_dirs,
     };
-    Ok(call.grant().ceilings(&site, holding))
+    let ceilings = call.grant().ceilings(&site, holding);
+    if (ceilings.iter()).any(|it| it.yields_to_public() && mode & it.forbidden != 0) {
+        machine.closed.lock().insert(place.path.clone());
+    }
+    Ok(ceilings)
+}
+
+/// Tells the user that `path` gets the mode `narrow`, and how to have it `wide`.
+pub(super) fn note_narrowed(call: &Call, path: &Path, wide: u32, narrow: u32, broken: &Ceiling) {
+    call.note(&format!(
+        "{} gets mode {narrow:04o} instead of {wide:04o}: {}. To leave it open, {}.",
+        path.display(),
+        broken.rule,
+        broken.remedy(path)
+    ));
 }
 
 /// Judges what is at `from`, unchanged, as it would be at `to`.

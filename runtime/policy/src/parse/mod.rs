@@ -12,7 +12,7 @@ use crate::capability::Kind;
 use crate::manifest::is_name;
 use crate::policy::{ModuleEntry, Rule};
 use crate::signing::SignRule;
-use crate::{Limits, Policy, Profile, Retention, Tenant};
+use crate::{Limits, Policy, Profile, Retention, SecretKey, Tenant};
 
 /// What is wrong with a policy file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,8 +67,8 @@ struct Reader {
 impl Reader {
     fn document(&mut self, root: &Field<'_>) -> Result {
         const KEYS: &[&str] = &[
-            "profile", "enforce", "rules", "secrets", "limits", "journal", "signers", "modules",
-            "tenants",
+            "profile", "enforce", "rules", "public", "secrets", "limits", "journal", "signers",
+            "modules", "tenants",
         ];
         for field in root.entries()? {
             let policy = &mut self.policy;
@@ -76,7 +76,8 @@ impl Reader {
                 "profile" => policy.profile = Some(profile(&field)?),
                 "enforce" => policy.unenforced = (!field.flag()?).then(|| field.line()),
                 "rules" => policy.rules.extend(field.list(rule)?),
-                "secrets" => policy.secrets.extend(field.list(Field::text)?),
+                "public" => policy.public.extend(entries(&field, Kind::Path)?),
+                "secrets" => policy.secrets.extend(field.list(secret_key)?),
                 "limits" => limits(&field, &mut policy.limits, &["memory", "time"])?,
                 "journal" => retention(&field, &mut policy.journal)?,
                 "signers" => {
@@ -240,6 +241,13 @@ fn rule(item: &Field<'_>) -> Result<Rule> {
     Ok(Rule {
         paths: entries(&item.required("paths")?, Kind::Path)?,
         max_mode: item.required("max_mode")?.mode()?,
+    })
+}
+
+fn secret_key(item: &Field<'_>) -> Result<SecretKey> {
+    Ok(SecretKey {
+        pattern: item.text()?,
+        line: item.line(),
     })
 }
 

@@ -109,6 +109,10 @@ impl wit::Host for Host {
         )?)
     }
 
+    fn protect(&mut self, at: String, keep_mode: bool) -> Result<Option<u32>> {
+        Ok(file::protect(&self.call, &path(&at), keep_mode)?)
+    }
+
     fn set_times(
         &mut self,
         at: String,

@@ -40,7 +40,7 @@ fn output_is_capped_and_input_never_blocks() -> Result<()> {
         "{% set text = salt['cmd.shell']('yes | head -c 20000000', stdin='x' * 1000000, rstrip=False) %}
 '{{ text | length }}': test.nop",
     )?;
-    answer.state(&(16 << 20).to_string()).map(drop)
+    answer.state(&20_000_000.to_string()).map(drop)
 }
 
 fn a_dry_run_starts_only_conditions_and_dry_commands() -> Result<()> {

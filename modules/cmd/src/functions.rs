@@ -91,7 +91,7 @@ impl LineArgs {
 /// Runs a command, and returns its standard output and error together.
 #[function(needs(LINE))]
 fn run(args: LineArgs) -> Result<String> {
-    Ok(args.run(true)?.stdout)
+    Ok(args.run(true)?.whole()?.stdout)
 }
 
 /// As `cmd.run`, with a shell by default wherever it is called from.
@@ -104,19 +104,19 @@ fn shell(mut args: LineArgs) -> Result<String> {
 /// Runs a command, and returns its `pid`, `retcode`, `stdout` and `stderr`.
 #[function(needs(LINE))]
 fn run_all(args: LineArgs) -> Result<Map> {
-    Ok(args.run(false)?.to_map())
+    Ok(args.run(false)?.whole()?.to_map())
 }
 
 /// Runs a command, and returns its standard output.
 #[function(needs(LINE))]
 fn run_stdout(args: LineArgs) -> Result<String> {
-    Ok(args.run(false)?.stdout)
+    Ok(args.run(false)?.whole()?.stdout)
 }
 
 /// Runs a command, and returns its standard error.
 #[function(needs(LINE))]
 fn run_stderr(args: LineArgs) -> Result<String> {
-    Ok(args.run(false)?.stderr)
+    Ok(args.run(false)?.whole()?.stderr)
 }
 
 /// Runs a command, and returns its exit code.
@@ -147,17 +147,23 @@ struct ScriptArgs {
     rest: Rest,
 }
 
+impl ScriptArgs {
+    fn run(self) -> Result<Ran> {
+        let ran = script::run(&self.source, &self.arguments, &self.options)?;
+        Ok(self.rest.conclude(ran, &self.options))
+    }
+}
+
 /// Fetches a script and runs it. Returns what `cmd.run_all` does.
 #[function(needs(SCRIPT))]
 fn script(args: ScriptArgs) -> Result<Map> {
-    let ran = script::run(&args.source, &args.arguments, &args.options)?;
-    Ok(args.rest.conclude(ran, &args.options).to_map())
+    Ok(args.run()?.whole()?.to_map())
 }
 
 /// Fetches a script, runs it, and returns its exit code.
 #[function(needs(SCRIPT))]
-fn script_retcode(args: ScriptArgs) -> Result<Option<Value>> {
-    Ok(script(args)?.remove("retcode"))
+fn script_retcode(args: ScriptArgs) -> Result<Option<i32>> {
+    Ok(args.run()?.retcode)
 }
 
 #[derive(Args)]
@@ -185,7 +191,7 @@ fn exec_code_all(args: CodeArgs) -> Result<Map> {
         &args.lang,
         false,
     )?;
-    Ok(args.rest.conclude(ran, &args.options).to_map())
+    Ok(args.rest.conclude(ran, &args.options).whole()?.to_map())
 }
 
 /// Hands a program's text to an interpreter, and returns its standard output.

@@ -134,6 +134,8 @@ pub struct Ran {
     pub stdout: String,
     pub stderr: String,
     pub timed_out: bool,
+    /// An output was too long to keep, and only its start is here. The host warns of that.
+    pub truncated: bool,
     /// A script's source does not exist.
     pub cache_error: bool,
 }
@@ -141,6 +143,17 @@ pub struct Ran {
 impl Ran {
     pub fn succeeded(&self) -> bool {
         self.retcode.unwrap_or(0) == 0
+    }
+
+    /// For whoever will use the output, and must not take a part for all of it.
+    pub fn whole(self) -> Result<Self> {
+        if self.truncated {
+            bail!(
+                "The command ran, and ended with {}, but its output is too long to return",
+                self.retcode.unwrap_or_default()
+            );
+        }
+        Ok(self)
     }
 
     /// As `cmd.run_all` returns it.
@@ -246,18 +259,14 @@ impl Options {
             bail!("Argument 'timeout': expected a number of seconds that is not negative");
         };
         let output = command.timeout(timeout).output()?;
-        if output.truncated {
-            log::warning(&format!(
-                "Only the first 16 MiB of the output of '{}' were kept",
-                program(label)
-            ));
-        }
+        let code = output.code();
         let mut ran = Ran {
             pid: output.pid,
-            retcode: Some(output.code()),
-            stdout: self.decode(&output.stdout),
-            stderr: self.decode(&output.stderr),
+            retcode: Some(code),
             timed_out: matches!(output.status, Status::TimedOut),
+            truncated: output.truncated && !self.hide_output,
+            stdout: self.decode(output.stdout),
+            stderr: self.decode(output.stderr),
             cache_error: false,
         };
         let found =
@@ -267,7 +276,7 @@ impl Options {
                 "{label} : Timed out after {} seconds",
                 self.timeout.unwrap_or_default()
             );
-        } else if self.success_retcodes.0.contains(&output.code())
+        } else if self.success_retcodes.0.contains(&code)
             || found(&self.success_stdout, &ran.stdout)
             || found(&self.success_stderr, &ran.stderr)
         {
@@ -306,16 +315,15 @@ impl Options {
             .umask(self.umask.map(|mode| mode.0)))
     }
 
-    fn decode(&self, bytes: &[u8]) -> String {
-        let text: String = match self.output_encoding {
-            Some(Encoding::Latin1) => bytes.iter().copied().map(char::from).collect(),
-            Some(Encoding::Utf8) | None => String::from_utf8_lossy(bytes).into_owned(),
+    fn decode(&self, bytes: Vec<u8>) -> String {
+        let mut text: String = match self.output_encoding {
+            Some(Encoding::Latin1) => bytes.into_iter().map(char::from).collect(),
+            Some(Encoding::Utf8) | None => String::from_utf8_lossy(&bytes).into_owned(),
         };
         if self.rstrip {
-            text.trim_end().to_owned()
-        } else {
-            text
+            text.truncate(text.trim_end().len());
         }
+        text
     }
 
     fn log(&self, ran: &Ran, label: &str) {

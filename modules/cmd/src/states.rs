@@ -87,7 +87,7 @@ fn run(args: RunArgs) -> Result<Outcome> {
         &line,
         false,
     )?;
-    Ok(common.report(ran, format!("Command \"{name}\" run")))
+    common.report(ran, format!("Command \"{name}\" run"))
 }
 
 /// Runs a command only when a state that it watches has changed.
@@ -126,7 +126,7 @@ fn script(args: ScriptArgs) -> Result<Outcome> {
         );
         return Ok(Outcome::failed(comment).with_changes(ran.to_map()));
     }
-    Ok(common.report(ran, format!("Command '{name}' run")))
+    common.report(ran, format!("Command '{name}' run"))
 }
 
 /// Runs a script only when a state that it watches has changed.
@@ -163,7 +163,10 @@ impl Common {
         outcome
     }
 
-    fn report(&self, mut ran: Ran, comment: String) -> Outcome {
+    fn report(&self, mut ran: Ran, comment: String) -> Result<Outcome> {
+        if self.stateful.on {
+            ran = ran.whole()?;
+        }
         if ran.timed_out && self.ignore_timeout {
             ran.retcode = Some(0);
         }
@@ -180,6 +183,6 @@ impl Common {
         {
             outcome.status = Status::Pending;
         }
-        outcome
+        Ok(outcome)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use saltern_machine::Call;
-use saltern_sandbox::Budget;
+use saltern_sandbox::{Budget, Exhausted};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Str, Value};
 
@@ -78,12 +78,17 @@ impl Caller {
         }
     }
 
-    /// Runs something slow that the caller was granted, with its clock stopped.
-    pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+    /// Does work for the whole job, which the call that is first to need it does not pay for.
+    pub(crate) fn exempt<T>(&self, work: impl FnOnce() -> T) -> T {
         match &self.budget {
-            Some(budget) => budget.waiting(wait),
-            None => wait(),
+            Some(budget) => budget.exempt(work),
+            None => work(),
         }
+    }
+
+    /// Whether the module call that it runs within, if any, may go on.
+    pub(crate) fn check_budget(&self) -> Result<(), Exhausted> {
+        self.budget.as_ref().map_or(Ok(()), Budget::check)
     }
 }
 

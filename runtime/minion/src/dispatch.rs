@@ -139,20 +139,7 @@ impl Caller {
         let author = self.deeper(&function.name)?;
         let call = self.call.narrow(module.clone(), function, values, self);
         let call = call.with_test(run.test || self.call.is_test());
-        let mut limits = call.grant().limits();
-        let most = self
-            .job
-            .minion
-            .config
-            .get("modules_max_memory")
-            .and_then(|bytes| u64::try_from(bytes.as_int()?).ok());
-        limits.memory = limits
-            .memory
-            .into_iter()
-            .chain(most.filter(|bytes| *bytes > 0))
-            .min();
-        limits.transfer = self.job.limits().module_transfer;
-        let budget = Budget::new(limits, self.budget.as_ref());
+        let budget = Budget::new(self.job.allowance(call.grant()), self.budget.as_ref());
         let author = Caller {
             budget: Some(budget.clone()),
             ..author

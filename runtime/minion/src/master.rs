@@ -78,7 +78,7 @@ impl Caller {
         let Some(master) = self.job.file_master() else {
             return Ok(());
         };
-        let options = self.waiting(|| master.options())?;
+        let options = master.options()?;
         let shared = STATE_OPTIONS
             .iter()
             .filter_map(|key| Some((*key, options.get(key)?)));
@@ -102,7 +102,7 @@ impl Caller {
             "saltenv" => self.job.option("saltenv"),
             "pillarenv" => self.job.option("pillarenv"),
         };
-        self.waiting(|| master.request_map("_master_tops", dict! { "opts" => opts }))
+        master.request_map("_master_tops", dict! { "opts" => opts })
     }
 
     /// Runs a function on the minions of a target. Gives `{minion: {ret: value}}` for those that
@@ -124,23 +124,22 @@ impl Caller {
         };
         let load = peer_load(function, arguments, timeout);
         load.update(&dict! { "tgt" => target, "tgt_type" => target_type, "ret" => "" });
-        self.waiting(|| {
-            let job = master.request("minion_pub", load)?;
-            let expected = job.get("minions").and_then(|it| it.items());
-            let Some((jid, expected)) = job.get("jid").zip(expected) else {
-                tracing::warn!("The master did not publish {function}. Check its `peer` setting");
-                return Ok(Dict::new());
-            };
-            let (start, mut pause) = (Instant::now(), POLL / 8);
-            loop {
-                std::thread::sleep(pause);
-                pause = POLL.min(pause * 2);
-                let answers = master.request_map("pub_ret", dict! { "jid" => &jid })?;
-                if expected.iter().all(|id| answers.contains(id)) || start.elapsed() > timeout {
-                    return Ok(answers);
-                }
+        let job = master.request("minion_pub", load)?;
+        let expected = job.get("minions").and_then(|it| it.items());
+        let Some((jid, expected)) = job.get("jid").zip(expected) else {
+            tracing::warn!("The master did not publish {function}. Check its `peer` setting");
+            return Ok(Dict::new());
+        };
+        let (start, mut pause) = (Instant::now(), POLL / 8);
+        loop {
+            self.check_budget().map_err(Error::failed)?;
+            std::thread::sleep(pause);
+            pause = POLL.min(pause * 2);
+            let answers = master.request_map("pub_ret", dict! { "jid" => &jid })?;
+            if expected.iter().all(|id| answers.contains(id)) || start.elapsed() > timeout {
+                return Ok(answers);
             }
-        })
+        }
     }
 
     /// Runs a runner on the master, if its `peer_run` setting allows that.
@@ -155,7 +154,7 @@ impl Caller {
             .ok_or_else(|| {
                 Error::Failed(format!("Cannot run {function}: this job has no master"))
             })?;
-        self.waiting(|| master.request("minion_runner", peer_load(function, arguments, timeout)))
+        master.request("minion_runner", peer_load(function, arguments, timeout))
     }
 
     /// Puts an event on the master's bus. False if there is no master.
@@ -164,7 +163,7 @@ impl Caller {
             return Ok(false);
         };
         let load = dict! { "tag" => tag, "data" => data, "pretag" => Value::None };
-        self.waiting(|| master.request("_minion_event", load))?;
+        master.request("_minion_event", load)?;
         Ok(true)
     }
 

@@ -71,7 +71,7 @@ impl Pillar {
         let mut options = job.state_options();
         options.pillarenv = self.environment.clone().or(options.pillarenv);
         let data = match job.file_master() {
-            Some(master) => caller.waiting(|| self.fetch(caller, master, &options))?,
+            Some(master) => caller.exempt(|| self.fetch(caller, master, &options))?,
             None => self.render(caller, &options),
         };
         job.learn_secrets(&data);
@@ -112,6 +112,6 @@ impl Pillar {
             ..Caller::author(job.clone())
         };
         let tree = Templates::new(&author, &*job.pillar_files);
-        caller.waiting(|| compile_pillar(&tree, &author, options, self.overrides.as_ref()))
+        caller.exempt(|| compile_pillar(&tree, &author, options, self.overrides.as_ref()))
     }
 }

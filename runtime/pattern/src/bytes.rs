@@ -9,11 +9,19 @@ impl Regex {
     /// The first `count` matches in `subject`, or all if that is 0. A byte that is not part of a
     /// UTF-8 character counts as its Latin-1 character, so `.` matches it.
     pub fn find_bytes(&self, subject: &[u8], count: usize) -> Result<Vec<Spans>> {
+        self.find_bytes_while(subject, |found| count == 0 || found < count)
+    }
+
+    /// The same, for as long as `wants_more` says so, given the number of matches so far.
+    pub fn find_bytes_while(
+        &self,
+        subject: &[u8],
+        wants_more: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Spans>> {
         let (text, widened) = widen(subject);
         let narrow = |offset| offset - widened.partition_point(|at| *at < offset);
-        let matches = self
-            .find_iter(&text)
-            .take(if count == 0 { usize::MAX } else { count });
+        let mut all = self.find_iter(&text);
+        let matches = (0..).map_while(|found| wants_more(found).then(|| all.next())?);
         let spans = matches.map(|found| {
             let spans = found?.into_spans().into_iter();
             Ok(spans
@@ -31,9 +39,13 @@ impl Regex {
         subject: &[u8],
         count: usize,
     ) -> Result<(Vec<u8>, usize)> {
-        let template = Template::parse(template, self)?;
         let matches = self.find_bytes(subject, count)?;
-        Ok((template.apply(subject, &matches), matches.len()))
+        Ok((self.replace(template, subject, &matches)?, matches.len()))
+    }
+
+    /// `subject` with `template` in the place of `matches`, which this pattern found in it.
+    pub fn replace(&self, template: &str, subject: &[u8], matches: &[Spans]) -> Result<Vec<u8>> {
+        Ok(Template::parse(template, self)?.apply(subject, matches))
     }
 }
 

@@ -75,11 +75,11 @@ pub struct SecretKey {
 pub struct Limits {
     /// Bytes of memory.
     pub memory: Option<u64>,
-    /// Bytes that a module may hand to the host at once. The minion sets it, and not the policy.
-    pub transfer: Option<usize>,
-    /// Running time.
+    /// Time spent computing and sleeping.
     pub time: Option<Duration>,
-    /// Bytes that one of a tenant's jobs may write.
+    /// Time spent waiting for programs, servers and the disk.
+    pub wait: Option<Duration>,
+    /// Bytes that a call, or one of a tenant's jobs, may write.
     pub disk: Option<u64>,
     /// How many of a tenant's jobs may run at once.
     pub jobs: Option<u64>,

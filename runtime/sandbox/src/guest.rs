@@ -57,10 +57,11 @@ impl Guest {
         arguments: &Dict,
         context: Context,
     ) -> Result<Value, CallError> {
+        let memory = context.budget.memory_left();
         let json = self.call(function, arguments, context, |exports, store, arguments| {
             exports.call_execute(store, operation, arguments)
         })?;
-        wire::decode(&json).map_err(|error| malformed(function, error))
+        wire::decode_within(&json, memory).map_err(|error| malformed(function, error))
     }
 
     /// Runs a state function.
@@ -70,10 +71,11 @@ impl Guest {
         arguments: &Dict,
         context: Context,
     ) -> Result<Outcome, CallError> {
+        let memory = context.budget.memory_left();
         let outcome = self.call(function, arguments, context, |exports, store, arguments| {
             exports.call_apply(store, function, arguments)
         })?;
-        reported(function, outcome)
+        Outcome::read(outcome, memory).map_err(|error| malformed(function, error))
     }
 
     /// Runs a state function's reaction to `watch`.
@@ -83,10 +85,11 @@ impl Guest {
         arguments: &Dict,
         context: Context,
     ) -> Result<Outcome, CallError> {
+        let memory = context.budget.memory_left();
         let outcome = self.call(function, arguments, context, |exports, store, arguments| {
             exports.call_react(store, function, arguments)
         })?;
-        reported(function, outcome)
+        Outcome::read(outcome, memory).map_err(|error| malformed(function, error))
     }
 
     /// Calls a new instance once, and drops it.
@@ -133,10 +136,6 @@ impl Guest {
             }
         }
     }
-}
-
-fn reported(function: &str, outcome: types::Outcome) -> Result<Outcome, CallError> {
-    Outcome::try_from(outcome).map_err(|error| malformed(function, error))
 }
 
 fn malformed(function: &str, error: impl std::fmt::Display) -> CallError {

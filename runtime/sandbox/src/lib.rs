@@ -19,7 +19,7 @@ mod sandbox;
 mod services;
 mod spares;
 
-pub use budget::Budget;
+pub use budget::{Allowance, Budget, Exhausted};
 pub use compiler::compile_apart;
 pub use error::CallError;
 pub use guest::{Context, Guest};

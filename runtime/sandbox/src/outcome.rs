@@ -20,13 +20,13 @@ pub struct Outcome {
     pub extra: Dict,
 }
 
-impl TryFrom<types::Outcome> for Outcome {
-    type Error = String;
-
-    fn try_from(outcome: types::Outcome) -> Result<Self, String> {
-        let map = |json: &str| match wire::decode(json).map_err(|error| error.to_string())? {
-            Value::Dict(map) => Ok(map),
-            other => Err(format!("expected a map, not a {}", other.type_name())),
+impl Outcome {
+    /// Reads that of a call which had `memory` bytes.
+    pub(crate) fn read(outcome: types::Outcome, memory: u64) -> Result<Self, String> {
+        let map = |json: &str| match wire::decode_within(json, memory) {
+            Ok(Value::Dict(map)) => Ok(map),
+            Ok(other) => Err(format!("expected a map, not a {}", other.type_name())),
+            Err(error) => Err(error.to_string()),
         };
         Ok(Self {
             result: match outcome.status {

@@ -139,7 +139,7 @@ fn the_defaults_stop_runaway_input() -> Result<()> {
         ("over 200 levels", "#!jinja|json\n{{ '[' * 1000000 }}"),
         ("a file to render may have 64 MiB", "{% include 'huge' %}"),
         (
-            "memory limit of 256 MiB",
+            "memory limit of 384 MiB",
             "{{ salt['file.read'](opts.file_roots.base[0] ~ '/huge') }}",
         ),
         (

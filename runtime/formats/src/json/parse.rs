@@ -7,17 +7,17 @@ use saltern_value::{MAX_DEPTH, Map, Value};
 use crate::{Error, Position, Result};
 
 /// The most values in a document. A short one takes far more memory than text.
-const MAX_VALUES: usize = 4_000_000;
+pub(crate) const MAX_VALUES: usize = 4_000_000;
 
 /// Reads one JSON value. Of a repeated key, the last value counts.
 pub fn parse(text: &str) -> Result<Value> {
-    parse_with(text, MAX_DEPTH, |map| Some(Value::Dict(map.into())))
+    parse_with(text, MAX_VALUES, |map| Some(Value::Dict(map.into())))
 }
 
 /// As [`parse`], but `object` makes the value of each object, or refuses it.
 pub(crate) fn parse_with(
     text: &str,
-    max_depth: usize,
+    max_values: usize,
     object: fn(Map) -> Option<Value>,
 ) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -26,8 +26,9 @@ pub(crate) fn parse_with(
         rest: text,
         object,
         values: 0,
+        max_values,
     };
-    let value = reader.value(max_depth)?;
+    let value = reader.value(MAX_DEPTH)?;
     reader.skip_blanks();
     if reader.rest.is_empty() {
         Ok(value)
@@ -41,6 +42,7 @@ struct Reader<'a> {
     rest: &'a str,
     object: fn(Map) -> Option<Value>,
     values: usize,
+    max_values: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -73,8 +75,9 @@ impl<'a> Reader<'a> {
             return Err(self.error(Error::too_deep().message));
         };
         self.values += 1;
-        if self.values > MAX_VALUES {
-            let message = format!("the JSON holds more than the limit of {MAX_VALUES} values");
+        if self.values > self.max_values {
+            let most = self.max_values;
+            let message = format!("the JSON holds more than the limit of {most} values");
             return Err(self.error(message));
         }
         if self.eat("\"") {

@@ -1,9 +1,8 @@
 //! Asking the grant, and what comes of a denial.
 
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
 
-use saltern_policy::{Capability, Denial, Grant, Object, Reason, Request, Signing};
+use saltern_policy::{Capability, Denial, Grant, Object, Request, Signing};
 
 use super::Call;
 use crate::file::place::Resolver;
@@ -70,36 +69,6 @@ impl Call {
 
     pub(crate) fn bounds_allow(&self, request: &Request<'_>) -> bool {
         self.decide(request, Grant::check_bounds).is_ok()
-    }
-
-    /// Counts `bytes` for `path`, and a block for its inode, against the tenant's `disk` limit.
-    pub fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
-        let Some((name, limit)) = self
-            .grant
-            .tenant()
-            .and_then(|(name, tenant)| Some((name, tenant.limits.disk?)))
-        else {
-            return Ok(());
-        };
-        let add = |used: u64| {
-            used.checked_add(bytes.max(4096))
-                .filter(|&total| total <= limit)
-        };
-        self.enforce(
-            self.machine
-                .written
-                .fetch_update(Relaxed, Relaxed, add)
-                .map(drop)
-                .map_err(|_| {
-                    let rule = format!("a job of tenant {name} may write at most {limit} bytes");
-                    let denial = self.grant.deny(
-                        &Request::path(Capability::Write, path),
-                        Reason::Bounds,
-                        rule,
-                    );
-                    denial.with_remedy(format!("raise tenants.{name}.limits.disk"))
-                }),
-        )
     }
 
     /// Refuses a change under `test=True`. The package index is a cache, and may be refreshed.

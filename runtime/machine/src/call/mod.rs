@@ -2,6 +2,7 @@
 
 mod checks;
 mod effects;
+mod quota;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use saltern_value::{Dict, Value};
 
 use crate::Machine;
 pub use effects::Effect;
+use quota::Quota;
 
 /// The most notes that one call collects.
 const MAX_NOTES: usize = 100;
@@ -27,6 +29,8 @@ pub struct Call {
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
     notes: Arc<Mutex<Vec<String>>>,
+    /// Those of its module and of the modules that called it.
+    quotas: Vec<Arc<Quota>>,
 }
 
 impl Call {
@@ -41,6 +45,7 @@ impl Call {
             umask: None,
             run_as: None,
             notes: Arc::default(),
+            quotas: Vec::new(),
         }
     }
 
@@ -53,11 +58,13 @@ impl Call {
         values: &Dict,
         lookups: &dyn Lookups,
     ) -> Self {
-        Self {
+        let mut call = Self {
             grant: self.grant.narrow(module, function, values, lookups),
             given: Some((values.clone(), self.grant.clone())),
             ..self.clone()
-        }
+        };
+        call.quotas.extend(Quota::of(&call.grant).map(Arc::new));
+        call
     }
 
     /// The same call with its state's author's authority, for what the author wrote: `source`, a
@@ -158,8 +165,11 @@ impl Call {
     pub fn note(&self, text: &str) {
         let text = self.machine.secrets.mask(text).into_owned();
         let mut notes = self.notes.lock();
-        if notes.len() < MAX_NOTES && !notes.contains(&text) {
-            notes.push(text);
+        match notes.len() {
+            _ if notes.contains(&text) => {}
+            ..MAX_NOTES => notes.push(text),
+            MAX_NOTES => notes.push("Further warnings were left out.".to_owned()),
+            _ => {}
         }
     }
 

@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use super::{OUTPUT_LIMIT, Status};
+use super::command::{Bounds, HEAD, Status};
 
 /// How long a wait goes without looking for an interruption.
 const TICK: Duration = Duration::from_millis(100);
@@ -26,22 +26,38 @@ pub fn interrupt() {
 }
 
 /// Whether [`interrupt`] was called.
-pub(crate) fn interrupted() -> bool {
+pub fn interrupted() -> bool {
     INTERRUPTED.load(Ordering::Relaxed)
 }
 
-/// Keeps the start of an output. The rest is dropped, so a talkative child is neither blocked nor fatal.
-#[derive(Default)]
+/// Keeps an output, or only its start if it grows too long. So a talkative child is neither blocked
+/// nor fatal.
 pub(super) struct Capture {
     pub bytes: Vec<u8>,
     pub truncated: bool,
+    most: usize,
+}
+
+impl Capture {
+    pub fn new(bounds: Bounds) -> Self {
+        Self {
+            bytes: Vec::new(),
+            truncated: false,
+            most: bounds.longest_output(),
+        }
+    }
 }
 
 impl Write for Capture {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
-        let kept = &chunk[..chunk.len().min(OUTPUT_LIMIT - self.bytes.len())];
-        self.truncated |= kept.len() < chunk.len();
-        self.bytes.extend(kept);
+        if !self.truncated {
+            self.bytes.extend_from_slice(chunk);
+        }
+        if self.bytes.len() > self.most {
+            self.truncated = true;
+            self.bytes.truncate(HEAD);
+            self.bytes.shrink_to_fit();
+        }
         Ok(chunk.len())
     }
 
@@ -59,8 +75,7 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub fn new(child: Child, leads_group: bool, timeout: Option<Duration>) -> Self {
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    pub fn new(child: Child, leads_group: bool, deadline: Option<Instant>) -> Self {
         Self {
             child,
             leads_group,

@@ -2,10 +2,34 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// The most that is kept in memory of each of a program's outputs.
-pub const OUTPUT_LIMIT: usize = 16 << 20;
+/// What is kept of an output that is too long to keep whole.
+pub(super) const HEAD: usize = 16 << 20;
+
+/// What the host allows a program, whatever its caller asks for.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// When it is killed, and counts as timed out.
+    pub deadline: Option<Instant>,
+    /// The longest output that is kept whole, if that is over 16 MiB.
+    pub output: usize,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self {
+            deadline: None,
+            output: 256 << 20,
+        }
+    }
+}
+
+impl Bounds {
+    pub(super) fn longest_output(self) -> usize {
+        self.output.max(HEAD)
+    }
+}
 
 /// What to run.
 #[derive(Clone)]
@@ -70,6 +94,8 @@ pub struct Command {
     pub umask: Option<u32>,
     /// When to kill its process group.
     pub timeout: Option<Duration>,
+    /// The host's own limits.
+    pub bounds: Bounds,
 }
 
 impl Command {
@@ -87,6 +113,7 @@ impl Command {
             group: None,
             umask: None,
             timeout: None,
+            bounds: Bounds::default(),
         }
     }
 }
@@ -120,11 +147,11 @@ pub struct Output {
     pub pid: u32,
     /// How it ended.
     pub status: Status,
-    /// The start of its standard output, up to [`OUTPUT_LIMIT`].
+    /// Its standard output.
     pub stdout: Vec<u8>,
-    /// The start of its standard error.
+    /// Its standard error.
     pub stderr: Vec<u8>,
-    /// Whether either was longer.
+    /// Whether either was over [`Bounds::output`], so that only its first 16 MiB are here.
     pub truncated: bool,
 }
 
@@ -135,14 +162,8 @@ impl Output {
     }
 
     /// Its whole standard output. If it failed, the error is its own reason.
-    pub fn into_text(self) -> io::Result<String> {
+    pub(crate) fn into_text(self) -> io::Result<String> {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        if self.success() && self.truncated {
-            return Err(io::Error::other(format!(
-                "the program wrote more than {} MiB",
-                OUTPUT_LIMIT >> 20
-            )));
-        }
         if self.success() {
             return Ok(text(&self.stdout));
         }

@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Child, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::unistd;
 use rustix::fs::{MemfdFlags, Mode, memfd_create};
@@ -18,7 +18,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use super::child::{Capture, Running};
 use super::environment::{self, Variables};
 use super::identity::Identity;
-use super::{OUTPUT_LIMIT, Output};
+use super::{Bounds, Output};
 
 /// A child that is ready to start.
 #[derive(Clone, Default)]
@@ -34,12 +34,13 @@ pub(super) struct Launch {
     /// A Landlock ruleset to enter.
     pub ruleset: Option<Arc<OwnedFd>>,
     pub timeout: Option<Duration>,
+    pub bounds: Bounds,
 }
 
 impl Launch {
     /// Runs it to its end, with its standard output going to `sink` if there is one.
     pub fn run(&self, sink: Option<&mut dyn Write>) -> io::Result<Output> {
-        let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+        let (mut stdout, mut stderr) = (Capture::new(self.bounds), Capture::new(self.bounds));
         let (out, out_end) = self.pipe()?;
         let mut streams: Vec<(_, &mut dyn Write)> = match sink {
             Some(sink) => vec![(out, sink)],
@@ -60,7 +61,9 @@ impl Launch {
         };
         let child = self.spawn(out_end.into(), err_end.into(), grouping)?;
         let pid = child.id();
-        let status = Running::new(child, self.timeout.is_some(), self.timeout).finish(streams)?;
+        let timeout = self.timeout.and_then(|it| Instant::now().checked_add(it));
+        let deadline = timeout.into_iter().chain(self.bounds.deadline).min();
+        let status = Running::new(child, self.timeout.is_some(), deadline).finish(streams)?;
         let truncated = stdout.truncated || stderr.truncated;
         Ok(Output {
             pid,
@@ -87,9 +90,7 @@ impl Launch {
         let [stdout, stderr] = files.map(|mut file| {
             let mut bytes = Vec::new();
             file.rewind()?;
-            file.take(OUTPUT_LIMIT as u64)
-                .read_to_end(&mut bytes)
-                .map(|_| bytes)
+            file.read_to_end(&mut bytes).map(|_| bytes)
         });
         Ok(Output {
             pid: child.id(),

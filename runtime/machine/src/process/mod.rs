@@ -8,6 +8,7 @@ mod authority;
 mod child;
 mod command;
 mod confine;
+mod descriptors;
 mod environment;
 mod identity;
 mod launch;
@@ -23,9 +24,9 @@ use std::path::{Path, PathBuf};
 use saltern_policy::{Capability, Request};
 
 use self::authority::Warrant;
-pub use self::child::interrupt;
-pub(crate) use self::child::interrupted;
-pub use self::command::{BaseEnvironment, Command, OUTPUT_LIMIT, Output, Program, Status};
+pub use self::child::{interrupt, interrupted};
+pub use self::command::{BaseEnvironment, Bounds, Command, Output, Program, Status};
+pub use self::descriptors::{raise_descriptor_limit, restore_descriptor_limit};
 pub(crate) use self::environment::Environment;
 pub use self::memory::limit_memory;
 use self::prepare::Prepared;
@@ -61,7 +62,7 @@ pub fn run_to_content(call: &Call, command: &Command) -> Result<(Output, Content
 }
 
 fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
-    launch(
+    let output = launch(
         call,
         command,
         Warrant::of(call, &command.program),
@@ -71,7 +72,20 @@ fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Res
                 .run(sink)
                 .inspect(|output| effect.after(output.status.to_string()))
         },
-    )
+    )?;
+    if output.truncated {
+        let setting = match call.grant().is_confined() {
+            true => "limits.memory in the policy",
+            false => "saltern_limits.job_memory",
+        };
+        call.note(&format!(
+            "A program wrote more than {} MiB, so only the first {} MiB were kept. \
+             Send its output to a file, or raise {setting}",
+            command.bounds.longest_output() >> 20,
+            command::HEAD >> 20
+        ));
+    }
+    Ok(output)
 }
 
 /// Starts a program that outlives the job, and gives its process ID.

@@ -93,6 +93,7 @@ impl Prepared {
             .map(Arc::new);
         this.launch.merge_stderr = command.merge_stderr;
         this.launch.timeout = command.timeout;
+        this.launch.bounds = command.bounds;
         Ok(this)
     }
 

@@ -122,7 +122,14 @@ impl Tool<'_> {
         };
         launch.variables.extend(self.variables.clone());
         if !self.outliving {
-            return launch.run(None);
+            let output = launch.run(None)?;
+            if output.truncated {
+                let (name, most) = (self.words[0].display(), launch.bounds.output >> 20);
+                return Err(io::Error::other(format!(
+                    "{name} wrote more than {most} MiB"
+                )));
+            }
+            return Ok(output);
         }
         // Stopping a service kills its whole control group, sessions or not.
         let in_service = std::env::var_os("INVOCATION_ID").is_some()

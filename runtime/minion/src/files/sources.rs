@@ -234,9 +234,7 @@ impl<'a> Sources<'a> {
         let is_cached = || Content::host_file(&path).is_ok_and(|content| verify(content).is_ok());
         if expected.is_none() || !is_cached() {
             cache::store(&path, |file| {
-                self.caller.waiting(|| {
-                    download::get(&self.caller.job, &self.local, url, self.verify_ssl, file)
-                })?;
+                download::get(&self.caller.job, &self.local, url, self.verify_ssl, file)?;
                 let written = file.rewind().and_then(|()| file.try_clone());
                 let written = written.map_err(|error| cache::cannot("read", &path, error))?;
                 let content = Content::host_open(written, &path)?;

@@ -27,7 +27,7 @@ fn query(caller: &Caller, args: &Args) -> Result<Value> {
     if args.flag("test", false) {
         return Ok(Dict::new().into());
     }
-    let mut response = match caller.waiting(|| follow(caller, args)) {
+    let mut response = match follow(caller, args) {
         Err(Error::Failed(cause)) => return Ok(dict! { "error" => cause }.into()),
         response => response?,
     };

@@ -77,8 +77,8 @@ fn delete(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.value("fun");
     check_change(caller, &name.to_str())?;
     match caller.job.file_master() {
-        Some(master) => caller
-            .waiting(|| master.request("_mine_delete", dict! { "fun" => name }))
+        Some(master) => master
+            .request("_mine_delete", dict! { "fun" => name })
             .map(|_| true.into()),
         None => edit(caller, |mine| drop(mine.remove(&name))),
     }
@@ -98,16 +98,14 @@ pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Valu
             mine.update(&results.as_dict().cloned().unwrap_or_default());
         });
     };
-    caller.waiting(|| {
-        // A master fails at `clear: true`, and stores nothing.
-        if clear {
-            master.request("_mine_flush", Dict::new())?;
-        }
-        if results.is_true() {
-            master.request("_mine", dict! { "data" => results, "clear" => false })?;
-        }
-        Ok(true.into())
-    })
+    // A master fails at `clear: true`, and stores nothing.
+    if clear {
+        master.request("_mine_flush", Dict::new())?;
+    }
+    if results.is_true() {
+        master.request("_mine", dict! { "data" => results, "clear" => false })?;
+    }
+    Ok(true.into())
 }
 
 /// Changes the mine of a minion that has no master.
@@ -140,7 +138,7 @@ pub(crate) fn get(caller: &Caller, args: &Args) -> Result<Value> {
         "tgt_type" => args.text("tgt_type", "glob"),
         "fun" => args.value("fun"),
     };
-    let found = caller.waiting(|| master.request_map("_mine_get", load))?;
+    let found = master.request_map("_mine_get", load)?;
     if args.flag("exclude_minion", false) {
         found.remove(caller.id());
     }

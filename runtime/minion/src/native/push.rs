@@ -42,7 +42,7 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
             "loc" => start,
             "data" => &content.read(call, start, CHUNK)?[..],
         };
-        if !(caller.waiting(|| master.request("_file_recv", load))?).is_true() {
+        if !master.request("_file_recv", load)?.is_true() {
             return Err(refuse(
                 "the master refused it. Check its file_recv and file_recv_max_size",
             ));

@@ -64,7 +64,7 @@ impl PythonFile {
         };
         author.loading.0.push((self.kind, self.identity.clone()));
         let call = author.call.clone();
-        let result = asker.waiting(|| work(author));
+        let result = asker.exempt(|| work(author));
         for note in call.take_notes() {
             asker.call.note(&note);
         }

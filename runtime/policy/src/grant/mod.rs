@@ -170,7 +170,7 @@ impl Grant {
         self.call.as_ref().map(|frame| &frame.module)
     }
 
-    /// The memory and time of the call: its module's limits or else the policy's, within the tenant's.
+    /// What the call may use: its module's limits or else the policy's, within the tenant's.
     pub fn limits(&self) -> Limits {
         fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
             one.into_iter().chain(other).min()
@@ -179,13 +179,16 @@ impl Grant {
             .module()
             .and_then(|module| self.policy().entry_for(module));
         let own = own.map(|entry| entry.limits).unwrap_or_default();
+        let usual = self.policy().limits;
         let tenant = self
             .tenant()
             .map(|(_, tenant)| tenant.limits)
             .unwrap_or_default();
         Limits {
-            memory: least(own.memory.or(self.policy().limits.memory), tenant.memory),
-            time: least(own.time.or(self.policy().limits.time), tenant.time),
+            memory: least(own.memory.or(usual.memory), tenant.memory),
+            time: least(own.time.or(usual.time), tenant.time),
+            wait: least(own.wait.or(usual.wait), tenant.wait),
+            disk: least(own.disk.or(usual.disk), tenant.disk),
             ..tenant
         }
     }

@@ -78,7 +78,7 @@ impl Reader {
                 "rules" => policy.rules.extend(field.list(rule)?),
                 "public" => policy.public.extend(entries(&field, Kind::Path)?),
                 "secrets" => policy.secrets.extend(field.list(secret_key)?),
-                "limits" => limits(&field, &mut policy.limits, &["memory", "time"])?,
+                "limits" => limits(&field, &mut policy.limits, CALL_LIMITS)?,
                 "journal" => retention(&field, &mut policy.journal)?,
                 "signers" => {
                     for signer in named(&field)? {
@@ -148,7 +148,7 @@ impl Reader {
                 }
                 "replaces_builtin" => module.replaces_builtin = field.flag()?,
                 "profile" => module.profile = Some(profile(&field)?),
-                "limits" => limits(&field, &mut module.limits, &["memory", "time"])?,
+                "limits" => limits(&field, &mut module.limits, CALL_LIMITS)?,
                 _ => bounds(&field, &mut module.bounds, KEYS, true)?,
             }
         }
@@ -184,7 +184,7 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
             "limits" => limits(
                 &field,
                 &mut tenant.limits,
-                &["memory", "time", "disk", "jobs"],
+                &["memory", "time", "wait", "disk", "jobs"],
             )?,
             _ => bounds(&field, &mut tenant.bounds, KEYS, false)?,
         }
@@ -260,11 +260,14 @@ fn sign_rule(item: &Field<'_>) -> Result<SignRule> {
     })
 }
 
+const CALL_LIMITS: &[&str] = &["memory", "time", "wait", "disk"];
+
 fn limits(section: &Field<'_>, limits: &mut Limits, keys: &[&str]) -> Result {
     for field in section.only(keys)? {
         match field.key() {
             "memory" => limits.memory = Some(field.size()?),
             "time" => limits.time = Some(field.duration()?),
+            "wait" => limits.wait = Some(field.duration()?),
             "disk" => limits.disk = Some(field.size()?),
             _ => limits.jobs = Some(field.count()?),
         }

@@ -21,8 +21,7 @@ impl clock::Host for Host {
 
     fn sleep(&mut self, seconds: f64) -> Result<()> {
         let wanted = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
-        std::thread::sleep(wanted.min(self.budget.time_left()?));
-        self.budget.time_left()?;
-        Ok(())
+        let granted = wanted.min(self.budget.time_left()?);
+        Ok(self.budget.sleeping(|| std::thread::sleep(granted))?)
     }
 }

@@ -64,19 +64,22 @@ impl types::Host for Host {
     }
 }
 
-/// Reads a guest's `json`.
-pub(super) fn decode(json: &str) -> Result<Value> {
-    wire::decode(json).map_err(Fault::failed)
-}
+impl Host {
+    /// Reads a guest's `json`, if the call has the memory for it.
+    pub(super) fn decode(&self, json: &str) -> Result<Value> {
+        self.budget.afford(json.len() as u64)?;
+        wire::decode_within(json, self.budget.memory_left()).map_err(Fault::failed)
+    }
 
-/// Reads a guest's `json` that must be a map, or `null` for an empty one.
-pub(super) fn decode_map(json: &str) -> Result<Dict> {
-    match decode(json)? {
-        Value::Dict(map) => Ok(map),
-        Value::None => Ok(Dict::new()),
-        other => Err(Fault::failed(format!(
-            "expected a map, not a {}",
-            other.type_name()
-        ))),
+    /// The same, for what must be a map, or `null` for an empty one.
+    pub(super) fn decode_map(&self, json: &str) -> Result<Dict> {
+        match self.decode(json)? {
+            Value::Dict(map) => Ok(map),
+            Value::None => Ok(Dict::new()),
+            other => Err(Fault::failed(format!(
+                "expected a map, not a {}",
+                other.type_name()
+            ))),
+        }
     }
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use saltern_formats::wire;
 
-use super::fault::decode;
 use super::{Fault, Host, Result};
 use crate::bindings::wit::fleet::{self, Target};
 
@@ -14,7 +13,7 @@ impl fleet::Host for Host {
     }
 
     fn mine_send(&mut self, name: String, value: String) -> Result<()> {
-        Ok(self.services.mine_send(&name, decode(&value)?)?)
+        Ok(self.services.mine_send(&name, self.decode(&value)?)?)
     }
 
     fn publish(
@@ -24,9 +23,9 @@ impl fleet::Host for Host {
         arguments: String,
         timeout_seconds: u32,
     ) -> Result<String> {
-        let arguments = decode(&arguments)?.items();
+        let arguments = self.decode(&arguments)?.items();
         let arguments = arguments.ok_or_else(|| Fault::failed("the arguments are a list"))?;
-        let timeout = Duration::from_secs(timeout_seconds.into());
+        let timeout = Duration::from_secs(timeout_seconds.into()).min(self.budget.wait_left()?);
         let values = self
             .services
             .publish(&minions, &function, arguments, timeout)?;
@@ -34,6 +33,6 @@ impl fleet::Host for Host {
     }
 
     fn send_event(&mut self, tag: String, data: String) -> Result<bool> {
-        Ok(self.services.send_event(&tag, decode(&data)?)?)
+        Ok(self.services.send_event(&tag, self.decode(&data)?)?)
     }
 }

@@ -13,14 +13,18 @@ impl Host {
     fn printable(&self, message: &str) -> String {
         let masked = self.call.machine().secrets().mask(message);
         let mut text = String::new();
-        for c in masked.chars().take(MAX_MESSAGE) {
+        let mut rest = masked.chars();
+        for c in rest.by_ref().take(MAX_MESSAGE) {
             if c.is_control() {
                 text.extend(c.escape_default());
             } else {
                 text.push(c);
             }
         }
-        text
+        match rest.as_str().len() {
+            0 => text,
+            more => format!("{text}... and {more} more bytes"),
+        }
     }
 }
 

@@ -2,23 +2,25 @@
 
 use saltern_formats::wire;
 
-use super::fault::{decode, decode_map};
 use super::{Fault, Host, Result};
 use crate::bindings::wit::{modules, types};
 
 impl modules::Host for Host {
     fn execute(&mut self, function: String, positional: String, named: String) -> Result<String> {
-        let positional = decode(&positional)?.items();
+        let positional = self.decode(&positional)?.items();
         let positional =
             positional.ok_or_else(|| Fault::failed("positional arguments are a list"))?;
         Ok(wire::encode(&self.services.execute(
             &function,
             positional,
-            decode_map(&named)?,
+            self.decode_map(&named)?,
         )?))
     }
 
     fn apply(&mut self, function: String, named: String) -> Result<types::Outcome> {
-        Ok(self.services.apply(&function, decode_map(&named)?)?.into())
+        Ok(self
+            .services
+            .apply(&function, self.decode_map(&named)?)?
+            .into())
     }
 }

@@ -1,13 +1,17 @@
 //! `wit/process.wit`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use saltern_machine::Content;
-use saltern_machine::process::{self, BaseEnvironment, Command, Output, Program, Status};
+use saltern_machine::process::{self, BaseEnvironment, Bounds, Command, Output, Program, Status};
 use wasmtime::component::Resource;
 
 use super::{Fault, Host, Result};
 use crate::bindings::wit::process as wit;
+
+/// The memory that each byte of an output may come to take: it is decoded, escaped as JSON, and
+/// copied to the guest and back.
+const OUTPUT_COPIES: u64 = 16;
 
 impl Host {
     /// A program could print what it is given, so the module must be allowed to read that itself.
@@ -51,6 +55,10 @@ impl Host {
         command.group = given.group;
         command.umask = given.umask;
         command.timeout = given.timeout.map(Duration::from_millis);
+        command.bounds = Bounds {
+            deadline: Instant::now().checked_add(self.budget.wait_left()?),
+            output: (self.budget.memory_left() / OUTPUT_COPIES) as usize,
+        };
         Ok(command)
     }
 }
@@ -75,10 +83,9 @@ impl From<Output> for wit::Output {
 impl wit::Host for Host {
     fn run(&mut self, command: wit::Command) -> Result<wit::Output> {
         let command = self.command(command)?;
-        Ok(self
-            .budget
-            .waiting(|| process::run(&self.call, &command))?
-            .into())
+        let output = process::run(&self.call, &command);
+        self.budget.check()?;
+        Ok(output?.into())
     }
 
     fn run_to_content(
@@ -86,9 +93,9 @@ impl wit::Host for Host {
         command: wit::Command,
     ) -> Result<(wit::Output, Resource<Content>)> {
         let command = self.command(command)?;
-        let (output, content) = self
-            .budget
-            .waiting(|| process::run_to_content(&self.call, &command))?;
+        let ran = process::run_to_content(&self.call, &command);
+        self.budget.check()?;
+        let (output, content) = ran?;
         Ok((output.into(), self.hand_over(content)?))
     }
 

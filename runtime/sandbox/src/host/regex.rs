@@ -9,7 +9,8 @@ use super::{Fault, Host, Result};
 use crate::bindings::wit::regex::{self, Groups, Options, Span};
 
 impl Host {
-    /// The first `count` matches, or all if that is 0. The search ends where the call's memory would.
+    /// The first `count` matches, or all if that is 0. The search ends where the call's memory or
+    /// time does.
     fn matches(&self, regex: &Regex, subject: &[u8], count: u32) -> Result<Vec<Spans>> {
         let each =
             size_of::<Spans>() + (regex.group_count() + 1) * size_of::<Option<Range<usize>>>();
@@ -19,12 +20,17 @@ impl Host {
         } else {
             too_many.min(count.into())
         };
-        let matches = regex
-            .find_bytes(subject, most as usize)
-            .map_err(Fault::failed)?;
+        let wants_more = |found| (found as u64) < most && self.budget.check().is_ok();
+        let matches = (regex.find_bytes_while(subject, wants_more)).map_err(Fault::failed)?;
+        self.budget.check()?;
         self.budget.afford((matches.len() * each) as u64)?;
         Ok(matches)
     }
+}
+
+/// About the memory that a pattern takes once it is compiled. The engine does not tell.
+fn weight(pattern: &str) -> u64 {
+    (16 << 10) + 256 * pattern.len() as u64
 }
 
 /// The most bytes that `template` puts in the place of `matches`.
@@ -57,7 +63,9 @@ impl regex::HostRegex for Host {
             verbose: options.contains(Options::VERBOSE),
             ascii: options.contains(Options::ASCII),
         };
+        self.budget.afford(weight(&pattern))?;
         let regex = Regex::with_flags(&pattern, flags).map_err(Fault::failed)?;
+        self.reserve(weight(&pattern))?;
         Ok(self.table.push(regex)?)
     }
 
@@ -86,14 +94,15 @@ impl regex::HostRegex for Host {
         count: u32,
     ) -> Result<(Vec<u8>, u32)> {
         let regex = self.table.get(&regex)?;
-        let growth = inserted(&template, &self.matches(regex, &subject, count)?);
-        self.budget.afford(growth)?;
-        let replaced = regex.sub_bytes(&template, &subject, count as usize);
-        let (text, matches) = replaced.map_err(Fault::failed)?;
-        Ok((text, matches as u32))
+        let matches = self.matches(regex, &subject, count)?;
+        self.budget.afford(inserted(&template, &matches))?;
+        let text = regex.replace(&template, &subject, &matches);
+        Ok((text.map_err(Fault::failed)?, matches.len() as u32))
     }
 
     fn drop(&mut self, regex: Resource<Regex>) -> wasmtime::Result<()> {
-        Ok(self.table.delete(regex).map(drop)?)
+        let regex = self.table.delete(regex)?;
+        self.release(weight(regex.as_str()));
+        Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use saltern_formats::wire;
 
-use super::fault::decode;
 use super::{Host, Result};
 use crate::bindings::wit::run;
 
@@ -20,7 +19,9 @@ impl run::Host for Host {
     }
 
     fn accumulate(&mut self, file: String, name: String, item: String) -> Result<()> {
-        Ok(self.services.accumulate(&file, &name, decode(&item)?)?)
+        Ok(self
+            .services
+            .accumulate(&file, &name, self.decode(&item)?)?)
     }
 
     fn requisites(&mut self) -> wasmtime::Result<Vec<run::Requisite>> {

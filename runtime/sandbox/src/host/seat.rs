@@ -34,7 +34,7 @@ impl Seat {
     }
 
     pub(crate) fn check_time(&self) -> Result<(), Exhausted> {
-        (self.host.iter()).try_for_each(|host| host.budget.time_left().map(drop))
+        (self.host.iter()).try_for_each(|host| host.budget.check())
     }
 
     pub(super) fn host(&mut self) -> &mut Host {
@@ -69,6 +69,7 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         self.budget.release(self.reserved);
+        self.budget.settle();
     }
 }
 

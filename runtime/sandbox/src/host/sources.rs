@@ -3,7 +3,6 @@
 use saltern_machine::Content;
 use wasmtime::component::Resource;
 
-use super::fault::decode_map;
 use super::{Host, Result};
 use crate::Checksum;
 use crate::bindings::wit::sources;
@@ -69,6 +68,8 @@ impl sources::Host for Host {
     }
 
     fn render_text(&mut self, text: String, variables: String) -> Result<String> {
-        Ok(self.services.render_text(&text, decode_map(&variables)?)?)
+        Ok(self
+            .services
+            .render_text(&text, self.decode_map(&variables)?)?)
     }
 }

@@ -5,6 +5,7 @@ use wasmtime::component::{HasSelf, Linker, Resource};
 use wasmtime_wasi::clocks::WasiClocksView;
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
+use wasmtime_wasi::p2::bindings::sync::io::poll;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::{Host, Seat};
@@ -12,7 +13,9 @@ use super::{Host, Seat};
 /// Links all of WASI, with our timers in place of its own.
 pub(super) fn link(linker: &mut Linker<Seat>) -> Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), Seat::host)
+    linker.allow_shadowing(true);
+    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker, Seat::host)?;
+    poll::add_to_linker::<_, HasSelf<_>>(linker, Seat::host)
 }
 
 /// A guest that waits runs no code, so nothing could interrupt it. With no stream or socket, a timer
@@ -34,6 +37,27 @@ impl monotonic_clock::Host for Host {
     fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
         let left = u64::try_from(self.budget.time_left()?.as_nanos()).unwrap_or(u64::MAX);
         self.clocks().subscribe_duration(nanoseconds.min(left))
+    }
+}
+
+/// To wait for a timer is to sleep.
+impl poll::Host for Host {
+    fn poll(&mut self, timers: Vec<Resource<DynPollable>>) -> Result<Vec<u32>> {
+        (self.budget).sleeping(|| poll::Host::poll(&mut self.table, timers))?
+    }
+}
+
+impl poll::HostPollable for Host {
+    fn ready(&mut self, timer: Resource<DynPollable>) -> Result<bool> {
+        poll::HostPollable::ready(&mut self.table, timer)
+    }
+
+    fn block(&mut self, timer: Resource<DynPollable>) -> Result<()> {
+        (self.budget).sleeping(|| poll::HostPollable::block(&mut self.table, timer))?
+    }
+
+    fn drop(&mut self, timer: Resource<DynPollable>) -> Result<()> {
+        poll::HostPollable::drop(&mut self.table, timer)
     }
 }
 

@@ -56,7 +56,8 @@ impl RunLock {
                 };
                 return Err(format!("{holder}. Pass queue=True to wait for it."));
             }
-            caller.waiting(|| std::thread::sleep(POLL));
+            caller.check_budget().map_err(|limit| limit.to_string())?;
+            std::thread::sleep(POLL);
         }
         let function = &job.machine.settings().function;
         let started = Timestamp::now().strftime("%Y, %b %d %H:%M:%S%.6f");

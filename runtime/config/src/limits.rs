@@ -22,8 +22,10 @@ pub struct Limits {
     pub yaml_aliases: Option<usize>,
     /// How deep macros may call each other.
     pub jinja_recursion: Option<usize>,
-    /// The work of one rendering.
+    /// The steps of one rendering.
     pub jinja_steps: Option<usize>,
+    /// Its seconds of processor time.
+    pub jinja_time: Option<usize>,
     /// The bytes of its output.
     pub jinja_output: Option<usize>,
     /// The bytes that the job may hold meanwhile.
@@ -78,7 +80,7 @@ impl Limits {
     }
 
     /// Each key, its field, and the most that it may be: more depth could overflow the stack.
-    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 18] {
+    fn slots(&mut self) -> [(&'static str, &mut Option<usize>, usize); 19] {
         const ANY: usize = usize::MAX;
         [
             ("job_memory", &mut self.job_memory, ANY),
@@ -88,6 +90,7 @@ impl Limits {
             ("yaml_aliases", &mut self.yaml_aliases, ANY),
             ("jinja_recursion", &mut self.jinja_recursion, ANY),
             ("jinja_steps", &mut self.jinja_steps, ANY),
+            ("jinja_time", &mut self.jinja_time, ANY),
             ("jinja_output", &mut self.jinja_output, ANY),
             ("jinja_memory", &mut self.jinja_memory, ANY),
             ("jinja_nesting", &mut self.jinja_nesting, 1000),

@@ -103,6 +103,7 @@ impl Job {
         let mut options = saltern_render::Options::from_opts(self.config.opts())?;
         let (set, yaml, jinja) = (self.limits(), &mut options.yaml.limits, &mut options.limits);
         jinja.steps = set.jinja_steps.map_or(jinja.steps, |steps| steps as u64);
+        jinja.time = (set.jinja_time).map_or(jinja.time, |it| Duration::from_secs(it as u64));
         for (limit, value) in [
             (&mut yaml.size, set.yaml_size),
             (&mut yaml.values, set.yaml_values),

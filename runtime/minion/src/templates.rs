@@ -142,6 +142,10 @@ impl Functions for Templates<'_> {
         Ok(self.caller.execute(function, &args, &kwargs)?)
     }
 
+    fn check_caller(&self) -> Result<(), HostError> {
+        Ok(self.caller.check_budget()?)
+    }
+
     fn run_python(&self, source: &Source, variables: &Dict) -> Result<Value, HostError> {
         let is_pillar = std::ptr::addr_eq(self.files, &*self.caller.job.pillar_files);
         Ok(python::render(&self.caller, source, is_pillar, variables)?)

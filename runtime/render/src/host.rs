@@ -33,6 +33,11 @@ pub trait Functions {
     /// to one shows there. An argument may be an object, such as an undefined name.
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError>;
 
+    /// Fails once whoever asked for the rendering has run out of time. A long one asks often.
+    fn check_caller(&self) -> Result<(), HostError> {
+        Ok(())
+    }
+
     /// Runs a `#!py` file, and gives what its `run()` returns.
     fn run_python(&self, _source: &Source, _variables: &Dict) -> Result<Value, HostError> {
         Err("Python does not run here".into())

@@ -2,10 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// How many steps pass between two looks. Most renderings end before the first.
-pub(crate) const INTERVAL: u64 = 1 << 16;
-
-/// Fails if the process holds more than `limit` bytes. Without `/proc`, only the steps bound them.
+/// Fails if the process holds more than `limit` bytes. Without `/proc`, only the time bounds them.
 pub(crate) fn check(limit: usize) -> Result<()> {
     match held_memory() {
         Some(bytes) if bytes > limit => Err(Error::limit(

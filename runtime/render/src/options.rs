@@ -1,6 +1,7 @@
 //! The minion's options that bear on rendering.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use saltern_formats::yaml::ParseOptions;
 use saltern_value::{Dict, Value};
@@ -14,8 +15,10 @@ use crate::syntax::Syntax;
 pub struct Limits {
     /// How deep macros, blocks and recursive loops may call each other.
     pub recursion: usize,
-    /// How much work a rendering may do. An expression is a step, and so are 64 bytes built.
+    /// How many steps a rendering may take. An expression is one, and so are 64 bytes made by `*`.
     pub steps: u64,
+    /// Its processor time, without that of the functions which it calls through `salt[...]`.
+    pub time: Duration,
     /// The size in bytes of the output, and of any one string or list.
     pub output: usize,
     /// The bytes that the whole process may hold while a long rendering runs.
@@ -34,6 +37,7 @@ impl Default for Limits {
         Self {
             recursion: 250,
             steps: 20_000_000,
+            time: Duration::from_secs(30),
             output: 64 << 20,
             memory: 512 << 20,
             include_depth: 64,

@@ -120,10 +120,8 @@ impl Eval<'_> {
 
     pub fn call_salt(&mut self, function: &str, args: Args) -> Result<Value> {
         let kwargs = args.keywords.into_iter().collect();
-        let result = self
-            .context
-            .functions
-            .call(function, args.positional, kwargs);
+        let functions = self.context.functions;
+        let result = (self.meter).paused(|| functions.call(function, args.positional, kwargs));
         result.map_err(|cause| {
             Error::host(
                 format_args!("Problem running salt function {function} in Jinja template"),

@@ -253,21 +253,28 @@ impl Eval<'_> {
         if operator == Operator::Add && operands.iter().all(|operand| operand.as_str().is_some()) {
             return self.concat(&operands, true);
         }
-        self.built(operator.apply(&operands[0], &operands[1])?)
+        let value = self.built(operator.apply(&operands[0], &operands[1])?)?;
+        // Repetition makes much out of little, so its size counts as steps.
+        if operator == Operator::Multiply {
+            self.spend(super::own_size(&value) / super::STEP_BYTES)?;
+        }
+        Ok(value)
     }
 
     /// Joins text. If `escaping` and any part is markup, the others are escaped to match.
     fn concat(&mut self, parts: &[Value], escaping: bool) -> Result<Value> {
         let is_markup = escaping && parts.iter().any(|part| self.is_markup(part));
-        let mut text = String::new();
+        let (mut texts, mut size) = (Vec::with_capacity(parts.len()), 0);
         for part in parts {
-            text.push_str(&if is_markup {
-                self.escaped(part)
-            } else {
-                python::text(part)
-            }?);
-            self.check_size(text.len())?;
+            let text = match is_markup {
+                true => self.escaped(part),
+                false => python::text(part),
+            }?;
+            size += text.len();
+            self.check_size(size)?;
+            texts.push(text);
         }
+        let text = texts.concat();
         let value = if is_markup {
             self.markup(&text)
         } else {

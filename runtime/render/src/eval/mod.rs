@@ -3,6 +3,7 @@
 mod calls;
 mod expressions;
 mod loops;
+mod meter;
 mod scopes;
 mod statements;
 mod templates;
@@ -15,6 +16,7 @@ use saltern_value::{Dict, Str, Value};
 pub(crate) use calls::is_callable;
 pub(crate) use templates::Module;
 
+use self::meter::{Meter, STEP_BYTES};
 use self::scopes::{ScopeId, Scopes};
 use self::templates::{Inheritance, Loader};
 use crate::error::{Error, Result};
@@ -22,7 +24,7 @@ use crate::python::{self, Undefined};
 use crate::source::Output;
 use crate::stack::Stack;
 use crate::syntax::{Syntax, Template};
-use crate::{Context, Limits, Renderer, memory};
+use crate::{Context, Limits, Renderer};
 
 pub(crate) fn render(
     renderer: &Renderer,
@@ -41,7 +43,7 @@ pub(crate) fn render(
         scopes: Scopes::new(variables),
         output: Output::default(),
         markup: FxHashMap::default(),
-        steps: 0,
+        meter: Meter::default(),
         calls: 0,
         stack: Stack::new(limits.stack),
     };
@@ -61,7 +63,7 @@ pub(crate) struct Eval<'a> {
     output: Output,
     /// The strings that Jinja would hold as `Markup`, by address. Elsewhere they are plain strings.
     markup: FxHashMap<usize, Str>,
-    steps: u64,
+    meter: Meter,
     calls: usize,
     stack: Stack,
 }
@@ -75,24 +77,16 @@ struct Frame {
     autoescape: bool,
 }
 
-impl Eval<'_> {
-    /// Counts work against the limits.
-    pub fn spend(&mut self, steps: usize) -> Result<()> {
-        let before = self.steps;
-        self.steps = self.steps.saturating_add(steps as u64);
-        if self.steps > self.limits.steps {
-            return Err(Error::limit(
-                "jinja_steps",
-                self.limits.steps,
-                "look for a loop that never ends",
-            ));
-        }
-        if before / memory::INTERVAL != self.steps / memory::INTERVAL {
-            memory::check(self.limits.memory)?;
-        }
-        self.stack.check()
+/// The bytes of a string or a sequence, without what its items point to.
+fn own_size(value: &Value) -> usize {
+    match value {
+        Value::List(list) => list.len() * size_of::<Value>(),
+        Value::Tuple(items) => size_of_val(&**items),
+        other => other.as_bytes().map_or(0, <[u8]>::len),
     }
+}
 
+impl Eval<'_> {
     fn check_size(&self, bytes: usize) -> Result<()> {
         if bytes > self.limits.output {
             return Err(python::too_large(self.limits.output));
@@ -102,13 +96,9 @@ impl Eval<'_> {
 
     /// Counts a value that an operator or a call has built.
     pub fn built(&mut self, value: Value) -> Result<Value> {
-        let bytes = match &value {
-            Value::List(list) => list.len() * size_of::<Value>(),
-            Value::Tuple(items) => size_of_val(&**items),
-            other => other.as_bytes().map_or(0, <[u8]>::len),
-        };
+        let bytes = own_size(&value);
         self.check_size(bytes)?;
-        self.spend(bytes / 64)?;
+        self.work(bytes / STEP_BYTES)?;
         Ok(value)
     }
 

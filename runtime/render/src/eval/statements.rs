@@ -98,7 +98,7 @@ impl Eval<'_> {
         self.check_size(self.output.text.len() + text.len())?;
         self.output
             .push(&text, &frame.template.source, offset, verbatim);
-        self.spend(text.len() / 64)
+        self.work(text.len() / super::STEP_BYTES)
     }
 
     fn print(&mut self, frame: &Frame, expr: &Expr, offset: usize) -> Result<()> {

@@ -247,7 +247,7 @@ fn items_if_any(eval: &mut Eval, value: &Value) -> Result<Vec<Value>> {
     } else {
         Vec::new()
     };
-    eval.spend(items.len()).map(|()| items)
+    eval.work(items.len()).map(|()| items)
 }
 
 fn map(eval: &mut Eval, value: &Value, mut args: Args) -> Result<Value> {
@@ -338,7 +338,7 @@ fn flatten(
     }
     open.push(value.id().unwrap_or_default());
     for item in iterate(value)? {
-        eval.spend(1)?;
+        eval.work(1)?;
         if levels > 0 && python::is_iterable(&item) && item.as_str().is_none() {
             flatten(eval, &item, levels - 1, keep_nulls, open, flat)?;
         } else if keep_nulls || !(item.is_none() || item == "None" || item == "null") {

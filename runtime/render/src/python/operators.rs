@@ -67,7 +67,9 @@ impl Operator {
             (Self::Add, Value::Tuple(a), Value::Tuple(b)) => {
                 Some(Value::Tuple([&**a, b].concat().into()))
             }
-            (Self::Add, Value::List(a), Value::List(b)) => Some(a.iter().chain(b.iter()).collect()),
+            (Self::Add, Value::List(a), Value::List(b)) => Some(Value::List(
+                [&a.snapshot()[..], &b.snapshot()[..]].concat().into(),
+            )),
             (Self::Subtract, ..)
                 if matches!(view_kind(left), Some(ViewKind::Set | ViewKind::Keys)) =>
             {

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use sha2::{Digest, Sha256};
 
 const GUEST_TARGET: &str = "wasm32-unknown-unknown";
@@ -98,7 +100,7 @@ fn compile(modules: &Path, guests: &BTreeSet<String>, target_dir: &Path) -> Resu
     Ok(())
 }
 
-/// Puts a guest's manifest and native code in `out`, and returns its row of the table.
+/// Puts a guest's manifest, native code and component in `out`, and returns its row of the table.
 fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
     let file = format!("saltern_module_{}.wasm", guest.replace('-', "_"));
     let core_module = fs::read(target_dir.join(GUEST_TARGET).join("release").join(file))?;
@@ -118,9 +120,15 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
         out.join(&code_file),
         precompile(guest, &component, target_dir)?,
     )?;
+    let packed_file = format!("{guest}.wasm.gz");
+    io::copy(
+        &mut GzEncoder::new(&component[..], Compression::default()),
+        &mut fs::File::create(out.join(&packed_file))?,
+    )?;
     Ok(format!(
         "Builtin {{ namespaces: &{:?}, digest: {digest:?}, \
-         manifest: include_bytes!({manifest_file:?}), code: on_a_page!({code_file:?}) }},\n",
+         manifest: include_bytes!({manifest_file:?}), code: on_a_page!({code_file:?}), \
+         packed: include_bytes!({packed_file:?}) }},\n",
         Vec::from_iter(namespaces),
     ))
 }

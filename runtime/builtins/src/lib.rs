@@ -16,6 +16,8 @@ pub struct Builtin {
     pub manifest: &'static [u8],
     /// Its native code, made with `saltern_codegen`'s settings. It starts on a page.
     pub code: &'static [u8],
+    /// Its component, in gzip, for a process that cannot run that code.
+    pub packed: &'static [u8],
 }
 
 /// Bytes that start on a page of the largest size that the architecture's kernels use.

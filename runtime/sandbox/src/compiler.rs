@@ -8,7 +8,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, setrlimit, waitpid};
 use wasmtime::{Engine, format_err};
 
-use crate::LoadError;
+use crate::{LoadError, address_space};
 
 /// Compiles a component to native code in a child process, which has `time` and `memory` bytes.
 ///
@@ -45,7 +45,7 @@ fn compile(component: &[u8], time: Duration, memory: u64) -> wasmtime::Result<Ve
             maximum: Some(hard),
         },
     )?;
-    Engine::new(&saltern_codegen::config())?.precompile_component(component)
+    Engine::new(&address_space::config())?.precompile_component(component)
 }
 
 /// Runs `work` in a fork. The output is its bytes if it exits with 0, and else its error's text.

@@ -5,6 +5,7 @@
 //! that only the minion can give. Nothing here decides anything: an adapter under `host` finds a
 //! handle, converts types, and makes one call.
 
+mod address_space;
 mod bindings;
 mod budget;
 mod compiler;
@@ -19,6 +20,7 @@ mod sandbox;
 mod services;
 mod spares;
 
+pub use address_space::is_address_space_scarce;
 pub use budget::{Allowance, Budget, Exhausted};
 pub use compiler::compile_apart;
 pub use error::CallError;

@@ -10,7 +10,7 @@ use wasmtime::component::{Component, Linker};
 use crate::bindings::ModulePre;
 use crate::host::Seat;
 use crate::spares::{Busy, Spares};
-use crate::{Guest, embedded, host};
+use crate::{Guest, address_space, embedded, host};
 
 /// How often running guests look at their clocks.
 const TICK: Duration = Duration::from_millis(100);
@@ -27,16 +27,17 @@ pub struct Sandbox {
 pub struct LoadError(#[from] wasmtime::Error);
 
 impl Sandbox {
-    /// A sandbox for any component.
+    /// A sandbox for any component. It takes code that was compiled ahead, unless
+    /// [address space is scarce](crate::is_address_space_scarce).
     pub fn new() -> Result<Self, LoadError> {
-        Self::start(Engine::new(&saltern_codegen::config())?)
+        Self::start(Engine::new(&address_space::config())?)
     }
 
     /// A sandbox for [`Self::load_embedded`], which confines guests alike and starts them sooner.
     pub fn for_embedded() -> Result<Self, LoadError> {
         let mut config = saltern_codegen::config();
         let config = embedded::run_in_place(config.enable_compiler(false));
-        // The pool takes more address space than `ulimit -v` may allow.
+        // The pool takes more address space than some kernels have.
         let pooled = Engine::new(embedded::pool(&mut config.clone()));
         Self::start(pooled.or_else(|_| Engine::new(config))?)
     }
@@ -75,7 +76,7 @@ impl Sandbox {
     /// # Safety
     ///
     /// `code` runs outside the sandbox's control, so it must be what this version of wasmtime made
-    /// with `saltern_codegen`'s settings, unchanged.
+    /// with this sandbox's settings, unchanged.
     #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
     pub unsafe fn load_precompiled(&self, code: &[u8]) -> Result<Guest, LoadError> {
         // SAFETY: the caller vouches for the bytes.

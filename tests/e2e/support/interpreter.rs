@@ -26,6 +26,7 @@ fn make() -> Result<PathBuf> {
         component.clone(),
         checkout("Cargo.lock"),
         checkout("runtime/codegen/src/lib.rs"),
+        checkout("runtime/minion/src/python/interpreter.rs"),
     ];
     let inputs = inputs.iter().map(|path| Ok(digest(fs::read(path)?)));
     let inputs: String = inputs.collect::<Result<_>>()?;

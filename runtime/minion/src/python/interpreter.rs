@@ -1,10 +1,15 @@
 //! Finding the interpreter's native code, which is compiled when its package is built.
+//!
+//! Its file is that code, and then, for a process that cannot run it, the component in gzip, the length
+//! of that as eight bytes, and [`MARK`].
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use saltern_config::Config;
 use saltern_sandbox::{Guest, Sandbox};
 
@@ -13,6 +18,10 @@ use crate::files::cache::cannot;
 
 /// Where its package puts it, below `/usr` or the prefix of the binary.
 const BELOW_PREFIX: &str = "lib/saltern/python.code";
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+const MARK: [u8; 8] = *b"saltern1";
 
 /// Compiles the Python interpreter's `component` for every processor of this architecture, and
 /// writes the native `code` that this version of Saltern loads.
@@ -29,6 +38,9 @@ pub fn compile_interpreter(component: &Path, code: &Path) -> Result<()> {
         let code = std::path::absolute(code)?;
         let mut file = tempfile::NamedTempFile::new_in(code.parent().unwrap_or(&code))?;
         file.write_all(&native)?;
+        let mut packed = GzEncoder::new(&bytes[..], Compression::default());
+        let length = io::copy(&mut packed, &mut file)?;
+        file.write_all([length.to_le_bytes(), MARK].as_flattened())?;
         (file.as_file()).set_permissions(Permissions::from_mode(0o644))?;
         file.persist(&code).map(drop).map_err(|failed| failed.error)
     };
@@ -48,15 +60,14 @@ pub(crate) fn places(config: &Config) -> Vec<PathBuf> {
     places
 }
 
-/// Maps the interpreter, if it is installed where no other user can have tampered with it.
-pub(crate) fn load(sandbox: &Sandbox, config: &Config) -> Result<Guest> {
-    let version = env!("CARGO_PKG_VERSION");
+/// Its file, if it is installed where no other user can have tampered with it.
+fn find(config: &Config) -> Result<PathBuf> {
     let places = places(config);
     let Some(path) = places.iter().find(|path| path.exists()) else {
         let places: Vec<_> = places.iter().map(|it| it.to_string_lossy()).collect();
         return Err(Error::Failed(format!(
             "Saltern's Python interpreter is not installed: there is no {}. Install the package \
-             saltern-python {version}, or unpack its tarball over Saltern's",
+             saltern-python {VERSION}, or unpack its tarball over Saltern's",
             places.join(" or ")
         )));
     };
@@ -65,14 +76,40 @@ pub(crate) fn load(sandbox: &Sandbox, config: &Config) -> Result<Guest> {
             "Saltern's Python interpreter is native code, and is not trusted: {error}"
         ))
     })?;
+    Ok(path.clone())
+}
+
+/// Maps its native code.
+pub(crate) fn load(sandbox: &Sandbox, config: &Config) -> Result<Guest> {
+    let path = find(config)?;
     #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
     // SAFETY: only root or this user, who could as well replace the binary, can have put the file there
     // or change it. wasmtime refuses code that another version of it made, or other settings.
-    unsafe { sandbox.load_mapped(path) }.map_err(|error| {
-        Error::Failed(format!(
-            "{} is not the Python interpreter of this Saltern: {error}. Install the package \
-             saltern-python {version}",
-            path.display()
-        ))
-    })
+    unsafe { sandbox.load_mapped(&path) }.map_err(|error| foreign(&path, &error))
+}
+
+/// Its component, in gzip.
+pub(crate) fn packed(config: &Config) -> Result<Vec<u8>> {
+    let path = find(config)?;
+    let read = || -> io::Result<Vec<u8>> {
+        let mut file = File::open(&path)?;
+        let mut tail = [[0; 8]; 2];
+        let end = file.seek(SeekFrom::End(-(size_of_val(&tail) as i64)))?;
+        file.read_exact(tail.as_flattened_mut())?;
+        let length = u64::from_le_bytes(tail[0]);
+        let start = end.checked_sub(length).filter(|_| tail[1] == MARK);
+        let start = start.ok_or_else(|| io::Error::other("it holds no component"))?;
+        file.seek(SeekFrom::Start(start))?;
+        let mut packed = Vec::new();
+        file.take(length).read_to_end(&mut packed).map(|_| packed)
+    };
+    read().map_err(|error| foreign(&path, &error))
+}
+
+fn foreign(path: &Path, cause: &dyn std::fmt::Display) -> Error {
+    Error::Failed(format!(
+        "{} is not the Python interpreter of this Saltern: {cause}. Install the package \
+         saltern-python {VERSION}",
+        path.display()
+    ))
 }

@@ -1,15 +1,16 @@
-//! Native code of third-party modules, kept between jobs.
+//! Native code that was compiled on this machine, kept between jobs.
 //!
 //! That code is trusted as the binary is, so it comes only from this machine's compiler, out of a
 //! folder that only its user can enter. A file is the code and then its SHA-256. Its name has the
 //! component's digest and the compiler's settings, so an upgrade leaves old files unread.
 
 use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flate2::read::GzDecoder;
 use saltern_sandbox::{Guest, Sandbox};
 use sha2::{Digest, Sha256};
 
@@ -32,43 +33,35 @@ impl CodeCache {
 
     /// The module's code, compiled now if the cache has no sound copy.
     pub(super) fn load(&self, sandbox: &Sandbox, module: &ModuleFile) -> Result<Guest> {
-        let cannot = |cause: &dyn std::fmt::Display| {
+        let name = &module.manifest().name;
+        let load = || {
+            let path = self.place(sandbox, module.digest())?;
+            load_through(Some(&path), sandbox, name, || Ok(module.bytes()))
+        };
+        load().map_err(|cause| Error::Failed(format!("Cannot load module {name}: {cause}")))
+    }
+
+    /// The same, for a component of Saltern's own, in gzip. It runs even where there can be no cache.
+    pub(super) fn load_own(&self, sandbox: &Sandbox, name: &str, packed: &[u8]) -> Result<Guest> {
+        let path = self.place(sandbox, &format!("sha256:{:x}", Sha256::digest(packed)));
+        let path = path.inspect_err(|error| not_kept(name, error)).ok();
+        let unpack = || {
+            let mut component = Vec::new();
+            let read = GzDecoder::new(packed).read_to_end(&mut component);
+            read.map(|_| component).map_err(Error::failed)
+        };
+        load_through(path.as_deref(), sandbox, name, unpack).map_err(|cause| {
             Error::Failed(format!(
-                "Cannot load module {}: {cause}",
-                module.manifest().name
+                "Cannot load module {name} within ulimit -v: {cause}"
             ))
-        };
+        })
+    }
+
+    fn place(&self, sandbox: &Sandbox, digest: &str) -> Result<PathBuf> {
         self.ensure_private()
-            .map_err(|error| cannot(&format_args!("{}: {error}", self.folder.display())))?;
-        let name = format!(
-            "{}-{:016x}",
-            module.digest().replace(':', "-"),
-            sandbox.compatibility()
-        );
-        let path = self.folder.join(name);
-        let code = match fs::read(&path).ok().and_then(verified) {
-            Some(code) => code,
-            None => {
-                let code = saltern_sandbox::compile_apart(module.bytes(), TIME, MEMORY)
-                    .map_err(|error| cannot(&error))?;
-                let write = |file: &mut dyn Write| {
-                    file.write_all(&code)
-                        .and_then(|()| file.write_all(&Sha256::digest(&code)))
-                };
-                // With a full disk, the module still runs.
-                if let Err(error) = cache::store(&path, |file| write(file).map_err(Error::failed)) {
-                    tracing::warn!(
-                        "The code of module {} was not kept: {error}",
-                        module.manifest().name
-                    );
-                }
-                code
-            }
-        };
-        #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
-        // SAFETY: this machine's wasmtime made the code with the same settings, no other user can have
-        // replaced it, and its checksum shows that it is whole.
-        unsafe { sandbox.load_precompiled(&code) }.map_err(|error| cannot(&error))
+            .map_err(|error| Error::Failed(format!("{}: {error}", self.folder.display())))?;
+        let (digest, settings) = (digest.replace(':', "-"), sandbox.compatibility());
+        Ok(self.folder.join(format!("{digest}-{settings:016x}")))
     }
 
     /// Removes the module's code, for every compiler. What stays behind only takes room.
@@ -97,6 +90,40 @@ impl CodeCache {
         }
         Ok(())
     }
+}
+
+/// Loads the code at `path`, a place in the cache, or else compiles `component` and keeps that there.
+fn load_through<B: AsRef<[u8]>>(
+    path: Option<&Path>,
+    sandbox: &Sandbox,
+    name: &str,
+    component: impl FnOnce() -> Result<B>,
+) -> Result<Guest> {
+    let code = match path.and_then(|path| verified(fs::read(path).ok()?)) {
+        Some(code) => code,
+        None => {
+            let code = saltern_sandbox::compile_apart(component()?.as_ref(), TIME, MEMORY)
+                .map_err(Error::failed)?;
+            let write = |file: &mut dyn Write| {
+                file.write_all(&code)
+                    .and_then(|()| file.write_all(&Sha256::digest(&code)))
+                    .map_err(Error::failed)
+            };
+            // With a full disk, the module still runs.
+            if let Some(Err(error)) = path.map(|path| cache::store(path, |file| write(file))) {
+                not_kept(name, &error);
+            }
+            code
+        }
+    };
+    #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
+    // SAFETY: this machine's wasmtime made the code with the same settings, no other user can have
+    // replaced it, and its checksum shows that it is whole.
+    unsafe { sandbox.load_precompiled(&code) }.map_err(Error::failed)
+}
+
+fn not_kept(name: &str, error: &Error) {
+    tracing::warn!("The code of module {name} was not kept: {error}");
 }
 
 fn verified(mut stored: Vec<u8>) -> Option<Vec<u8>> {

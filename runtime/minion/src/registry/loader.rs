@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use saltern_builtins::Builtin;
 use saltern_config::Config;
-use saltern_sandbox::{Guest, LoadError, Sandbox};
+use saltern_sandbox::{Guest, LoadError, Sandbox, is_address_space_scarce};
 
 use super::ModuleFile;
 use super::code_cache::CodeCache;
@@ -31,6 +31,11 @@ impl Loader {
 
     #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
     pub(super) fn builtin(&self, builtin: &'static Builtin) -> Result<Guest> {
+        if is_address_space_scarce() {
+            let general = started(&self.general, Sandbox::new)?;
+            let name = builtin.namespaces.join(", ");
+            return self.cache.load_own(general, &name, builtin.packed);
+        }
         let embedded = started(&self.embedded, Sandbox::for_embedded)?;
         // SAFETY: the build made this code with the sandbox's settings, and it is part of the binary.
         unsafe { embedded.load_embedded(builtin.code) }.or_else(|error| {
@@ -48,7 +53,11 @@ impl Loader {
         if let Some(guest) = self.interpreter.get() {
             return Ok(guest);
         }
-        let guest = interpreter::load(started(&self.general, Sandbox::new)?, config)?;
+        let general = started(&self.general, Sandbox::new)?;
+        let guest = match is_address_space_scarce() {
+            true => (self.cache).load_own(general, "python", &interpreter::packed(config)?)?,
+            false => interpreter::load(general, config)?,
+        };
         Ok(self.interpreter.get_or_init(|| guest))
     }
 

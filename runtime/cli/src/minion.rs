@@ -36,7 +36,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     if args.worker {
         let worker = Worker::receive()?;
         logging::start_for_daemon(worker.config());
-        let interrupt = Interrupt::listen(worker.config())?;
+        let interrupt = Interrupt::with_last_words(worker.config(), worker.last_words())?;
         worker.run(Arc::new(interrupt))?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -41,7 +41,7 @@ pub(crate) fn failure(message: &str) -> Dict {
     outcome
 }
 
-fn ended(value: Value, retcode: i32) -> Dict {
+pub(crate) fn ended(value: Value, retcode: i32) -> Dict {
     dict! { "return" => value, "retcode" => retcode, "success" => retcode == 0 }
 }
 

@@ -10,9 +10,9 @@ use saltern_value::{Dict, Value, dict};
 use crate::crypto::{SealKey, nonce};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
-use crate::options::{Address, Options};
+use crate::options::{self, Address, Options};
 use crate::sign_in::{Session, SignIn};
-use crate::transport::{Connection, Role, within};
+use crate::transport::{Connection, Patience, Role};
 
 /// How long an idle connection is worth keeping. Nobody answers its heartbeats meanwhile.
 const IDLE: Duration = Duration::from_secs(20);
@@ -51,12 +51,13 @@ impl Client {
     /// Signs in anew.
     pub(crate) async fn sign_in(&self) -> Result<Arc<Session>> {
         let attempt = SignIn::new(&self.config, &self.keys, &self.address);
+        let patience = Patience::new(options::timeout(&self.config, "auth_timeout"));
         let reply = async {
             // Its own connection, so that it never waits behind a slow request.
             let mut connection = self.connect(self.address.port, Role::Requests).await?;
-            connection.exchange(&attempt.request()).await
+            connection.exchange(&attempt.request(), &patience).await
         };
-        let reply = within(self.patience("auth_timeout"), reply).await?;
+        let reply = patience.bound(reply).await?;
         let session = Arc::new(attempt.finish(&reply)?);
         *self.session.lock() = Some(session.clone());
         Ok(session)
@@ -147,19 +148,19 @@ impl Client {
     async fn exchange(&self, message: &Value) -> Result<Value> {
         let mut idle = self.idle.lock().await;
         let kept = idle.take().filter(|(_, since)| since.elapsed() < IDLE);
+        let patience = Patience::new(options::timeout(&self.config, "request_channel_timeout"));
         let exchange = async {
             // A kept connection may be to a master that has restarted since.
             if let Some((mut connection, _)) = kept
-                && let Ok(reply) = connection.exchange(message).await
+                && let Ok(reply) = connection.exchange(message, &patience).await
             {
                 return Ok((connection, reply));
             }
             let mut connection = self.connect(self.address.port, Role::Requests).await?;
-            let reply = connection.exchange(message).await?;
+            let reply = connection.exchange(message, &patience).await?;
             Ok((connection, reply))
         };
-        let (connection, reply) =
-            within(self.patience("request_channel_timeout"), exchange).await?;
+        let (connection, reply) = patience.bound(exchange).await?;
         *idle = Some((connection, Instant::now()));
         Ok(reply)
     }
@@ -167,11 +168,6 @@ impl Client {
     async fn connect(&self, port: u16, role: Role) -> Result<Connection> {
         let host = self.address.host.clone();
         Connection::open(&self.config, &Address { host, port }, role).await
-    }
-
-    fn patience(&self, option: &str) -> Duration {
-        let time = self.config.seconds(option);
-        time.unwrap_or(Duration::from_secs(60))
     }
 
     /// An error as a sentence that names this master.

@@ -16,6 +16,7 @@ mod options;
 mod outbox;
 mod publication;
 mod remote;
+mod reporter;
 mod schedule;
 mod sign_in;
 mod store;

@@ -18,6 +18,11 @@ pub fn uses_master(config: &Config) -> bool {
     !is_local && config.text("master_type") != "disable"
 }
 
+/// How long an option lets the master stay silent.
+pub(crate) fn timeout(config: &Config, option: &str) -> Duration {
+    config.seconds(option).unwrap_or(Duration::from_secs(60))
+}
+
 /// Typed reads of options, or of the keys of a map.
 pub(crate) trait Options {
     fn value(&self, name: &str) -> Value;

@@ -1,8 +1,11 @@
 //! A master for code that blocks: a job.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use saltern_config::Config;
+use saltern_machine::process::interrupted;
 use saltern_minion::{Master, Request, Return};
 use saltern_value::{Dict, Value, dict};
 use tokio::runtime::Runtime;
@@ -22,6 +25,9 @@ pub struct Remote {
     session: Option<Value>,
     /// Most jobs ask the master nothing, and never read a key.
     line: OnceLock<Result<(Runtime, Client)>>,
+    /// Whether a request waits for a master that is away. After one has waited in vain, the next do
+    /// not, until the master has answered again.
+    waits: AtomicBool,
 }
 
 impl Remote {
@@ -30,20 +36,25 @@ impl Remote {
         transport::check(config)?;
         let config = Arc::new(config.clone());
         let masters = options::masters(&config)?;
-        patiently(&config, "auth_tries", || {
-            let mut errors = Vec::new();
-            for address in &masters {
-                let remote = Self::new(config.clone(), address.clone(), None);
-                let (runtime, client) = remote.line()?;
-                match runtime.block_on(client.sign_in()) {
-                    Ok(_) => return Ok(remote),
-                    Err(error) => errors.push(client.explain(error)),
+        let tries = config.count("auth_tries").unwrap_or(1);
+        patiently(
+            &config,
+            |failed| failed < tries,
+            || {
+                let mut errors = Vec::new();
+                for address in &masters {
+                    let remote = Self::new(config.clone(), address.clone(), None);
+                    let (runtime, client) = remote.line()?;
+                    match runtime.block_on(client.sign_in()) {
+                        Ok(_) => return Ok(remote),
+                        Err(error) => errors.push(client.explain(error)),
+                    }
                 }
-            }
-            let last = errors.pop().expect("there is at least one master");
-            errors.iter().for_each(|error| tracing::warn!("{error}"));
-            Err(last)
-        })
+                let last = errors.pop().expect("there is at least one master");
+                errors.iter().for_each(|error| tracing::warn!("{error}"));
+                Err(last)
+            },
+        )
     }
 
     pub(crate) fn new(config: Arc<Config>, address: Address, session: Option<Value>) -> Self {
@@ -52,7 +63,14 @@ impl Remote {
             address,
             session,
             line: OnceLock::new(),
+            waits: AtomicBool::new(true),
         }
+    }
+
+    /// For one who does better with an error now than with an answer later.
+    pub(crate) fn impatient(self) -> Self {
+        self.waits.store(false, Relaxed);
+        self
     }
 
     /// Puts the outcome of a job that the master did not ask for into its job cache.
@@ -73,13 +91,27 @@ impl Remote {
 
     fn send(&self, command: &str, load: &Dict) -> Result<Value> {
         let (runtime, client) = self.line()?;
-        let send = || runtime.block_on(client.request(command, load));
+        let explain = |error| client.explain(error);
+        let send = || (runtime.block_on(client.request(command, load))).map_err(explain);
         // Without an answer, there is no telling whether the master has started these.
-        let result = match command {
-            "minion_pub" | "minion_runner" => send(),
-            _ => patiently(&self.config, "request_channel_tries", send),
-        };
-        result.map_err(|error| client.explain(error))
+        match command {
+            "minion_pub" | "minion_runner" => self
+                .outlast(|| runtime.block_on(client.sign_in()).map_err(explain))
+                .and_then(|_| send()),
+            _ => self.outlast(send),
+        }
+    }
+
+    /// Tries for as long as Salt would, whose every try takes the whole timeout even if nothing listens.
+    fn outlast<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        let tries = self.config.count("request_channel_tries").unwrap_or(1);
+        let each = options::timeout(&self.config, "request_channel_timeout");
+        let (started, longest) = (Instant::now(), each.saturating_mul(tries as u32));
+        let goes_on = |_| self.waits.load(Relaxed) && started.elapsed() < longest;
+        let result = patiently(&self.config, goes_on, attempt);
+        let is_away = matches!(result, Err(Error::Unreachable(_)));
+        self.waits.store(!is_away, Relaxed);
+        result
     }
 
     fn line(&self) -> Result<&(Runtime, Client)> {
@@ -108,15 +140,21 @@ pub(crate) fn runtime() -> Result<Runtime> {
     runtime.map_err(Error::local)
 }
 
-/// Tries while the master is away, as often as the option `tries` says.
-fn patiently<T>(config: &Config, tries: &str, attempt: impl Fn() -> Result<T>) -> Result<T> {
-    let mut backoff = Backoff::reconnecting(config);
-    for _ in 1..config.count(tries).unwrap_or(1) {
+/// Tries while the master is away, and `goes_on` says so, given how many tries have failed.
+fn patiently<T>(
+    config: &Config,
+    goes_on: impl Fn(usize) -> bool,
+    attempt: impl Fn() -> Result<T>,
+) -> Result<T> {
+    let (mut backoff, mut failed) = (Backoff::reconnecting(config), 0);
+    loop {
         match attempt() {
-            Err(error @ Error::Unreachable(_)) => tracing::warn!("{error}. Trying again"),
+            Err(error @ Error::Unreachable(_)) if goes_on(failed + 1) && !interrupted() => {
+                tracing::warn!("{error}. Trying again");
+            }
             other => return other,
         }
+        failed += 1;
         std::thread::sleep(backoff.step());
     }
-    attempt()
 }

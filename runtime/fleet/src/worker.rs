@@ -4,7 +4,7 @@
 //! Daemon and worker are always the same program, so the format needs no version.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::thread;
@@ -24,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 use crate::outbox::Outbox;
 use crate::remote::Remote;
+use crate::reporter::{Following, Reporter};
 
 /// The memory that a tenant's job has for the host itself, beside its modules' limit.
 const HOST_MEMORY: u64 = 64 << 20;
@@ -69,7 +70,7 @@ impl Order {
 pub struct Worker {
     order: Value,
     config: Config,
-    report: File,
+    reporter: Arc<Reporter>,
 }
 
 impl Worker {
@@ -79,9 +80,11 @@ impl Worker {
         io::stdin().read_to_end(&mut bytes).map_err(Error::local)?;
         let order = msgpack::decode(&bytes)?;
         let options = order.value("options").as_dict().cloned();
+        let outbox = (order.flag("outbox")).then(|| Outbox(order.text("outbox").into()));
+        let pipe = take_stdout().map_err(Error::local)?;
         Ok(Self {
             config: Config::from_settled(options.unwrap_or_default()),
-            report: take_stdout().map_err(Error::local)?,
+            reporter: Arc::new(Reporter::new(order.value("job"), pipe, outbox)),
             order,
         })
     }
@@ -91,11 +94,21 @@ impl Worker {
         &self.config
     }
 
+    /// What to call if the process must end before [`Self::run`] has. It reports the states so far.
+    pub fn last_words(&self) -> impl FnOnce() + Clone + Send + use<> {
+        let reporter = self.reporter.clone();
+        move || {
+            if let Err(error) = reporter.send_so_far() {
+                tracing::error!("The results so far are lost: {error}");
+            }
+        }
+    }
+
     /// Carries the order out, and reports.
-    pub fn run(mut self, observer: Arc<dyn Observer + Send + Sync>) -> Result<()> {
+    pub fn run(self, observer: Arc<dyn Observer + Send + Sync>) -> Result<()> {
         let job = self.order.value("job");
         let record = job.as_dict().map(|job| self.record(job));
-        let outcome = self.work(&job, observer);
+        let outcome = self.work(&job, Arc::new(Following(self.reporter.clone(), observer)));
         let report = match record {
             Some(_) => {
                 let failure = |error: Error| answer::failure(&error.to_string());
@@ -103,11 +116,7 @@ impl Worker {
             }
             None => outcome.unwrap_or_else(|error| dict! { "error" => error.to_string() }),
         };
-        let packed = msgpack::encode(&report.clone().into())?;
-        if self.report.write_all(&packed).is_err() && self.order.flag("outbox") {
-            Outbox(self.order.text("outbox").into()).keep(&report)?;
-        }
-        Ok(())
+        self.reporter.send(&report)
     }
 
     /// A job that cannot be listed still runs: it may be the one that clears the full disk.
@@ -181,7 +190,12 @@ impl Worker {
         let address = Address::parse(&self.order.text("master"), "")?;
         let session = Some(self.order.value("session")).filter(Value::is_true);
         let config = Arc::new(self.config.clone());
-        Ok(Some(Arc::new(Remote::new(config, address, session))))
+        let remote = Remote::new(config, address, session);
+        // Every job waits for the grains and the pillar, and the old ones can serve.
+        Ok(Some(Arc::new(match self.order.flag("job") {
+            true => remote,
+            false => remote.impatient(),
+        })))
     }
 }
 

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use saltern_config::Config;
 use saltern_formats::wire;
-use saltern_machine::{PolicyFiles, users};
+use saltern_machine::{PolicyFiles, process, users};
 use saltern_policy::Limits;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -31,7 +30,8 @@ const MEMORY: u64 = 256 << 20;
 const TIME: Duration = Duration::from_secs(600);
 const JOBS: u64 = 2;
 
-/// How many jobs a user may have running or waiting, for each of that user's tenants.
+/// How many jobs a user may have running or waiting, for each of that user's tenants, unless
+/// the tenant's `jobs` is more.
 const MAX_OPEN: usize = 64;
 const MAX_REQUEST: u64 = 1 << 20;
 
@@ -69,7 +69,10 @@ impl Rules {
             let kept = old
                 .and_then(|old| old.tenants.get(name))
                 .filter(|seat| seat.limits.jobs == limits.jobs);
-            let jobs = limits.jobs.unwrap_or(JOBS).min(MAX_OPEN as u64) as usize;
+            let jobs = limits
+                .jobs
+                .unwrap_or(JOBS)
+                .min(Semaphore::MAX_PERMITS as u64) as usize;
             let turns =
                 kept.map_or_else(|| Arc::new(Semaphore::new(jobs)), |seat| seat.turns.clone());
             let uid = tenant.user.as_deref().and_then(users::uid);
@@ -125,15 +128,7 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
     let mut hangup = signal(SignalKind::hangup())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    // Each job takes four descriptors, and each one that waits takes one.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: files.maximum.map(|most| most.min(1 << 16)),
-            ..files
-        },
-    );
+    process::raise_descriptor_limit();
     let socket = Socket::bind(path)?;
     terminal::complain(&format!("Listening at {}", path.display()));
 
@@ -184,7 +179,8 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
 
 /// Decides, before a byte is read, whether a user may hold one more connection.
 fn admit(rules: &Rules, uid: u32, open: &mut HashMap<u32, Arc<()>>) -> Result<Arc<()>, String> {
-    let most = MAX_OPEN * rules.seats(uid).count();
+    let open_at = |(_, seat): (_, &Seat)| seat.jobs.max(MAX_OPEN);
+    let most = rules.seats(uid).map(open_at).fold(0, usize::saturating_add);
     if most == 0 {
         return Err(format!(
             "the policy has no tenant that user {uid} may act as"

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, setpriority_pgrp};
+use saltern_machine::process::restore_descriptor_limit;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::time::sleep;
@@ -51,6 +52,7 @@ pub async fn run(
         .id()
         .and_then(|id| Pid::from_raw(id as i32))
         .expect("the child has not been waited for");
+    restore_descriptor_limit(pid.as_raw_pid() as u32);
     let pipes = child
         .stdin
         .take()
@@ -113,7 +115,11 @@ pub async fn run(
         )),
         Err(_) => stopped(format!("ended without a result ({status})")),
     };
-    Ok((outcome, String::from_utf8_lossy(&log).into_owned()))
+    let mut text = String::from_utf8_lossy(&log).into_owned();
+    if log.len() as u64 == MAX_LOG {
+        text += &format!("\nThe job's log was cut at {} KiB.\n", MAX_LOG >> 10);
+    }
+    Ok((outcome, text))
 }
 
 /// The first `limit` bytes of a pipe, once it has closed.

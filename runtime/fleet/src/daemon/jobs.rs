@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::rc::Rc;
 
 use saltern_formats::msgpack;
+use saltern_machine::process::restore_descriptor_limit;
 use saltern_minion::RunningJob;
 use saltern_value::{Dict, Value, dict};
 use tokio::io::AsyncWriteExt;
@@ -216,6 +217,7 @@ pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
     let mut child = tokio::process::Command::from(command)
         .spawn()
         .map_err(cannot)?;
+    restore_descriptor_limit(child.id().expect("the child has not been waited for"));
     if let Some(mut input) = child.stdin.take() {
         // If the worker has died, its status says more than this error would.
         let _ = input.write_all(&order).await;

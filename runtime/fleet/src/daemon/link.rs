@@ -167,7 +167,7 @@ impl Attendance<'_> {
     async fn listen(&self, mut publications: Connection) -> Result<Infallible> {
         let mut next_sign_in = Instant::now();
         loop {
-            let mut opened = publications.receive().await?.and_then(|message| {
+            let mut opened = publications.receive(|| {}).await?.and_then(|message| {
                 let job = self.open(&message)?;
                 Ok((message, job))
             });

@@ -50,6 +50,7 @@ pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<(
     check_user(&config)?;
     saltern_machine::load_policy(config.conf_dir()).map_err(Error::local)?;
     let _lock = lock(&config)?;
+    saltern_machine::process::raise_descriptor_limit();
     let daemon = Rc::new(Daemon {
         config: Arc::new(config),
         worker: Box::new(worker),

@@ -2,6 +2,7 @@
 //!
 //! Neither has any security. What arrives is capped in size and in its number of values.
 
+mod patience;
 mod tcp;
 mod zmtp;
 
@@ -13,6 +14,7 @@ use saltern_formats::msgpack;
 use saltern_value::Value;
 use tokio::net::TcpStream;
 
+pub(crate) use self::patience::Patience;
 use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 
@@ -53,7 +55,7 @@ pub(crate) fn check(config: &Config) -> Result<()> {
 impl Connection {
     pub(crate) async fn open(config: &Config, address: &Address, role: Role) -> Result<Self> {
         let most = config.limits().master_message.unwrap_or(MAX_BYTES);
-        within(DIAL_TIME, async {
+        let dial = async {
             let stream = TcpStream::connect((&*address.host, address.port)).await?;
             stream.set_nodelay(true)?;
             keep_alive(config, &stream).map_err(std::io::Error::from)?;
@@ -61,23 +63,28 @@ impl Connection {
                 "tcp" => Self::Tcp(tcp::Socket::new(stream, most)),
                 _ => Self::ZeroMq(zmtp::Socket::greet(stream, role, most).await?),
             })
-        })
-        .await
+        };
+        Patience::new(DIAL_TIME).bound(dial).await
     }
 
-    /// Sends a request, and waits for its reply.
-    pub(crate) async fn exchange(&mut self, message: &Value) -> Result<Value> {
+    /// Sends a request, and waits for its reply. `patience` is told how that goes.
+    pub(crate) async fn exchange(&mut self, message: &Value, patience: &Patience) -> Result<Value> {
+        let packed = match self {
+            Self::ZeroMq(_) => msgpack::encode(message)?,
+            Self::Tcp(_) => tcp::frame(message)?,
+        };
+        patience.sending(packed.len());
         match self {
-            Self::ZeroMq(socket) => socket.send(&[b"", &msgpack::encode(message)?]).await?,
-            Self::Tcp(socket) => socket.send(message).await?,
+            Self::ZeroMq(socket) => socket.send(&[b"", &packed]).await?,
+            Self::Tcp(socket) => socket.send(&packed).await?,
         }
-        self.receive().await?
+        self.receive(|| patience.heard()).await?
     }
 
     /// Asks for publications. ZeroMQ goes by topics, and TCP by a sealed `introduction`.
     pub(crate) async fn subscribe(&mut self, config: &Config, introduction: &Value) -> Result<()> {
         let socket = match self {
-            Self::Tcp(socket) => return socket.send(introduction).await,
+            Self::Tcp(socket) => return socket.send(&tcp::frame(introduction)?).await,
             Self::ZeroMq(socket) => socket,
         };
         if !config.flag("zmq_filtering") {
@@ -88,11 +95,12 @@ impl Connection {
         socket.subscribe("broadcast").await
     }
 
-    /// The next message. The outer error ends the connection; the inner one only that message.
-    pub(crate) async fn receive(&mut self) -> Result<Result<Value>> {
+    /// The next message, with a call of `heard` for each piece of it. The outer error ends the
+    /// connection; the inner one only that message.
+    pub(crate) async fn receive(&mut self, heard: impl Fn()) -> Result<Result<Value>> {
         Ok(match self {
-            Self::ZeroMq(socket) => unpack(&socket.receive().await?),
-            Self::Tcp(socket) => Ok(socket.receive().await?),
+            Self::ZeroMq(socket) => unpack(&socket.receive(heard).await?),
+            Self::Tcp(socket) => Ok(socket.receive(heard).await?),
         })
     }
 }
@@ -103,12 +111,6 @@ pub(crate) fn unpack(bytes: &[u8]) -> Result<Value> {
         Some((value, length)) if length == bytes.len() => Ok(value),
         _ => Err(Error::invalid("it is not one msgpack value")),
     }
-}
-
-/// Gives up on `work` after `time`.
-pub(crate) async fn within<T>(time: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Error::Unreachable(format!("no answer within {time:?}"));
-    tokio::time::timeout(time, work).await.map_err(late)?
 }
 
 fn oversized(most: usize) -> Error {

@@ -18,6 +18,11 @@ pub(crate) struct Socket {
     most: usize,
 }
 
+pub(super) fn frame(body: &Value) -> Result<Vec<u8>> {
+    let frame = dict! { "head" => dict! { "mid" => nonce() }, "body" => body };
+    Ok(msgpack::encode(&frame.into())?)
+}
+
 impl Socket {
     pub(super) fn new(stream: TcpStream, most: usize) -> Self {
         Self {
@@ -27,14 +32,12 @@ impl Socket {
         }
     }
 
-    pub(super) async fn send(&mut self, body: &Value) -> Result<()> {
-        let frame = dict! { "head" => dict! { "mid" => nonce() }, "body" => body };
-        let frame = msgpack::encode(&frame.into())?;
-        Ok(self.stream.write_all(&frame).await?)
+    pub(super) async fn send(&mut self, frame: &[u8]) -> Result<()> {
+        Ok(self.stream.write_all(frame).await?)
     }
 
     /// The next body. Only one request is open at a time, so its head says nothing new.
-    pub(super) async fn receive(&mut self) -> Result<Value> {
+    pub(super) async fn receive(&mut self, heard: impl Fn()) -> Result<Value> {
         loop {
             let allowed = &self.unread[..self.unread.len().min(self.most)];
             if let Some((frame, length)) = msgpack::decode_prefix_within(allowed, MAX_VALUES)? {
@@ -49,6 +52,7 @@ impl Socket {
             if self.stream.read_buf(&mut self.unread).await? == 0 {
                 return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
             }
+            heard();
         }
     }
 }

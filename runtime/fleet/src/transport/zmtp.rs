@@ -43,7 +43,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
             Role::Publications => b"\x05READY\x0bSocket-Type\0\0\0\x03SUB",
         };
         socket.stream.write_all(&frame(COMMAND, ready)).await?;
-        match socket.read_frame().await? {
+        match socket.read_frame(|| {}).await? {
             (flags, body) if flags & COMMAND != 0 && body.starts_with(b"\x05READY") => Ok(socket),
             _ => Err(foreign()),
         }
@@ -62,10 +62,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
     }
 
     /// The last part of the next message: those before it are a topic or a delimiter.
-    /// Heartbeats are answered meanwhile.
-    pub(super) async fn receive(&mut self) -> Result<Vec<u8>> {
+    /// Heartbeats are answered meanwhile, and are not `heard`: a master that is stuck sends them too.
+    pub(super) async fn receive(&mut self, heard: impl Fn()) -> Result<Vec<u8>> {
         loop {
-            let (flags, body) = self.read_frame().await?;
+            let (flags, body) = self.read_frame(&heard).await?;
             if flags & (COMMAND | MORE) == 0 {
                 return Ok(body);
             }
@@ -79,7 +79,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
     }
 
     /// Allocates for what arrives, not for the length that is claimed.
-    async fn read_frame(&mut self) -> Result<(u8, Vec<u8>)> {
+    async fn read_frame(&mut self, heard: impl Fn()) -> Result<(u8, Vec<u8>)> {
         let flags = self.stream.read_u8().await?;
         let length = match flags & LONG {
             0 => self.stream.read_u8().await?.into(),
@@ -89,13 +89,14 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
             return Err(oversized(self.most));
         }
         let mut body = Vec::new();
-        if (&mut self.stream)
-            .take(length)
-            .read_to_end(&mut body)
-            .await? as u64
-            != length
-        {
-            return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
+        let mut rest = (&mut self.stream).take(length);
+        while rest.limit() > 0 {
+            if rest.read_buf(&mut body).await? == 0 {
+                return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
+            }
+            if flags & COMMAND == 0 {
+                heard();
+            }
         }
         Ok((flags, body))
     }
@@ -131,10 +132,13 @@ mod tests {
             frame(0, &[7; 301]),
         ];
         theirs.write_all(&stream.concat()).await.unwrap();
-        assert_eq!(socket.receive().await.unwrap(), [7; 300]);
+        assert_eq!(socket.receive(|| {}).await.unwrap(), [7; 300]);
         let mut pong = [0; 9];
         theirs.read_exact(&mut pong).await.unwrap();
         assert_eq!(&pong, b"\x04\x07\x04PONGhi");
-        assert!(matches!(socket.receive().await, Err(Error::Invalid(_))));
+        assert!(matches!(
+            socket.receive(|| {}).await,
+            Err(Error::Invalid(_))
+        ));
     }
 }

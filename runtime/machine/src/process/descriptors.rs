@@ -21,9 +21,10 @@ pub fn raise_descriptor_limit() {
 
 /// Gives a child the limit that this process started with, before the child starts any program:
 /// those that use `select` fail above 1,024.
-pub fn restore_descriptor_limit(child: Pid) -> std::io::Result<()> {
-    if let Some(original) = ORIGINAL.get() {
-        prlimit(Some(child), Resource::Nofile, *original)?;
+pub fn restore_descriptor_limit(child: u32) {
+    if let Some((child, original)) = Pid::from_raw(child as i32).zip(ORIGINAL.get())
+        && let Err(error) = prlimit(Some(child), Resource::Nofile, *original)
+    {
+        tracing::warn!("Cannot restore a worker's limit on open files: {error}");
     }
-    Ok(())
 }

@@ -31,6 +31,8 @@ struct Description {
     algorithm: Algorithm,
     digest: String,
     mode: u32,
+    /// Not every backend tells it.
+    size: Option<usize>,
 }
 
 impl RemoteFiles {
@@ -56,6 +58,7 @@ impl RemoteFiles {
                 digest: digest.to_string(),
                 mode: (field("1:0").and_then(|mode| mode.as_int()))
                     .map_or(USUAL_MODE, |mode| mode as u32 & 0o7777),
+                size: field("1:6").and_then(|size| size.as_int()?.try_into().ok()),
             }),
             None => None,
         };
@@ -88,6 +91,10 @@ impl RemoteFiles {
                 file.write_all(bytes)
                     .map_err(|error| cache::cannot("write", place, error))?;
                 offset += bytes.len();
+                // This spares a far master's minion one round trip in three.
+                if wanted.size == Some(offset) {
+                    break;
+                }
             }
             verified = (file.try_clone().ok()).and_then(|file| if_same(file, place, wanted));
             verified.as_ref().map(drop).ok_or_else(|| {

@@ -8,7 +8,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_timeout_kills_all_that_the_command_started: [],
         a_background_command_outlives_the_job: [],
-        output_is_capped_and_input_never_blocks: [],
+        output_is_whole_and_input_never_blocks: [],
         a_dry_run_starts_only_conditions_and_dry_commands: [],
         the_policy_bounds_commands_and_their_variables: [],
         a_tenants_command_runs_as_its_user_within_its_paths: [Root],
@@ -34,7 +34,7 @@ fn a_background_command_outlives_the_job() -> Result<()> {
     Ok(())
 }
 
-fn output_is_capped_and_input_never_blocks() -> Result<()> {
+fn output_is_whole_and_input_never_blocks() -> Result<()> {
     let minion = Minion::new()?;
     let answer = minion.apply(
         "{% set text = salt['cmd.shell']('yes | head -c 20000000', stdin='x' * 1000000, rstrip=False) %}

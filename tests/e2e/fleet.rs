@@ -40,7 +40,7 @@ pub fn trials() -> Vec<Trial> {
     all
 }
 
-fn scenario(name: &str) -> Command {
+pub fn scenario(name: &str) -> Command {
     let mut command = Command::new("python3");
     command
         .arg("-B")

@@ -54,6 +54,13 @@ def holds(text: object, part: str) -> None:
     assert part in str(text), f"expected {part!r} in {text!r}"
 
 
+def succeeded(states: Any) -> list[dict[str, Any]]:
+    assert isinstance(states, dict), states
+    assert states, "no state ran"
+    assert all(state["result"] for state in states.values()), states
+    return list(states.values())
+
+
 class Daemon:
     """A program with a folder of its own, which is its root_dir."""
 
@@ -214,6 +221,29 @@ class Tap:
                 if source is master:
                     self.heard += data
                 (self.minion if source is master else master).sendall(data)
+
+
+class Relay:
+    """A slow way to a port. It holds each piece back for `delay`, and carries `rate` bytes a second."""
+
+    def __init__(self, port: int, delay: float, rate: int) -> None:
+        self.server = socket.create_server((LOOPBACK, 0))
+        self.port = self.server.getsockname()[1]
+        self.delay, self.rate = delay, rate
+        threading.Thread(target=self.serve, args=[port], daemon=True).start()
+
+    def serve(self, port: int) -> None:
+        while True:
+            ends = self.server.accept()[0], socket.create_connection((LOOPBACK, port))
+            for way in ends, ends[::-1]:
+                threading.Thread(target=self.carry, args=way, daemon=True).start()
+
+    def carry(self, source: socket.socket, sink: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 15):
+                time.sleep(self.delay + len(data) / self.rate)
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
 
 
 class Rig:

@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from endurance import crowd, troubled_master
 from rig import (
     LOOPBACK,
     PATIENCE,
@@ -32,6 +33,7 @@ from rig import (
     holds,
     rig,
     same,
+    succeeded,
     wait_for,
     write,
 )
@@ -40,13 +42,6 @@ from rig import (
 def start(*daemons: Daemon) -> None:
     for daemon in daemons:
         daemon.start()
-
-
-def succeeded(states: Any) -> list[dict[str, Any]]:
-    assert isinstance(states, dict), states
-    assert states, "no state ran"
-    assert all(state["result"] for state in states.values()), states
-    return list(states.values())
 
 
 def ping_and_highstate(master: Master, web: Minion) -> None:
@@ -543,6 +538,7 @@ def python_files(the: Rig) -> None:
 
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
+SCENARIOS += [crowd, troubled_master]
 
 if __name__ == "__main__":
     started = time.monotonic()

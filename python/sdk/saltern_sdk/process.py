@@ -58,7 +58,7 @@ def run(
     if isinstance(done.status, _host.Status_TimedOut):
         raise Error(f"{arguments[0]} did not end within {timeout} seconds")
     if done.truncated:
-        raise Error(f"{arguments[0]} wrote more than 16 MiB")
+        raise Error(f"{arguments[0]} wrote more than a module is given")
     sign = -1 if isinstance(done.status, _host.Status_Signalled) else 1
     stdout, stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
     output = Output(sign * done.status.value, stdout, stderr)

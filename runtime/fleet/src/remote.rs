@@ -25,9 +25,10 @@ pub struct Remote {
     session: Option<Value>,
     /// Most jobs ask the master nothing, and never read a key.
     line: OnceLock<Result<(Runtime, Client)>>,
-    /// Whether a request waits for a master that is away. After one has waited in vain, the next do
-    /// not, until the master has answered again.
-    waits: AtomicBool,
+    /// Whether a request waits for a master that is away, or only counts its tries.
+    waits: bool,
+    /// After a request has failed, the next have one try each, until the master answers again.
+    is_away: AtomicBool,
 }
 
 impl Remote {
@@ -63,14 +64,17 @@ impl Remote {
             address,
             session,
             line: OnceLock::new(),
-            waits: AtomicBool::new(true),
+            waits: true,
+            is_away: AtomicBool::new(false),
         }
     }
 
     /// For one who does better with an error now than with an answer later.
     pub(crate) fn impatient(self) -> Self {
-        self.waits.store(false, Relaxed);
-        self
+        Self {
+            waits: false,
+            ..self
+        }
     }
 
     /// Puts the outcome of a job that the master did not ask for into its job cache.
@@ -96,8 +100,8 @@ impl Remote {
         // Without an answer, there is no telling whether the master has started these.
         match command {
             "minion_pub" | "minion_runner" => self
-                .outlast(|| runtime.block_on(client.sign_in()).map_err(explain))
-                .and_then(|_| send()),
+                .outlast(|| runtime.block_on(client.probe()).map_err(explain))
+                .and_then(|()| send()),
             _ => self.outlast(send),
         }
     }
@@ -107,10 +111,13 @@ impl Remote {
         let tries = self.config.count("request_channel_tries").unwrap_or(1);
         let each = options::timeout(&self.config, "request_channel_timeout");
         let (started, longest) = (Instant::now(), each.saturating_mul(tries as u32));
-        let goes_on = |_| self.waits.load(Relaxed) && started.elapsed() < longest;
+        let goes_on = |failed| {
+            let has_time = self.waits && started.elapsed() < longest;
+            (failed < tries || has_time) && !self.is_away.load(Relaxed)
+        };
         let result = patiently(&self.config, goes_on, attempt);
         let is_away = matches!(result, Err(Error::Unreachable(_)));
-        self.waits.store(!is_away, Relaxed);
+        self.is_away.store(is_away, Relaxed);
         result
     }
 

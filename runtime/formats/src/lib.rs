@@ -24,3 +24,8 @@ pub mod yaml;
 
 pub use error::{Error, Position, Result};
 pub use typed::{from_value, to_value};
+
+/// About how many values fit in so many bytes of memory, their text aside.
+pub fn values_within(memory: u64) -> usize {
+    usize::try_from(memory / 128).unwrap_or(usize::MAX)
+}

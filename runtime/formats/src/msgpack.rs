@@ -65,7 +65,12 @@ fn write(value: &Value, depth: usize, out: &mut ByteBuf) -> Result<()> {
 /// Salt mixes up msgpack's str and bin, so either is text if it is UTF-8, and bytes otherwise.
 /// [`Value::as_bytes`] gives the original bytes of both.
 pub fn decode(bytes: &[u8]) -> Result<Value> {
-    match decode_prefix(bytes)? {
+    decode_within(bytes, usize::MAX)
+}
+
+/// The same, but more than `most` values in all are an error.
+pub fn decode_within(bytes: &[u8], most: usize) -> Result<Value> {
+    match decode_prefix_within(bytes, most)? {
         Some((value, length)) if length == bytes.len() => Ok(value),
         Some(_) => Err(Error::new("more bytes follow the msgpack value")),
         None => Err(Error::new("the msgpack value is cut short")),

@@ -12,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use saltern_value::{Dict, MAX_DEPTH, Map, Value, float_repr};
 
 use crate::Result;
-use crate::json::{MAX_VALUES, parse_with, write_string};
+use crate::json::{parse_with, write_string};
 
 const TAGS: [&str; 3] = ["$bytes", "$float", "$map"];
 
@@ -26,13 +26,12 @@ pub fn encode(value: &Value) -> String {
 
 /// Reads what [`encode`] or a module wrote.
 pub fn decode(text: &str) -> Result<Value> {
-    parse_with(text, MAX_VALUES, untag)
+    decode_within(text, u64::MAX)
 }
 
-/// The same, if the values fit in about so many `bytes` of memory, their text aside.
-pub fn decode_within(text: &str, bytes: u64) -> Result<Value> {
-    const EACH: u64 = 128;
-    parse_with(text, (bytes / EACH).min(MAX_VALUES as u64) as usize, untag)
+/// The same, if the values [fit](crate::values_within) in a call's `memory`.
+pub fn decode_within(text: &str, memory: u64) -> Result<Value> {
+    parse_with(text, memory, untag)
 }
 
 fn untag(map: Map) -> Option<Value> {

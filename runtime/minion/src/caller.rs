@@ -86,6 +86,11 @@ impl Caller {
         }
     }
 
+    /// The bytes that the module call that it runs within, if any, may still take.
+    pub(crate) fn memory_left(&self) -> u64 {
+        self.budget.as_ref().map_or(u64::MAX, Budget::memory_left)
+    }
+
     /// Whether the module call that it runs within, if any, may go on.
     pub(crate) fn check_budget(&self) -> Result<(), Exhausted> {
         self.budget.as_ref().map_or(Ok(()), Budget::check)

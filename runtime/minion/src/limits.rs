@@ -33,18 +33,18 @@ fn job_memory(limits: &Limits) -> u64 {
     (limits.job_memory).map_or_else(|| *USUAL, |bytes| bytes as u64)
 }
 
-/// What a built-in module has by default outside a tenant's job: all that the job has.
+/// What a built-in module has by default outside a tenant's job: half of the job's memory, since the
+/// host holds a copy of much that a module does. So a state fails before its whole job is ended.
 fn own_allowance(limits: &Limits) -> Allowance {
-    // Past a `ulimit` the process aborts, and the host holds a copy of much that a module does.
-    static HALF_ULIMIT: LazyLock<u64> = LazyLock::new(|| {
+    static ULIMIT: LazyLock<u64> = LazyLock::new(|| {
         let ulimits = [Resource::Data, Resource::As].map(|kind| getrlimit(kind).current);
-        ulimits.into_iter().flatten().fold(u64::MAX, u64::min) / 2
+        ulimits.into_iter().flatten().fold(u64::MAX, u64::min)
     });
     let job = job_memory(limits);
-    let memory = job.min(*HALF_ULIMIT);
+    let memory = (job.min(*ULIMIT) / 2).max(GUARDED.memory);
     Allowance {
         memory,
-        memory_setting: match memory < job {
+        memory_setting: match *ULIMIT < job {
             true => "a higher ulimit",
             false => "saltern_limits.job_memory",
         },

@@ -148,7 +148,8 @@ impl Budget {
         (self.accounts()).any(|it| it.allowed.time.or(it.allowed.wait).is_some())
     }
 
-    pub(crate) fn memory_left(&self) -> u64 {
+    /// The bytes that it may still take.
+    pub fn memory_left(&self) -> u64 {
         let left = |it: &Account| {
             it.allowed
                 .memory

@@ -99,7 +99,10 @@ fn each_limit_can_be_set() -> Result<()> {
         minion.config(&format!("saltern_limits: {{{limit}: {low}}}"))?;
         is_refused(&minion, &sls, limit)?;
     }
-    Ok(())
+    // Few steps, each of which is slow.
+    minion.config("saltern_limits: {jinja_time: 1}")?;
+    let sls = "{% set all = range(99999) | list %}{% for _ in all %}{{ -1 in all }}{% endfor %}";
+    is_refused(&minion, sls, "jinja_time")
 }
 
 fn the_defaults_stop_runaway_input() -> Result<()> {

@@ -24,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Applies `main.sls` through a program, such as `strace`, that runs the rest of its arguments.
-fn apply_under(minion: &Minion, program: &str, arguments: &[&str]) -> Command {
+pub fn apply_under(minion: &Minion, program: &str, arguments: &[&str]) -> Command {
     let saltern = minion.command(Program::Saltern);
     let mut command = minion.program(program);
     command

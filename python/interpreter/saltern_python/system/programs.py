@@ -273,7 +273,7 @@ class Popen:
             number = errno.ENOTDIR if os.path.exists(self._cwd) else errno.ENOENT
             raise paths.fail(number, self._cwd) from None
         if done.truncated:
-            raise OSError(errno.EFBIG, f"{self._name} wrote more than the 16 MiB that are kept")
+            raise OSError(errno.EFBIG, f"{self._name} wrote more than a module is given")
         for sink, data in zip(self._sinks, (done.stdout, done.stderr), strict=True):
             if isinstance(sink, _Output):
                 sink.produced = io.BytesIO(data)

@@ -5,6 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::rc::Rc;
 
+use rustix::process::{Resource, getrlimit};
 use saltern_formats::msgpack;
 use saltern_machine::process::restore_descriptor_limit;
 use saltern_minion::RunningJob;
@@ -179,13 +180,25 @@ fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
     }
 }
 
+/// What `process_count_max` allows, and the daemon has descriptors for.
+fn most_at_once(daemon: &Daemon) -> Option<usize> {
+    // A worker's input, its output, and the handle by which it is awaited.
+    const EACH: u64 = 3;
+    const SPARE: u64 = 64;
+    let descriptors = getrlimit(Resource::Nofile).current;
+    let room = descriptors.map(|all| (all.saturating_sub(SPARE) / EACH).max(1) as usize);
+    room.into_iter()
+        .chain(daemon.config.count("process_count_max"))
+        .min()
+}
+
 /// Waits for a slot. Meanwhile the job is listed, so that `salt` waits too, and it can be ended.
 async fn turn<'a>(
     daemon: &'a Daemon,
     job: &Value,
     owner: &Owner,
 ) -> Result<(Slot<'a>, Option<RunningJob>)> {
-    let most = daemon.config.count("process_count_max");
+    let most = most_at_once(daemon);
     if let Some(slot) = daemon.slots.try_take(most, owner) {
         return Ok((slot, None));
     }

@@ -8,5 +8,5 @@ mod parse;
 
 pub(crate) use dump::write_string;
 pub use dump::{DumpOptions, dump};
-pub use parse::parse;
-pub(crate) use parse::{MAX_VALUES, parse_with};
+pub(crate) use parse::parse_with;
+pub use parse::{parse, parse_within};

@@ -4,20 +4,25 @@ use std::borrow::Cow;
 
 use saltern_value::{MAX_DEPTH, Map, Value};
 
-use crate::{Error, Position, Result};
+use crate::{Error, Position, Result, values_within};
 
 /// The most values in a document. A short one takes far more memory than text.
-pub(crate) const MAX_VALUES: usize = 4_000_000;
+const MAX_VALUES: usize = 4_000_000;
 
 /// Reads one JSON value. Of a repeated key, the last value counts.
 pub fn parse(text: &str) -> Result<Value> {
-    parse_with(text, MAX_VALUES, |map| Some(Value::Dict(map.into())))
+    parse_within(text, u64::MAX)
 }
 
-/// As [`parse`], but `object` makes the value of each object, or refuses it.
+/// The same, if the values [fit](values_within) in a call's `memory`.
+pub fn parse_within(text: &str, memory: u64) -> Result<Value> {
+    parse_with(text, memory, |map| Some(Value::Dict(map.into())))
+}
+
+/// As [`parse_within`], but `object` makes the value of each object, or refuses it.
 pub(crate) fn parse_with(
     text: &str,
-    max_values: usize,
+    memory: u64,
     object: fn(Map) -> Option<Value>,
 ) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -26,7 +31,7 @@ pub(crate) fn parse_with(
         rest: text,
         object,
         values: 0,
-        max_values,
+        max_values: values_within(memory).min(MAX_VALUES),
     };
     let value = reader.value(MAX_DEPTH)?;
     reader.skip_blanks();
@@ -76,8 +81,12 @@ impl<'a> Reader<'a> {
         };
         self.values += 1;
         if self.values > self.max_values {
-            let most = self.max_values;
-            let message = format!("the JSON holds more than the limit of {most} values");
+            let message = match self.max_values {
+                MAX_VALUES => format!("the JSON holds more than the limit of {MAX_VALUES} values"),
+                most => format!(
+                    "the JSON holds more than the {most} values that fit the call's memory limit"
+                ),
+            };
             return Err(self.error(message));
         }
         if self.eat("\"") {

@@ -1,6 +1,6 @@
 //! Salt's serializers, with the options of the Python libraries behind them.
 
-use saltern_formats::{json, msgpack, text, yaml};
+use saltern_formats::{json, msgpack, text, values_within, yaml};
 use saltern_value::{Dict, Value};
 
 use crate::error::{Error, Result};
@@ -17,14 +17,17 @@ pub(super) fn serialize(serializer: &str, data: &Value, options: Dict) -> Result
     .map_err(Error::failed)
 }
 
-pub(super) fn deserialize(serializer: &str, input: &Value) -> Result<Value> {
+/// The result must fit in `memory` bytes.
+pub(super) fn deserialize(serializer: &str, input: &Value, memory: u64) -> Result<Value> {
     let bytes = input
         .as_bytes()
         .ok_or_else(|| Error::Arguments("Only text or bytes can be deserialized".into()))?;
+    let mut options = yaml::ParseOptions::default();
+    options.limits.values = options.limits.values.min(values_within(memory));
     match serializer {
-        "yaml" | "yamlex" => text::decode(bytes).and_then(|text| yaml::parse(&text)),
-        "json" => text::decode(bytes).and_then(|text| json::parse(&text)),
-        "msgpack" => msgpack::decode(bytes),
+        "yaml" | "yamlex" => text::decode(bytes).and_then(|text| yaml::parse_with(&text, &options)),
+        "json" => text::decode(bytes).and_then(|text| json::parse_within(&text, memory)),
+        "msgpack" => msgpack::decode_within(bytes, values_within(memory)),
         "configparser" => {
             return read_ini(&text::decode(bytes).map_err(Error::failed)?).map(Value::from);
         }

@@ -53,10 +53,11 @@ pub(super) static FUNCTIONS: &[Native] = &[
     pure(
         "deserialize(serializer, stream_or_string)",
         "Reads what slsutil.serialize writes.",
-        |_, args| {
+        |caller, args| {
             serializers::deserialize(
                 &args.text("serializer", ""),
                 &args.value("stream_or_string"),
+                caller.memory_left(),
             )
         },
     ),

@@ -53,9 +53,12 @@ impl wit::Host for Host {
         settings: wit::Settings,
         options: wit::Options,
     ) -> Result<()> {
-        Ok(self
-            .budget
-            .waiting(|| accounts::add_user(&self.call, &name, &settings.into(), options.into()))?)
+        Ok(accounts::add_user(
+            &self.call,
+            &name,
+            &settings.into(),
+            options.into(),
+        )?)
     }
 
     fn change_user(
@@ -64,9 +67,12 @@ impl wit::Host for Host {
         settings: wit::Settings,
         options: wit::Options,
     ) -> Result<()> {
-        Ok(self.budget.waiting(|| {
-            accounts::change_user(&self.call, &name, &settings.into(), options.into())
-        })?)
+        Ok(accounts::change_user(
+            &self.call,
+            &name,
+            &settings.into(),
+            options.into(),
+        )?)
     }
 
     fn rename_user(&mut self, name: String, new_name: String) -> Result<()> {
@@ -85,9 +91,7 @@ impl wit::Host for Host {
     }
 
     fn remove_user(&mut self, name: String, options: wit::Options) -> Result<()> {
-        Ok(self
-            .budget
-            .waiting(|| accounts::remove_user(&self.call, &name, options.into()))?)
+        Ok(accounts::remove_user(&self.call, &name, options.into())?)
     }
 
     fn add_group(&mut self, name: String, gid: Option<u32>, options: wit::Options) -> Result<()> {

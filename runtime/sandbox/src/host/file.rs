@@ -58,13 +58,12 @@ impl wit::Host for Host {
         options: wit::WriteOptions,
     ) -> Result<u32> {
         let content = self.table.get(&content)?;
-        let is_checked = options.check;
-        let write = || file::write(&self.call, &path(&at), content, &options.into());
-        Ok(if is_checked {
-            self.budget.waiting(write)
-        } else {
-            write()
-        }?)
+        Ok(file::write(
+            &self.call,
+            &path(&at),
+            content,
+            &options.into(),
+        )?)
     }
 
     fn plan_write(

@@ -21,14 +21,11 @@ same_fields!(pkg::Change => wit::Change: name, old, new);
 same_fields!(pkg::Offer => wit::Offer: name, candidate, versions);
 
 impl Host {
-    /// Any operation may wait for the package manager.
     fn packages<T>(
         &self,
         operation: impl FnOnce(Packages) -> saltern_machine::Result<T>,
     ) -> Result<T> {
-        Ok(self
-            .budget
-            .waiting(|| operation(Packages::new(&self.call)?))?)
+        Ok(operation(Packages::new(&self.call)?)?)
     }
 
     fn transaction(&self, given: wit::Transaction) -> Result<Transaction<Content>> {

@@ -12,9 +12,7 @@ impl wit::Host for Host {
     }
 
     fn inspect(&mut self, name: String) -> Result<wit::Status> {
-        let status = self
-            .budget
-            .waiting(|| service::inspect(&self.call, &name))?;
+        let status = service::inspect(&self.call, &name)?;
         Ok(wit::Status {
             available: status.available,
             running: status.running,
@@ -46,17 +44,15 @@ impl wit::Host for Host {
     }
 
     fn list_running(&mut self) -> Result<Vec<String>> {
-        Ok(self.budget.waiting(|| service::list_running(&self.call))?)
+        Ok(service::list_running(&self.call)?)
     }
 
     fn control(&mut self, name: String, action: wit::Action, wait: bool) -> Result<()> {
-        Ok(self
-            .budget
-            .waiting(|| service::control(&self.call, &name, action.into(), wait))?)
+        Ok(service::control(&self.call, &name, action.into(), wait)?)
     }
 
     fn reload_units(&mut self) -> Result<()> {
-        Ok(self.budget.waiting(|| service::reload_units(&self.call))?)
+        Ok(service::reload_units(&self.call)?)
     }
 }
 

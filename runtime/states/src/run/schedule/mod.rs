@@ -136,8 +136,11 @@ impl<'a> Scheduler<'a> {
     where
         'a: 'scope,
     {
-        let limit = self.engine.options.state_max_parallel;
-        if limit > 0 && self.threads >= limit && self.is_parallel(node) {
+        let limit = match self.engine.options.state_max_parallel {
+            0 => threads::MOST,
+            limit => limit.min(threads::MOST),
+        };
+        if self.threads >= limit && self.is_parallel(node) {
             self.gather(true);
         }
         // What a joint transaction has installed is reported even if the run is stopped.

@@ -10,6 +10,10 @@ use crate::run::outcome::Outcome;
 /// As much as a main thread has, since a state may render a template.
 const THREAD_STACK: usize = 8 << 20;
 
+/// The most that run at once, while others wait their turn. A process has instances of modules for 256
+/// calls, and as a rule 1,024 descriptors.
+pub(super) const MOST: usize = 200;
+
 /// A node that ran on a thread, its `__run_num__`, and what came of it.
 pub(super) type Finished = (usize, usize, Outcome);
 

@@ -22,6 +22,10 @@ const SCENARIOS: &[(&str, &[Need])] = &[
     ("syndic3006", &[PYTHON, Need::Salt3006]),
     ("salt3006", &[PYTHON, Need::Salt3006]),
     ("masterless", &[PYTHON]),
+    (
+        "full_disk",
+        &[PYTHON, Need::Salt, Need::Root, Need::Tool("unshare")],
+    ),
     ("bad_input", &[PYTHON]),
 ];
 

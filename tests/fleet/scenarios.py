@@ -6,6 +6,7 @@ A master takes seconds to start, so each scenario puts many checks to one.
 from __future__ import annotations
 
 import base64
+import contextlib
 import getpass
 import hashlib
 import json
@@ -486,6 +487,35 @@ def masterless(the: Rig) -> None:
     same(web.exit_code(), 0)
 
 
+def full_disk(the: Rig) -> None:
+    """The daemon's cache and log lie on a disk that old logs have filled."""
+    master = the.master()
+    web = the.minion("web01", master)
+    disk = web.folder / "var"
+    disk.mkdir()
+    mount = f'mount -t tmpfs -o size=4m none {disk} && exec "$@"'
+    web.command[:0] = ["unshare", "--mount", "--propagation=private", "sh", "-c", mount, "sh"]
+    start(master, web)
+    web.is_up()
+    assert web.process
+    seen = Path(f"/proc/{web.process.pid}/root{disk}")
+    for name in ["a", "b", "c", "old/d"]:
+        write(seen / name, "x" * 100_000)
+
+    def when_full(*arguments: str | Path) -> Any:
+        with contextlib.suppress(OSError), (seen / "filler").open("ab", buffering=0) as filler:
+            while filler.write(bytes(4096)):
+                pass
+        return master.salt(web.id, *arguments)[web.id]
+
+    holds(when_full("cmd.run", f"df {disk}"), "100%")
+    same(when_full("cmd.run", f"rm {disk}/a"), "")
+    same(when_full("file.remove", disk / "b"), True)
+    succeeded(when_full("state.single", "file.absent", disk / "c"))
+    succeeded(when_full("state.single", "file.tidied", disk / "old", "age=0"))
+    same([name for name in ["a", "b", "c", "old/d"] if (seen / name).exists()], [])
+
+
 def bad_input(the: Rig) -> None:
     """Something that is no master answers. Each fault is logged, and the daemon comes again."""
     greeting = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0") + b"\x04\x06\x05READY"
@@ -538,7 +568,7 @@ def python_files(the: Rig) -> None:
 
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
-SCENARIOS += [crowd, troubled_master]
+SCENARIOS += [crowd, troubled_master, full_disk]
 
 if __name__ == "__main__":
     started = time.monotonic()

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use saltern_machine::journal::{Entry, Header, Job, Status};
+use saltern_machine::journal::{Entry, Header, Job, Purged, Status};
 use saltern_minion::{Error, Minion};
 use serde::Serialize;
 
@@ -15,17 +15,32 @@ use crate::report::{Report, cell, table, word};
 pub struct Args {
     /// The job to show, or `last` [default: list the jobs]
     jid: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
     report: Report,
 }
 
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Remove the old files that are kept for undo, and free their room
+    Purge {
+        /// Only this job's [default: every job's]
+        #[arg(id = "job", value_name = "JID")]
+        jid: Option<String>,
+        /// Remove the record of what the jobs did, too
+        #[arg(long)]
+        entries: bool,
+    },
+}
+
 /// Which journals to look in.
 #[derive(clap::Args)]
 pub struct Scope {
     /// Look only at this tenant's jobs [default: the minion's and every tenant's]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", global = true)]
     tenant: Option<String>,
 }
 
@@ -42,7 +57,26 @@ impl Scope {
         }
     }
 
-    /// The job with this ID, or for `last`, the one that began last.
+    /// The job with this ID, or for `last`, the last that changed something and is the minion's own,
+    /// or the named tenant's.
+    pub fn find_change(&self, minion: &Minion, jid: &str) -> Result<Job> {
+        if jid != "last" {
+            return self.find(minion, jid);
+        }
+        let owner = self.tenant.as_deref();
+        let job = minion.last_change(owner)?;
+        let job = job.map(|jid| read(minion, owner, &jid)).transpose()?;
+        match (job.flatten(), owner) {
+            (Some(job), _) => Ok(job),
+            (None, Some(name)) => bail!("the journal has no job of {name} that changed something"),
+            (None, None) => bail!(
+                "the journal has no job of the minion's own that changed something. \
+                 For a tenant's, pass --tenant"
+            ),
+        }
+    }
+
+    /// The job with this ID, or for `last`, the newest.
     pub fn find(&self, minion: &Minion, jid: &str) -> Result<Job> {
         let mut found = Vec::new();
         for owner in self.owners(minion) {
@@ -59,7 +93,7 @@ impl Scope {
         if found.len() > 1 && jid != "last" {
             bail!("several journals have a job {jid}: choose one with --tenant");
         }
-        match found.into_iter().max_by_key(|job| job.header.started) {
+        match found.into_iter().max_by_key(|job| rank(&job.header)) {
             Some(job) => Ok(job),
             None => bail!(
                 "the journal has no job {jid}. A job that changes nothing and is denied nothing leaves \
@@ -67,6 +101,11 @@ impl Scope {
             ),
         }
     }
+}
+
+/// What sorts jobs oldest first.
+fn rank(header: &Header) -> (u64, u64) {
+    (header.order, header.started)
 }
 
 /// A job, unless there is none by that ID or it has just been pruned.
@@ -97,7 +136,7 @@ impl From<Job> for Summary {
         let count = |wanted: [Status; 2]| {
             job.entries
                 .iter()
-                .filter(|entry| wanted.contains(&entry.status))
+                .filter(|entry| wanted.contains(&entry.status) && !entry.action.condition)
                 .count()
         };
         Self {
@@ -112,6 +151,18 @@ impl From<Job> for Summary {
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = common.minion()?;
+    if let Some(Command::Purge { jid, entries }) = &args.command {
+        if args.jid.is_some() {
+            bail!("name the job after the command: saltern journal purge JID");
+        }
+        let job = jid.as_ref().map(|jid| args.scope.find(&minion, jid));
+        let job = job.transpose()?.map(|job| job.header);
+        let tenant = job.as_ref().map_or(&args.scope.tenant, |job| &job.tenant);
+        let only = job.as_ref().map(|job| job.jid.as_str());
+        let purged = minion.purge(tenant.as_deref(), only, *entries)?;
+        args.report.show(&purged, || freed(&purged, *entries))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if let Some(jid) = &args.jid {
         let job = args.scope.find(&minion, jid)?;
         args.report.show(&job, || details(&job))?;
@@ -123,9 +174,22 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
             jobs.extend(read(&minion, owner, &jid)?.map(Summary::from));
         }
     }
-    jobs.sort_by_key(|job| job.header.started);
+    jobs.sort_by_key(|job| rank(&job.header));
     args.report.show(&jobs, || list(&jobs))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn freed(purged: &Purged, entries: bool) -> String {
+    let Purged { jobs, bytes, .. } = purged;
+    let what = if entries {
+        "entries and old files"
+    } else {
+        "old files"
+    };
+    let running =
+        (purged.running.iter()).map(|jid| format!("\nJob {jid} is running, and was left alone."));
+    let running: String = running.collect();
+    format!("Removed the {what} of {jobs} jobs: {bytes} bytes.{running}")
 }
 
 fn list(jobs: &[Summary]) -> String {
@@ -156,7 +220,10 @@ fn details(job: &Job) -> String {
             (before, after) => after.clone().or(before.clone()),
         };
         [
-            word(entry.status),
+            match action.condition {
+                true => "condition".into(),
+                false => word(entry.status),
+            },
             cell(&action.state),
             cell(&action.module),
             action.capability.to_string(),

@@ -23,6 +23,7 @@ pub struct Report {
         alias = "output",
         value_name = "FORMAT",
         value_enum,
+        global = true,
         default_value_t
     )]
     out: Format,

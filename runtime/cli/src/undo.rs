@@ -17,7 +17,7 @@ const INCOMPLETE: u8 = 2;
 /// What `saltern undo` is given.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The job to undo, or `last`
+    /// The job to undo, or `last`: the minion's own last job that changed something, or with --tenant that tenant's
     jid: String,
     /// Show what would be put back, and change nothing
     #[arg(long)]
@@ -31,7 +31,7 @@ pub struct Args {
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = common.minion()?;
-    let job = args.scope.find(&minion, &args.jid)?.header;
+    let job = args.scope.find_change(&minion, &args.jid)?.header;
     let Undoing { jid, changes, .. } =
         minion.undo(job.tenant.as_deref(), &job.jid, args.dry_run)?;
     let is_back =

@@ -139,7 +139,7 @@ impl Machine {
     }
 
     /// Ends the job: makes its changes and its journal durable, and prunes old journals. Call it before
-    /// reporting the job's result. It does nothing if the job changed nothing.
+    /// reporting the job's result.
     pub fn finish(&self) -> crate::Result<()> {
         self.leftovers.close();
         self.journal.finish(&self.secrets)

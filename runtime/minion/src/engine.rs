@@ -74,7 +74,10 @@ impl Modules for Caller {
     }
 
     fn call(&self, call: &FunctionCall<'_>) -> Result<Returned, CallError> {
-        let caller = self.for_state(&call.context);
+        let mut caller = self.for_state(&call.context);
+        if call.is_condition {
+            caller.call = caller.call.for_condition();
+        }
         let value = caller.execute(call.function, &call.args, &call.kwargs)?;
         for note in caller.call.take_notes() {
             self.call.note(&note);

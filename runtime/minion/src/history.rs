@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use saltern_machine::journal::{self, Undone, Verdict};
+use saltern_machine::journal::{self, Entry, Purged, Undone, Verdict};
 use saltern_policy::{Access, Denial, Manifest, Permit};
 
 use crate::caller::Caller;
@@ -33,17 +33,60 @@ impl Minion {
         Ok(journal::read(&self.journal_dir(tenant)?, jid)?)
     }
 
+    /// The ID of the last job of `tenant`, or of the minion's own, that changed something.
+    pub fn last_change(&self, tenant: Option<&str>) -> Result<Option<String>> {
+        for jid in self.jobs(tenant)?.into_iter().rev() {
+            match self.journal(tenant, &jid) {
+                Ok(job) if job.entries.iter().any(Entry::is_change) => return Ok(Some(jid)),
+                // It may just have been pruned.
+                Ok(_) | Err(Error::NotFound(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes the old bytes from the journal of `tenant`, or from every journal: those of all jobs, or
+    /// of the job `only`. With `entries`, the jobs' records go too.
+    pub fn purge(&self, tenant: Option<&str>, only: Option<&str>, entries: bool) -> Result<Purged> {
+        let mut folders = vec![self.journal_dir(tenant)?];
+        if tenant.is_none() {
+            folders.extend(self.tenants_journals());
+        }
+        let mut purged = Purged::default();
+        for folder in folders {
+            journal::purge(&folder, only, entries, &mut purged)?;
+        }
+        Ok(purged)
+    }
+
+    /// Prunes the journals of the tenants, who may never run another job.
+    pub(crate) fn prune_tenants_journals(&self) {
+        for folder in self.tenants_journals() {
+            journal::prune(&folder, self.policy.retention());
+        }
+    }
+
+    /// The tenants' journals, with those of tenants whom the policy no longer has.
+    fn tenants_journals(&self) -> impl Iterator<Item = PathBuf> {
+        let tenants = std::fs::read_dir(self.tenants_dir()).into_iter().flatten();
+        tenants
+            .flatten()
+            .map(|tenant| tenant.path().join("journal"))
+    }
+
     /// Puts back the files that a job changed. It waits for a state run of the same tenant to end.
     pub fn undo(&self, tenant: Option<&str>, jid: &str, dry_run: bool) -> Result<Undoing> {
-        let caller = self.bare_caller("undo", tenant)?;
+        let caller = self.bare_caller(journal::UNDO, tenant)?;
         let _turn = RunLock::take(&caller, true).map_err(Error::Failed)?;
         let job = self.journal(tenant, jid)?;
         let changes = journal::undo(&caller.call.clone().with_test(dry_run), &job);
         caller.job.machine.finish()?;
         let changed = !dry_run
+            && self.journal(tenant, caller.job.jid()).is_ok()
             && changes
                 .iter()
-                .any(|change| change.verdict == Verdict::Restored);
+                .any(|change| matches!(change.verdict, Verdict::Restored | Verdict::Partial));
         Ok(Undoing {
             jid: changed.then(|| caller.job.jid().to_owned()),
             changes,

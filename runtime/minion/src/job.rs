@@ -71,6 +71,9 @@ impl Job {
             tracing::error!("{error}");
             retcode = retcode.max(1);
         }
+        if request.tenant.is_none() {
+            minion.prune_tenants_journals();
+        }
         Ok(Return {
             value: result?,
             retcode,

@@ -43,11 +43,14 @@ impl Minion {
     pub(crate) fn cache_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {
         match tenant {
             None => Ok(self.config.cachedir()),
-            Some(name) if self.policy.tenant(name).is_some() => {
-                Ok(self.config.cachedir().join("saltern/tenants").join(name))
-            }
+            Some(name) if self.policy.tenant(name).is_some() => Ok(self.tenants_dir().join(name)),
             Some(name) => Err(Error::failed(UnknownTenant(name.to_owned()))),
         }
+    }
+
+    /// The folder that holds each tenant's cache.
+    pub(crate) fn tenants_dir(&self) -> PathBuf {
+        self.config.cachedir().join("saltern/tenants")
     }
 
     /// The folders of its configuration, keys, cache, states and pillar.

@@ -91,10 +91,13 @@ pub struct Limits {
 pub struct Retention {
     /// Older jobs are removed.
     pub max_age: Duration,
-    /// The oldest jobs are removed while all of them take more bytes than this.
+    /// While all jobs take more bytes than this, the oldest lose their old contents, and then their entries.
     pub max_size: u64,
     /// The old content of a larger file is not kept, so its change cannot be undone.
     pub max_file: u64,
+    /// How much one job keeps of the files that it removes from the journal's own disk. By default
+    /// that depends on the disk.
+    pub max_removed: Option<u64>,
 }
 
 impl Default for Retention {
@@ -103,6 +106,7 @@ impl Default for Retention {
             max_age: Duration::from_secs(30 * 24 * 3600),
             max_size: 1 << 30,
             max_file: 64 << 20,
+            max_removed: None,
         }
     }
 }

@@ -157,6 +157,8 @@ pub struct FunctionCall<'a> {
     pub args: Vec<Value>,
     /// Its named arguments.
     pub kwargs: Dict,
+    /// Whether it only decides on the state: for `onlyif`, `unless` or `check_cmd`.
+    pub is_condition: bool,
     /// The state that calls it.
     pub context: Context<'a>,
 }

@@ -16,7 +16,6 @@ use crate::support::{Answer, Minion, Program, Result, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_disk_that_refuses_keeps_the_old_file: [Root, Tool("unshare"), Tool("chattr")],
-        a_full_cache_is_the_cause_for_each_state: [Root, Tool("unshare")],
         a_file_that_cannot_be_saved_for_undo_stays: [Root, Tool("strace")],
         a_bind_mounted_file_is_written_in_place: [Root, Tool("unshare")],
         a_write_in_place_drops_an_acl_that_a_rule_bars: [Root, Tool("unshare"), Tool("setfacl")],
@@ -71,10 +70,6 @@ fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
              touch disk/file; mount --bind small/file disk/file",
             full,
         ),
-        (
-            "mount -t tmpfs -o size=4k none ../run; echo > ../run/filler",
-            "No space left on device. Nothing is changed without a record: free some room",
-        ),
         ("mount -o remount,ro disk", "Read-only file system"),
         ("chattr +i disk/file", forbidden),
         ("chattr +i disk", forbidden),
@@ -89,19 +84,6 @@ fn a_disk_that_refuses_keeps_the_old_file() -> Result<()> {
             "{trouble}: {answer}"
         );
     }
-    Ok(())
-}
-
-fn a_full_cache_is_the_cause_for_each_state() -> Result<()> {
-    let minion = Minion::new()?;
-    let states = "one: {file.touch: [name: {{ pillar.root }}/one]}\n\
-                  two: {file.touch: [name: {{ pillar.root }}/two]}";
-    minion.file("main.sls", states)?;
-    let script =
-        r#"mkdir ../run; mount -t tmpfs -o size=4k none ../run; echo > ../run/filler; "$@""#;
-    let answer = with_own_mounts(&minion, script)?;
-    let comment = answer.state("two")?["comment"].to_string();
-    ensure!(comment.contains("No space left on device"), "{answer}");
     Ok(())
 }
 

@@ -99,7 +99,7 @@ impl Minion {
         let folder = tempfile::Builder::new()
             .prefix("saltern-test-")
             .permissions(Permissions::from_mode(0o755))
-            .tempdir()?;
+            .tempdir_in(on_disk())?;
         Ok(folder.keep().canonicalize()?)
     }
 
@@ -214,6 +214,15 @@ impl Minion {
     pub fn apply(&self, sls: &str) -> Result<Answer> {
         self.file("main.sls", sls)?;
         self.call(&["state.apply", "main"])
+    }
+}
+
+/// A folder for temporary files that is no tmpfs, since the journal keeps no file that lies on one.
+fn on_disk() -> PathBuf {
+    let usual = std::env::temp_dir();
+    match rustix::fs::statfs(&usual) {
+        Ok(found) if found.f_type == 0x0102_1994 => "/var/tmp".into(),
+        _ => usual,
     }
 }
 

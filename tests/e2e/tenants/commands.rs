@@ -83,15 +83,15 @@ cat $ROOT/shown/page: cmd.run",
     )?
     .ok()?;
     let after = host.snapshot()?;
-    let preview = host.run("undo last --dry-run")?;
+    let preview = host.run("undo last --tenant shop --dry-run")?;
     assert_says(&preview, "would be undone");
     assert_eq!(host.snapshot()?, after);
 
-    let undone = host.run("undo last")?;
+    let undone = host.run("undo last --tenant shop")?;
     assert_eq!(undone.code, 2, "{undone}");
     assert_says(&undone, "irreversible");
     assert_eq!(host.snapshot()?, before);
-    assert_eq!(host.json("undo last")?["complete"], true);
+    assert_eq!(host.json("undo last --tenant shop")?["complete"], true);
     assert_eq!(host.snapshot()?, after);
     Ok(())
 }
@@ -108,7 +108,7 @@ fn undo_puts_back_a_job_that_was_killed() -> Result<()> {
     job.wait()?;
     started?;
     assert_says(&host.run("journal last")?, "It was killed");
-    host.json("undo last")?;
+    host.json("undo last --tenant shop")?;
     assert_eq!(host.snapshot()?, before);
     Ok(())
 }
@@ -218,7 +218,7 @@ fn learn_and_rerun(host: &Host, call: &str) -> Result<()> {
     let changed = host.sh("find . -type f | sort")?;
     let learned = host.run("policy learn last")?;
     learned.ok()?;
-    host.run("undo last")?;
+    host.run(&format!("undo {}", host.json("journal last")?["jid"]))?;
     assert_ne!(host.sh("find . -type f | sort")?, changed);
 
     host.minion.policy(&learned.stdout)?;

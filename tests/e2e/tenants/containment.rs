@@ -194,7 +194,7 @@ fn an_undo_aimed_at_a_path_since_replaced_by_a_link() -> Result<()> {
     host.apply(&["a", "b", "c"].map(state).concat())?.ok()?;
     // The victim is just what the job left, so only the link tells them apart.
     host.sh("cp -p own/a/secret other/secret; rm -r own/a; ln -s ../other own/a; ln -sf ../../other/secret own/b/secret")?;
-    let answer = host.run("undo last")?;
+    let answer = host.run("undo last --tenant shop")?;
     assert_eq!(answer.code, 2, "{answer}");
     assert_says(&answer, "replaced by a link");
     assert_says(&answer, "it has changed since");
@@ -215,7 +215,7 @@ fn an_undo_that_would_make_a_forged_file_setuid_root() -> Result<()> {
     };
     host.apply(&["tool", "plain"].map(state).concat())?.ok()?;
     host.sh("touch -r own/tool stamp; echo evil >own/tool; touch -r stamp own/tool")?;
-    assert_says(&host.run("undo last")?, "it was setuid");
+    assert_says(&host.run("undo last --tenant shop")?, "it was setuid");
     assert_eq!(
         host.sh("stat -c '%U %a' own/tool own/plain")?,
         "nobody 755\nroot 644\n"

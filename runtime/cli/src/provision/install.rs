@@ -54,9 +54,11 @@ pub fn all(staged: &Staged, config: Config, force: bool) -> Result<String> {
         replaced.join(", ")
     );
 
-    let outcome = steps
-        .iter()
-        .try_for_each(|step| apply(&call, &config.pki_dir(), step));
+    // The journal keeps no private key, so nothing that could fail comes after that one.
+    let is_key = |step: &&Step| step.path.ends_with("minion.pem");
+    let (keys, others): (Vec<_>, Vec<_>) = steps.iter().partition(is_key);
+    let outcome =
+        (others.iter().chain(&keys)).try_for_each(|step| apply(&call, &config.pki_dir(), step));
     machine.finish()?;
     let has_journal = minion.jobs(None)?.contains(&jid);
     if let Err(error) = outcome {
@@ -75,6 +77,9 @@ pub fn all(staged: &Staged, config: Config, force: bool) -> Result<String> {
     }
     if has_journal {
         lines.push(format!("To take this back, run: saltern undo {jid}"));
+    }
+    if keys.iter().any(|key| key.change == Change::Replaced) {
+        lines.push("Undo brings back no private key: take the old one from that folder".into());
     }
     Ok(lines.join("\n"))
 }

@@ -3,7 +3,8 @@
 use saltern_policy::{Capability, Request};
 
 use super::Call;
-use crate::journal::{Action, Event, Outcome, Step};
+use crate::file::place::Place;
+use crate::journal::{Action, Event, Left, Node, Outcome, Step};
 use crate::{Error, Result};
 
 /// The most characters of an object or a state's ID that the journal takes, since the caller chooses both.
@@ -14,6 +15,16 @@ const MAX_RECORDED: usize = 4096;
 pub struct Effect {
     before: Option<String>,
     after: Option<String>,
+    written: Option<Written>,
+}
+
+/// What came of a program that was expected to change one file.
+#[derive(Debug)]
+enum Written {
+    /// This is there now.
+    File(Option<Box<Node>>),
+    /// It did something else, or nothing.
+    Unknown,
 }
 
 impl Effect {
@@ -45,20 +56,45 @@ impl Call {
         {
             self.machine.accounts.forget();
         }
-        self.journaled(std::slice::from_ref(request), &steps, |effect| {
-            (effect.before, effect.after) = steps.last().map(Step::describe).unzip();
+        let described = steps.last().map(Step::describe).unzip();
+        self.journaled(std::slice::from_ref(request), steps, |effect| {
+            (effect.before, effect.after) = described;
             perform()
         })
     }
 
     /// Makes a change: checks `request`, refuses it in a dry run, and journals it around `perform`.
-    /// If the journal cannot be written, nothing is changed. Undo lists it as beyond its reach.
+    /// Undo lists it as beyond its reach.
     pub fn effect<T>(
         &self,
         request: &Request<'_>,
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
         self.effects(std::slice::from_ref(request), perform)
+    }
+
+    /// [`Call::effect`] for a program whose only work is to write or remove the file at `place`, which
+    /// undo can then put back. If the file stays as it is, the program counts as any other.
+    pub(crate) fn effect_on<T>(
+        &self,
+        request: &Request<'_>,
+        place: &Place,
+        perform: impl FnOnce(&mut Effect) -> Result<T>,
+    ) -> Result<T> {
+        self.check(request)?;
+        self.refuse_in_test(request)?;
+        let old = place.found.as_ref().map(Node::of);
+        let steps = vec![Step::set(place, Node::keeping(self, place)?, old.clone())];
+        self.journaled(std::slice::from_ref(request), steps, |effect| {
+            let result = perform(effect);
+            let stamp = |node: &Option<Node>| node.as_ref().map(|it| (it.inode, it.modified));
+            let new = place.sibling(place.name()).ok();
+            let new = new.map(|place| place.found.as_ref().map(Node::of));
+            let new = new.filter(|new| result.is_ok() && stamp(new) != stamp(&old));
+            effect.written =
+                Some(new.map_or(Written::Unknown, |new| Written::File(new.map(Box::new))));
+            result
+        })
     }
 
     /// [`Call::effect`] for one change to several objects, such as a transaction of packages. All are
@@ -72,7 +108,7 @@ impl Call {
             self.check(request)?;
             self.refuse_in_test(request)?;
         }
-        let result = self.journaled(requests, &[], perform);
+        let result = self.journaled(requests, Vec::new(), perform);
         self.machine.accounts.forget();
         result
     }
@@ -85,7 +121,7 @@ impl Call {
         before: Option<&str>,
         after: Option<&str>,
     ) -> Result<()> {
-        self.journaled(std::slice::from_ref(request), &[], |effect| {
+        self.journaled(std::slice::from_ref(request), Vec::new(), |effect| {
             (effect.before, effect.after) = (before.map(str::to_owned), after.map(str::to_owned));
             Ok(())
         })
@@ -94,15 +130,19 @@ impl Call {
     fn journaled<T>(
         &self,
         requests: &[Request<'_>],
-        steps: &[Step],
+        mut steps: Vec<Step>,
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
         let journal = &self.machine.journal;
         let begin = |request: &Request<'_>| {
-            journal.begin(
-                self.action(request.capability, request.object.to_string()),
-                steps,
-            )
+            let mut action = self.action(request.capability, request.object.to_string());
+            action.condition = self.is_condition
+                && steps.is_empty()
+                && matches!(
+                    request.capability,
+                    Capability::Change | Capability::Shell | Capability::Script
+                );
+            journal.begin(action, &mut steps, self.may_go_unrecorded(request))
         };
         let numbers = requests.iter().map(begin).collect::<Result<Vec<_>>>()?;
 
@@ -119,16 +159,33 @@ impl Call {
                 .as_ref()
                 .map(mask),
         };
+        let is_revised = effect.written.is_some();
+        match (effect.written, &mut steps[..]) {
+            (Some(Written::File(new)), [Step::Set { after, .. }]) => *after = new.map(|new| *new),
+            (Some(_), _) => steps.clear(),
+            (None, _) => {}
+        }
+        let left: Vec<_> = steps.iter().map(|it| Left::by(it, &self.grant)).collect();
         for number in numbers {
             // The change has happened, and its beginning is on record: the result must still be reported.
             if let Err(error) = journal.append(&Event::End {
                 number,
                 outcome: outcome.clone(),
+                steps: is_revised.then(|| steps.clone()),
+                left: left.clone(),
             }) {
                 self.note(&error.to_string());
             }
         }
         result
+    }
+
+    /// Whether `request` goes ahead when the journal's disk has no room. An operator's must: it may be
+    /// the one that makes room. Nobody else can fill a disk and then act unseen.
+    fn may_go_unrecorded(&self, request: &Request<'_>) -> bool {
+        self.grant.tenant().is_none()
+            && self.grant.third_parties().next().is_none()
+            && request.capability != Capability::UseKey
     }
 
     pub(super) fn action(&self, capability: Capability, object: String) -> Action {
@@ -147,6 +204,7 @@ impl Call {
             state: self.state().map(mask),
             capability,
             object: mask(&object),
+            condition: false,
         }
     }
 }

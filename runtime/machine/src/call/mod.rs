@@ -25,6 +25,7 @@ pub struct Call {
     /// The arguments of the module's function, and the grant of whoever gave them.
     given: Option<(Dict, Grant)>,
     test: bool,
+    is_condition: bool,
     state: Option<Arc<str>>,
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
@@ -41,6 +42,7 @@ impl Call {
             grant,
             given: None,
             test: false,
+            is_condition: false,
             state: None,
             umask: None,
             run_as: None,
@@ -107,6 +109,15 @@ impl Call {
     /// Sets `test=True`. Turn it off only for the author's own commands, which run in a dry run too.
     pub fn with_test(self, test: bool) -> Self {
         Self { test, ..self }
+    }
+
+    /// Marks a call that only decides on a state, as an `unless` does. Its programs are journaled, but
+    /// not as changes.
+    pub fn for_condition(self) -> Self {
+        Self {
+            is_condition: true,
+            ..self
+        }
     }
 
     /// Names the state that the call is for, and starts a list of notes of its own.

@@ -45,7 +45,7 @@ pub fn set_attributes(
     }
     let step = Step::set(
         &place,
-        Some(before.clone()),
+        Node::in_full(&place)?,
         Some(Node {
             ownership,
             ..before
@@ -70,9 +70,9 @@ pub fn set_times(
     let (accessed, modified) = (accessed.unwrap_or(now), modified.unwrap_or(now));
     let step = Step::set(
         &place,
-        Some(before.clone()),
+        Node::in_full(&place)?,
         Some(Node {
-            modified: before.modified.and(Some(modified)),
+            modified: Some(modified),
             ..before
         }),
     );

@@ -23,7 +23,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
     let Some(commands) = argument("check_cmd") else {
         return Ok(());
     };
-    let caller = call.to_caller();
+    let caller = call.to_caller().for_condition();
     let suffix = argument("tmp_ext")
         .map(|suffix| suffix.to_string())
         .unwrap_or_default();

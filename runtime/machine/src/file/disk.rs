@@ -174,8 +174,8 @@ fn make_directory_as(
     fs::mkdirat(folder, name, Mode::from_raw_mode(ownership.mode & 0o700))?;
     let finish = || {
         let made = just_made(place, name, Kind::Directory)?;
-        if let Some(xattrs) = xattrs.filter(|xattrs| !xattrs.is_empty()) {
-            xattrs.apply(&made.open(OFlags::RDONLY)?, ownership.mode)?;
+        if let Some(xattrs) = xattrs {
+            xattrs.restore(&made.open(OFlags::RDONLY)?, ownership.mode)?;
         }
         set_ownership(&made, ownership)
     };

@@ -12,7 +12,7 @@ use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved};
 use super::place::Place;
 use super::{Kind, path_to_text};
 use crate::journal::{Node, Step};
-use crate::{Algorithm, Call, Result};
+use crate::{Call, Result};
 
 /// How deep a tree is walked. Each level holds a descriptor open.
 const MAX_DEPTH: usize = 256;
@@ -140,13 +140,7 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     judge_moved(call, &target, &place)?;
     check_same_rules(call, &request, &target, &place)?;
     call.refuse_in_test(&request)?;
-    let (before, mut after) = (Node::keeping(call, &place)?, Node::of(found));
-    let is_lost_twin = |old: &Node| old.kept_at.is_none() && old.size == Some(found.size);
-    if found.kind == Kind::File && before.as_ref().is_some_and(is_lost_twin) {
-        // Without a digest, undo would take this for a change of mode, and change the target's.
-        after.sha256 = Some(target.content()?.hash_for_host(Algorithm::Sha256)?);
-    }
-    let step = Step::set(&place, before, Some(after));
+    let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
     call.change(&request, vec![step], || {
         disk::hardlink(call.machine(), &place, &target)
             .map_err(|error| place.error("make the link", error))

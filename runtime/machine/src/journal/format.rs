@@ -5,10 +5,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use saltern_policy::{Capability, Use};
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::{Left, Step};
 
-/// The version of the format that is written and read.
-pub(super) const FORMAT: u32 = 1;
+/// The version of the format that is written. Each earlier one is read as this one with fields left out.
+pub(super) const FORMAT: u32 = 2;
 
 /// The first line: which job this is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Header {
     pub tenant: Option<String>,
     /// When it began, in Unix milliseconds.
     pub started: u64,
+    /// A number above that of each earlier job in the same journal, whatever the clock did.
+    #[serde(default)]
+    pub order: u64,
 }
 
 /// Who did what, or asked to.
@@ -42,6 +45,9 @@ pub struct Action {
     pub capability: Capability,
     /// What it acted on, with secrets masked.
     pub object: String,
+    /// Whether it is a program that only ran as a condition, such as an `unless`, and so is no change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub condition: bool,
 }
 
 /// How a change ended. Secrets are masked.
@@ -71,7 +77,16 @@ pub(crate) enum Event {
         steps: Vec<Step>,
     },
     /// The change with this number is over.
-    End { number: u64, outcome: Outcome },
+    End {
+        number: u64,
+        outcome: Outcome,
+        /// What the steps turned out to be, where a program made the change.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        steps: Option<Vec<Step>>,
+        /// One for each step.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left: Vec<Left>,
+    },
     /// A request was refused, or would have been.
     Denied {
         action: Action,

@@ -1,21 +1,30 @@
-//! The record of what each job changed, and of what it was denied.
+//! The record of what each job changed, and of what it was denied. `docs/journal.md` has the contract.
 //!
 //! A job's journal is `JID.jsonl`, a line of JSON for each event, and `JID.data`, the old contents that
 //! undo needs. Both are private and only ever appended to, and neither exists until there is something
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
+mod appended;
 mod format;
-mod preview;
+mod identity;
+mod kept;
+mod lines;
+mod order;
 mod reader;
+mod retention;
+mod room;
 mod step;
 mod undo;
 mod writer;
 
 pub use format::{Action, Header, Outcome};
 pub(crate) use format::{Event, now};
+pub(crate) use identity::Left;
 pub use reader::{Entry, Job, Status, jobs, read};
+pub use retention::{Purged, prune, purge};
+pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
-pub use undo::{Undone, Verdict, undo};
+pub use undo::{FUNCTION as UNDO, Undone, Verdict, undo};
 pub(crate) use writer::Journal;
 
 /// One of a job's two files. A job's ID may come from the network or the command line.
@@ -24,12 +33,13 @@ fn path(
     jid: &str,
     extension: &str,
 ) -> std::io::Result<std::path::PathBuf> {
-    if jid.is_empty()
-        || !jid
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-    {
+    if !is_jid(jid) {
         return Err(std::io::Error::other(format!("{jid:?} is not a job ID")));
     }
     Ok(folder.join(format!("{jid}.{extension}")))
+}
+
+fn is_jid(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    !text.is_empty() && text.chars().all(is_allowed)
 }

@@ -1,16 +1,16 @@
-//! Reading journals back, and pruning them.
+//! Reading journals back.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File, TryLockError};
+use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use saltern_policy::{Retention, Use};
+use saltern_policy::{Capability, Use};
 use serde::Serialize;
 
 use super::format::FORMAT;
-use super::{Action, Event, Header, Outcome, Step};
+use super::retention::stored;
+use super::{Action, Event, Header, Left, Outcome, Step};
 use crate::{Error, Result};
 
 /// All that the journal holds of one job. What it serializes shows no file's bytes and no known secret.
@@ -48,6 +48,26 @@ pub struct Entry {
     pub rule: Option<String>,
     #[serde(skip)]
     pub(super) steps: Vec<Step>,
+    #[serde(skip)]
+    pub(super) left: Vec<Left>,
+}
+
+impl Entry {
+    /// Whether it changed the machine, or may have.
+    pub fn is_change(&self) -> bool {
+        // Signing changes nothing by itself, and the package index is a cache.
+        let is_harmless = matches!(
+            self.action.capability,
+            Capability::UseKey | Capability::RefreshPackages
+        );
+        match self.status {
+            Status::Denied | Status::Waived => false,
+            // A change to a file that fails leaves it as it was.
+            status if !self.steps.is_empty() => status != Status::Failed,
+            // A program that fails may have done anything.
+            _ => !is_harmless && !self.action.condition,
+        }
+    }
 }
 
 /// What came of an [`Entry`].
@@ -69,17 +89,12 @@ pub enum Status {
 
 /// The IDs of the jobs that have a journal in `folder`, oldest first.
 pub fn jobs(folder: &Path) -> Result<Vec<String>> {
-    let found = match stored(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        found => {
-            found.map_err(|error| Error::io("read the journal in", folder.display(), error))?
-        }
-    };
-    Ok(found
-        .into_iter()
-        .filter(|job| job.has_lines)
-        .map(|job| job.jid)
-        .collect())
+    let found = stored(folder)
+        .map_err(|error| Error::io("read the journal in", folder.display(), error))?;
+    let found = found.into_iter().filter(|job| job.lines.is_some());
+    let mut jids: Vec<_> = found.map(|job| job.jid).collect();
+    jids.sort_by_cached_key(|jid| rank(folder, jid));
+    Ok(jids)
 }
 
 /// Reads one job's journal. A line that a crash cut short is passed over: its change was never begun.
@@ -93,10 +108,10 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
     let first: serde_json::Value = serde_json::from_slice(&first).unwrap_or_default();
     if let Some(format) = first["format"]
         .as_u64()
-        .filter(|&format| format != u64::from(FORMAT))
+        .filter(|&format| !(1..=u64::from(FORMAT)).contains(&format))
     {
         return Err(fail(io::Error::other(format!(
-            "it has format {format}, and this Saltern reads format {FORMAT}"
+            "it has format {format}, and this Saltern reads formats 1 to {FORMAT}"
         ))));
     }
     // A job that was killed as it opened its journal has done nothing.
@@ -106,6 +121,7 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
         function: String::new(),
         tenant: None,
         started: 0,
+        order: 0,
     };
     let header = serde_json::from_value(first).unwrap_or_else(|_| blank());
 
@@ -125,6 +141,7 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
             outcome: Outcome::default(),
             rule,
             steps,
+            left: Vec::new(),
         };
         match serde_json::from_slice(&line.map_err(fail)?) {
             Ok(Event::Begin {
@@ -136,14 +153,22 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
                 job.entries
                     .push(entry(action, Status::Interrupted, None, steps));
             }
-            Ok(Event::End { number, outcome }) => {
+            Ok(Event::End {
+                number,
+                outcome,
+                steps,
+                left,
+            }) => {
                 if let Some(entry) = open.remove(&number).map(|index| &mut job.entries[index]) {
                     entry.status = if outcome.error.is_some() {
                         Status::Failed
                     } else {
                         Status::Done
                     };
-                    entry.outcome = outcome;
+                    (entry.outcome, entry.left) = (outcome, left);
+                    if let Some(steps) = steps {
+                        entry.steps = steps;
+                    }
                 }
             }
             Ok(Event::Denied {
@@ -166,61 +191,16 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
     Ok(job)
 }
 
-/// Removes the jobs that are too old, and then the oldest while all take too much room, but never `current`.
-pub(super) fn prune(folder: &Path, retention: Retention, current: &str) -> io::Result<()> {
-    let all = stored(folder)?;
-    let mut total: u64 = all.iter().map(|job| job.size).sum();
-    for job in all.iter().filter(|job| job.jid != current) {
-        let expired = job
-            .modified
-            .elapsed()
-            .is_ok_and(|age| age > retention.max_age);
-        if (expired || total > retention.max_size) && !is_running(folder, &job.jid) {
-            for extension in ["jsonl", "data"] {
-                // Another job may be pruning too.
-                let _ = super::path(folder, &job.jid, extension).and_then(fs::remove_file);
-            }
-            total -= job.size;
-        }
-    }
-    Ok(())
+/// A job's first line.
+pub(super) fn header(folder: &Path, jid: &str) -> Option<Header> {
+    let file = super::path(folder, jid, "jsonl")
+        .and_then(File::open)
+        .ok()?;
+    let line = BufReader::new(file).split(b'\n').next()?.ok()?;
+    serde_json::from_slice(&line).ok()
 }
 
-fn is_running(folder: &Path, jid: &str) -> bool {
-    let lines = super::path(folder, jid, "jsonl").and_then(File::open);
-    lines.is_ok_and(|lines| matches!(lines.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
-/// One job's files.
-struct Stored {
-    jid: String,
-    size: u64,
-    modified: SystemTime,
-    has_lines: bool,
-}
-
-/// The jobs in `folder`, oldest first.
-fn stored(folder: &Path) -> io::Result<Vec<Stored>> {
-    let mut jobs = BTreeMap::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some((jid, extension @ ("jsonl" | "data"))) = name.rsplit_once('.')
-            && let Ok(found) = entry.metadata()
-        {
-            let new = Stored {
-                jid: jid.to_owned(),
-                size: 0,
-                modified: SystemTime::UNIX_EPOCH,
-                has_lines: false,
-            };
-            let job = jobs.entry(jid.to_owned()).or_insert(new);
-            job.size += found.len();
-            job.modified = job.modified.max(found.modified()?);
-            job.has_lines |= extension == "jsonl";
-        }
-    }
-    let mut jobs: Vec<_> = jobs.into_values().collect();
-    jobs.sort_by_key(|job| job.modified);
-    Ok(jobs)
+/// What sorts jobs oldest first. Those of format 1 have no order, and come before all others.
+pub(super) fn rank(folder: &Path, jid: &str) -> Option<(u64, u64)> {
+    header(folder, jid).map(|header| (header.order, header.started))
 }

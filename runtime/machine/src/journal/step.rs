@@ -1,10 +1,12 @@
 //! What the journal holds of a change to a file: enough to tell whether it still stands, and to undo it.
 
-use std::{fmt, io};
+use std::fmt;
 
-use rustix::fs::OFlags;
+use rustix::fs::{IFlags, OFlags};
 use serde::{Deserialize, Serialize};
 
+use super::appended::Tail;
+use super::kept::{Old, Unkept};
 use crate::file::Xattrs;
 use crate::file::disk::Ownership;
 use crate::file::place::Place;
@@ -23,6 +25,11 @@ pub(crate) enum Step {
         path: String,
         before: Option<Node>,
         after: Option<Node>,
+        /// The number of the folder that holds it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        within: Option<u64>,
+        #[serde(skip)]
+        place: Option<Place>,
     },
     Move {
         from: String,
@@ -47,8 +54,25 @@ pub(crate) struct Node {
     /// Where its bytes start in the job's data file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept_at: Option<u64>,
+    /// How it ends, if it was made by an append.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tail: Option<Tail>,
     #[serde(default, skip_serializing_if = "Xattrs::is_empty")]
     pub xattrs: Xattrs,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inode: Option<u64>,
+    /// How many names it has, or 0 if that was not recorded.
+    #[serde(default)]
+    pub links: u64,
+    /// What [`flags`] gave.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub flags: u32,
+    /// Why its bytes are not in the journal, though they were replaced or removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unkept: Option<Unkept>,
+    /// Its bytes, until the journal has decided on them.
+    #[serde(skip)]
+    pub old: Option<Old>,
 }
 
 impl Step {
@@ -57,6 +81,8 @@ impl Step {
             path: path_to_text(&place.path),
             before,
             after,
+            within: place.folder_metadata().map(|folder| folder.inode),
+            place: Some(place.clone()),
         }
     }
 
@@ -91,7 +117,13 @@ impl Node {
             sha256: None,
             target: None,
             kept_at: None,
+            tail: None,
             xattrs: Xattrs::default(),
+            inode: None,
+            links: 0,
+            flags: 0,
+            unkept: None,
+            old: None,
         }
     }
 
@@ -100,7 +132,9 @@ impl Node {
         let is_file = found.kind == Kind::File;
         Self {
             size: is_file.then_some(found.size),
-            modified: is_file.then_some(found.modified),
+            modified: Some(found.modified),
+            inode: Some(found.inode),
+            links: found.links,
             target: found.target.as_deref().map(path_to_text),
             ..Self::new(found.kind, Ownership::of(found))
         }
@@ -116,30 +150,51 @@ impl Node {
         })
     }
 
-    /// What is at `place` and is about to go, with its bytes saved in the journal if they fit.
-    pub fn keeping(call: &Call, place: &Place) -> Result<Option<Self>> {
+    /// What is at `place`, with the attributes that a change could cost it.
+    pub fn in_full(place: &Place) -> Result<Option<Self>> {
         let Some(found) = &place.found else {
             return Ok(None);
         };
-        let mut node = Self::of(found);
-        node.xattrs =
+        let xattrs =
             Xattrs::of(place).map_err(|error| place.error("read the attributes of", error))?;
-        let journal = &call.machine().journal;
-        if found.kind == Kind::File && journal.has_room_for(found.size) {
-            // A user may remove a file that they may not read. Undo then lists it as lost.
-            let is_barred = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
-            let content = match place.content() {
-                Err(_) if place.open(OFlags::RDONLY).is_err_and(is_barred) => {
-                    return Ok(Some(node));
-                }
-                content => content?,
-            };
-            node.size = Some(content.size());
-            node.sha256 = Some(content.hash_for_host(Algorithm::Sha256)?);
-            node.kept_at = Some(journal.keep(&content)?);
+        Ok(Some(Self {
+            xattrs,
+            ..Self::of(found)
+        }))
+    }
+
+    /// What is at `place` and is about to go. [`Call::change`] saves its bytes, if they are to be kept.
+    pub fn keeping(call: &Call, place: &Place) -> Result<Option<Self>> {
+        let Some(mut node) = Self::in_full(place)? else {
+            return Ok(None);
+        };
+        node.flags = flags(place);
+        if node.size > Some(call.machine().journal.retention.max_file) {
+            node.unkept = Some(Unkept::Large);
+        } else if node.kind == Kind::File {
+            match Old::of(place)? {
+                Ok(old) => node.old = Some(old),
+                Err(why) => node.unkept = Some(why),
+            }
         }
         Ok(Some(node))
     }
+}
+
+/// What `chattr` has set on the file or folder at `place`, of the flags that let it be removed.
+pub(super) fn flags(place: &Place) -> u32 {
+    const CHOSEN: IFlags = (IFlags::SYNC.union(IFlags::DIRSYNC))
+        .union(IFlags::NODUMP)
+        .union(IFlags::NOATIME)
+        .union(IFlags::NOCOW);
+    let is_plain = matches!(place.kind(), Some(Kind::File | Kind::Directory));
+    let file = is_plain.then(|| place.open(OFlags::RDONLY).ok()).flatten();
+    let found = file.and_then(|file| rustix::fs::ioctl_getflags(file).ok());
+    found.map_or(0, |found| (found & CHOSEN).bits())
+}
+
+fn is_zero(flags: &u32) -> bool {
+    *flags == 0
 }
 
 impl fmt::Display for Node {

@@ -1,19 +1,29 @@
 //! Putting back what a job changed, last change first.
 
+mod folders;
+mod links;
+mod observe;
+mod preview;
+mod restore;
+
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use saltern_policy::{Capability, Request};
 use serde::Serialize;
 
-use super::preview::Preview;
-use super::{Entry, Job, Node, Status, Step};
-use crate::file::disk::{self, NewFile};
-use crate::file::place::{Lost, Place};
-use crate::file::{Kind, check_shared, path_from_text, path_to_text};
-use crate::{Algorithm, Call, Content, Error, Result};
+use self::observe::Observed;
+use self::preview::Preview;
+use self::restore::Way;
+use super::identity::Identity;
+use super::kept::Unkept;
+use super::{Job, Left, Node, Status, Step};
+use crate::file::{Kind, check_shared, disk, path_from_text, path_to_text};
+use crate::{Call, Error, Result};
+
+/// The function that an undo's own job has in the journal.
+pub const FUNCTION: &str = "undo";
 
 /// What [`undo`] did about one change, or would do.
 #[derive(Clone, Debug, Serialize)]
@@ -36,11 +46,13 @@ pub struct Undone {
 pub enum Verdict {
     /// It is as it was before.
     Restored,
+    /// It is back, but for what the detail names.
+    Partial,
     /// It was already as before: the change never happened, or has been undone.
     Unchanged,
     /// It has changed since, and is left alone.
     Refused,
-    /// Undo cannot reach it: a command, a package, or a file that was too large to keep.
+    /// Undo cannot reach it: a command, a package, or a file whose bytes were not kept.
     Irreversible,
     /// Putting it back went wrong.
     Failed,
@@ -51,18 +63,17 @@ pub enum Verdict {
 /// `call` is the author's call of a new job, whose journal records the undoing. No link is followed, and
 /// a path that is no longer as the job left it is refused, while the others are still put back.
 pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
-    let changes = job.entries.iter().filter(|entry| match entry.status {
-        Status::Done | Status::Interrupted => true,
-        // A change to a file that fails leaves it as it was. A program that fails may have done anything.
-        Status::Failed => entry.steps.is_empty(),
-        Status::Denied | Status::Waived => false,
-    });
+    let changes = job.entries.iter().filter(|entry| entry.is_change());
     let mut undo = Undo {
         call,
         job,
+        data: File::open(&job.data).ok(),
         first: HashMap::new(),
         stuck: HashSet::new(),
         preview: Preview::default(),
+        folders: Default::default(),
+        links: Default::default(),
+        report: Vec::new(),
     };
     for step in changes.clone().flat_map(|entry| &entry.steps).rev() {
         match step {
@@ -70,33 +81,28 @@ pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
             Step::Move { from, to, node } => undo.first.extend([(from, Some(node)), (to, None)]),
         }
     }
-    let mut report = Vec::new();
     for entry in changes.rev() {
-        let mut add = |object: &str, (verdict, detail): (Verdict, String)| {
-            report.push(Undone {
-                object: object.to_owned(),
-                state: entry.action.state.clone(),
-                verdict,
-                detail,
-            });
+        let row = |(verdict, detail): Outcome| Undone {
+            object: entry.action.object.clone(),
+            state: entry.action.state.clone(),
+            verdict,
+            detail,
         };
-        // Signing changes nothing by itself, and the package index is a cache.
-        let harmless = matches!(
-            entry.action.capability,
-            Capability::UseKey | Capability::RefreshPackages
-        );
-        if entry.steps.is_empty() && !harmless {
-            let detail = format!(
-                "undo does not reach what the {} capability does",
-                entry.action.capability
-            );
-            add(&entry.action.object, (Verdict::Irreversible, detail));
+        if entry.steps.is_empty() {
+            let capability = entry.action.capability;
+            let detail = format!("undo does not reach what the {capability} capability does");
+            undo.report.push(row((Verdict::Irreversible, detail)));
         }
-        for step in entry.steps.iter().rev() {
-            add(&entry.action.object, undo.step(entry, step));
+        for (index, step) in entry.steps.iter().enumerate().rev() {
+            let left = entry.left.get(index).copied().unwrap_or_default();
+            let (verdict, detail) = undo.step(step, left, entry.status);
+            let detail = call.machine().secrets.mask_record(&detail);
+            undo.report.push(row((verdict, detail)));
         }
     }
-    report
+    undo.date_folders();
+    undo.links.amend(&mut undo.report);
+    undo.report
 }
 
 type Outcome = (Verdict, String);
@@ -104,15 +110,72 @@ type Outcome = (Verdict, String);
 struct Undo<'a> {
     call: &'a Call,
     job: &'a Job,
+    /// The job's old bytes, unless they have been pruned.
+    data: Option<File>,
     /// What each path was before the job first touched it.
     first: HashMap<&'a String, Option<&'a Node>>,
     /// The paths whose later change could not be undone, so that their earlier ones must stay too.
     stuck: HashSet<&'a String>,
     preview: Preview,
+    folders: folders::Folders,
+    links: links::Links,
+    report: Vec<Undone>,
+}
+
+/// A [`Step::Set`] that is to be undone.
+struct Change<'a> {
+    text: &'a String,
+    path: &'a Path,
+    before: Option<&'a Node>,
+    after: Option<&'a Node>,
+    /// The folder that it was made in.
+    above: Option<Identity>,
+    /// The folder that it left at the path.
+    own: Option<Identity>,
+    status: Status,
+}
+
+impl Change<'_> {
+    /// Whether it was one of mode, owner or time, which left the same inode in place and kept no bytes.
+    fn is_in_place(&self) -> bool {
+        self.before.zip(self.after).is_some_and(|(before, after)| {
+            (before.kind, &before.target, before.size) == (after.kind, &after.target, after.size)
+                && before.inode == after.inode
+                && before.kept_at.is_none()
+                && after.sha256.is_none()
+        })
+    }
+
+    /// Whether `now` is what was there before it.
+    fn is_undone(&self, now: &Observed) -> Result<bool> {
+        let stands = match (self.before, self.after, &now.node) {
+            (Some(before), Some(after), Some(now)) if self.is_in_place() => {
+                before.modified != after.modified && now.modified != before.modified
+            }
+            // A hard link may have taken the place of a copy.
+            (Some(before), Some(after), Some(now)) => {
+                after.inode.is_some() && after.inode != before.inode && now.inode == after.inode
+            }
+            _ => false,
+        };
+        Ok(!stands && now.is(self.before)?)
+    }
+
+    /// Whether `now` is what it left.
+    fn stands(&self, now: &Observed) -> Result<bool> {
+        // Making a folder and changing an owner take several system calls, and may have stopped between two.
+        let halfway = (self.after.zip(now.node.as_ref()))
+            .filter(|(after, _)| self.status == Status::Interrupted && after.sha256.is_none())
+            .map(|(after, now)| Node {
+                ownership: now.ownership,
+                ..after.clone()
+            });
+        now.is(halfway.as_ref().or(self.after))
+    }
 }
 
 impl<'a> Undo<'a> {
-    fn step(&mut self, entry: &Entry, step: &'a Step) -> Outcome {
+    fn step(&mut self, step: &'a Step, left: Left, status: Status) -> Outcome {
         if step.paths().any(|path| self.stuck.contains(path)) {
             return refused("a later change to it could not be undone");
         }
@@ -121,182 +184,250 @@ impl<'a> Undo<'a> {
                 path,
                 before,
                 after,
-            } => self.unset(path, before.as_ref(), after.as_ref(), entry.status),
-            Step::Move { from, to, node } => self.unmove(from, to, node),
+                within,
+                ..
+            } => {
+                let old = before.as_ref().filter(|node| node.kind == Kind::Directory);
+                self.unset(&Change {
+                    text: path,
+                    path: &path_from_text(path),
+                    before: before.as_ref(),
+                    after: after.as_ref(),
+                    above: Identity::recorded(*within, left.above),
+                    own: Identity::recorded(old.and_then(|node| node.inode), left.own),
+                    status,
+                })
+            }
+            Step::Move { from, to, node } => self.unmove(from, to, node, left),
         };
         let outcome = result.unwrap_or_else(|error| match error {
             Error::Denied(denial) => (Verdict::Refused, denial.rule),
             error => (Verdict::Failed, error.to_string()),
         });
-        if !matches!(outcome.0, Verdict::Restored | Verdict::Unchanged) {
+        if !matches!(
+            outcome.0,
+            Verdict::Restored | Verdict::Partial | Verdict::Unchanged
+        ) {
             self.stuck.extend(step.paths());
         }
         outcome
     }
 
-    fn unset(
-        &mut self,
-        text: &String,
-        before: Option<&Node>,
-        after: Option<&Node>,
-        status: Status,
-    ) -> Result<Outcome> {
-        let path = path_from_text(text);
-        let now = self.observe(&path)?;
-        if now.is(before)? {
-            return Ok(unchanged());
-        }
-        // Making a folder and changing an owner take several system calls, and may have stopped between two.
-        let halfway = after
-            .zip(now.node.as_ref())
-            .filter(|(after, _)| status == Status::Interrupted && after.sha256.is_none());
-        let halfway = halfway.map(|(after, now)| Node {
-            ownership: now.ownership,
-            ..after.clone()
-        });
-        if !now.is(halfway.as_ref().or(after))? {
-            return Ok(if now.is(self.first[text])? {
-                unchanged()
-            } else {
-                refused("it has changed since")
+    fn unset(&mut self, change: &Change) -> Result<Outcome> {
+        let Change { path, before, .. } = *change;
+        let now = self.observe(path)?;
+        let is_other = self.is_other_folder(&now, change.own);
+        if change.is_undone(&now)? {
+            return Ok(match is_other {
+                true => refused(OTHER_FOLDER),
+                false => self.unchanged(change, &now),
             });
         }
-        // A change of mode, owner or time left the same inode in place, and so kept no bytes.
-        let in_place = before.zip(after).is_some_and(|(before, after)| {
-            (before.kind, &before.target, before.size) == (after.kind, &after.target, after.size)
-                && before.kept_at.is_none()
-                && after.sha256.is_none()
-        });
-        if let Some(lost) = before.filter(|node| {
-            !in_place
-                && node.kept_at.is_none()
-                && !matches!(node.kind, Kind::Directory | Kind::Symlink)
-        }) {
-            return Ok((
-                Verdict::Irreversible,
-                format!("the old {} was not kept", lost.kind.noun()),
-            ));
+        if is_other || !change.stands(&now)? {
+            // An earlier step has the verdict on what the job first found.
+            let first = self.first[change.text];
+            let is_later = first.map(std::ptr::from_ref) != before.map(std::ptr::from_ref);
+            return Ok(match is_other {
+                _ if is_later && now.is(first)? => unchanged(),
+                true => refused(OTHER_FOLDER),
+                false => refused("it has changed since"),
+            });
         }
-        if before.is_none()
-            && now
-                .node
-                .as_ref()
-                .is_some_and(|node| node.kind == Kind::Directory)
-            && !self.is_empty(&path, &now.place)?
-        {
+        if !self.lies_in(path, &now, change.above)? {
+            return Ok(refused(OTHER_FOLDER_ABOVE));
+        }
+        let Some(node) = before else {
+            return self.unmake(change, &now);
+        };
+        match change.after.and_then(|after| after.tail.as_ref()) {
+            // In a dry run, a later change may still be on the disk.
+            Some(tail) if !self.preview.covers(path) => {
+                let ends = tail.ends(&now.place);
+                match ends.map_err(|error| now.place.error("restore", error))? {
+                    true => self.readjust(change, &now, node, Way::Cut),
+                    false => Ok(refused("it has changed since")),
+                }
+            }
+            Some(_) => self.readjust(change, &now, node, Way::Cut),
+            None if change.is_in_place() => self.readjust(change, &now, node, Way::InPlace),
+            None => self.remake(change, &now, node),
+        }
+    }
+
+    /// The verdict on what looks as it did before `change`.
+    fn unchanged(&self, change: &Change, now: &Observed) -> Outcome {
+        let Some((node, found)) = change.before.zip(now.place.found.as_ref()) else {
+            return unchanged();
+        };
+        if self.preview.set.contains_key(change.path) {
+            return unchanged();
+        }
+        let mut missed = self.shortfall(&now.place, node, change.is_in_place());
+        if node.kind == Kind::File && !change.is_in_place() && found.links < node.links {
+            missed.push("its hard links".into());
+        }
+        but_for(unchanged(), &missed)
+    }
+
+    /// Removes what the job made.
+    fn unmake(&mut self, change: &Change, now: &Observed) -> Result<Outcome> {
+        // The new file is better than none.
+        if let Some(why) = self.first[change.text].and_then(|first| self.why_lost(first)) {
+            let detail = format!("it stays, since the file before it was not kept: {why}");
+            return Ok((Verdict::Irreversible, detail));
+        }
+        if now.is_folder() && !self.is_empty(change.path, &now.place)? {
             return Ok(refused(
                 "the folder holds something that was added or changed since",
             ));
         }
-        if in_place {
-            // Only its size and time vouch for the bytes, and its present owner can forge both.
-            if let Some((before, now)) = before.zip(now.node.as_ref())
-                && before.kind == Kind::File
-                && before.ownership.mode & 0o6000 != 0
-                && (now.ownership.uid != before.ownership.uid || now.ownership.mode & 0o022 != 0)
-            {
-                return Ok(refused(
-                    "it was setuid or setgid, and others could have changed it since",
-                ));
-            }
-            check_shared(self.call, Capability::Write, &now.place)?;
-        }
+        self.put_back(change.path, now, None, Way::Anew)
+    }
 
-        if self.call.is_test() {
-            let hash = now.node.and_then(|now| now.sha256).filter(|_| in_place);
-            self.preview.set.insert(
-                path,
-                before.map(|node| Node {
-                    sha256: node.sha256.clone().or(hash),
-                    ..node.clone()
-                }),
-            );
-        } else {
-            let place = &now.place;
-            let old = if in_place {
-                now.node.clone()
-            } else {
-                Node::keeping(self.call, place)?
-            };
-            let new = before.map(|node| Node {
-                kept_at: None,
-                ..node.clone()
-            });
-            self.call.change(
-                &Request::path(Capability::Write, &path),
-                vec![Step::set(place, old, new)],
-                || {
-                    self.restore(place, before, in_place)
-                        .map_err(|error| place.error("restore", error))
-                },
-            )?;
+    /// Takes back a change that left the same inode in place.
+    fn readjust(
+        &mut self,
+        change: &Change,
+        now: &Observed,
+        node: &Node,
+        way: Way,
+    ) -> Result<Outcome> {
+        // Only its size and time vouch for the bytes, and its present owner can forge both.
+        if let Some(found) = &now.node
+            && node.kind == Kind::File
+            && (node.ownership.mode & 0o6000 != 0 || node.xattrs.has_capabilities())
+            && (found.ownership.uid != node.ownership.uid || found.ownership.mode & 0o022 != 0)
+        {
+            return Ok(refused(
+                "it was setuid or setgid, or had capabilities, and others could have changed it since",
+            ));
         }
-        Ok((
+        check_shared(self.call, Capability::Write, &now.place)?;
+        // A folder's time is put back only if the job set it.
+        let is_retimed = change.after.is_some_and(|it| it.modified != node.modified);
+        let node = &Node {
+            modified: (node.modified).filter(|_| node.kind == Kind::File || is_retimed),
+            ..node.clone()
+        };
+        let outcome = self.put_back(change.path, now, Some(node), way)?;
+        let owner = |node: &Node| (node.ownership.uid, node.ownership.gid);
+        let is_program = node.kind == Kind::File && node.ownership.mode & 0o111 != 0;
+        if !self.knows_attributes(true)
+            && is_program
+            && change.after.map(owner) != Some(owner(node))
+        {
+            let missed =
+                "any capabilities that it had, which this journal's format does not record";
+            return Ok(but_for(outcome, &[missed.into()]));
+        }
+        Ok(outcome)
+    }
+
+    /// Brings back what the job replaced or removed.
+    fn remake(&mut self, change: &Change, now: &Observed, node: &Node) -> Result<Outcome> {
+        if node.kind == Kind::Directory {
+            let outcome = self.put_back(change.path, now, Some(node), Way::Anew)?;
+            if !self.call.is_test() {
+                self.folders.add(&now.place, node);
+            }
+            return Ok(outcome);
+        }
+        // A file that is a mount was written through its inode, and has all its names still.
+        let has_its_names = node.links > 1 && now.inode() == node.inode;
+        let twin = match has_its_names {
+            true => None,
+            false => self.twin(change.path, node)?,
+        };
+        let why = self.why_lost(node);
+        let is_kept = node.kind == Kind::Symlink || node.kept_at.is_some() && why.is_none();
+        if twin.is_none() && !is_kept {
+            let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+            let detail = format!("the old {} was not kept{why}", node.kind.noun());
+            return Ok((Verdict::Irreversible, detail));
+        }
+        let way = (twin.as_ref()).map_or(Way::Anew, |twin| Way::Link(&twin.found.place));
+        let outcome = self.put_back(change.path, now, Some(node), way)?;
+        if !has_its_names {
+            (self.links).add(change.path, node, twin.as_ref(), self.report.len());
+        }
+        Ok(outcome)
+    }
+
+    /// Why the journal has no bytes for a file that was replaced or removed.
+    fn why_lost(&self, node: &Node) -> Option<Unkept> {
+        let is_pruned = node.kept_at.is_some() && node.size != Some(0) && self.data.is_none();
+        node.unkept.or(is_pruned.then_some(Unkept::Pruned))
+    }
+
+    /// Makes `node` of what is at `path` `now`, or pretends to.
+    fn put_back(
+        &mut self,
+        path: &Path,
+        now: &Observed,
+        node: Option<&Node>,
+        way: Way,
+    ) -> Result<Outcome> {
+        let place = &now.place;
+        let same = now.node.as_ref().filter(|_| way.keeps_inode());
+        let new = node.map(|node| Node {
+            inode: same.map_or(node.inode, |same| same.inode),
+            modified: node.modified.or(same.and_then(|same| same.modified)),
+            kept_at: None,
+            unkept: None,
+            ..node.clone()
+        });
+        let restored = (
             Verdict::Restored,
-            before.map_or("absent".to_owned(), Node::to_string),
-        ))
-    }
-
-    fn restore(&self, place: &Place, node: Option<&Node>, in_place: bool) -> io::Result<()> {
-        let Some(node) = node else {
-            return place
-                .kind()
-                .map_or(Ok(()), |kind| disk::remove(place, kind));
+            node.map_or("absent".to_owned(), Node::to_string),
+        );
+        if self.call.is_test() {
+            let hash = same.filter(|_| matches!(way, Way::InPlace));
+            let pretended = new.map(|new| Node {
+                inode: same.and(new.inode),
+                sha256: (new.sha256.clone()).or(hash.and_then(|same| same.sha256.clone())),
+                ..new
+            });
+            self.preview.set.insert(path.to_owned(), pretended);
+            return Ok(restored);
+        }
+        let old = match way {
+            Way::InPlace => Node::in_full(place)?,
+            _ => Node::keeping(self.call, place)?,
         };
-        if in_place {
-            disk::set_ownership(place, node.ownership)?;
-            return node
-                .modified
-                .map_or(Ok(()), |modified| disk::set_times(place, None, modified));
-        }
-        let machine = self.call.machine();
-        match (&node.target, node.kept_at.zip(node.size)) {
-            (Some(target), _) => {
-                disk::symlink(machine, place, &path_from_text(target), node.ownership)
-            }
-            (None, None) => {
-                disk::make_directory(machine, place, node.ownership, Some(&node.xattrs))
-            }
-            (None, Some((start, size))) => {
-                let fill = |file: &mut File| self.copy_kept(start, size, node, file);
-                let file = NewFile {
-                    fill: &fill,
-                    ownership: node.ownership,
-                    xattrs: Some(&node.xattrs),
-                    modified: node.modified,
-                };
-                file.install(machine, place)
-            }
-        }
+        let steps = vec![Step::set(place, old, new)];
+        (self.call).change(&Request::path(Capability::Write, path), steps, || {
+            (self.restore(place, node, way)).map_err(|error| place.error("restore", error))
+        })?;
+        let missed = node.map(|node| self.shortfall(place, node, way.keeps_inode()));
+        Ok(but_for(restored, &missed.unwrap_or_default()))
     }
 
-    /// Copies old bytes out of the job's data file, unless a power cut has damaged them.
-    fn copy_kept(&self, start: u64, size: u64, node: &Node, file: &mut File) -> io::Result<()> {
-        use sha2::{Digest, Sha256};
-        let mut data = File::open(&self.job.data)?;
-        let mut copy = |out: &mut dyn io::Write| {
-            data.seek(SeekFrom::Start(start))?;
-            io::copy(&mut (&data).take(size), out)
-        };
-        let mut hasher = Sha256::new();
-        copy(&mut hasher)?;
-        if node.sha256 != Some(hex::encode(hasher.finalize())) {
-            return Err(io::Error::other("the journal's copy of it is damaged"));
-        }
-        copy(file).map(drop)
-    }
-
-    fn unmove(&mut self, from_text: &String, to_text: &String, node: &Node) -> Result<Outcome> {
+    fn unmove(
+        &mut self,
+        from_text: &String,
+        to_text: &String,
+        node: &Node,
+        left: Left,
+    ) -> Result<Outcome> {
         let (from, to) = (path_from_text(from_text), path_from_text(to_text));
         let (source, target) = (self.observe(&from)?, self.observe(&to)?);
+        let own = Identity::recorded(node.inode, left.own);
         if !(source.node.is_none() && target.is(Some(node))?) {
-            let back = source.is(Some(node))?
-                || source.is(self.first[from_text])? && target.is(self.first[to_text])?;
+            let back = source.is(Some(node))? && !self.is_other_folder(&source, own)
+                || self.first[from_text].is_none_or(|first| !std::ptr::eq(first, node))
+                    && source.is(self.first[from_text])?
+                    && target.is(self.first[to_text])?;
             return Ok(if back {
                 unchanged()
             } else {
                 refused("it has changed since, or its old path is taken")
             });
+        }
+        if self.is_other_folder(&target, own) {
+            return Ok(refused(OTHER_FOLDER));
+        }
+        if !self.lies_in(&from, &source, left.above)? {
+            return Ok(refused(OTHER_FOLDER_ABOVE));
         }
         if self.call.is_test() {
             self.preview.rename(&to, &from);
@@ -304,55 +435,25 @@ impl<'a> Undo<'a> {
             let step = Step::Move {
                 from: path_to_text(&to),
                 to: path_to_text(&from),
-                node: node.clone(),
+                node: Node {
+                    inode: target.inode(),
+                    ..node.clone()
+                },
             };
             self.call
                 .change(&Request::path(Capability::Write, &from), vec![step], || {
                     disk::rename(&target.place, &source.place)
                         .map_err(|error| source.place.error("restore", error))
                 })?;
+            self.folders.rename(&to, &from);
         }
         Ok((Verdict::Restored, format!("at {}", from.display())))
     }
-
-    /// What is at `path` now, or would be by this point of a dry run.
-    fn observe(&self, path: &Path) -> Result<Observed> {
-        let found = match self.preview.on_disk(path) {
-            Some(on_disk) => Place::find(self.call.grant(), &on_disk, false),
-            None => Ok(Place::nowhere(path)),
-        };
-        let swapped = || {
-            let request = Request::path(Capability::Write, path);
-            Error::from(self.call.grant().deny(
-                &request,
-                saltern_policy::Reason::Link,
-                "a folder above it has been replaced by a link",
-            ))
-        };
-        let place = match found {
-            Ok(place) if place.links.is_empty() => place,
-            // The link may be one that this dry run has already taken away.
-            _ if self.preview.covers(path) => Place::nowhere(path),
-            Err(Lost::System(error)) => return Err(Error::io("reach", path.display(), error)),
-            _ => return Err(swapped()),
-        };
-        let node = match self.preview.set.get(path) {
-            Some(node) => node.clone(),
-            None if self.preview.is_gone(path) => None,
-            None => place.found.as_ref().map(Node::of),
-        };
-        Ok(Observed { place, node })
-    }
-
-    fn is_empty(&self, path: &Path, place: &Place) -> Result<bool> {
-        let gone = |child: &Place| {
-            self.observe(&path.join(child.name()))
-                .is_ok_and(|child| child.node.is_none())
-        };
-        // In a dry run, the folder may be one that is only pretended.
-        Ok(place.kind() != Some(Kind::Directory) || place.children()?.iter().all(gone))
-    }
 }
+
+const OTHER_FOLDER: &str = "another folder has taken its place";
+
+const OTHER_FOLDER_ABOVE: &str = "the folder above it is gone, or another has taken its place";
 
 fn refused(why: &str) -> Outcome {
     (Verdict::Refused, why.to_owned())
@@ -362,36 +463,13 @@ fn unchanged() -> Outcome {
     (Verdict::Unchanged, "it is as it was before".to_owned())
 }
 
-struct Observed {
-    place: Place,
-    node: Option<Node>,
-}
-
-impl Observed {
-    /// Whether it agrees with all that was recorded of `expected`.
-    fn is(&self, expected: Option<&Node>) -> Result<bool> {
-        let (Some(now), Some(expected)) = (&self.node, expected) else {
-            return Ok(self.node.is_none() && expected.is_none());
-        };
-        let same = (now.kind, now.ownership, now.size, &now.target)
-            == (
-                expected.kind,
-                expected.ownership,
-                expected.size,
-                &expected.target,
-            );
-        if !same
-            || expected
-                .modified
-                .is_some_and(|modified| now.modified != Some(modified))
-        {
-            return Ok(false);
-        }
-        let hash = |content: Content| content.hash_for_host(Algorithm::Sha256);
-        Ok(match (&expected.sha256, &now.sha256) {
-            (None, _) => true,
-            (Some(expected), Some(now)) => expected == now,
-            (Some(expected), None) => *expected == hash(self.place.content()?)?,
-        })
+/// `outcome`, unless something was `missed`.
+fn but_for(outcome: Outcome, missed: &[String]) -> Outcome {
+    match missed {
+        [] => outcome,
+        _ => (
+            Verdict::Partial,
+            format!("{}, but for {}", outcome.1, missed.join(", ")),
+        ),
     }
 }

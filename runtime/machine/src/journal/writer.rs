@@ -1,21 +1,24 @@
 //! Appending to the journal of the running job.
 
 use std::collections::HashSet;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use saltern_policy::{Grant, Request, Retention, Signed, Use};
 
-use super::Step;
 use super::format::{Action, Event, FORMAT, Header, now};
-use crate::file::{make_host_folder, path_from_text};
-use crate::{Content, Error, Result, Secrets, Settings};
+use super::kept::{Kept, Old, Unkept, sync_folder};
+use super::lines::Lines;
+use super::retention::{prune, prune_now};
+use super::room::{Disk, lacks_room};
+use super::{Node, Step};
+use crate::file::path_from_text;
+use crate::{Algorithm, Content, Error, Result, Secrets, Settings};
 
-const DIRECTORY: i32 = rustix::fs::OFlags::DIRECTORY.bits() as i32;
+/// The most changes that the log names when the journal has no room for them.
+const MAX_LOGGED: usize = 20;
 
 /// The most denials that one job records, so that a module in a loop cannot fill the disk.
 const MAX_DENIALS: u64 = 10_000;
@@ -26,11 +29,11 @@ const MAX_USED: usize = 16 << 20;
 #[derive(Debug)]
 pub(crate) struct Journal {
     folder: PathBuf,
-    header: Header,
-    retention: Retention,
-    file: Mutex<Option<File>>,
-    /// The old contents, and their length so far.
-    data: Mutex<(Option<File>, u64)>,
+    jid: String,
+    pub(super) retention: Retention,
+    lines: Mutex<Lines>,
+    kept: Mutex<Kept>,
+    has_made_room: AtomicBool,
     /// The folders whose entries have changed, which are synced once, at the end.
     touched: Mutex<HashSet<PathBuf>>,
     changes: AtomicU64,
@@ -46,18 +49,22 @@ impl Journal {
             tenant,
             ..
         } = settings.clone();
+        let (folder, retention) = (&settings.journal_dir, settings.policy.retention());
+        let header = Header {
+            format: FORMAT,
+            jid: jid.clone(),
+            function,
+            tenant,
+            started: now(),
+            order: 0,
+        };
         Self {
-            folder: settings.journal_dir.clone(),
-            header: Header {
-                format: FORMAT,
-                jid,
-                function,
-                tenant,
-                started: now(),
-            },
-            retention: settings.policy.retention(),
-            file: Mutex::default(),
-            data: Mutex::default(),
+            folder: folder.clone(),
+            lines: Mutex::new(Lines::new(folder.clone(), header)),
+            kept: Mutex::new(Kept::new(folder.clone(), jid.clone(), retention)),
+            jid,
+            retention,
+            has_made_room: AtomicBool::new(false),
             touched: Mutex::default(),
             changes: AtomicU64::new(0),
             denials: AtomicU64::new(0),
@@ -101,19 +108,68 @@ impl Journal {
         used.0.iter().map(request).collect()
     }
 
-    /// Records that a change is about to be made, and returns its number.
-    pub fn begin(&self, action: Action, steps: &[Step]) -> Result<u64> {
+    /// Records that a change is about to be made, and returns its number. The old bytes that it keeps
+    /// are durable by then. With `may_wait`, the record waits in memory if the disk has no room.
+    pub fn begin(&self, action: Action, steps: &mut [Step], may_wait: bool) -> Result<u64> {
         let paths = steps.iter().flat_map(Step::paths);
         self.touched
             .lock()
             .extend(paths.filter_map(|path| Some(path_from_text(path).parent()?.to_owned())));
+        let mut has_bytes = false;
+        for step in &mut *steps {
+            if let Step::Set {
+                before: Some(node),
+                after,
+                ..
+            } = step
+                && let Some(old) = node.old.take()
+            {
+                // Leaving a file empty, or only a newline, makes room as removing it does.
+                let is_emptied = after
+                    .as_ref()
+                    .is_none_or(|after| matches!(after.size, Some(0 | 1)));
+                self.keep(node, &old, is_emptied)?;
+                has_bytes |= node.kept_at.is_some() && old.size() > 0;
+            }
+        }
         let number = self.changes.fetch_add(1, Relaxed);
-        self.append(&Event::Begin {
+        let event = Event::Begin {
             number,
             action,
             steps: steps.to_vec(),
-        })
-        .map(|()| number)
+        };
+        self.write(&event, may_wait)?;
+        match has_bytes.then(|| self.lines.lock().sync()) {
+            Some(Err(error)) if !(may_wait && lacks_room(&error)) => Err(self.failure(error)),
+            _ => Ok(number),
+        }
+    }
+
+    /// Saves the `old` bytes of `node`, or notes there why not.
+    fn keep(&self, node: &mut Node, old: &Old, frees: bool) -> Result<()> {
+        let mut kept = self.kept.lock();
+        let saved = if old.size() == 0 {
+            Ok((0, Content::from_bytes([]).hash_for_host(Algorithm::Sha256)?))
+        } else {
+            // The file of lines comes first: its lock keeps the bytes from being pruned.
+            let disk = self.lines.lock().file().and_then(Disk::of);
+            if let Ok(disk) = disk
+                && let Some(why) = kept.admit(old, frees, disk)?
+            {
+                node.unkept = Some(why);
+                return Ok(());
+            }
+            disk.and_then(|_| kept.save(old))
+        };
+        match saved {
+            Ok((start, sha256)) => {
+                (node.kept_at, node.sha256) = (Some(start), Some(sha256));
+                node.size = Some(old.size());
+            }
+            Err(error) if lacks_room(&error) => node.unkept = Some(Unkept::Room),
+            Err(error) => return Err(self.failure(error)),
+        }
+        Ok(())
     }
 
     /// Records a denial. The denial stands even if that fails.
@@ -129,65 +185,30 @@ impl Journal {
         }
     }
 
+    /// Records what has happened, as soon as there is room.
     pub fn append(&self, event: &Event) -> Result<()> {
-        let write = || {
-            let mut slot = self.file.lock();
-            let file = match &mut *slot {
-                Some(file) => file,
-                None => {
-                    let mut file = self.create("jsonl")?;
-                    // The lock keeps other jobs from pruning it. Where there are no locks, it goes without.
-                    let _ = file.lock();
-                    // Left behind, it would be in the way of the next attempt.
-                    file.write_all(&line(&self.header)?).inspect_err(|_| {
-                        let path = super::path(&self.folder, &self.header.jid, "jsonl");
-                        let _ = path.and_then(std::fs::remove_file);
-                    })?;
-                    slot.insert(file)
+        self.write(event, true)
+    }
+
+    fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
+        let mut lines = self.lines.lock();
+        match lines.append(event, false) {
+            Err(error) if lacks_room(&error) => {
+                if !self.has_made_room.swap(true, Relaxed) {
+                    prune_now(&self.folder, self.retention, &self.jid);
                 }
-            };
-            // On a full disk a line may be cut short. Ending it keeps the next one readable.
-            file.write_all(&line(event)?)
-                .inspect_err(|_| _ = file.write_all(b"\n"))
-        };
-        write().map_err(|error| self.failure(error))
-    }
-
-    /// Whether an old file of this size is kept for undo.
-    pub fn has_room_for(&self, size: u64) -> bool {
-        size <= self.retention.max_file
-            && self.data.lock().1.saturating_add(size) <= self.retention.max_size
-    }
-
-    /// Saves a file's old bytes, and returns where they start.
-    pub fn keep(&self, content: &Content) -> Result<u64> {
-        let (slot, length) = &mut *self.data.lock();
-        let mut write = || {
-            let file = match &mut *slot {
-                Some(file) => file,
-                None => slot.insert(self.create("data")?),
-            };
-            let start = file.seek(SeekFrom::End(0))?;
-            content
-                .copy_to(file)
-                .inspect_err(|_| _ = file.set_len(start))?;
-            *length = start + content.size();
-            Ok(start)
-        };
-        write().map_err(|error| self.failure(error))
-    }
-
-    pub fn finish(&self, secrets: &Secrets) -> Result<()> {
-        if self.file.lock().is_none() {
-            return Ok(());
+                lines.append(event, may_wait)
+            }
+            written => written,
         }
-        for folder in self.touched.lock().drain().chain([self.folder.clone()]) {
-            // It may be gone by now, or lie on a file system that has nothing to sync.
-            let _ = OpenOptions::new()
-                .read(true)
-                .custom_flags(DIRECTORY)
-                .open(folder)
-                .and_then(|folder| folder.sync_all());
+        .map_err(|error| self.failure(error))
+    }
+
+    /// Ends the job's record, if it has one, and prunes the journal.
+    pub fn finish(&self, secrets: &Secrets) -> Result<()> {
+        if !self.lines.lock().is_begun() {
+            prune(&self.folder, self.retention);
+            return Ok(());
         }
         let mask = |item: Use| Use {
             object: secrets.mask_record(&item.object),
@@ -195,46 +216,48 @@ impl Journal {
         };
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
         used.sort();
-        self.append(&Event::Finished { time: now(), used })?;
-        let _ = self.file.lock().as_ref().map(File::unlock);
-        if let Err(error) = super::reader::prune(&self.folder, self.retention, &self.header.jid) {
-            tracing::warn!(
-                "{}",
-                Error::io("prune the journal in", self.folder.display(), error)
-            );
+        for folder in self.touched.lock().drain() {
+            sync_folder(&folder);
         }
-        let (data, file) = (self.data.lock(), self.file.lock());
-        data.0
-            .iter()
-            .chain(&*file)
-            .try_for_each(File::sync_data)
-            .map_err(|error| self.failure(error))
+        let ended = self.append(&Event::Finished { time: now(), used });
+        sync_folder(&self.folder);
+        let closed = match self.lines.lock().close() {
+            Err(error) if !lacks_room(&error) => Err(self.failure(error)),
+            _ => Ok(()),
+        };
+        self.log_unrecorded();
+        prune_now(&self.folder, self.retention, &self.jid);
+        ended.and(closed)
     }
 
-    fn create(&self, extension: &str) -> io::Result<File> {
-        make_host_folder(&self.folder)?;
-        let path = super::path(&self.folder, &self.header.jid, extension)?;
-        OpenOptions::new()
-            .append(true)
-            .create_new(true)
-            .mode(0o600)
-            .open(path)
+    fn log_unrecorded(&self) {
+        let lines = self.lines.lock();
+        let (mut changes, count) = lines.unrecorded();
+        if count == 0 {
+            return;
+        }
+        changes.truncate(MAX_LOGGED);
+        let more = match count - changes.len() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        tracing::warn!(
+            "The disk of {} is full or read-only, so the journal lacks this of job {}: {}{more}",
+            self.folder.display(),
+            self.jid,
+            changes.join("; ")
+        );
     }
 
     fn failure(&self, error: io::Error) -> Error {
-        let hint = match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                ". Nothing is changed without a record: free some room there, or move cachedir"
+        let hint = match lacks_room(&error) {
+            true => {
+                ". Signatures, and the changes of tenants and third-party modules, are never made without \
+                 a record: free some room there, or run `saltern journal purge`"
             }
-            _ => "",
+            false => "",
         };
         let error = Error::io("write the journal in", self.folder.display(), error);
         Error::failed(format!("{error}{hint}"))
     }
-}
-
-fn line(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    Ok(line)
 }

@@ -8,6 +8,7 @@ mod authority;
 mod child;
 mod command;
 mod confine;
+mod crontab;
 mod descriptors;
 mod environment;
 mod identity;
@@ -120,9 +121,12 @@ fn launch<T>(
             .and_then(|prepared| go(prepared, effect))
             .map_err(failed)
     };
-    match warrant {
-        Warrant::Probe(_) => perform(&mut Effect::default()),
-        _ => call.effect(&request, perform),
+    if matches!(warrant, Warrant::Probe(_)) {
+        return perform(&mut Effect::default());
+    }
+    match crontab::table(call, command, user) {
+        Some(table) => call.effect_on(&request, &table, perform),
+        None => call.effect(&request, perform),
     }
 }
 

@@ -26,7 +26,8 @@ pub struct Scene {
 impl Scene {
     /// In `policy`, `@` stands for the folder that the calls act in.
     pub fn new(policy: &str, tenant: Option<&str>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        // The journal keeps no file that lies on a tmpfs, as `/tmp` may be.
+        let folder = tempfile::tempdir_in("/var/tmp").unwrap();
         let root = folder.path().join("root");
         fs::create_dir(&root).unwrap();
         let text = policy.replace('@', root.to_str().unwrap());

@@ -276,10 +276,11 @@ fn limits(section: &Field<'_>, limits: &mut Limits, keys: &[&str]) -> Result {
 }
 
 fn retention(section: &Field<'_>, retention: &mut Retention) -> Result {
-    for field in section.only(&["max_age", "max_size", "max_file"])? {
+    for field in section.only(&["max_age", "max_size", "max_file", "max_removed"])? {
         match field.key() {
             "max_age" => retention.max_age = field.duration()?,
             "max_size" => retention.max_size = field.size()?,
+            "max_removed" => retention.max_removed = Some(field.size()?),
             _ => retention.max_file = field.size()?,
         }
     }

@@ -200,6 +200,26 @@ impl Author<'_> {
         args: Vec<Value>,
         kwargs: Dict,
     ) -> Result<Returned, CallError> {
+        self.call_as(false, function, args, kwargs)
+    }
+
+    /// Calls a function whose answer decides on the state.
+    pub(super) fn ask(
+        &self,
+        function: &str,
+        args: Vec<Value>,
+        kwargs: Dict,
+    ) -> Result<Returned, CallError> {
+        self.call_as(true, function, args, kwargs)
+    }
+
+    fn call_as(
+        &self,
+        is_condition: bool,
+        function: &str,
+        args: Vec<Value>,
+        kwargs: Dict,
+    ) -> Result<Returned, CallError> {
         // Some functions change their arguments in place, and these may be shared with other states.
         let (args, kwargs) = (
             args.iter().map(Value::deep_copy).collect(),
@@ -209,6 +229,7 @@ impl Author<'_> {
             function,
             args,
             kwargs,
+            is_condition,
             context: self.context,
         })
     }

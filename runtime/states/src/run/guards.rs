@@ -110,7 +110,7 @@ impl Author<'_> {
     fn command_succeeds(&self, command: &Value, options: &Dict) -> Result<bool, CallError> {
         let kwargs = dict! { "python_shell" => true, "ignore_retcode" => true };
         kwargs.update(options);
-        Ok(self.call(RUNNER, vec![command.clone()], kwargs)?.value == Value::Int(0))
+        Ok(self.ask(RUNNER, vec![command.clone()], kwargs)?.value == Value::Int(0))
     }
 
     /// `{fun: name, args: [...], get_return: key, other: named argument}`.
@@ -123,7 +123,7 @@ impl Author<'_> {
             .map(Value::one_or_many)
             .unwrap_or_default();
         let path = kwargs.remove("get_return").filter(Value::is_true);
-        let returned = self.call(&function, args, kwargs)?;
+        let returned = self.ask(&function, args, kwargs)?;
         let value = match path {
             Some(path) => returned
                 .value

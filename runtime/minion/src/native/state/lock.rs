@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use saltern_machine::file::make_host_folder;
+use saltern_machine::journal::lacks_room;
 
 use crate::caller::Caller;
 
@@ -19,7 +20,8 @@ const POLL: Duration = Duration::from_millis(50);
 pub(crate) struct RunLock(File);
 
 impl RunLock {
-    /// `None` if this job has the lock already, as when a state calls `state.apply`.
+    /// `None` if this job has the lock already, as when a state calls `state.apply`, or if the disk has no
+    /// room for one.
     /// The error says which run is in the way.
     pub(crate) fn take(caller: &Caller, wait: bool) -> Result<Option<Self>, String> {
         let job = &caller.job;
@@ -30,7 +32,12 @@ impl RunLock {
                 path.display()
             )
         };
-        let mut file = open(&path).map_err(cannot)?;
+        let mut file = match open(&path) {
+            // Nobody holds a lock that cannot be made, and this run may be the one that makes room.
+            Err(error) if lacks_room(&error) && !path.exists() => return Ok(None),
+            Err(error) if lacks_room(&error) => File::open(&path).map_err(cannot)?,
+            file => file.map_err(cannot)?,
+        };
         let is_running = format!(" is running as PID {} ", std::process::id());
         let with_jid = format!(" with jid {}", job.jid());
         loop {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::Node;
+use crate::journal::Node;
 
 /// What a dry run has pretended to do, laid over the disk.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Preview {
     }
 }
 
-fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+pub(super) fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
     Some(
         to.components()
             .chain(path.strip_prefix(from).ok()?.components())

@@ -1,0 +1,167 @@
+//! A job's file of events. Lines for which the disk has no room can wait in memory.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use super::room::lacks_room;
+use super::{Event, Header, order};
+use crate::file::make_host_folder;
+
+/// The most bytes of lines that wait.
+const MAX_WAITING: usize = 16 << 20;
+
+#[derive(Debug)]
+pub(super) struct Lines {
+    folder: PathBuf,
+    header: Header,
+    open: Option<Open>,
+    /// Each line, and the change that it begins, in words.
+    waiting: VecDeque<(Vec<u8>, Option<String>)>,
+    waiting_bytes: usize,
+    /// How many changes found no room in memory either.
+    dropped: usize,
+}
+
+#[derive(Debug)]
+struct Open {
+    file: File,
+    length: u64,
+    order: Option<File>,
+}
+
+impl Lines {
+    pub fn new(folder: PathBuf, header: Header) -> Self {
+        Self {
+            folder,
+            header,
+            open: None,
+            waiting: VecDeque::new(),
+            waiting_bytes: 0,
+            dropped: 0,
+        }
+    }
+
+    /// Whether the job has had anything to record.
+    pub fn is_begun(&self) -> bool {
+        self.open.is_some() || !self.waiting.is_empty()
+    }
+
+    /// The file, made if need be.
+    pub fn file(&mut self) -> io::Result<&File> {
+        Ok(&self.opened()?.file)
+    }
+
+    /// Writes the lines that wait, and then `event`. With `may_wait`, a lack of room is no error.
+    pub fn append(&mut self, event: &Event, may_wait: bool) -> io::Result<()> {
+        let line = line(event)?;
+        match self.catch_up().and_then(|()| self.opened()?.write(&line)) {
+            Err(error) if may_wait && lacks_room(&error) => {
+                let change = match event {
+                    Event::Begin { action, .. } => {
+                        Some(format!("{} {}", action.capability, action.object))
+                    }
+                    _ => None,
+                };
+                if self.waiting_bytes < MAX_WAITING {
+                    self.waiting_bytes += line.len();
+                    self.waiting.push_back((line, change));
+                } else {
+                    self.dropped += usize::from(change.is_some());
+                }
+                Ok(())
+            }
+            written => written,
+        }
+    }
+
+    /// The changes that are not on disk: those that are known, and the number of all.
+    pub fn unrecorded(&self) -> (Vec<&str>, usize) {
+        let known: Vec<_> = (self.waiting.iter())
+            .filter_map(|(_, change)| change.as_deref())
+            .collect();
+        let count = known.len() + self.dropped;
+        (known, count)
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        (self.open.iter()).try_for_each(|open| open.file.sync_data())
+    }
+
+    /// Makes all durable, and lets others prune the job.
+    pub fn close(&mut self) -> io::Result<()> {
+        let Some(open) = &self.open else {
+            return Ok(());
+        };
+        if let Some(order) = &open.order {
+            let _ = order.sync_data();
+        }
+        let _ = open.file.unlock();
+        self.sync()
+    }
+
+    fn catch_up(&mut self) -> io::Result<()> {
+        while let Some(first) = self.waiting.pop_front() {
+            if let Err(error) = self.opened().and_then(|open| open.write(&first.0)) {
+                self.waiting.push_front(first);
+                return Err(error);
+            }
+            self.waiting_bytes -= first.0.len();
+        }
+        Ok(())
+    }
+
+    fn opened(&mut self) -> io::Result<&mut Open> {
+        match &mut self.open {
+            Some(open) => Ok(open),
+            none => Ok(none.insert(Open::new(&self.folder, &mut self.header)?)),
+        }
+    }
+}
+
+impl Open {
+    fn new(folder: &Path, header: &mut Header) -> io::Result<Self> {
+        make_host_folder(folder)?;
+        let path = super::path(folder, &header.jid, "jsonl")?;
+        let file = create(&path)?;
+        // The lock keeps other jobs from pruning it. Where there are no locks, it goes without.
+        let _ = file.lock();
+        let order;
+        (header.order, order) = order::next(folder);
+        let mut open = Self {
+            file,
+            length: 0,
+            order,
+        };
+        // Left behind, it would be in the way of the next attempt.
+        (open.write(&line(header)?)).inspect_err(|_| _ = fs::remove_file(&path))?;
+        Ok(open)
+    }
+
+    /// A line that is cut short is taken away, or else ended, so that the next one is readable.
+    fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        let Err(error) = self.file.write_all(line) else {
+            self.length += line.len() as u64;
+            return Ok(());
+        };
+        if self.file.set_len(self.length).is_err() {
+            let _ = self.file.write_all(b"\n");
+            self.length = self.file.metadata()?.len();
+        }
+        Err(error)
+    }
+}
+
+/// A new private file to append to.
+pub(super) fn create(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.append(true).create_new(true).mode(0o600).open(path)
+}
+
+fn line(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}

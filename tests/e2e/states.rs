@@ -265,7 +265,7 @@ fn a_handled_failure_is_a_success() -> Result<()> {
 
 fn a_denial_is_told_from_a_failure() -> Result<()> {
     let minion = Minion::new()?;
-    minion.policy("functions: [test.*]")?;
+    minion.policy("functions: [state.apply, test.*]")?;
     let answer = minion.apply(
         "failed: test.fail_without_changes\n\
          guarded: {test.nop: [unless: 'true']}\n\

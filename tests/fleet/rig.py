@@ -197,6 +197,9 @@ class Minion(Daemon):
         done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=PATIENCE)
         return json.loads(done.stdout)["local"] if done.stdout else done.stderr
 
+    def journal(self) -> str:
+        return "".join(path.read_text() for path in self.folder.rglob("journal/*.jsonl"))
+
     def policy(self, policy: object) -> None:
         write(self.conf / "policy.d/test.yaml", policy)
 

@@ -182,6 +182,8 @@ def services(master: Master, web: Minion, db: Minion) -> None:
     same(web.call("publish.publish", db.id, "cmd.run", "id"), {})
     same(web.call("event.send", "site/deployed"), True)
     wait_for("the reactor", (master.folder / "reacted-to-deployed-of-web01").exists)
+    holds(web.journal(), '"capability":"event","object":"site/deployed"')
+    holds(web.journal(), '"capability":"publish","object":"test.arg"')
 
 
 def policy(master: Master, web: Minion) -> None:
@@ -190,12 +192,16 @@ def policy(master: Master, web: Minion) -> None:
     assert not (web.root / "denied").exists()
 
     users = [getpass.getuser(), "sudo_*"]
-    tenant = {"master_users": users, "functions": ["test.*", "event.*"], "events": ["*"], "limits": {"time": "5s"}}
+    allowed = ["test.*", "event.*", "pillar.items", "cp.list_master"]
+    tenant = {"master_users": users, "functions": allowed, "events": ["*"], "limits": {"time": "5s"}}
     web.policy({"tenants": {"shop": tenant}})
     functions = "test.ping,cmd.run,pillar.items,cp.list_master,event.send"
     answer = master.salt(web.id, functions, ",", "id", ",", ",", ",", "site/forged")[web.id]
     holds(answer.pop("cmd.run"), "tenant shop")
     same(answer, {"test.ping": True, "pillar.items": {}, "cp.list_master": [], "event.send": False})
+    # With the file emptied, that user's jobs do not become root's.
+    write(web.conf / "policy.d/test.yaml", "")
+    holds(master.salt(web.id, "cmd.run", "id")[web.id], "tenant shop")
 
     # A template that holds 200 MB is too much for a tenant, and not for root.
     hoard = "{% set all = [] %}{% for n in range(20) %}{% do all.append('x' * 10000000) %}{% endfor %}"
@@ -217,6 +223,7 @@ def long_jobs(master: Master, web: Minion, db: Minion) -> None:
     running = master.salt(db.id, "saltutil.running")[db.id]
     same([(job["jid"], "queued" in job) for job in running], [(first, False), (second, True)])
     holds(db.call("saltutil.kill_job", first), "Signal 9 sent")
+    holds(db.journal(), f"Signal 9 sent to job {first}")
     wait_for("both results", lambda: master.has_result(first, db.id) and master.has_result(second, db.id))
 
 

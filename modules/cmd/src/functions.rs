@@ -13,7 +13,6 @@ use crate::script;
 const LINE: Needs = needs![
     OPTIONS,
     shell("{cmd}"),
-    shell("*", when = "template"),
     change("{cmd[]}"),
     change("{shell}", "-c", "{cmd}"),
 ];

@@ -14,7 +14,6 @@ const LINE: Needs = needs![
     OPTIONS,
     stat("{cwd}"),
     shell("{name}"),
-    shell("*", when = "template"),
     change("{shell}", "-c", "{name}"),
     probe("sh", "-c", "{stateful.test_name}"),
 ];

@@ -51,7 +51,8 @@ def _run(operation: str, request: operations.Request) -> str:
     if operation not in operations.ALL:
         raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
     text = request["source"].removeprefix("\N{BYTE ORDER MARK}")
-    file = source.Source(request["path"], text, request["name"], request["kind"])
+    is_private = request.get("is_private", False)
+    file = source.Source(request["path"], text, request["name"], request["kind"], is_private)
     library.seal()
     # The build's seed would give every call, on every machine, the same numbers.
     random.seed()

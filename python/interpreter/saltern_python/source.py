@@ -27,16 +27,24 @@ class Source:
     text: str
     name: str
     kind: str
+    # Whether the caller may not see its lines.
+    is_private: bool
 
     def compile(self) -> CodeType:
-        """Its code. From now on, tracebacks quote it."""
+        """Its code. From now on, tracebacks name it, and quote it unless it is private."""
         _paths.add(self.path)
-        linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)
+        lines = ["\n" if self.is_private else line for line in self.text.splitlines(True)]
+        linecache.cache[self.path] = (len(self.text), None, lines, self.path)
         # Compiling is the dearest part of a call, so the job's memory of this file keeps the result.
         key = f"code {hashlib.sha256(self.text.encode()).hexdigest()}"
         if kept := run.get(key):
             return cast(CodeType, marshal.loads(_data.decode(kept)))
-        code = compile(self.text, self.path, "exec", dont_inherit=True)
+        try:
+            code = compile(self.text, self.path, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            if self.is_private:
+                error.text = None
+            raise
         with contextlib.suppress(Err):
             run.set(key, _data.encode(marshal.dumps(code)))
         return code

@@ -14,7 +14,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::time::{ClockId, clock_gettime};
 use saltern_config::Config;
 use saltern_formats::msgpack;
-use saltern_machine::{load_policy, process};
+use saltern_machine::{PolicyFiles, process};
 use saltern_minion::{Master, Minion, Observer, Request, RunningJob};
 use saltern_policy::Limits;
 use saltern_value::{Dict, Value, dict};
@@ -49,12 +49,13 @@ pub(crate) struct Order {
 }
 
 impl Order {
-    pub(crate) fn pack(self, config: &Config) -> Result<Vec<u8>> {
+    pub(crate) fn pack(self, config: &Config, policy: &PolicyFiles) -> Result<Vec<u8>> {
         // A tenant's worker is never told the master's keys, or the minion's pillar.
         let is_own = self.tenant.is_none();
         let (address, session) = self.master.filter(|_| is_own).unzip();
         let order = dict! {
             "options" => config.settled(),
+            "policy" => policy.to_value(),
             "job" => self.job,
             "tenant" => self.tenant,
             "master" => address.map(|address| address.to_string()),
@@ -131,7 +132,9 @@ impl Worker {
     }
 
     fn work(&self, job: &Value, observer: Arc<dyn Observer + Send + Sync>) -> Result<Dict> {
-        let mut policy = load_policy(self.config.conf_dir()).map_err(Error::local)?;
+        let files = PolicyFiles::from_value(&self.order.value("policy"));
+        let files = files.ok_or_else(|| Error::local("The daemon's order has no policy"))?;
+        let mut policy = files.parse().map_err(Error::local)?;
         let mut request = Request::default();
         request.tenant = self.tenant();
         if let Some(tenant) = request.tenant.as_ref().and_then(|name| policy.tenant(name)) {

@@ -43,6 +43,7 @@ impl Machine {
                 is_folder: place.kind() == Some(Kind::Directory),
                 private_dirs: &protected.private_dirs,
             };
+            grant.trace_rules(&Resolver(&self.author));
             grant.check_mode(path, mode, &grant.ceilings(&site, Holding::Other))?;
         }
         Ok(grant.permits(&request))

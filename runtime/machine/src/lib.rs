@@ -19,6 +19,7 @@ pub mod process;
 mod secrets;
 pub mod service;
 pub mod users;
+mod witness;
 pub mod x509;
 
 pub use call::{Call, Effect};
@@ -26,5 +27,6 @@ pub use content::{Algorithm, Builder, Content};
 pub use error::{Error, Failure, Result};
 pub use guarded::check_guarded_path;
 pub use machine::{Machine, Settings};
-pub use policy_files::{PolicyFiles, load_policy};
+pub use policy_files::{LastGoodPolicy, PolicyFiles, load_policy};
 pub use secrets::Secrets;
+pub use witness::{SideEffect, Watch};

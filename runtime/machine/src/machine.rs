@@ -37,6 +37,8 @@ pub struct Settings {
     /// What no module may change unless the policy names it: the policy, the installed modules and the
     /// code cache.
     pub protected: Vec<PathBuf>,
+    /// The folder that holds `policy.d`. No change may leave the policy there invalid.
+    pub config_dir: Option<PathBuf>,
     /// The minion's config and pki folders, which the profiles keep private along with `/etc/salt`.
     pub private_dirs: Vec<PathBuf>,
     /// The minion's own folders, which a tenant reaches only by an entry that names them.
@@ -56,6 +58,7 @@ impl Settings {
             backup_dir: cache_dir.join("file_backup"),
             temp_dir: cache_dir.join("tmp"),
             protected: Vec::new(),
+            config_dir: None,
             private_dirs: Vec::new(),
             hidden: Vec::new(),
         }
@@ -73,6 +76,8 @@ pub struct Machine {
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
     pub(crate) hidden: OnceLock<Hidden>,
+    pub(crate) policy_guard: crate::policy_files::PolicyGuard,
+    pub(crate) witness: crate::witness::Witness,
     /// The bytes that count against a tenant's `disk` limit.
     pub(crate) written: AtomicU64,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
@@ -91,6 +96,8 @@ impl Machine {
             accounts: users::Known::default(),
             protected: OnceLock::new(),
             hidden: OnceLock::new(),
+            policy_guard: Default::default(),
+            witness: Default::default(),
             written: AtomicU64::new(0),
             environment: Default::default(),
             keys: Default::default(),

@@ -114,7 +114,8 @@ impl Caller {
             Code::Native(native) => Some(native.access),
             Code::Guest(_) | Code::Python(_) => None,
         };
-        if access == Some(Access::Pure) || (is_author && access == Some(Access::Lookup)) {
+        let is_preview = self.job.minion.is_preview && self.depth == 0;
+        if is_preview || (!is_author && access == Some(Access::Pure)) {
             return Ok(());
         }
         self.call.check(&Request::name(Capability::Call, name))?;

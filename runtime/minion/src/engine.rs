@@ -107,7 +107,10 @@ impl Modules for Caller {
         let (jid, id) = (self.job.jid(), self.job.minion.config.id());
         let tag = format!("salt/state_result/{jid}/{id}/{label}");
         let data = self.without_secrets(&dict! { "ret" => result.clone() }.into());
-        if let Err(error) = data.and_then(|data| self.send_event(&tag, data)) {
+        // A dry run is meant to send it, as it is meant to run conditions.
+        let mut sender = self.clone();
+        sender.call = sender.call.for_condition();
+        if let Err(error) = data.and_then(|data| sender.send_event(&tag, data)) {
             tracing::warn!("fire_event: {error}");
         }
     }

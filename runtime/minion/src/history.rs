@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use saltern_machine::journal::{self, Entry, Purged, Undone, Verdict};
-use saltern_policy::{Access, Denial, Manifest, Permit};
+use saltern_policy::{Access, Capability, Denial, Manifest, Object, Permit};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::native::state::lock::RunLock;
-use crate::{Minion, Request};
+use crate::{Minion, Request, native};
 
 /// What [`Minion::undo`] did, or would do.
 #[derive(Clone, Debug)]
@@ -103,12 +103,20 @@ impl Minion {
         mode: Option<u32>,
     ) -> Result<Result<Vec<Permit>, Box<Denial>>> {
         let caller = self.bare_caller("explain", tenant)?;
+        let request = access.request();
+        if let (Some(_), Capability::Call, Object::Name(name)) =
+            (module, request.capability, request.object)
+            && native::find(name).is_some_and(|(_, it)| it.access == native::Access::Pure)
+        {
+            let rule = format!("{name} uses only its arguments, so any module may call it");
+            return Ok(Ok(vec![Permit::plain(rule)]));
+        }
         let author = caller.call.grant();
         let grant = module.map_or_else(
             || author.clone(),
             |name| author.of_module(name, is_builtin(name)),
         );
-        Ok(caller.job.machine.explain(&grant, &access.request(), mode))
+        Ok(caller.job.machine.explain(&grant, &request, mode))
     }
 
     fn journal_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {

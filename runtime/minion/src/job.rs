@@ -104,6 +104,7 @@ impl Job {
         settings
             .protected
             .extend(python::interpreter::places(config));
+        settings.config_dir = Some(config.conf_dir().to_owned());
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         let tenant = request
             .tenant

@@ -186,6 +186,9 @@ impl Caller {
         if !only_asks {
             self.call.refuse_in_test(&request)?;
         }
+        if self.job.master.is_some() {
+            self.call.record_message(&request, "sent to the master");
+        }
         Ok(self.job.master.as_deref())
     }
 }

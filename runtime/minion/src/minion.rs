@@ -47,6 +47,8 @@ impl Minion {
     }
 
     /// The minion as it would be once its Python files are synced. It reads them from the file roots.
+    ///
+    /// It is for inspecting a tree, so a request's own function needs no entry under `functions`.
     #[must_use]
     pub fn as_if_synced(self) -> Self {
         Self {

@@ -301,6 +301,16 @@ impl Section<'_> {
             (Capability::Source, Holder::Minion | Holder::Tenant { .. }) => {
                 name.starts_with("salt://")
             }
+            // Without an answer, `salt` stops waiting for a long job.
+            (Capability::Call, Holder::Minion | Holder::Tenant { .. })
+                if name == "saltutil.find_job" =>
+            {
+                true
+            }
+            // These do nothing but call functions, each of which needs its own entry.
+            (Capability::State, Holder::Minion | Holder::Tenant { .. }) => {
+                matches!(name, "module.run" | "module.wait" | "module.watch")
+            }
             (Capability::Call, Holder::Tenant { .. }) => name.starts_with("state."),
             (Capability::RunAs, Holder::Tenant { user, .. }) => user == Some(name),
             _ => false,

@@ -19,6 +19,13 @@ pub struct Permit {
     pub line: Option<Line>,
 }
 
+impl Permit {
+    /// A reason that is written in no file.
+    pub fn plain(rule: String) -> Self {
+        Self { rule, line: None }
+    }
+}
+
 impl Grant {
     /// The grant of the module that the policy means by `name`, for questions about the policy alone:
     /// it has no manifest, so only [`Grant::check_bounds`] allows anything.
@@ -53,7 +60,7 @@ impl Grant {
 
 impl Section<'_> {
     fn permit(&self, request: &Request<'_>) -> Permit {
-        let plain = |rule| Permit { rule, line: None };
+        let plain = Permit::plain;
         let key = match Key::of(request.capability) {
             Some(key) if !self.needs_no_entry(request) => key,
             _ => return plain(format!("{} needs no entry for that", self.subject())),

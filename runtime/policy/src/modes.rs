@@ -160,8 +160,7 @@ impl Grant {
     pub fn ceilings(&self, site: &Site<'_>, holding: Holding) -> Vec<Ceiling> {
         let mut all = self.listed_ceilings(site);
         // By its real path alone: a link in a public folder must not open what it leads to.
-        let lists = |entry: &Entry| entry.pattern.matches(Kind::Path, bytes(site.path));
-        if !self.policy().public.iter().any(lists) {
+        if !self.is_public(site.path) {
             all.extend(self.privacy_ceilings(site, holding));
         }
         if let Some(key) = self.strict_by().filter(|_| !site.is_folder) {
@@ -174,9 +173,8 @@ impl Grant {
 
     /// Those of the policy's `rules`.
     fn listed_ceilings(&self, site: &Site<'_>) -> Vec<Ceiling> {
-        let meets = |entry: &&Entry| {
-            (site.names().iter()).any(|path| entry.pattern.matches(Kind::Path, bytes(path)))
-        };
+        let meets =
+            |entry: &&Entry| (site.names().iter()).any(|path| self.rule_covers(entry, path));
         let ceiling = |rule: &Rule| {
             let entry = rule.paths.iter().find(meets)?;
             // Folders may be listed and entered: only who may write to them is limited.

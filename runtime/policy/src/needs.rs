@@ -1,6 +1,6 @@
 //! A function's needs, bound to the arguments of one call.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use saltern_value::{Dict, Value};
 
@@ -86,6 +86,8 @@ pub(crate) struct Needs {
     commands: Vec<(Capability, CommandPattern)>,
     /// Where the paths among `objects` led before the call changed anything.
     rerouted: OnceLock<Vec<(Capability, Pattern)>>,
+    /// What the host last made of a shell line that is a template.
+    rendered_line: Mutex<Option<String>>,
 }
 
 impl Needs {
@@ -166,10 +168,23 @@ impl Needs {
         });
     }
 
+    pub fn note_rendered(&self, text: &str, rendered: &str) {
+        if self.allow(&Request::name(Capability::Shell, text))
+            && let Ok(mut line) = self.rendered_line.lock()
+        {
+            *line = Some(rendered.to_owned());
+        }
+    }
+
     pub fn allow(&self, request: &Request<'_>) -> bool {
         let wanted = request.capability;
         if self.is_unstated {
             return wanted != Capability::Probe;
+        }
+        if let (Capability::Shell, Object::Name(asked)) = (wanted, request.object)
+            && (self.rendered_line.lock()).is_ok_and(|line| line.as_deref() == Some(asked))
+        {
+            return true;
         }
         let kind = wanted.kind();
         let all = self
@@ -187,10 +202,10 @@ impl Needs {
             (Kind::Url | Kind::Key | Kind::Name, Object::Name(name)) => {
                 patterns.any(|pattern| pattern.matches(kind, name.as_bytes()))
             }
-            (Kind::Command, Object::Command(words)) => self
-                .commands
-                .iter()
-                .any(|(can, pattern)| can.includes(wanted) && pattern.matches(words)),
+            // A probe runs as a change where a caller cannot vouch for it.
+            (Kind::Command, Object::Command(words)) => (self.commands.iter())
+                .filter(|(can, _)| *can == wanted || *can == Capability::Probe)
+                .any(|(_, pattern)| pattern.matches(words)),
             _ => false,
         }
     }

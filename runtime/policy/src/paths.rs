@@ -1,9 +1,10 @@
 //! How a pattern for a path carries over to where that path's links lead.
 
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::pattern::Pattern;
+use crate::pattern::{Pattern, STAR, glob};
 
 /// Where a path leads on the machine.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,11 @@ pub struct Route {
 pub trait Links {
     /// Where `path` leads, or `None` if its folders cannot be resolved.
     fn route(&self, path: &Path) -> Option<Route>;
+
+    /// The names in a folder, or none if it cannot be listed.
+    fn names(&self, _folder: &Path) -> Vec<OsString> {
+        Vec::new()
+    }
 }
 
 /// The patterns that `pattern` becomes when the links in its fixed part are followed: first with its
@@ -54,6 +60,25 @@ pub(crate) fn rerouted(
         .collect();
     patterns.dedup();
     patterns
+}
+
+/// As [`rerouted`], and also through the links that lie at or behind a wildcard.
+pub(crate) fn rerouted_throughout(pattern: &Pattern, links: &dyn Links) -> Vec<Pattern> {
+    let mut all = rerouted(pattern, links, |_| false);
+    let (anchor, rest) = pattern.anchor();
+    let Some(rest) = rest.strip_prefix(b"/") else {
+        return all;
+    };
+    let end = rest.iter().position(|&byte| byte == b'/');
+    let (wild, rest) = rest.split_at(end.unwrap_or(rest.len()));
+    let folder = Path::new("/").join(anchor);
+    for name in links.names(&folder) {
+        if wild.contains(&STAR) && glob(wild, name.as_bytes()) {
+            let text = [bytes(&folder.join(name)), rest].concat();
+            all.extend(rerouted_throughout(&Pattern { text, ..*pattern }, links));
+        }
+    }
+    all
 }
 
 pub(crate) fn bytes(path: &Path) -> &[u8] {

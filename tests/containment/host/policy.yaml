@@ -15,7 +15,8 @@ tenants:
     user: nobody
     file_roots: [$ROOT/shop/states]
     pillar_roots: [$ROOT/shop/pillar]
-    functions: [file.*, x509.*, cmd.*, test.*, mine.*, sdb.get, http.query, hashutil.*, archive.*]
+    functions: [file.*, x509.*, cmd.*, test.*, mine.*, sdb.get, http.query, hashutil.*, archive.*,
+                config.*, cp.*, grains.*, log.*, pillar.*, slsutil.*]
     mine: ['*']
     read: [$ROOT/shown/**, $ROOT/keys/**]
     write: [$ROOT/own/**]

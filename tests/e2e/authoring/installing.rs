@@ -233,7 +233,7 @@ fn a_built_in_is_replaced_only_by_the_policy() -> Result<()> {
         .policy("modules: {rogue: {replaces_builtin: true}}")?;
     desk.sh(&install)?;
     assert_has(&about()?, "narrower than its policy entry");
-    desk.minion.policy("")?;
+    desk.minion.policy("{}")?;
     assert!(!about()?.contains("narrower than its policy entry"));
     Ok(())
 }

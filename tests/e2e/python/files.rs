@@ -142,7 +142,7 @@ fn each_use_needs_its_line() -> Result<()> {
     ] {
         let key = allowing.split(':').next().unwrap_or_default();
         let remedy = format!("set modules._modules/tool.py.{key}: [");
-        minion.policy("")?;
+        minion.policy("{}")?;
         assert_fails(&call(&minion, line)?, &["Denied by policy", &pin, &remedy]);
         grant(&minion, "_modules/tool.py", TOOL, "read: [/etc/passwd]")?;
         let denied = call(&minion, line)?;

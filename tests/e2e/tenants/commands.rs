@@ -222,7 +222,7 @@ fn learn_and_rerun(host: &Host, call: &str) -> Result<()> {
     assert_ne!(host.sh("find . -type f | sort")?, changed);
 
     host.minion.policy(&learned.stdout)?;
-    host.add_policy("")?;
+    host.add_policy("{}")?;
     host.run(call)?.ok()?;
     assert_eq!(host.sh("find . -type f | sort")?, changed);
     let jobs = host.json("journal")?;

@@ -160,7 +160,7 @@ fn a_user_acts_only_as_their_own_tenant() -> Result<()> {
 }
 
 fn a_stranger_is_logged() -> Result<()> {
-    let mut served = Served::new("")?;
+    let mut served = Served::new("{}")?;
     served.call(STRANGER, "--tenant shop test.ping")?;
     served.signal(Signal::TERM)?;
     served.await_log(&format!("Refused user {STRANGER}"))
@@ -175,7 +175,7 @@ fn a_socket_may_have_a_bare_name() -> Result<()> {
 }
 
 fn a_client_chooses_no_config() -> Result<()> {
-    let served = Served::new("")?;
+    let served = Served::new("{}")?;
     for flag in [
         "--file-root=/",
         "--pillar-root=/",
@@ -209,7 +209,7 @@ fn a_client_chooses_no_config() -> Result<()> {
 fn a_job_uses_the_daemons_own_cache() -> Result<()> {
     let host = Host::new()?;
     host.sh("echo 'append_minionid_config_dirs: [cachedir]' >$CONF/minion.d/z.conf")?;
-    let served = Served::on(host, "")?;
+    let served = Served::on(host, "{}")?;
     served
         .call(NOBODY, "--tenant shop file.mkdir $ROOT/own/a")?
         .ok()?;
@@ -262,7 +262,7 @@ fn a_flood_waits_in_its_own_queue() -> Result<()> {
 }
 
 fn a_reload_keeps_the_old_policy_if_the_new_is_wrong() -> Result<()> {
-    let mut served = Served::new("")?;
+    let mut served = Served::new("{}")?;
     let make = |served: &Served, name| {
         served.call(
             NOBODY,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_formats::wire;
-use saltern_machine::{PolicyFiles, process, users};
+use saltern_machine::{LastGoodPolicy, process, users};
 use saltern_policy::Limits;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -56,9 +56,8 @@ struct Seat {
 
 impl Rules {
     /// A tenant whose `jobs` is the same as in `old` keeps its queue.
-    fn load(config: &Config, old: Option<&Self>) -> Result<Self> {
-        let files = PolicyFiles::read(config.conf_dir())?;
-        let policy = files.parse()?;
+    fn new(config: &Config, last_good: &LastGoodPolicy, old: Option<&Self>) -> Self {
+        let policy = last_good.policy();
         if !policy.enforces() {
             tracing::warn!(
                 "The policy has `enforce: false`. The jobs of this daemon are enforced all the same."
@@ -88,13 +87,13 @@ impl Rules {
         });
         let host = Host {
             options: wire::encode(&config.settled().into()),
-            policy: files,
+            policy: last_good.files().clone(),
         };
-        Ok(Self {
+        Self {
             minion_id: config.id().to_owned(),
             host: protocol::line(&host),
             tenants: seats.collect(),
-        })
+        }
     }
 
     /// The tenants that a user may act as. Root may act as any.
@@ -124,12 +123,15 @@ impl Rules {
 
 /// Serves until `SIGTERM` or `SIGINT`, and then until the jobs that it has accepted have ended.
 pub async fn run(config: &Config, path: &Path) -> Result<()> {
-    let rules = watch::Sender::new(Arc::new(Rules::load(config, None)?));
+    let mut last_good = LastGoodPolicy::open(config.conf_dir(), &config.cachedir())?;
+    let rules = watch::Sender::new(Arc::new(Rules::new(config, &last_good, None)));
     let mut hangup = signal(SignalKind::hangup())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     process::raise_descriptor_limit();
     let socket = Socket::bind(path)?;
+    // Not before: it would make the folders that both share private.
+    last_good.save();
     terminal::complain(&format!("Listening at {}", path.display()));
 
     let mut clients = JoinSet::new();
@@ -155,9 +157,9 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
             Some(_) = clients.join_next() => {}
             _ = hangup.recv() => {
                 let old = rules.borrow().clone();
-                match Rules::load(config, Some(&old)) {
-                    Ok(new) => {
-                        rules.send_replace(Arc::new(new));
+                match last_good.reload() {
+                    Ok(()) => {
+                        rules.send_replace(Arc::new(Rules::new(config, &last_good, Some(&old))));
                         terminal::complain("Reloaded the policy");
                     }
                     Err(error) => tracing::error!("Keeping the old policy. {error}"),

@@ -162,8 +162,8 @@ fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
     let Some(user) = job.get("user").map(|user| user.to_str()) else {
         return Ok(Owner::default());
     };
-    let policy = saltern_machine::load_policy(daemon.config.conf_dir()).map_err(Error::local)?;
-    let mut claims = policy.tenants().filter(|(_, tenant)| {
+    let current = daemon.policy.current();
+    let mut claims = current.policy().tenants().filter(|(_, tenant)| {
         let mut patterns = tenant.master_users.iter();
         patterns.any(|pattern| saltern_pattern::fnmatch(&user, pattern))
     });
@@ -219,7 +219,7 @@ async fn turn<'a>(
 /// Has a worker carry out an order, and gives its report.
 pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
     let cannot = |error| Error::Local(format!("Cannot run a worker: {error}"));
-    let order = order.pack(&daemon.config)?;
+    let order = order.pack(&daemon.config, daemon.policy.current().files())?;
     let mut command = (daemon.worker)();
     for name in systemd::VARIABLES {
         command.env_remove(name);

@@ -3,6 +3,7 @@
 mod facts;
 mod jobs;
 mod link;
+mod policy;
 mod systemd;
 mod timer;
 
@@ -20,6 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet, spawn_local};
 
 use self::link::Link;
+use self::policy::FollowedPolicy;
 use crate::client::Client;
 use crate::crypto::random_fraction;
 use crate::error::{Error, Result};
@@ -33,6 +35,7 @@ const TICK: Duration = Duration::from_secs(1);
 /// What the daemon's tasks share.
 struct Daemon {
     config: Arc<Config>,
+    policy: FollowedPolicy,
     worker: Box<dyn Fn() -> Command>,
     slots: jobs::Slots,
     /// The latest jobs, since several masters may publish the same one.
@@ -48,11 +51,12 @@ struct Daemon {
 /// running at the end go on, and leave their results for the next daemon to send.
 pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<()> {
     check_user(&config)?;
-    saltern_machine::load_policy(config.conf_dir()).map_err(Error::local)?;
+    let policy = FollowedPolicy::open(&config)?;
     let _lock = lock(&config)?;
     saltern_machine::process::raise_descriptor_limit();
     let daemon = Rc::new(Daemon {
         config: Arc::new(config),
+        policy,
         worker: Box::new(worker),
         slots: jobs::Slots::default(),
         recent: RefCell::default(),

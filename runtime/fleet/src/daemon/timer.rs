@@ -26,6 +26,8 @@ pub(super) async fn run(daemon: Rc<Daemon>) {
     let mut timers: Vec<Timer> = Vec::new();
     loop {
         tokio::time::sleep(TICK).await;
+        // Or a policy that is damaged before any job has come would give way to an older one.
+        daemon.policy.refresh();
         let Some(link) = daemon.link() else { continue };
         let pillar = link.facts(&daemon).await.pillar.clone();
         let schedule = saltern_minion::schedule(&daemon.config, &pillar.unwrap_or_default());

@@ -8,6 +8,7 @@ use saltern_policy::{Capability, Request};
 
 use super::groups::check_joining;
 use super::{Options, change, flags, getent, joined, valid_field, valid_name};
+use crate::file::place::Place;
 use crate::process::Tools;
 use crate::{Call, Error, Result, users};
 
@@ -84,10 +85,11 @@ pub fn list_users(call: &Call) -> Result<Vec<String>> {
 
 /// Adds a user. Needs `user`.
 pub fn add_user(call: &Call, name: &str, settings: &Settings, options: Options) -> Result<()> {
-    if let Some(home) = settings.home.as_ref().filter(|_| options.home) {
-        check_home(call, Path::new(home))?;
-    }
     let tools = Tools::new(call);
+    if options.home {
+        let home = settings.home.as_ref().map(PathBuf::from);
+        check_home(call, &home.map_or_else(|| default_home(&tools, name), Ok)?)?;
+    }
     let tool = tools
         .tool("useradd")
         .args(settings.arguments(call, None, options)?)
@@ -159,11 +161,21 @@ fn existing(name: &str) -> Result<User> {
 
 /// The tools fill, move and remove a home as root, so it must be where the job may write.
 fn check_home(call: &Call, home: &Path) -> Result<()> {
-    if !call.grant().is_bounded(Capability::Write) {
-        return Ok(());
-    }
-    let resolved = crate::file::resolve(&call.to_author(), home)?;
-    call.check_bounds(&Request::path(Capability::Write, &resolved))
+    let real = match call.grant().is_bounded(Capability::Write) {
+        true => Place::reach(&call.to_author(), Capability::Write, home, true)?.path,
+        // Only `policy learn` cares.
+        false => home.to_owned(),
+    };
+    call.check_bounds(&Request::path(Capability::Write, &real))
+}
+
+/// The home that `useradd` chooses.
+fn default_home(tools: &Tools<'_>, name: &str) -> Result<PathBuf> {
+    let name = valid_name(name)?;
+    let defaults = tools.tool("useradd").args(["-D"]).read();
+    let defaults = defaults.map_err(|error| Error::io("add user", name, error))?;
+    let base = defaults.lines().find_map(|line| line.strip_prefix("HOME="));
+    Ok(format!("{}/{name}", base.unwrap_or("/home")).into())
 }
 
 impl Settings {

@@ -127,6 +127,14 @@ impl Call {
         })
     }
 
+    /// Journals a message to the master or to another job, which has been allowed. It may be the call
+    /// for help, so it goes even if the journal has no room.
+    pub fn record_message(&self, request: &Request<'_>, what: &str) {
+        if let Err(error) = self.record(request, None, Some(what)) {
+            self.note(&error.to_string());
+        }
+    }
+
     fn journaled<T>(
         &self,
         requests: &[Request<'_>],
@@ -148,6 +156,15 @@ impl Call {
 
         let mut effect = Effect::default();
         let result = perform(&mut effect);
+        let is_write = requests.iter().all(|it| it.capability == Capability::Write);
+        if !is_write || steps.iter().any(Step::may_change_link) {
+            self.grant.links_changed();
+            self.machine.policy_guard.links_changed();
+        }
+        // A change to a file that fails leaves it as it was. A program may have done anything.
+        if result.is_ok() || !is_write {
+            self.machine.witness.saw(self, requests, &steps);
+        }
         let mask = |text: &String| self.machine.secrets.mask_record(text);
         let outcome = Outcome {
             before: effect.before.as_ref().map(mask),

@@ -11,6 +11,7 @@ use saltern_policy::{Function, Grant, Lookups, Module};
 use saltern_value::{Dict, Value};
 
 use crate::Machine;
+use crate::process::Scopes;
 pub use effects::Effect;
 use quota::Quota;
 
@@ -24,6 +25,7 @@ pub struct Call {
     grant: Grant,
     /// The arguments of the module's function, and the grant of whoever gave them.
     given: Option<(Dict, Grant)>,
+    variables: Scopes,
     test: bool,
     is_condition: bool,
     state: Option<Arc<str>>,
@@ -41,6 +43,7 @@ impl Call {
             machine,
             grant,
             given: None,
+            variables: Scopes::default(),
             test: false,
             is_condition: false,
             state: None,
@@ -61,6 +64,7 @@ impl Call {
         lookups: &dyn Lookups,
     ) -> Self {
         let mut call = Self {
+            variables: self.variables.entering(&module),
             grant: self.grant.narrow(module, function, values, lookups),
             given: Some((values.clone(), self.grant.clone())),
             ..self.clone()
@@ -74,6 +78,7 @@ impl Call {
     pub fn to_author(&self) -> Self {
         Self {
             grant: self.grant.to_author(),
+            variables: Scopes::default(),
             given: None,
             ..self.clone()
         }
@@ -87,6 +92,7 @@ impl Call {
             .map_or(&self.grant, |(_, caller)| caller)
             .clone();
         Self {
+            variables: self.variables.outermost(grant.third_parties().count()),
             grant,
             given: None,
             ..self.clone()
@@ -127,6 +133,15 @@ impl Call {
             notes: Arc::default(),
             ..self
         }
+    }
+
+    pub(crate) fn is_condition(&self) -> bool {
+        self.is_condition
+    }
+
+    /// The variables that third parties among it and its callers have set.
+    pub(crate) fn variables(&self) -> &Scopes {
+        &self.variables
     }
 
     /// Sets the state's `umask`, for its new files and its programs.

@@ -10,6 +10,7 @@ use super::guard::{Reach, check_change, check_shared};
 use super::judge::{Attributes, Proposal, Run, check_no_acl};
 use super::place::Place;
 use crate::journal::{Node, Step};
+use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
 
 /// Judges a [`set_attributes`] without doing it. What does not exist yet is judged as a new folder.
@@ -111,5 +112,7 @@ fn plan(call: &Call, place: &Place, attributes: &Attributes, run: Run) -> Result
     if verdict.bars_acls {
         check_no_acl(call, place, &place.path, verdict.ownership.mode)?;
     }
+    let change = Change::owned(place.found.as_ref(), verdict.ownership);
+    check_policy(call, &[(&place.path, change)])?;
     Ok(verdict.ownership)
 }

@@ -7,7 +7,7 @@ use rustix::fs::Mode;
 use saltern_policy::{Capability, Ceiling, Holding, Reason, Request, Site};
 
 use super::disk::Ownership;
-use super::place::Place;
+use super::place::{Place, Resolver};
 use super::xattrs::Xattrs;
 use super::{Kind, Metadata};
 use crate::{Call, Content, Error, Result, users};
@@ -250,6 +250,7 @@ pub(super) fn ceilings(
         is_folder: kind == Kind::Directory,
         private_dirs: &machine.protected().private_dirs,
     };
+    machine.author.trace_rules(&Resolver(&machine.author));
     let ceilings = call.grant().ceilings(&site, holding);
     if (ceilings.iter()).any(|it| it.yields_to_public() && mode & it.forbidden != 0) {
         machine.closed.lock().insert(place.path.clone());

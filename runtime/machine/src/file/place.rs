@@ -16,7 +16,7 @@ use super::{Kind, Metadata};
 use crate::{Call, Content, Error, Result, users};
 
 /// As many links as Linux follows in one path.
-pub(super) const MAX_LINKS: usize = 40;
+pub(crate) const MAX_LINKS: usize = 40;
 
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -383,6 +383,13 @@ impl Walk<'_> {
 pub(crate) struct Resolver<'a>(pub &'a Grant);
 
 impl Links for Resolver<'_> {
+    fn names(&self, folder: &Path) -> Vec<OsString> {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        // A plain file leads nowhere.
+        let leads_on = entries.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_file()));
+        leads_on.map(|entry| entry.file_name()).collect()
+    }
+
     fn route(&self, path: &Path) -> Option<Route> {
         // Not `Place::find`, which would ask for the pinning that this is a part of.
         let asked = absolute(path).ok()?;

@@ -12,6 +12,7 @@ use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved};
 use super::place::Place;
 use super::{Kind, path_to_text};
 use crate::journal::{Node, Step};
+use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
 
 /// How deep a tree is walked. Each level holds a descriptor open.
@@ -81,6 +82,7 @@ fn new_folder(
         return Err(fail(Errno::EXIST.into()));
     }
     let ownership = new_ownership(call, place, Kind::Directory, attributes, granted)?;
+    check_policy(call, &[(&place.path, Change::Folder(ownership))])?;
     call.charge_disk(&place.path, 0)?;
     let step = Step::set(place, None, Some(Node::new(Kind::Directory, ownership)));
     call.change(
@@ -114,6 +116,7 @@ pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes)
     let place = link_place(call, path)?;
     let request = Request::path(Capability::Link, &place.path);
     let ownership = new_ownership(call, &place, Kind::Symlink, attributes, &place.path)?;
+    check_policy(call, &[(&place.path, Change::Link(target.to_owned()))])?;
     call.refuse_in_test(&request)?;
     let link = Node {
         target: Some(path_to_text(target)),
@@ -139,6 +142,7 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     }
     judge_moved(call, &target, &place)?;
     check_same_rules(call, &request, &target, &place)?;
+    check_policy(call, &[(&place.path, Change::Like(target.path.clone()))])?;
     call.refuse_in_test(&request)?;
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
     call.change(&request, vec![step], || {
@@ -211,6 +215,8 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
         }
         judge_moved(call, place, &moved)
     })?;
+    let arrived = Change::Like(from.path.clone());
+    check_policy(call, &[(&to.path, arrived), (&from.path, Change::Gone)])?;
     call.refuse_in_test(&request)?;
 
     let replaced = Node::keeping(call, &to)?.map(|old| Step::set(&to, Some(old), None));
@@ -233,6 +239,7 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
 pub fn remove(call: &Call, path: &Path) -> Result<()> {
     let place = Place::reach(call, Capability::Write, path, false)?;
     check_change(call, Capability::Write, &place, Reach::Below)?;
+    check_policy(call, &[(&place.path, Change::Gone)])?;
     unlink(call, &place)
 }
 
@@ -243,6 +250,7 @@ pub fn remove_tree(call: &Call, path: &Path) -> Result<()> {
     let check = |place: &Place| check_change(call, Capability::Write, place, Reach::Below);
     check(&place)?;
     walk(&place, 0, &mut |place| check(place))?;
+    check_policy(call, &[(&place.path, Change::Gone)])?;
     walk(&place, 0, &mut |place| {
         check(place).and_then(|()| unlink(call, place))
     })

@@ -12,6 +12,7 @@ use super::place::Place;
 use super::xattrs::Xattrs;
 use super::{Kind, backup, check};
 use crate::journal::{Node, Step};
+use crate::policy_files::{Change, check_policy};
 use crate::{Call, Content, Result};
 
 /// How to write a file.
@@ -118,5 +119,7 @@ fn plan(
         run,
     };
     let verdict = proposal.judge(call)?;
+    let change = Change::File(content.clone(), verdict.ownership);
+    check_policy(call, &[(&place.path, change)])?;
     Ok((place, verdict))
 }

@@ -55,10 +55,15 @@ pub struct Entry {
 impl Entry {
     /// Whether it changed the machine, or may have.
     pub fn is_change(&self) -> bool {
-        // Signing changes nothing by itself, and the package index is a cache.
+        // Signing changes nothing by itself, and the package index is a cache. The rest are messages.
         let is_harmless = matches!(
             self.action.capability,
-            Capability::UseKey | Capability::RefreshPackages
+            Capability::UseKey
+                | Capability::RefreshPackages
+                | Capability::Event
+                | Capability::Publish
+                | Capability::Mine
+                | Capability::Call
         );
         match self.status {
             Status::Denied | Status::Waived => false,

@@ -96,6 +96,16 @@ impl Step {
         .flatten()
     }
 
+    /// Whether a link may lead elsewhere after it.
+    pub fn may_change_link(&self) -> bool {
+        match self {
+            Self::Set { before, after, .. } => {
+                (before.iter().chain(after)).any(|node| node.kind == Kind::Symlink)
+            }
+            Self::Move { node, .. } => node.kind != Kind::File,
+        }
+    }
+
     /// Before and after, in words that give nothing of a file's bytes away.
     pub fn describe(&self) -> (String, String) {
         let words =

@@ -6,7 +6,8 @@ use saltern_policy::{Capability, Reason, Request};
 
 use super::environment::{is_harmless, is_well_formed};
 use super::{BaseEnvironment, Command, Program};
-use crate::{Call, Error, Result};
+use crate::file::place::Place;
+use crate::{Call, Error, Result, users};
 
 /// The capability under which a program starts, and its object.
 pub(super) enum Warrant<'a> {
@@ -21,8 +22,8 @@ impl<'a> Warrant<'a> {
     pub fn of(call: &Call, program: &'a Program) -> Self {
         // Only a manifest can vouch that a program changes nothing.
         let is_probe = |words: &[String]| {
-            call.grant().module().is_some()
-                && call.allows(&Request::command(Capability::Probe, words))
+            let request = Request::command(Capability::Probe, words);
+            call.grant().module().is_some() && call.grant().check_manifests(&request).is_ok()
         };
         let in_shell = |shell: &str, text: &str| [shell, "-c", text].map(str::to_owned).to_vec();
         match program {
@@ -84,6 +85,25 @@ pub(super) fn check_environment(call: &Call, command: &Command) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Checks the folder that a command starts in, on which most programs act. The user's home, `/` and the
+/// job's own folder are not the caller's choice.
+pub(super) fn check_folder(call: &Call, command: &Command, user: Option<&str>) -> Result<()> {
+    let Some(folder) = command.folder.as_deref().filter(|it| it.is_absolute()) else {
+        return Ok(());
+    };
+    if folder.parent().is_none()
+        || std::env::current_dir().is_ok_and(|own| own == folder)
+        || users::home(user).is_some_and(|home| Path::new(&home) == folder)
+    {
+        return Ok(());
+    }
+    let real = match call.grant().is_bounded(Capability::Stat) {
+        true => Place::reach(call, Capability::Stat, folder, true)?.path,
+        false => folder.canonicalize().unwrap_or_else(|_| folder.to_owned()),
+    };
+    call.check_bounds(&Request::path(Capability::Stat, &real))
 }
 
 pub(super) fn check_form(name: &str, value: &str) -> Result<()> {

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustix::fs::{Access, access};
+use saltern_policy::{Module, Origin};
 
 /// Where programs are looked for after the job's `PATH`, and the whole `PATH` of a tenant.
 pub(super) const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
-/// What a job has set and unset. The host's own environment never changes.
+/// What a job, or a third party in it, has set and unset. The host's own environment never changes.
 #[derive(Debug, Default)]
 pub(crate) struct Environment {
     changes: BTreeMap<String, Option<String>>,
@@ -25,7 +28,10 @@ impl Environment {
 
     /// The job's variables. A tenant starts from next to nothing, since the host's may hold secrets.
     pub(super) fn variables(&self, tenant: bool) -> Variables {
-        let mut variables = if tenant { system() } else { inherited() };
+        self.over(if tenant { system() } else { inherited() })
+    }
+
+    fn over(&self, mut variables: Variables) -> Variables {
         for (name, value) in &self.changes {
             match value {
                 Some(value) => variables.insert(name.into(), value.into()),
@@ -33,6 +39,32 @@ impl Environment {
             };
         }
         variables
+    }
+}
+
+/// What each third party in a chain of calls has set, outermost first. It ends with that one's call, or
+/// its `PATH` would choose the programs of later states.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scopes(Vec<Arc<Mutex<Environment>>>);
+
+impl Scopes {
+    /// Those of a call of `module` from within these.
+    pub(crate) fn entering(&self, module: &Module) -> Self {
+        let own = (module.origin != Origin::BuiltIn).then(Arc::default);
+        Self(self.0.iter().cloned().chain(own).collect())
+    }
+
+    /// Those of the first `count` third parties.
+    pub(crate) fn outermost(&self, count: usize) -> Self {
+        Self(self.0.iter().take(count).cloned().collect())
+    }
+
+    pub(super) fn innermost(&self) -> Option<&Mutex<Environment>> {
+        self.0.last().map(Arc::as_ref)
+    }
+
+    pub(super) fn over(&self, variables: Variables) -> Variables {
+        (self.0.iter()).fold(variables, |variables, scope| scope.lock().over(variables))
     }
 }
 

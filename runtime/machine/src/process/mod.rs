@@ -28,7 +28,7 @@ use self::authority::Warrant;
 pub use self::child::{interrupt, interrupted};
 pub use self::command::{BaseEnvironment, Bounds, Command, Output, Program, Status};
 pub use self::descriptors::{raise_descriptor_limit, restore_descriptor_limit};
-pub(crate) use self::environment::Environment;
+pub(crate) use self::environment::{Environment, Scopes};
 pub use self::memory::limit_memory;
 use self::prepare::Prepared;
 pub(crate) use self::tool::{Tool, Tools};
@@ -116,6 +116,7 @@ fn launch<T>(
     call.check(&request)?;
     authority::check_environment(call, command)?;
     let user = authority::check_user(call, command, &warrant)?;
+    authority::check_folder(call, command, user)?;
     let perform = |effect: &mut Effect| {
         Prepared::new(call, command, user)
             .and_then(|prepared| go(prepared, effect))
@@ -166,20 +167,21 @@ pub fn variables(call: &Call) -> Vec<(String, String)> {
         .collect()
 }
 
-/// Sets or unsets a variable for the programs that the job starts from now on.
+/// Sets or unsets a variable for the programs that the job starts from now on. Where a third party is
+/// among the callers, it lasts until that one's call ends.
 pub fn set_variable(call: &Call, name: &str, value: Option<&str>) -> Result<()> {
     authority::check_form(name, value.unwrap_or_default())?;
     // It ends with the job, so the journal has nothing to keep.
     let request = Request::name(Capability::Environment, name);
     call.check(&request)?;
     call.refuse_in_test(&request)?;
-    call.machine().environment.lock().set(name, value);
+    let scope = call.variables().innermost();
+    (scope.unwrap_or(&call.machine().environment).lock()).set(name, value);
     Ok(())
 }
 
 fn job_variables(call: &Call) -> environment::Variables {
-    call.machine()
-        .environment
-        .lock()
-        .variables(call.grant().tenant().is_some())
+    let is_tenant = call.grant().tenant().is_some();
+    let variables = call.machine().environment.lock().variables(is_tenant);
+    call.variables().over(variables)
 }

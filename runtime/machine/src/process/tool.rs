@@ -41,11 +41,11 @@ impl<'a> Tools<'a> {
         environment::search(program, &self.variables())
     }
 
-    /// What a tenant's job has set never reaches a program that runs as root.
+    /// What a tenant or a third party has set never reaches a program that runs as root.
     fn variables(&self) -> Variables {
         let mut variables = match self.call.grant().tenant() {
             Some(_) => environment::inherited(),
-            None => super::job_variables(self.call),
+            None => super::job_variables(&self.call.to_author()),
         };
         // dpkg and others refuse to work without the sbin folders, which cron's PATH lacks.
         let mut path = variables

@@ -14,7 +14,7 @@ const TENANT: &str = "tenants: {shop: {user: nobody, read: ['@/release'], write:
 
 #[test]
 fn a_call_writes_its_name_and_nothing_else() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let call = scene.call(&["write"], "{name}", "a");
     assert_eq!(scene.write(&call, "a", "one", None).unwrap(), 0o644);
     assert_eq!(scene.text("a"), "one");
@@ -36,7 +36,7 @@ fn a_call_writes_its_name_and_nothing_else() {
 
 #[test]
 fn a_grant_follows_a_link_that_was_there_but_not_one_that_the_call_makes() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     scene.put("real", "old", 0o644);
     scene.put("other", "old", 0o644);
     symlink(scene.path("real"), scene.path("link")).unwrap();
@@ -60,7 +60,7 @@ fn a_users_link_leads_only_to_that_users_files() {
     if lacks_root() {
         return;
     }
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let target = scene.put("target", "old", 0o600);
     symlink(&target, scene.path("link")).unwrap();
     lchown(scene.path("link"), Some(NOBODY), None).unwrap();
@@ -142,7 +142,7 @@ fn a_tenants_files_follow_their_folder_and_cannot_be_given_away() {
 
 #[test]
 fn a_hard_link_in_an_open_folder_is_replaced_but_not_read_or_changed() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let original = scene.put("original", "old", 0o600);
     let linked = scene.path("open/linked");
     fs::create_dir(scene.path("open")).unwrap();
@@ -161,7 +161,7 @@ fn a_hard_link_in_an_open_folder_is_replaced_but_not_read_or_changed() {
 
 #[test]
 fn pipes_and_loops_fail_at_once() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     rustix::fs::mkfifoat(rustix::fs::CWD, scene.path("pipe"), 0o600.into()).unwrap();
     symlink("loop", scene.path("loop")).unwrap();
     for (name, cause) in [("pipe", "it is a named pipe"), ("loop", "Too many levels")] {
@@ -210,7 +210,7 @@ fn the_policy_is_written_only_by_name() {
 
 #[test]
 fn a_policy_that_others_can_write_is_refused() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     assert!(load_policy(&scene.path("")).unwrap().enforces());
     scene.put("policy.d/20.yaml", "enforce: false", 0o600);
     scene.put("policy.d/10.yaml", "\u{feff}enforce: true\r\n", 0o644);
@@ -226,7 +226,7 @@ fn a_policy_that_others_can_write_is_refused() {
 
 #[test]
 fn check_cmd_has_the_authority_of_whoever_gave_it() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let (path, scratch) = (scene.put("a", "valid old", 0o644), scene.path("scratch"));
     fs::create_dir(&scratch).unwrap();
     let values = dict! { "name" => path.to_str().unwrap(), "check_cmd" => "grep -q ^valid", "tmp_dir" => scratch.to_str().unwrap() };

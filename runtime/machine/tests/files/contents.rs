@@ -13,7 +13,7 @@ use crate::scene::{KEY, Scene};
 
 #[test]
 fn a_key_is_copied_and_compared_but_read_only_with_read_key() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let path = scene.put("key", KEY, 0o600);
     let call = scene.call(&["write"], "{name}/**", "");
     let key = file::open(&call, &path).unwrap();
@@ -61,7 +61,7 @@ fn a_tenant_cannot_carry_off_a_key_that_it_may_only_read() {
 
 #[test]
 fn diffs_read_as_salts_and_hide_secrets() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     scene.machine.secrets().add(b"new password");
     let cases = [
         (
@@ -95,7 +95,7 @@ fn diffs_read_as_salts_and_hide_secrets() {
 
 #[test]
 fn a_large_content_stays_on_disk_and_its_old_self_is_backed_up() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let (call, path) = (scene.author(), scene.put("large", "old", 0o600));
     let mut builder = Builder::default();
     (0..40_u8)

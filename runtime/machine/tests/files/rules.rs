@@ -110,7 +110,7 @@ fn a_policy_that_is_not_enforced_only_reports() {
 
 #[test]
 fn strict_refuses_setuid() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     scene
         .write(&scene.author(), "a", "x", Some(0o4755))
         .unwrap();

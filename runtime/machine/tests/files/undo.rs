@@ -75,7 +75,7 @@ proptest! {
     fn undo_restores_a_random_tree_exactly(
         changes in prop::collection::vec((0..9_u8, 0..NAMES.len(), 0..NAMES.len(), 0..3_usize), 12..36),
     ) {
-        let scene = Scene::new("", None);
+        let scene = Scene::new("{}", None);
         let earlier = scene.later("0");
         changes[..12].iter().for_each(|&change| attempt(&scene, &earlier, change));
         let before = scene.snapshot();
@@ -124,7 +124,7 @@ fn undo_leaves_what_changed_since_and_lists_what_it_cannot_reach() {
 
 #[test]
 fn a_job_that_was_cut_short_can_be_undone() {
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     scene.put("a", "old", 0o644);
     scene.write(&scene.author(), "a", "new", None).unwrap();
 
@@ -142,7 +142,7 @@ fn an_interrupted_chmod_makes_no_strangers_file_setuid() {
     if lacks_root() {
         return;
     }
-    let scene = Scene::new("", None);
+    let scene = Scene::new("{}", None);
     let program = scene.put("program", "old", 0o4755);
     file::set_attributes(&scene.author(), &program, &mode(Some(0o755)), false).unwrap();
     cut_short(&scene);

@@ -24,10 +24,15 @@ impl Invocation {
             self.variables(template, destination)?,
         );
         let owner = self.owner_of(template);
-        match self.is_python() {
+        let rendered = match self.is_python() {
             true => python::render_text(owner, &text, &variables),
             false => self.render_as(owner, &text, &variables),
+        }?;
+        if matches!(template, Template::Argument(_)) && std::ptr::eq(owner, &self.author) {
+            let grant = self.module.call.grant();
+            grant.note_rendered(&String::from_utf8_lossy(&text.bytes), &rendered);
         }
+        Ok(rendered)
     }
 
     fn is_python(&self) -> bool {

@@ -194,7 +194,7 @@ fn option(caller: &Caller, args: &Args) -> Result<Value> {
         .unwrap_or(found.into()))
 }
 
-fn joined(caller: &Caller, args: &Args) -> Result<Value> {
+pub(super) fn joined(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.text("value", "");
     let layers = [Layer::Options, Layer::Master, Layer::Pillar].into_iter();
     let layers = layers.filter(|layer| Layer::wanted(args).any(|wanted| wanted == *layer));

@@ -6,7 +6,7 @@ use std::path::Path;
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, hashutil, listed, lookup, push, salt_cp};
+use super::{Args, Native, hashutil, lookup, push, salt_cp};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::Sources;
@@ -92,17 +92,17 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "A source's mode.",
         stat_file,
     ),
-    listed(
+    lookup(
         "push(path, keep_symlinks=, upload_path=, remove_source=)",
         "Sends a file to the master's cache, if the master has file_recv.",
         push::push,
     ),
-    listed(
+    lookup(
         "recv(files, dest)",
         "Writes the files that salt-cp sends.",
         salt_cp::recv,
     ),
-    listed(
+    lookup(
         "recv_chunked(dest, chunk, append=, compressed=, mode=)",
         "Writes a part of a file, or makes a folder, for salt-cp --chunked.",
         salt_cp::recv_chunked,

@@ -4,17 +4,17 @@ use std::net::IpAddr;
 
 use saltern_value::{Value, dict};
 
-use super::{Args, Native, listed};
+use super::{Args, Native, lookup};
 use crate::caller::Caller;
 use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    listed(
+    lookup(
         "A(host, nameserver=)",
         "A name's IPv4 addresses.",
         |caller, args| addresses("A", caller, args),
     ),
-    listed(
+    lookup(
         "AAAA(host, nameserver=)",
         "A name's IPv6 addresses.",
         |caller, args| addresses("AAAA", caller, args),

@@ -4,17 +4,17 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use saltern_value::Value;
 
-use super::{Args, Native, dig, listed};
+use super::{Args, Native, dig, lookup};
 use crate::caller::Caller;
 use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    listed(
+    lookup(
         "A(host, nameserver=)",
         "A name's IPv4 addresses. Asking a `nameserver` needs `dig`.",
         |caller, args| addresses("A", SocketAddr::is_ipv4, caller, args),
     ),
-    listed(
+    lookup(
         "AAAA(host, nameserver=)",
         "A name's IPv6 addresses. Asking a `nameserver` needs `dig`.",
         |caller, args| addresses("AAAA", SocketAddr::is_ipv6, caller, args),

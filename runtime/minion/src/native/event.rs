@@ -2,12 +2,12 @@
 
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, guarded, listed};
+use super::{Args, Native, guarded, lookup};
 use crate::caller::Caller;
 use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    listed(
+    lookup(
         "send(tag, data=, with_env=, with_grains=, with_pillar=, with_env_opts=, **kwargs)",
         "Sends an event to the master. Each with_ is True for everything, or a list of keys.",
         send,

@@ -7,7 +7,7 @@ use openssl::sign::Signer;
 use saltern_machine::{Algorithm, Content, file};
 use saltern_value::Value;
 
-use super::{Args, Native, listed, pure};
+use super::{Args, Native, lookup, pure};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -30,7 +30,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "A text's SHA-512 in hex.",
         |_, args| digest("sha512", args),
     ),
-    listed(
+    lookup(
         "digest_file(infile, checksum=)",
         "A file's digest in hex; MD5 by default.",
         |caller, args| {
@@ -50,7 +50,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "A text in base64, in lines of 76 characters.",
         |_, args| Ok(base64_lines(&bytes(args, "instr")?)),
     ),
-    listed(
+    lookup(
         "base64_encodefile(fname)",
         "A file in base64, in lines of 76 characters.",
         |caller, args| {

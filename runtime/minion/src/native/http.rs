@@ -8,7 +8,7 @@ use ureq::Body;
 use ureq::http::{self, Method, Response};
 use url::{Url, form_urlencoded};
 
-use super::{Args, Native, listed};
+use super::{Args, Native, lookup};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::{cache, download};
@@ -16,7 +16,7 @@ use crate::files::{cache, download};
 /// The longest answer that is read.
 const MAX_BODY: u64 = 64 << 20;
 
-pub(super) static FUNCTIONS: &[Native] = &[listed(
+pub(super) static FUNCTIONS: &[Native] = &[lookup(
     "query(url, method=, params=, data=, header_dict=, header_list=, username=, password=, \
      decode=, decode_type=, status=, headers=, text=, verify_ssl=, raise_error=, test=)",
     "Makes a request, and gives its body, or an error. With decode, JSON or YAML is under 'dict'.",

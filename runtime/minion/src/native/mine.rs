@@ -9,7 +9,7 @@ use saltern_policy::{Capability, FunctionKind, Request};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, listed, lookup, matching};
+use super::{Args, Native, lookup, matching};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::cache;
@@ -20,12 +20,12 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "What the minions of a target have put in the mine.",
         get,
     ),
-    listed(
+    lookup(
         "send(name=, *args, func=, **kwargs)",
         "Runs a function, and puts its result in the mine. `func` is the older word for `name`.",
         send,
     ),
-    listed(
+    lookup(
         "update(clear=, mine_functions=)",
         "Runs mine_functions, and puts their results in the mine.",
         update,
@@ -35,8 +35,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "The entries of mine_functions whose function exists.",
         valid,
     ),
-    listed("delete(fun)", "Takes one result out of the mine.", delete),
-    listed("flush()", "Empties the mine.", |caller, _| {
+    lookup("delete(fun)", "Takes one result out of the mine.", delete),
+    lookup("flush()", "Empties the mine.", |caller, _| {
         store(caller, &Dict::new(), true)
     }),
 ];
@@ -73,9 +73,14 @@ fn check_change(caller: &Caller, name: &str) -> Result<()> {
     Ok(caller.call.refuse_in_test(&request)?)
 }
 
+fn record(caller: &Caller, name: &str, what: &str) {
+    (caller.call).record_message(&Request::name(Capability::Mine, name), what);
+}
+
 fn delete(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.value("fun");
     check_change(caller, &name.to_str())?;
+    record(caller, &name.to_str(), "removed");
     match caller.job.file_master() {
         Some(master) => master
             .request("_mine_delete", dict! { "fun" => name })
@@ -88,6 +93,12 @@ fn delete(caller: &Caller, args: &Args) -> Result<Value> {
 pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Value> {
     for name in results.keys().chain(clear.then(|| "*".into())) {
         check_change(caller, &name.to_str())?;
+    }
+    if clear {
+        record(caller, "*", "removed");
+    }
+    for name in results.keys() {
+        record(caller, &name.to_str(), "stored");
     }
     let results = caller.without_secrets(&results.clone().into())?;
     let Some(master) = caller.job.file_master() else {
@@ -213,8 +224,8 @@ fn send(caller: &Caller, args: &Args) -> Result<Value> {
 
 /// The option `mine_functions`, with the pillar's.
 fn configured(caller: &Caller) -> Result<Value> {
-    let arguments = ["mine_functions".into(), Dict::new().into()];
-    caller.execute("config.merge", &arguments, &Dict::new())
+    let arguments = dict! { "value" => "mine_functions", "default" => Dict::new() };
+    super::config::joined(caller, &Args(arguments))
 }
 
 /// Definitions by name, if there are any. A list has only names.

@@ -74,16 +74,14 @@ static MODULES: &[(&str, &[Native])] = &[
     ("sys", sys::FUNCTIONS),
 ];
 
-/// What it takes to call a native function.
+/// What a module needs to call a native function. The author needs only its entry under `functions`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
-    /// It uses only its arguments, so anyone may.
+    /// Nothing: it uses only its arguments.
     Pure,
-    /// It reads the job's own data. The author may; a module needs `call`, and all of that data.
+    /// `call`, and all of the job's data, which it may read.
     Lookup,
-    /// It reaches further, so the policy's `functions` must allow it as well.
-    Listed,
-    /// Listed too, but it reads none of the job's data, and checks a capability of its own.
+    /// Only `call`: it reads none of the job's data, and checks a capability of its own.
     Guarded,
 }
 
@@ -111,11 +109,6 @@ const fn pure(signature: &'static str, doc: &'static str, run: Run) -> Native {
 /// A row for a function with [`Access::Lookup`].
 const fn lookup(signature: &'static str, doc: &'static str, run: Run) -> Native {
     Native::new(Access::Lookup, signature, doc, run)
-}
-
-/// A row for a function with [`Access::Listed`].
-const fn listed(signature: &'static str, doc: &'static str, run: Run) -> Native {
-    Native::new(Access::Listed, signature, doc, run)
 }
 
 /// A row for a function with [`Access::Guarded`].

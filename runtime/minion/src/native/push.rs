@@ -34,6 +34,8 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
     let parts = parts(&upload).ok_or_else(|| refuse("its path at the master may not hold `..`"))?;
 
     let content = file::open(call, &path)?;
+    let pushed = format!("sent {} to the master", path.display());
+    call.record_message(&Request::name(Capability::Call, "cp.push"), &pushed);
     // An empty file takes one request too.
     for start in (0..content.size().max(1)).step_by(CHUNK as usize) {
         let load = dict! {

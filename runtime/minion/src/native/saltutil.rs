@@ -9,25 +9,24 @@ use saltern_pattern::fnmatch;
 use saltern_policy::{Capability, Request};
 use saltern_value::{Dict, Value};
 
-use super::{Args, Native, listed, lookup, pure};
+use super::{Args, Native, lookup, pure};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::cache;
 use crate::running::{self, Listed};
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    // No policy may refuse this one: without an answer, `salt` stops waiting for a long job.
     lookup(
         "find_job(jid)",
         "The job with this id, if it is running or waiting.",
         |caller, args| Ok(find(caller, args).map_or_else(|| Dict::new().into(), |it| it.job)),
     ),
-    listed(
+    lookup(
         "running()",
         "The jobs that are running or waiting.",
         |caller, _| Ok(others(caller).map(|it| it.job).collect()),
     ),
-    listed(
+    lookup(
         "is_running(fun)",
         "The jobs whose function matches a glob.",
         |caller, args| {
@@ -40,7 +39,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
             Ok(others(caller).map(|it| it.job).filter(matches).collect())
         },
     ),
-    listed(
+    lookup(
         "signal_job(jid, sig)",
         "Sends a signal, by its number, to a job and the programs that it runs.",
         |caller, args| {
@@ -52,21 +51,21 @@ pub(super) static FUNCTIONS: &[Native] = &[
             signal(caller, args, known)
         },
     ),
-    listed(
+    lookup(
         "term_job(jid)",
         "Asks a job to stop. A state run reports what it has done.",
         |caller, args| signal(caller, args, Signal::TERM),
     ),
-    listed("kill_job(jid)", "Ends a job at once.", |caller, args| {
+    lookup("kill_job(jid)", "Ends a job at once.", |caller, args| {
         signal(caller, args, Signal::KILL)
     }),
-    listed(
+    lookup(
         "refresh_pillar(wait=, timeout=, clean_cache=)",
         "Has the daemon fetch its grains and pillar again. The next job waits for them.",
         refresh,
     )
     .alias("pillar_refresh"),
-    // It tells the caller nothing, so anyone may call it.
+    // It tells the caller nothing, so any module may call it.
     pure(
         "refresh_grains(refresh_pillar=, clean_pillar_cache=)",
         "Has this job read its grains again. Unless a module calls it, so does the daemon, with its pillar.",
@@ -101,6 +100,9 @@ fn signal(caller: &Caller, args: &Args, signal: Signal) -> Result<Value> {
     let said = find(caller, args)
         .map(|job| job.signal(signal))
         .transpose()?;
+    if let Some(said) = &said {
+        caller.call.record_message(&request, said);
+    }
     Ok(said.unwrap_or_default().into())
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod lock;
 mod masked;
 mod session;
+mod side_effects;
 
 use std::path::Path;
 
@@ -23,7 +24,10 @@ macro_rules! function {
     ($signature:literal, $open:ident, $run:expr, $doc:literal) => {
         lookup($signature, $doc, |caller, args| {
             let session = Session::$open(caller, args);
-            answer(caller, session.and_then(|it| $run(&it, args)))
+            answer(
+                caller,
+                session.and_then(|it| side_effects::tell(&it, $run(&it, args))),
+            )
         })
     };
 }

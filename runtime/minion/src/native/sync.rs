@@ -10,7 +10,7 @@ use saltern_sandbox::SourceKind;
 use saltern_states::{Options, Selection};
 use saltern_value::{Dict, Value};
 
-use super::{Args, Native, listed};
+use super::{Args, Native, lookup};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::cache;
@@ -35,13 +35,13 @@ const ENDINGS: [&str; 3] = [".py", ".wasm", ".wasm.minisig"];
 macro_rules! functions {
     ($($kind:literal)*) => {
         &[
-            listed(
+            lookup(
                 "sync_all(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)",
                 "Copies _modules, _states and _grains from the file roots, and lists what changed.",
                 sync_all,
             ),
-            listed("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
-            $(listed(
+            lookup("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
+            $(lookup(
                 concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
                 concat!("As saltutil.sync_all, for _", $kind, " alone."),
                 |caller, args| sync_one(caller, args, $kind),

@@ -115,6 +115,7 @@ impl PythonFile {
             "source" => self.text.clone()?,
             "name" => &self.stem,
             "kind" => self.kind.name(),
+            "is_private" => self.is_private_to(caller),
             "process" => dict! {
                 "folder" => &*std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy(),
                 "pid" => std::process::id(),
@@ -124,6 +125,12 @@ impl PythonFile {
         // The host is told of no arguments, so it lends the file its caller's authority for none.
         let context = caller.enter(&self.identity, function, &Dict::new(), run)?;
         Ok(interpreter.execute_for(&function.name, operation, &request, context)?)
+    }
+
+    /// Whether tracebacks must not quote it: a tenant may call the minion's files, but not read them.
+    fn is_private_to(&self, caller: &Caller) -> bool {
+        let tenant = caller.call.grant().tenant();
+        tenant.is_some_and(|(name, _)| !self.identity.name.starts_with(&format!("{name}:")))
     }
 
     /// Refuses a file that has changed since the policy named it. It would have no authority, yet

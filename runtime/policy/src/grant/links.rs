@@ -55,6 +55,13 @@ impl Grant {
         });
     }
 
+    /// Whether a tenant or a third-party module may write at `path`.
+    pub(super) fn is_delegated(&self, path: &Path) -> bool {
+        let mut pinned = self.job.delegated_paths.get().into_iter().flatten();
+        (self.policy().delegated()).any(|bounds| bounds.covers(Key::Write, path))
+            || pinned.any(|places| is_among(places, path))
+    }
+
     /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
     /// than its own to `target`. Until [`Self::pin_delegated`], their `write` lists count only
     /// as they are written.

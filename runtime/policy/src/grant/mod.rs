@@ -1,11 +1,13 @@
 //! The authority of one call, and the one check.
 
 mod links;
+mod rule_paths;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use saltern_value::Dict;
 
+use self::rule_paths::RulePaths;
 use crate::bounds::{Bounds, Holder, Key, Section};
 use crate::lookups::Screened;
 use crate::needs::Needs;
@@ -45,6 +47,7 @@ struct Job {
     tenant_paths: Rerouted,
     /// For each of [`Policy::delegated`], where links lead its `write` list.
     delegated_paths: OnceLock<Vec<Vec<Pattern>>>,
+    rule_paths: Mutex<RulePaths>,
 }
 
 #[derive(Debug)]
@@ -69,6 +72,7 @@ impl Grant {
             minion_paths: Rerouted::new(),
             tenant_paths: Rerouted::new(),
             delegated_paths: OnceLock::new(),
+            rule_paths: Mutex::default(),
         };
         Ok(Self {
             job: Arc::new(job),
@@ -135,6 +139,14 @@ impl Grant {
         }
     }
 
+    /// Tells it that the host has rendered the argument `text` for the author. If the manifest lets the
+    /// call run `text` in a shell, it may now run `rendered`.
+    pub fn note_rendered(&self, text: &str, rendered: &str) {
+        if let Some(frame) = &self.call {
+            frame.needs.note_rendered(text, rendered);
+        }
+    }
+
     /// The third-party modules among its holder and that one's callers.
     pub fn third_parties(&self) -> impl Iterator<Item = &Arc<Module>> {
         let modules = self.frames().map(|frame| &frame.module);
@@ -196,13 +208,19 @@ impl Grant {
     /// Decides a request. Every manifest is asked before any bounds, so a denial that `enforce: false`
     /// may waive never hides one that it may not.
     pub fn check(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+        self.check_manifests(request)?;
+        self.check_bounds(request)
+    }
+
+    /// Decides a request by the manifests alone. This is no substitute for [`Self::check`].
+    pub fn check_manifests(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
         let Some((depth, frame)) = self
             .frames()
             .enumerate()
             .skip(usize::from(self.vouched))
             .find(|(_, frame)| !frame.needs.allow(request))
         else {
-            return self.check_bounds(request);
+            return Ok(());
         };
         let whose = match depth {
             0 => format!("the manifest of {}", frame.function),

@@ -95,13 +95,22 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// Nothing at all is how a file looks that was cut short, so an empty value must be spelt out.
+    fn missing(&self, empty: &str) -> PolicyError {
+        self.error(if self.steps.is_empty() {
+            format!("file is empty. Restore it or remove it, or write {empty} for no bounds")
+        } else {
+            format!("has no value. Restore the file if it was cut short, or write {empty} for none")
+        })
+    }
+
     pub fn entries(&self) -> Result<Vec<Self>> {
         match &self.value {
             Value::Dict(map) => Ok(map
                 .iter()
                 .map(|(key, value)| self.child(key, value))
                 .collect()),
-            Value::None => Ok(Vec::new()),
+            Value::None => Err(self.missing("{}")),
             _ => Err(self.error("must be a map")),
         }
     }
@@ -131,7 +140,7 @@ impl<'a> Field<'a> {
                 .enumerate()
                 .map(|(index, item)| read(&self.child(index, item)))
                 .collect(),
-            Value::None => Ok(Vec::new()),
+            Value::None => Err(self.missing("[]")),
             _ => Err(self.error("must be a list: put it in [ ]")),
         }
     }
@@ -139,6 +148,7 @@ impl<'a> Field<'a> {
     pub fn text(&self) -> Result<String> {
         match &self.value {
             Value::Str(_) | Value::Int(_) => Ok(self.value.to_string()),
+            Value::None => Err(self.error("has no value. Give it one, or remove it")),
             _ => Err(self.error("must be text: put it in quotes")),
         }
     }

@@ -291,7 +291,7 @@ fn profile(field: &Field<'_>) -> Result<Profile> {
     match field.text()?.as_str() {
         "standard" => Ok(Profile::Standard),
         "strict" => Ok(Profile::Strict),
-        _ => Err(field.error("must be standard or strict")),
+        other => Err(field.error(format!("must be standard or strict, and is {other:?}"))),
     }
 }
 

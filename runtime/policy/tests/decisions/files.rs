@@ -15,7 +15,7 @@ fn files_merge_in_order() {
             "10.yaml",
             "enforce: false\ntenants: {shop: {write: [/a], limits: {memory: 64MiB, time: 1m}}}",
         ),
-        ("20.yaml", "# Nothing yet."),
+        ("20.yaml", "{} # Nothing yet."),
         (
             "30.yaml",
             "enforce: true\nlimits: {time: 30s}\ntenants: {shop: {write: [/b]}}",

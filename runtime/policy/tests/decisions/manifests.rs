@@ -11,7 +11,7 @@ fn templates_bind_to_their_arguments_and_no_further() {
     #[track_caller]
     fn binds(can: &str, on: &[&str], arguments: &str, allowed: &[&str], denied: &[&str]) {
         let grant = call(
-            &author("", None),
+            &author("{}", None),
             Origin::BuiltIn,
             json!([{"can": can, "on": on}]),
             arguments,
@@ -190,7 +190,7 @@ fn templates_bind_to_their_arguments_and_no_further() {
 #[test]
 fn a_need_counts_only_when_its_argument_is_true() {
     let needs = || json!([{"can": "parents", "on": ["/a/b"], "when": "makedirs"}]);
-    let grant = |arguments| call(&author("", None), Origin::BuiltIn, needs(), arguments);
+    let grant = |arguments| call(&author("{}", None), Origin::BuiltIn, needs(), arguments);
     decides(&grant("makedirs: true"), &["parents /a/b"], &[]);
     for arguments in ["makedirs: false", "makedirs: ''", "{}"] {
         decides(&grant(arguments), &[], &["parents /a/b"]);

@@ -23,7 +23,7 @@ proptest! {
         let text = format!(
             "write: ['{minion}']\ntenants: {{shop: {{write: ['{tenant}']}}}}\nmodules: {{demo: {{digest: 'DIGEST', write: ['{module}']}}}}"
         );
-        let mut chain = vec![author("", None), author(&text, None), author(&text, Some("shop"))];
+        let mut chain = vec![author("{}", None), author(&text, None), author(&text, Some("shop"))];
         for (built_in, needs) in calls {
             let origin = if built_in { Origin::BuiltIn } else { Origin::ThirdParty { signer: None } };
             let needs: Vec<_> = needs.iter().map(|(can, on)| json!({"can": can, "on": [on]})).collect();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use saltern_machine::Watch;
 use saltern_render::Source;
 use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
 use saltern_value::{Dict, Value, dict};
@@ -86,6 +87,10 @@ pub(super) struct Session {
     /// The job's options as they were before the session changed them.
     replaced_opts: Dict,
     lock: Option<RunLock>,
+    /// Collects what a dry run changes all the same.
+    pub(super) watch: Option<Watch>,
+    /// Whether its value is the results of states.
+    pub(super) runs_states: bool,
 }
 
 impl Session {
@@ -97,6 +102,7 @@ impl Session {
     /// For a function that runs states. The pillar is read after the wait for its turn.
     pub(super) fn run(caller: &Caller, args: &Args) -> Result<Self, Halt> {
         let mut session = Self::new(caller, args)?;
+        session.runs_states = true;
         if !session.settings.flag("concurrent", false) {
             let queue = session
                 .settings
@@ -138,6 +144,8 @@ impl Session {
             settings,
             replaced_opts: Dict::new(),
             lock: None,
+            watch: None,
+            runs_states: false,
         };
         let own_pillarenv = Options::read(|key| job.option(key)).pillarenv;
         for key in ["saltenv", "pillarenv", "failhard"] {
@@ -165,6 +173,8 @@ impl Session {
 
     /// Checks the pillar, and settles `test`, which a grain or the pillar can ask for too.
     fn with_pillar(mut self) -> Result<Self, Halt> {
+        // The pillar's templates run before it is known whether this is a dry run.
+        let watch = self.caller.job.machine.watch();
         let pillar = self.caller.pillar();
         if let Some(errors) = pillar
             .get("_errors")
@@ -190,6 +200,7 @@ impl Session {
             None => self.options.test || in_data().and_then(|flag| flag.as_bool()) == Some(true),
         };
         self.options.test = test || self.caller.call.is_test();
+        self.watch = watch.filter(|_| self.options.test);
         self.set_option("test", self.options.test.into());
         Ok(self)
     }

@@ -15,15 +15,18 @@ fn converges_refuses_and_rests() -> Result<()> {
     let minion = Minion::new()?;
     let mut demo = minion.program(checkout("examples/demo/run"));
     let output = run(demo.arg(Program::Saltern.path()).arg("."))?;
-    let [_, first, verified, refused, second] = output.split("\n== ").collect::<Vec<_>>()[..]
+    let [_, first, verified, refused, rotated, last] =
+        output.split("\n== ").collect::<Vec<_>>()[..]
     else {
-        anyhow::bail!("the demo has four steps:\n{output}");
+        anyhow::bail!("the demo has five steps:\n{output}");
     };
     assert!(first.contains("Succeeded: 11 (changed=10)"), "{first}");
     assert!(verified.contains("server.crt: OK"), "{verified}");
     assert!(refused.contains("Denied by policy"), "{refused}");
-    assert!(second.contains("Succeeded: 11\n"), "{second}");
-    assert!(!output.contains("not-a-real-password"), "{output}");
+    assert!(rotated.contains("+password = <secret>"), "{rotated}");
+    assert!(last.contains("Succeeded: 11\n"), "{last}");
+    assert!(!output.contains("-password"), "{output}");
+    assert!(!minion.root().join("conf/policy.d").exists());
     assert_eq!(
         minion.sh("cd shop; stat -c '%n %a' *.conf *.key")?,
         "shop.conf 640\nca.key 400\nserver.key 400\n"

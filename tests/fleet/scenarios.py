@@ -93,6 +93,18 @@ def targets(master: Master, web: Minion, db: Minion) -> None:
         same([minion for minion, count in before.items() if minion.output().count("test.echo") > count], meant)
 
 
+def secrets(master: Master, web: Minion) -> None:
+    """A password in the master's pillar is kept from other users, and out of the master's job cache."""
+    conf = web.root / "db.conf"
+    conf.write_text("old\n")
+    conf.chmod(0o644)
+    states = master.salt(web.id, "state.single", "file.managed", conf, "contents_pillar=db_password")[web.id]
+    holds(succeeded(states)[0]["changes"]["diff"], "+<secret>")
+    same(conf.stat().st_mode & 0o777, 0o640)
+    same(master.salt(web.id, "file.read", conf), {web.id: "<secret>\n"})
+    same(master.salt(web.id, "file.read", conf, "show_secrets=True"), {web.id: "plum-Orchard-4471\n"})
+
+
 def arguments(master: Master, web: Minion) -> None:
     functions = "test.arg,cmd.run,no.such,key.finger_master"
     answer = master.salt(web.id, functions, "1", "k=[2]", "__pub_id=ca", ",", "echo a | tr a b", ",", ",")[web.id]
@@ -293,6 +305,7 @@ def zeromq(the: Rig) -> None:
     ping_and_highstate(master, web)
     targets(master, web, db)
     arguments(master, web)
+    secrets(master, web)
     pillar(master, web)
     files(master, web)
     push(master, web)

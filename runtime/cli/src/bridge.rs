@@ -46,6 +46,8 @@ pub fn run(common: &Common) -> Result<ExitCode> {
             request.args = args.context("the request has no list `args`")?;
             request.kwargs = map("kwargs")?;
             request.pillar_overrides = Some(map("pillar")?);
+            // A function's value goes to the Python that called it, and a state's result to the user.
+            request.show_secrets = !request.function.starts_with("state.");
             call(&minion, request)
         }
     };

@@ -1,5 +1,5 @@
 //! Sends `tracing` events to standard error, in the shape of Salt's console log. The daemon's also
-//! go to a file or the journal.
+//! go to a file or the journal. Secrets are masked in each.
 
 use std::fmt;
 use std::fs::{DirBuilder, File};
@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use saltern_config::Config;
+use saltern_minion::mask_log;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
-use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::format::{DefaultFields, Writer};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
-use tracing_subscriber::{Registry, reload};
+use tracing_subscriber::{Layer, Registry, reload};
 
 use crate::terminal::defuse;
 
@@ -94,7 +96,7 @@ pub fn start_for_daemon(config: &Config) {
             .with_filter(LevelFilter::from(usual))
     });
     let journal = journal.map(|layer| {
-        let layer = layer.with_syslog_identifier("salt-minion".into());
+        let layer = Masked(layer.with_syslog_identifier("salt-minion".into()));
         layer.with_filter(if wants_journal {
             for_file
         } else {
@@ -151,6 +153,24 @@ fn stderr_is_journal() -> bool {
     })
 }
 
+/// Masks the events of a layer that does not take them as a [`Line`].
+struct Masked<L>(L);
+
+impl<S: Subscriber, L: Layer<S>> Layer<S> for Masked<L> {
+    fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        let (mut message, fields) = (String::new(), event.metadata().fields());
+        let formatted = DefaultFields::new().format_fields(Writer::new(&mut message), event);
+        if let (Ok(()), Some(field)) = (formatted, fields.field("message")) {
+            let masked: &str = &mask_log(&message);
+            let values = [(&field, Some(&masked as &dyn tracing::Value))];
+            self.0.on_event(
+                &Event::new(event.metadata(), &fields.value_set(&values)),
+                context,
+            );
+        }
+    }
+}
+
 /// The form of an entry.
 enum Line {
     Console,
@@ -183,7 +203,7 @@ where
             writer.write_str("\r\x1b[K")?;
         }
         // Further lines are indented, so that none can pass for an entry of its own.
-        let message = defuse(message.trim_end(), &[]).replace('\n', "\n           ");
+        let message = defuse(mask_log(&message).trim_end(), &[]).replace('\n', "\n           ");
         writeln!(writer, "[{level:<8}] {message}")
     }
 }

@@ -86,7 +86,7 @@ impl Remote {
         if !self.config.flag("pub_ret") || self.config.flag("no_return_event") {
             return Ok(());
         }
-        let arguments = request.wire_arguments();
+        let arguments = request.masked(&request.wire_arguments());
         let job =
             dict! { "jid" => answer::UNASKED, "fun" => &request.function, "arg" => arguments };
         let answer = answer::to(&job.into(), &answer::outcome(request, outcome));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_formats::msgpack;
-use saltern_minion::{Observer, Progress};
+use saltern_minion::{Observer, PrivateKeys, Progress, Secrets};
 use saltern_value::{Dict, Value, dict};
 
 use crate::answer;
@@ -19,6 +19,8 @@ const STATE_FAILURE: i32 = 2;
 /// The way back to the daemon, and the results of the job's states so far.
 pub(crate) struct Reporter {
     job: Value,
+    /// The job's, which its arguments may hold.
+    pub(crate) secrets: Arc<Secrets>,
     /// Whoever takes it reports.
     pipe: Mutex<Option<File>>,
     /// Where the report goes if the daemon is gone.
@@ -32,6 +34,7 @@ impl Reporter {
     pub(crate) fn new(job: Value, pipe: File, outbox: Option<Outbox>) -> Self {
         Self {
             job,
+            secrets: Secrets::for_job(),
             pipe: Mutex::new(Some(pipe)),
             outbox,
             results: Dict::new(),
@@ -71,7 +74,18 @@ impl Reporter {
         }
         let outcome = answer::ended(results.into(), STATE_FAILURE);
         outcome.insert("out", "highstate");
-        self.send(&answer::to(&self.job, &outcome))
+        self.answer(&outcome)
+    }
+
+    /// Reports how the job ended.
+    pub(crate) fn answer(&self, outcome: &Dict) -> Result<()> {
+        let answer = answer::to(&self.job, outcome);
+        let arguments = answer.get("fun_args").unwrap_or_default();
+        answer.insert(
+            "fun_args",
+            self.secrets.mask_value(&arguments, PrivateKeys::Masked),
+        );
+        self.send(&answer)
     }
 }
 

@@ -110,14 +110,16 @@ impl Worker {
         let job = self.order.value("job");
         let record = job.as_dict().map(|job| self.record(job));
         let outcome = self.work(&job, Arc::new(Following(self.reporter.clone(), observer)));
-        let report = match record {
+        match record {
             Some(_) => {
                 let failure = |error: Error| answer::failure(&error.to_string());
-                answer::to(&job, &outcome.unwrap_or_else(failure))
+                self.reporter.answer(&outcome.unwrap_or_else(failure))
             }
-            None => outcome.unwrap_or_else(|error| dict! { "error" => error.to_string() }),
-        };
-        self.reporter.send(&report)
+            None => {
+                let failure = |error: Error| dict! { "error" => error.to_string() };
+                self.reporter.send(&outcome.unwrap_or_else(failure))
+            }
+        }
     }
 
     /// A job that cannot be listed still runs: it may be the one that clears the full disk.
@@ -149,6 +151,7 @@ impl Worker {
             return Ok(dict! { "grains" => grains, "pillar" => pillar });
         }
         request.observer = Some(observer);
+        request.secrets = Some(self.reporter.secrets.clone());
         request.pillar = self.order.value("pillar").as_dict().cloned();
         request.publication = job.as_dict().cloned();
         request.peer = job.value("id").as_str().map(Into::into);

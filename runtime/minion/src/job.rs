@@ -19,6 +19,7 @@ use crate::memory::Memory;
 use crate::pillar::Pillar;
 use crate::python;
 use crate::registry::Code;
+use crate::secrecy::{Listed, Outlet};
 use crate::{Config, Minion, Request, Return};
 
 /// One request, from start to return.
@@ -36,6 +37,7 @@ pub(crate) struct Job {
     /// What `salt://` names.
     pub(crate) files: Arc<dyn FileServer>,
     pub(crate) pillar_files: Arc<dyn FileServer>,
+    pub(crate) listed: Listed,
     pub(crate) memory: Memory,
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<Grains>>>,
@@ -54,7 +56,9 @@ impl Job {
             job.learn_secrets(pillar);
         }
         let kwargs = job.with_publication(&caller, &request);
-        let result = caller.execute(&request.function, &request.args, &kwargs);
+        let outlet = Outlet::open(&caller, &request, &kwargs)?;
+        let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
+        let idle_secrets = outlet.idle_secrets();
         for note in caller.call.take_notes() {
             tracing::warn!("{note}");
         }
@@ -78,6 +82,8 @@ impl Job {
             value: result?,
             retcode,
             jid: job.jid().into(),
+            closed_paths: job.machine.closed_paths(),
+            idle_secrets,
         })
     }
 
@@ -113,8 +119,8 @@ impl Job {
         if tenant.is_some() {
             settings.hidden = minion.own_folders();
         }
-        let machine =
-            Machine::new(settings, Arc::new(Secrets::default())).map_err(Error::failed)?;
+        let secrets = request.secrets.clone().unwrap_or_else(Secrets::for_job);
+        let machine = Machine::new(settings, secrets).map_err(Error::failed)?;
 
         let roots = match tenant {
             Some(tenant) => {
@@ -146,6 +152,7 @@ impl Job {
             observer: request.observer.clone(),
             files,
             pillar_files,
+            listed: Listed::default(),
             memory: Memory::default(),
             python: python::Files::default(),
             grains: Mutex::default(),
@@ -232,22 +239,6 @@ impl Job {
             .get_or_init(make)
             .as_ref()
             .map_err(Error::clone)
-    }
-
-    /// Adds what a pillar has under the keys that the policy calls secret.
-    pub(crate) fn learn_secrets(&self, pillar: &Dict) {
-        for key in self.minion.policy.secrets() {
-            if let Some(secret) = Value::from(pillar.clone()).traverse(&key.pattern, ":") {
-                self.machine.secrets().add_value(&secret);
-            }
-        }
-    }
-
-    /// Hides the job's secrets in a text for the user.
-    pub(crate) fn mask(&self, text: &mut String) {
-        if let std::borrow::Cow::Owned(masked) = self.machine.secrets().mask(text) {
-            *text = masked;
-        }
     }
 }
 

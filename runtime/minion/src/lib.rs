@@ -28,6 +28,7 @@ mod python;
 mod registry;
 mod request;
 mod running;
+mod secrecy;
 mod templates;
 mod tenant;
 
@@ -46,5 +47,6 @@ pub use request::{Request, Return, outputter};
 pub use running::RunningJob;
 pub use saltern_config::Config;
 pub use saltern_policy::Policy;
+pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};
 pub use saltern_states::{Observer, Progress};
 pub use saltern_value::{Dict, List, Value, dict, list};

@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use saltern_formats::msgpack;
-use saltern_machine::Content;
 use saltern_policy::{Capability, Request};
+use saltern_secrets::PrivateKeys;
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
@@ -171,7 +171,8 @@ impl Caller {
     pub(crate) fn without_secrets(&self, data: &Value) -> Result<Value> {
         // Going through msgpack leaves plain data, of a bounded depth.
         let plain = msgpack::encode(data).and_then(|bytes| msgpack::decode(&bytes));
-        Ok(masked(self, plain.map_err(Error::failed)?))
+        let secrets = self.job.machine.secrets();
+        Ok(secrets.mask_value(&plain.map_err(Error::failed)?, PrivateKeys::Masked))
     }
 
     /// The master, if there is one, once the grant and `test=True` allow what is wanted of it.
@@ -200,23 +201,4 @@ fn peer_load(function: &str, arguments: Vec<Value>, timeout: Duration) -> Dict {
         "tmo" => timeout.as_secs().max(1),
         "no_parse" => Vec::<Value>::new(),
     }
-}
-
-fn masked(caller: &Caller, value: Value) -> Value {
-    match value {
-        Value::Str(text) => caller.job.machine.secrets().mask(&text).as_ref().into(),
-        Value::List(list) => list.iter().map(|item| masked(caller, item)).collect(),
-        Value::Dict(dict) => Value::Dict(
-            dict.iter()
-                .map(|(key, item)| (masked(caller, key), masked(caller, item)))
-                .collect(),
-        ),
-        Value::Bytes(bytes) if is_secret(caller, &bytes) => "<secret>".into(),
-        other => other,
-    }
-}
-
-fn is_secret(caller: &Caller, bytes: &[u8]) -> bool {
-    caller.job.machine.secrets().found_in(bytes)
-        || Content::from_bytes(bytes).holds_key().unwrap_or(true)
 }

@@ -74,7 +74,7 @@ impl Pillar {
             Some(master) => caller.exempt(|| self.fetch(caller, master, &options))?,
             None => self.render(caller, &options),
         };
-        job.learn_secrets(&data);
+        job.learn_compiled(&data);
         Ok(data)
     }
 

@@ -1,11 +1,14 @@
 //! What goes into a job, and what comes out.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use saltern_policy::SecretKey;
+use saltern_secrets::PrivateKeys;
 use saltern_states::Observer;
 use saltern_value::{Dict, Value, dict};
 
-use crate::{Master, arguments};
+use crate::{Master, Secrets, arguments};
 
 /// The key that marks a map among a publication's arguments as the named ones.
 const NAMED: &str = "__kwarg__";
@@ -40,6 +43,10 @@ pub struct Request {
     pub observer: Option<Arc<dyn Observer + Send + Sync>>,
     /// Is sent each capability that the job asked for, and its object, when the job ends.
     pub uses: Option<std::sync::mpsc::Sender<(saltern_policy::Capability, String)>>,
+    /// Leaves the secrets in the function's value, as the argument `show_secrets=True` does.
+    pub show_secrets: bool,
+    /// Collects the job's secrets, for a caller that has more to mask than the job's value.
+    pub secrets: Option<Arc<Secrets>>,
 }
 
 impl Request {
@@ -84,6 +91,12 @@ impl Request {
         self
     }
 
+    /// `value` without the secrets that its job has put in [`Self::secrets`], such as in its arguments.
+    pub fn masked(&self, value: &Value) -> Value {
+        let secrets = self.secrets.clone().unwrap_or_default();
+        secrets.mask_value(value, PrivateKeys::Masked)
+    }
+
     /// Its arguments, as the `arg` of a publication.
     pub fn wire_arguments(&self) -> Value {
         let named = dict! { NAMED => true };
@@ -97,12 +110,16 @@ impl Request {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Return {
-    /// The function's value.
+    /// The function's value, with its secrets masked.
     pub value: Value,
     /// Salt's `retcode`: 0, or what the function asked for, such as 2 where a state failed.
     pub retcode: i32,
     /// The job's id, under which the journal has its effects.
     pub jid: String,
+    /// The files whose modes were narrowed, denied or warned of, and that the policy's `public` would let be.
+    pub closed_paths: Vec<PathBuf>,
+    /// The items of the policy's `secrets` that protected nothing in the pillar of a state run.
+    pub idle_secrets: Vec<SecretKey>,
 }
 
 impl Return {
@@ -112,6 +129,8 @@ impl Return {
             value,
             retcode,
             jid,
+            closed_paths: Vec::new(),
+            idle_secrets: Vec::new(),
         }
     }
 

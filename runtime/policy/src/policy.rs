@@ -69,6 +69,16 @@ pub struct SecretKey {
     pub line: Line,
 }
 
+impl SecretKey {
+    /// What to say where the pillar has no secret at this key.
+    pub fn idleness(&self) -> String {
+        format!(
+            "'{}' in secrets protects nothing: this minion's pillar has no such value. Check its spelling.",
+            self.pattern
+        )
+    }
+}
+
 /// How much a call, or a tenant's jobs, may use. `None` leaves the host's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -211,6 +211,8 @@ impl Trial<'_> {
 
     fn send(&self, mut request: Request) -> Result<Value> {
         request.uses = Some(self.uses.clone());
+        // A test's pillar is its own, and it compares values.
+        request.show_secrets = true;
         Ok(self.minion.call(request)?.value)
     }
 

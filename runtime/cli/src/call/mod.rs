@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_fleet::{Remote, uses_master};
-use saltern_minion::{Error, Minion, Request, Return, parse_arguments};
+use saltern_minion::{Error, Minion, Request, Return, Secrets, parse_arguments};
 use saltern_value::dict;
 
 use crate::common::Common;
@@ -33,7 +33,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
             let output = Output::open(&args.output, &config)?;
             let request = request(&args);
             let (id, result) = client::call(&socket, tenant, &request)?;
-            return show(&args, output, &request.function, || id, result).map(ExitCode::from);
+            return show(&args, output, &request, || id, result).map(ExitCode::from);
         }
     }
     let config = common.start(&args.overrides()?)?;
@@ -47,7 +47,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
 
     let mut request = request(&args);
     request.tenant.clone_from(&args.tenant);
-    let function = request.function.clone();
+    request.secrets = Some(Secrets::for_job());
     let watcher = Arc::new(Watcher::start(minion.config(), output)?);
     request.observer = Some(watcher.clone());
     request.master = master.clone().map(|master| master as _);
@@ -58,7 +58,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let id = || minion.config().id().to_owned();
     let shown = watcher
         .finish()
-        .map(|output| show(&args, output, &function, id, outcome));
+        .map(|output| show(&args, output, &request, id, outcome));
     let code = shown.transpose()?;
     // The process is about to end, which frees a sandbox sooner than taking it apart does.
     std::mem::forget(minion);
@@ -72,10 +72,11 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
 fn show(
     args: &Args,
     output: Output,
-    function: &str,
+    request: &Request,
     id: impl FnOnce() -> String,
     result: Result<Return, Error>,
 ) -> Result<u8> {
+    let function = &request.function;
     let returned = match result {
         Ok(returned) => returned,
         Err(error) => return Ok(report(function, &error)),
@@ -88,7 +89,7 @@ fn show(
             "retcode" => retcode,
             "id" => id(),
             "fun" => function,
-            "fun_args" => args.arguments.clone(),
+            "fun_args" => request.masked(&args.arguments.clone().into()),
         };
         (job.into(), Format::Nested)
     } else {

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use saltern_minion::{Minion, Request, Return};
+use saltern_minion::{Request, Return};
 use saltern_value::Value;
 
 use super::place::file_of;
+use super::subject::Subject;
 use super::{Finding, Kind, text};
 
 /// Salt's exit code for a pillar that does not compile.
@@ -16,7 +17,11 @@ const PILLAR_FAILURE: i32 = 5;
 type Compiled = Result<Vec<Value>, Vec<String>>;
 
 /// The states of `sls`, or of the highstate, in running order. Adds what keeps any from compiling.
-pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> Result<Vec<Value>> {
+pub fn states(
+    subject: &Subject,
+    sls: &[String],
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Value>> {
     let whole = match sls {
         [] => "the top file".into(),
         _ => sls.join(", "),
@@ -27,10 +32,10 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
         problem,
         remedy,
     };
-    let shown = ask(minion, "state.show_lowstate", None, sls)?;
+    let shown = ask(subject, "state.show_lowstate", None, sls)?;
     let mut errors = match compiled(&shown) {
         Ok(states) if states.is_empty() => {
-            let problem = format!("There are no states for {}.", minion.config().id());
+            let problem = format!("There are no states for {}.", subject.minion.config().id());
             let remedy = "Name SLS files, or pass --id, --file-root and --pillar-root.";
             findings.push(finding(&whole, problem, remedy));
             return Ok(states);
@@ -45,21 +50,21 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
     };
 
     let (mut states, mut broken) = (Vec::new(), Vec::new());
-    for (saltenv, names) in selection(minion, sls)? {
+    for (saltenv, names) in selection(subject, sls)? {
         let saltenv = saltenv.as_deref();
         let mut sound = Vec::new();
         for name in names {
             match show(
-                minion,
+                subject,
                 "state.show_sls",
                 saltenv,
                 std::slice::from_ref(&name),
             )? {
                 Ok(_) => sound.push(name),
-                Err(errors) => broken.push((file_of(minion, saltenv, &name), errors)),
+                Err(errors) => broken.push((file_of(&subject.minion, saltenv, &name), errors)),
             }
         }
-        states.extend(remaining(minion, saltenv, &sound)?);
+        states.extend(remaining(subject, saltenv, &sound)?);
     }
     // The whole tree stops at files that don't render, before it looks at the others' states.
     for error in broken.iter().flat_map(|(_, its)| its) {
@@ -77,11 +82,11 @@ pub fn states(minion: &Minion, sls: &[String], findings: &mut Vec<Finding>) -> R
 }
 
 /// The SLS names to check, by environment.
-fn selection(minion: &Minion, sls: &[String]) -> Result<Vec<(Option<String>, Vec<String>)>> {
+fn selection(subject: &Subject, sls: &[String]) -> Result<Vec<(Option<String>, Vec<String>)>> {
     if !sls.is_empty() {
         return Ok(vec![(None, sls.to_vec())]);
     }
-    let top = minion.call(Request::new("state.show_top"))?.value;
+    let top = subject.call(Request::new("state.show_top"))?.value;
     let entry = |(saltenv, names): (Value, Value)| {
         let names = names.one_or_many().iter().map(Value::to_string).collect();
         (Some(saltenv.to_string()), names)
@@ -95,11 +100,11 @@ fn selection(minion: &Minion, sls: &[String]) -> Result<Vec<(Option<String>, Vec
 }
 
 /// The states of files that render. If some need a broken one, those that compile alone.
-fn remaining(minion: &Minion, saltenv: Option<&str>, sls: &[String]) -> Result<Vec<Value>> {
+fn remaining(subject: &Subject, saltenv: Option<&str>, sls: &[String]) -> Result<Vec<Value>> {
     if sls.is_empty() {
         return Ok(Vec::new());
     }
-    let compile = |sls| show(minion, "state.show_lowstate", saltenv, sls);
+    let compile = |sls| show(subject, "state.show_lowstate", saltenv, sls);
     if let Ok(states) = compile(sls)? {
         return Ok(states);
     }
@@ -115,20 +120,22 @@ fn remaining(minion: &Minion, saltenv: Option<&str>, sls: &[String]) -> Result<V
 }
 
 fn show(
-    minion: &Minion,
+    subject: &Subject,
     function: &str,
     saltenv: Option<&str>,
     sls: &[String],
 ) -> Result<Compiled> {
-    Ok(compiled(&ask(minion, function, saltenv, sls)?))
+    Ok(compiled(&ask(subject, function, saltenv, sls)?))
 }
 
-fn ask(minion: &Minion, function: &str, saltenv: Option<&str>, sls: &[String]) -> Result<Return> {
+fn ask(subject: &Subject, function: &str, saltenv: Option<&str>, sls: &[String]) -> Result<Return> {
     let mut request = Request::new(function).kwarg("mods", sls.join(","));
+    // The states are run again for a prediction, which needs their real arguments.
+    request.show_secrets = true;
     if let Some(saltenv) = saltenv {
         request = request.kwarg("saltenv", saltenv);
     }
-    Ok(minion.call(request)?)
+    Ok(subject.call(request)?)
 }
 
 fn compiled(shown: &Return) -> Compiled {

@@ -4,12 +4,15 @@ mod compile;
 mod place;
 mod python;
 mod states;
+mod subject;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_minion::Minion;
+use saltern_policy::public_lines;
 use saltern_value::{Value, dict};
 use serde::Serialize;
 use serde_json::json;
@@ -17,6 +20,7 @@ use serde_json::json;
 use crate::common::Common;
 use crate::report::{Report, word};
 use crate::roots::Roots;
+use subject::Subject;
 
 /// The exit code where there are findings: Salt's for a failed state.
 const FOUND: u8 = 2;
@@ -85,12 +89,24 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = Minion::new(common.start(&overrides)?)?.as_if_synced();
     let mut findings = options(minion.config());
     let loaded = python::check(&minion, &mut findings)?;
-    let states = compile::states(&minion, &args.sls, &mut findings)?;
+    let subject = Subject::new(minion);
+    let states = compile::states(&subject, &args.sls, &mut findings)?;
     let checked = states.len();
-    let failures = states::check(&minion, states, &mut findings)?;
+    let mut failures = states::check(&subject, states, &mut findings)?;
+    findings.extend(subject.take_idle_secrets());
+    let texts = (findings.iter_mut().map(|it| &mut it.problem))
+        .chain(failures.iter_mut().map(|it| &mut it.id));
+    texts.for_each(|text| subject.mask(text));
+    let closed = subject.closed_paths();
 
-    let data =
-        json!({"states": checked, "python": loaded, "failures": failures, "findings": findings});
+    let data = json!({
+        "states": checked,
+        "python": loaded,
+        "failures": failures,
+        "findings": findings,
+        "closed": closed.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "policy": (!closed.is_empty()).then(|| public_lines(&closed)),
+    });
     args.report.show(&data, || {
         let found = match findings.len() {
             0 => "nothing stands".into(),
@@ -100,10 +116,18 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         let paragraphs: String = (loaded.iter().map(python::Loaded::paragraph))
             .chain(failures.iter().map(Failure::paragraph))
             .chain(findings.iter().map(Finding::paragraph))
+            .chain(lines_to_paste(&closed))
             .collect();
         format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.")
     })?;
     Ok(ExitCode::from(if findings.is_empty() { 0 } else { FOUND }))
+}
+
+/// What lets the `closed` files have the modes that Salt gives them.
+fn lines_to_paste(closed: &[PathBuf]) -> Option<String> {
+    let advice = "These files would be narrowed or denied. The safe fix is a narrower mode in each state.\n\
+                  For those that every user must read, paste their lines into a file in policy.d:";
+    (!closed.is_empty()).then(|| format!("{advice}\n\n{}\n", public_lines(closed)))
 }
 
 fn options(config: &Config) -> Vec<Finding> {

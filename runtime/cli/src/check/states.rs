@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use saltern_minion::{Minion, Request};
+use saltern_minion::Request;
 use saltern_value::{Dict, Value, dict, list};
 
+use super::subject::Subject;
 use super::{Failure, Finding, Kind, place, text};
 
 /// The arguments that would keep a state from being asked, or run a command of the tree's. Each
@@ -35,14 +36,14 @@ const LACKS: [&str; 4] = [
 
 /// Adds what is wrong with `states`, and returns those that would fail for some other reason.
 pub fn check(
-    minion: &Minion,
+    subject: &Subject,
     mut states: Vec<Value>,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Failure>> {
     let mut report = |state: &Value, kind, problem: &str, remedy| {
         let finding = Finding {
             kind,
-            place: place::of_state(minion, state),
+            place: place::of_state(&subject.minion, state),
             problem: format!("State {}: {problem}", text(state, "__id__")),
             remedy,
         };
@@ -51,8 +52,8 @@ pub fn check(
         }
     };
 
-    let execution = names(minion, "sys.list_functions")?;
-    let state_functions = names(minion, "sys.list_state_functions")?;
+    let execution = names(subject, "sys.list_functions")?;
+    let state_functions = names(subject, "sys.list_state_functions")?;
     states.retain(|state| {
         let (mut missing, known) = match text(state, "state").as_str() {
             "module" => (called_by_module_run(state), &execution),
@@ -69,7 +70,7 @@ pub fn check(
     });
 
     let mut failures = Vec::new();
-    for (state, result) in predict(minion, &states)? {
+    for (state, result) in predict(subject, &states)? {
         let comment = text(&result, "comment");
         let fails = result.get("result") == Some(false.into());
         if text(&result, "outcome") == "denied" {
@@ -81,7 +82,7 @@ pub fn check(
             continue;
         } else if fails {
             failures.push(Failure {
-                place: place::of_state(minion, state),
+                place: place::of_state(&subject.minion, state),
                 id: text(state, "__id__"),
                 comment,
             });
@@ -97,7 +98,7 @@ pub fn check(
 
 /// Each state's result under `test=True`. They run without their conditions, so that one that
 /// fails hides no other.
-fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, Value)>> {
+fn predict<'a>(subject: &Subject, states: &'a [Value]) -> Result<Vec<(&'a Value, Value)>> {
     if states.is_empty() {
         return Ok(Vec::new());
     }
@@ -122,7 +123,7 @@ fn predict<'a>(minion: &Minion, states: &'a [Value]) -> Result<Vec<(&'a Value, V
     let high: Dict = states.iter().enumerate().map(declare).collect();
     let request = Request::new("state.high").arg(high);
     let request = request.kwarg("test", true).kwarg("concurrent", true);
-    let results = minion.call(request)?.value;
+    let results = subject.call(request)?.value;
     let Some(results) = results.as_dict() else {
         anyhow::bail!("the states gave no prediction: {results}");
     };
@@ -153,8 +154,8 @@ fn called_by_module_run(state: &Value) -> Vec<String> {
     }
 }
 
-fn names(minion: &Minion, lister: &str) -> Result<HashSet<String>> {
-    let names = minion.call(Request::new(lister))?.value.items();
+fn names(subject: &Subject, lister: &str) -> Result<HashSet<String>> {
+    let names = subject.call(Request::new(lister))?.value.items();
     Ok(names.iter().flatten().map(Value::to_string).collect())
 }
 

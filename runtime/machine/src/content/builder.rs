@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
 
 use super::{Content, Data, Source};
 use crate::{Call, Error, Result};
@@ -81,13 +82,25 @@ impl Builder {
                 ));
             }
         };
-        Ok(Content::new(
-            data,
-            if self.has_key {
-                Source::Key(None)
-            } else {
-                Source::Module
-            },
-        ))
+        let content = Content::new(data, Source::Module);
+        match self.has_key {
+            true => content.into_key(),
+            false => Ok(content),
+        }
+    }
+}
+
+impl Content {
+    /// Marks a new content as key material. Its form must say so too: saved and opened again, it would
+    /// otherwise be an ordinary file, which a module may read.
+    fn into_key(self) -> Result<Self> {
+        let is_known = self.holds_key()?;
+        match Arc::into_inner(self.0) {
+            Some(inner) if is_known => Ok(Self::new(inner.data, Source::Key(None))),
+            _ => Err(Error::failed(
+                "Cannot put a private key behind these bytes: it would no longer be known for a key. \
+                 Put the key first, or join it in PEM to a text",
+            )),
+        }
     }
 }

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use saltern_secrets::{MASK, credentials_in_line};
 use similar::{DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use super::Content;
-use crate::secrets::MASK;
 use crate::{Call, Result, Secrets};
 
 /// A larger file is not compared line by line.
@@ -88,16 +88,32 @@ impl<'a> Side<'a> {
     }
 
     fn show(&self, number: usize) -> String {
-        let line = self.lines[number];
-        let (mut shown, mut at) = (Vec::new(), 0);
-        for span in self.hidden_in(number) {
-            shown.extend([&line[at..span.start], MASK.as_bytes()].concat());
-            at = span.end;
-        }
-        shown.extend(&line[at..]);
-        String::from_utf8(shown)
-            .unwrap_or_else(|latin1| latin1.as_bytes().iter().copied().map(char::from).collect())
+        masked(self.lines[number], self.hidden_in(number))
     }
+
+    /// A line that goes may hold a secret that the job no longer knows. That is likely where a secret
+    /// takes its place, and where it reads `password = ...`.
+    fn show_removed(&self, number: usize, gives_way_to_secret: bool) -> String {
+        match self.lines[number] {
+            _ if self.is_secret(number) => self.show(number),
+            _ if gives_way_to_secret => format!("{MASK}\n"),
+            line => masked(line, credentials_in_line(line)),
+        }
+    }
+}
+
+/// `line` with a mask in place of each of the `spans`, which are in order.
+fn masked(line: &[u8], spans: impl Iterator<Item = Range<usize>>) -> String {
+    let (mut shown, mut at) = (Vec::new(), 0);
+    for span in spans {
+        if span.start >= at {
+            shown.extend([&line[at..span.start], MASK.as_bytes()].concat());
+        }
+        at = at.max(span.end);
+    }
+    shown.extend(&line[at..]);
+    String::from_utf8(shown)
+        .unwrap_or_else(|latin1| latin1.as_bytes().iter().copied().map(char::from).collect())
 }
 
 fn unified(old: &Side<'_>, new: &Side<'_>, [from, to]: [&str; 2]) -> String {
@@ -137,18 +153,9 @@ fn unified(old: &Side<'_>, new: &Side<'_>, [from, to]: [&str; 2]) -> String {
                 }
                 continue;
             }
-            // What a secret replaces is likely the secret before it, which the job does not know.
-            let rotated = added.clone().any(|number| new.is_secret(number));
+            let adds_secret = added.clone().any(|number| new.is_secret(number));
             for number in removed {
-                let unknown = rotated && !old.is_secret(number);
-                text.extend([
-                    "-",
-                    &if unknown {
-                        format!("{MASK}\n")
-                    } else {
-                        old.show(number)
-                    },
-                ]);
+                text.extend(["-", &old.show_removed(number, adds_secret)]);
             }
             for number in added {
                 text.extend(["+", &new.show(number)]);

@@ -4,10 +4,10 @@ use std::io::Write;
 
 use openssl::hash::{Hasher, MessageDigest};
 use saltern_policy::Holding;
+use saltern_secrets::keys::{self, Format};
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::{Content, Source, findings};
-use crate::secrets::{KEY_LOOKAHEAD, private_keys};
 use crate::{Call, Error, Result, Secrets};
 
 /// A hash function.
@@ -84,29 +84,42 @@ impl Content {
         Ok(!head.contains(&0) && odd * 10 <= head.len() * 3)
     }
 
-    /// Whether it holds a private key, armoured or in DER or PKCS#12.
+    /// Whether it holds a private key: armoured, in DER, or in a PKCS#12 or Java store.
     pub fn holds_key(&self) -> Result<bool> {
         if let Some(&known) = self.0.holds_key.get() {
             return Ok(known);
         }
-        let armoured = |bytes: &[u8]| private_keys(bytes).next().is_some();
-        let found = self.is_opaque_key()? || self.any_window(2 * KEY_LOOKAHEAD, armoured)?;
+        let armoured = |bytes: &[u8]| keys::armoured(bytes).next().is_some();
+        let found = self.is_opaque_key()?
+            || (self.format()? != Format::Program
+                && self.any_window(2 * keys::LOOKAHEAD, armoured)?);
         Ok(*self.0.holds_key.get_or_init(|| found))
     }
 
     /// Whether it is a key whose secret part cannot be told from the rest.
     pub(super) fn is_opaque_key(&self) -> Result<bool> {
-        let head = self.slice(0, 32).map_err(|error| self.unreadable(error))?;
-        Ok(matches!(self.0.source, Source::Key(_)) || is_der_key(&head, self.size()))
+        match self.format()? {
+            _ if matches!(self.0.source, Source::Key(_)) => Ok(true),
+            Format::Key => Ok(true),
+            Format::Store => self.any_window(keys::HEAD, keys::has_key_entry),
+            Format::Program | Format::Other => Ok(false),
+        }
+    }
+
+    fn format(&self) -> Result<Format> {
+        let head = self
+            .slice(0, keys::HEAD as u64)
+            .map_err(|error| self.unreadable(error))?;
+        Ok(Format::of(&head, self.size()))
     }
 
     pub(crate) fn holding(&self, secrets: &Secrets) -> Result<Holding> {
-        let longest = secrets.longest();
+        let overlap = secrets.overlap();
         Ok(if self.holds_key()? {
             Holding::Key
-        } else if longest > 0 && self.any_window(longest, |bytes| secrets.found_in(bytes))? {
+        } else if overlap > 0 && self.any_window(overlap, |bytes| secrets.found_in(bytes))? {
             Holding::Secret
-        } else if self.size() <= 1 << 20 && is_public(&self.bytes_for_host()?) {
+        } else if self.size() <= 1 << 20 && keys::is_public(&self.bytes_for_host()?) {
             Holding::Public
         } else {
             Holding::Other
@@ -121,58 +134,4 @@ impl Content {
         }
         Ok(false)
     }
-}
-
-/// Whether a file of `size` bytes that starts with `head` is one DER sequence that opens as keys do.
-fn is_der_key(head: &[u8], size: u64) -> bool {
-    /// The arc 1.2.840.113549.1, under which PKCS#5 and PKCS#12 name their ciphers.
-    const PKCS: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01];
-    fn sequence(bytes: &[u8]) -> Option<(Option<u64>, &[u8])> {
-        match bytes {
-            [0x30, 0x80, rest @ ..] => Some((None, rest)),
-            [0x30, length @ ..0x80, rest @ ..] => Some((Some(u64::from(*length)), rest)),
-            [0x30, count @ ..0x85, rest @ ..] => {
-                let (digits, rest) = rest.split_at_checked(usize::from(count & 0x7f))?;
-                Some((
-                    Some(
-                        digits
-                            .iter()
-                            .fold(0, |sum, &digit| sum << 8 | u64::from(digit)),
-                    ),
-                    rest,
-                ))
-            }
-            _ => None,
-        }
-    }
-    let Some((length, body)) = sequence(head) else {
-        return false;
-    };
-    let whole = length.is_none_or(|length| length + (head.len() - body.len()) as u64 <= size);
-    let encrypted = |(_, inner): (_, &[u8])| matches!(inner, [0x06, _, oid @ ..] if matches!(oid.strip_prefix(PKCS), Some([5 | 12, ..])));
-    whole && (matches!(body, [0x02, 0x01, 0 | 1 | 3, ..]) || sequence(body).is_some_and(encrypted))
-}
-
-/// Whether `bytes`, which hold no private key, are nothing but armoured blocks and SSH public keys.
-fn is_public(bytes: &[u8]) -> bool {
-    let mut inside = false;
-    let mut lines = bytes
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(bytes)
-        .split(|&byte| byte == b'\n')
-        .map(<[u8]>::trim_ascii)
-        .filter(|line| !line.is_empty())
-        .peekable();
-    lines.peek().is_some()
-        && lines.all(|line| {
-            let has = |word: &[u8]| memchr::memmem::find(line, word).is_some();
-            let opens = line.starts_with(b"-----BEGIN ")
-                && (has(b"CERTIFICATE") || has(b"PUBLIC KEY") || has(b"CRL"));
-            let fits = inside
-                || opens
-                || (line.starts_with(b"ssh-") || line.starts_with(b"ecdsa-")) && has(b" AAAA");
-            inside = (inside || opens) && !line.starts_with(b"-----END ");
-            fits
-        })
-        && !inside
 }

@@ -81,14 +81,8 @@ fn answer(caller: &Caller, answer: Answer) -> Result<Value> {
     match answer {
         Ok(value) => Ok(value),
         Err(Halt::Error(error)) => Err(error),
-        Err(Halt::Report {
-            retcode,
-            mut messages,
-        }) => {
+        Err(Halt::Report { retcode, messages }) => {
             caller.retcode.set(retcode);
-            messages
-                .iter_mut()
-                .for_each(|message| caller.job.mask(message));
             Ok(messages.into())
         }
     }

@@ -1,4 +1,5 @@
 greeting: hello
+db_password: plum-Orchard-4471
 tier: {{ 'front' if grains.id.startswith('web') else 'back' }}
 x509_signing_policies:
 {% for name, minions in [('web', 'web*'), ('compound', 'G@id:web01'), ('db', 'db*')] %}

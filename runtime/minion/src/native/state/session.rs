@@ -10,7 +10,7 @@ use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
 use saltern_value::{Dict, Value, dict};
 
 use super::lock::RunLock;
-use super::masked::{Masked, mask_comment};
+use super::masked::Masked;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::native::Args;
@@ -296,11 +296,12 @@ impl Session {
     /// Runs a plan, and sets the exit code.
     pub(super) fn execute(&self, plan: &Plan) -> Value {
         let job = &self.caller.job;
-        let observer: &dyn Observer = job.observer.as_deref().map_or(&(), |observer| observer);
+        let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
+        let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
         if !self.options.test {
             job.machine.recover();
         }
-        let results = plan.run(&self.caller, &self.options, &Masked { job, observer });
+        let results = plan.run(&self.caller, &self.options, observer);
         if results.stopped() {
             tracing::error!("The run was interrupted. The states that are not listed did not run.");
         }
@@ -310,12 +311,6 @@ impl Session {
             STATE_FAILURE
         });
         let results = results.to_value();
-        // Again: a secret may have become known since, and sub-states pass no observer.
-        for result in results.as_dict().into_iter().flat_map(Dict::values) {
-            if let Some(result) = result.as_dict() {
-                mask_comment(job, result);
-            }
-        }
         let is_terse = self.settings.flag("terse", false)
             || job.option("state_data").is_some_and(|it| it == "terse");
         if let Some(results) = results.as_dict().filter(|_| is_terse) {

@@ -1,0 +1,64 @@
+//! The minion that is checked, and what its jobs tell of secrets.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use saltern_minion::{Error, Minion, Request, Return, Secrets};
+
+use super::{Finding, Kind};
+
+/// A check takes several jobs. They share their secrets, as the steps of one real run do.
+pub struct Subject {
+    pub minion: Minion,
+    secrets: Arc<Secrets>,
+    closed_paths: RefCell<BTreeSet<PathBuf>>,
+    idle_secrets: RefCell<Vec<Finding>>,
+}
+
+impl Subject {
+    pub fn new(minion: Minion) -> Self {
+        Self {
+            minion,
+            secrets: Secrets::for_job(),
+            closed_paths: RefCell::default(),
+            idle_secrets: RefCell::default(),
+        }
+    }
+
+    /// Runs a job.
+    pub fn call(&self, mut request: Request) -> Result<Return, Error> {
+        request.secrets = Some(self.secrets.clone());
+        let returned = self.minion.call(request)?;
+        (self.closed_paths.borrow_mut()).extend(returned.closed_paths.iter().cloned());
+        let mut findings = self.idle_secrets.borrow_mut();
+        for key in &returned.idle_secrets {
+            let finding = Finding {
+                kind: Kind::Warning,
+                place: key.line.to_string(),
+                problem: key.idleness(),
+                remedy: "Correct the item, or remove it.",
+            };
+            if !findings.contains(&finding) {
+                findings.push(finding);
+            }
+        }
+        Ok(returned)
+    }
+
+    /// The files that the jobs would narrow, deny or warn of, and that `public` would let be.
+    pub fn closed_paths(&self) -> Vec<PathBuf> {
+        self.closed_paths.borrow().iter().cloned().collect()
+    }
+
+    /// A finding for each item of the policy's `secrets` that protects nothing.
+    pub fn take_idle_secrets(&self) -> Vec<Finding> {
+        self.idle_secrets.take()
+    }
+
+    /// Hides the secrets in a text of the report.
+    pub fn mask(&self, text: &mut String) {
+        *text = self.secrets.mask(text).into_owned();
+    }
+}

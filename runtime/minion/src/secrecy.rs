@@ -1,0 +1,138 @@
+//! How a job learns its secrets, and the one place where its result is masked.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use saltern_policy::SecretKey;
+use saltern_secrets::PrivateKeys;
+use saltern_value::{Dict, Value};
+
+use crate::Request;
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::job::Job;
+
+/// The argument with which a job asks for its value unmasked. Any function takes it.
+const SHOW_SECRETS: &str = "show_secrets";
+
+/// What has come of the policy's `secrets` in one job.
+#[derive(Default)]
+pub(crate) struct Listed(Mutex<Seen>);
+
+#[derive(Default)]
+struct Seen {
+    /// The positions of the items that have protected a value.
+    useful: HashSet<usize>,
+    /// Whether a pillar has compiled. In one that has not, any key may be missing.
+    has_pillar: bool,
+}
+
+impl Job {
+    /// Adds the secrets of a pillar, or of what is laid over one.
+    pub(crate) fn learn_secrets(&self, pillar: &Dict) {
+        let secrets = self.machine.secrets();
+        secrets.learn(pillar);
+        for (index, key) in self.minion.policy.secrets().iter().enumerate() {
+            if secrets.learn_listed(pillar, &key.pattern) {
+                self.listed.0.lock().useful.insert(index);
+            }
+        }
+    }
+
+    /// The same, for a pillar that has just been compiled.
+    pub(crate) fn learn_compiled(&self, pillar: &Dict) {
+        self.learn_secrets(pillar);
+        self.listed.0.lock().has_pillar |= !pillar.contains("_errors");
+    }
+
+    /// Hides the job's secrets in a text that a module or the user will see.
+    pub(crate) fn mask(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.machine.secrets().mask(text) {
+            *text = masked;
+        }
+    }
+}
+
+/// The way out of a job.
+pub(crate) struct Outlet<'a> {
+    caller: &'a Caller,
+    /// The part of the function's name before the dot.
+    family: &'a str,
+    shows_secrets: bool,
+}
+
+impl<'a> Outlet<'a> {
+    /// Takes `show_secrets` out of `kwargs`, and learns what could be in the other arguments: they reach
+    /// files and the journal before there is a result.
+    pub(crate) fn open(caller: &'a Caller, request: &'a Request, kwargs: &Dict) -> Result<Self> {
+        let is_asked = match kwargs.remove(SHOW_SECRETS) {
+            None => false,
+            Some(Value::Bool(is_asked)) => is_asked,
+            Some(_) => {
+                return Err(Error::Arguments(format!(
+                    "{SHOW_SECRETS} must be True or False"
+                )));
+            }
+        };
+        let outlet = Self {
+            caller,
+            family: request.function.split('.').next().unwrap_or_default(),
+            shows_secrets: is_asked || request.show_secrets,
+        };
+        if request
+            .args
+            .iter()
+            .cloned()
+            .chain(request.kwargs.values())
+            .any(|it| may_hold_secret(&it))
+        {
+            outlet.read_pillar();
+        }
+        Ok(outlet)
+    }
+
+    /// What may be shown of the function's result.
+    pub(crate) fn pass(&self, result: Result<Value>) -> Result<Value> {
+        let job = &self.caller.job;
+        // The errors were masked on their way here.
+        let value = result?;
+        // As in Salt, `pillar.*` masks every value, unless it is told `unmask=True`.
+        if self.shows_secrets || self.family == "pillar" || !may_hold_secret(&value) {
+            return Ok(value);
+        }
+        self.read_pillar();
+        let private_keys = match self.family {
+            "state" => PrivateKeys::Masked,
+            _ => PrivateKeys::Shown,
+        };
+        Ok(job.machine.secrets().mask_value(&value, private_keys))
+    }
+
+    /// Warns of each item of `secrets` that protected nothing in a state run, and gives them. A tenant
+    /// is not told: the policy is not its own.
+    pub(crate) fn idle_secrets(&self) -> Vec<SecretKey> {
+        let job = &self.caller.job;
+        let seen = job.listed.0.lock();
+        if self.family != "state" || !seen.has_pillar || job.machine.settings().tenant.is_some() {
+            return Vec::new();
+        }
+        let keys = job.minion.policy.secrets().iter().enumerate();
+        let idle = keys.filter(|(index, _)| !seen.useful.contains(index));
+        let warn = |key: &SecretKey| tracing::warn!("{}: {}", key.line, key.idleness());
+        idle.map(|(_, key)| key.clone()).inspect(warn).collect()
+    }
+
+    /// A state run reads a pillar of its own, and `sys.*` describes the modules, which hold no secret.
+    fn read_pillar(&self) {
+        let is_held = self.caller.job.held_pillar.lock().is_some();
+        if !is_held && !matches!(self.family, "pillar" | "state" | "sys") {
+            self.caller.pillar();
+        }
+    }
+}
+
+/// So that `test.ping` compiles no pillar.
+fn may_hold_secret(value: &Value) -> bool {
+    !matches!(value, Value::None | Value::Bool(_))
+}

@@ -105,12 +105,15 @@ impl Pillar {
             .as_ref()
             .map(Dict::deep_copy)
             .unwrap_or_default();
-        let author = Caller {
+        let mut author = Caller {
             pillar: Arc::new(Self::fixed(so_far)),
             depth: caller.depth,
             loading: caller.loading.clone(),
             ..Caller::author(job.clone())
         };
+        if caller.call.is_condition() {
+            author.call = author.call.for_condition();
+        }
         let tree = Templates::new(&author, &*job.pillar_files);
         caller.exempt(|| compile_pillar(&tree, &author, options, self.overrides.as_ref()))
     }

@@ -127,7 +127,10 @@ impl<'a> Outlet<'a> {
     fn read_pillar(&self) {
         let is_held = self.caller.job.held_pillar.lock().is_some();
         if !is_held && !matches!(self.family, "pillar" | "state" | "sys") {
-            self.caller.pillar();
+            // A command that its templates run must not make a change of a job that only looks.
+            let mut reader = self.caller.clone();
+            reader.call = reader.call.for_condition();
+            reader.pillar();
         }
     }
 }

@@ -135,7 +135,8 @@ impl Call {
         }
     }
 
-    pub(crate) fn is_condition(&self) -> bool {
+    /// Whether it was marked by [`Self::for_condition`].
+    pub fn is_condition(&self) -> bool {
         self.is_condition
     }
 

@@ -3,19 +3,21 @@
 //! An entry is one line, `FORMAT STAMPS = ANSWER`, in a file named for the question and the paths.
 //! One that is missing, torn or of another format is only a miss.
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use nix::sys::statfs::{HUGETLBFS_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC, fstatfs};
 use sha2::{Digest, Sha256};
 
 use super::{Content, Data};
 use crate::file::make_host_folder;
 use crate::{Call, Result};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A smaller file is read about as quickly as its entry is.
 const LARGE: u64 = 1 << 20;
@@ -37,6 +39,13 @@ pub(super) fn recall(
     let line = fs::read_to_string(&entry).unwrap_or_default();
     if let Some(answer) = (line.strip_prefix(&heading)).and_then(|rest| rest.strip_suffix('\n')) {
         return Ok(answer.to_owned());
+    }
+    let is_watched = |content: &&Content| match &content.0.data {
+        Data::File { file, .. } => shows_each_write(file),
+        Data::Memory(_) => false,
+    };
+    if !contents.iter().all(is_watched) {
+        return read();
     }
     // A write during the read gives the file another stamp, which this entry will never match.
     let answer = read()?;
@@ -90,4 +99,29 @@ fn stamp(content: &Content) -> Option<String> {
     let (device, inode, changed) = (now.dev(), now.ino(), changed.as_nanos());
     let modified = format!("{}.{:09}", now.mtime(), now.mtime_nsec());
     (age >= SETTLED).then(|| format!("{device}:{inode}:{size}:{modified}:{changed}"))
+}
+
+/// Whether the next write to `file` will alter its stamp. A store through a mapping does so only if it
+/// is the first to a page that was clean, and in memory not even then.
+fn shows_each_write(file: &File) -> bool {
+    let pages_are_clean = match fstatfs(file).map(|found| found.filesystem_type()) {
+        Ok(TMPFS_MAGIC | HUGETLBFS_MAGIC) | Err(_) => false,
+        // A mapping there holds the file below, of which a lease knows nothing.
+        Ok(OVERLAYFS_SUPER_MAGIC) => file.sync_data().is_ok(),
+        Ok(_) => true,
+    };
+    pages_are_clean && has_no_writer(file)
+}
+
+/// The kernel grants a read lease only on a file that nobody has open for writing.
+#[expect(unsafe_code, reason = "neither nix nor rustix has leases")]
+fn has_no_writer(file: &File) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    // SAFETY: the descriptor is open, and each of these commands takes a number.
+    let set =
+        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) } == 0;
+    // A writer that comes meanwhile sends a signal. The default one would end the job, and this is ignored.
+    set(F_SETSIG, libc::SIGURG)
+        && set(libc::F_SETLEASE, libc::F_RDLCK)
+        && set(libc::F_SETLEASE, libc::F_UNLCK)
 }

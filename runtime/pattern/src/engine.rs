@@ -10,8 +10,12 @@ use crate::{Error, Flags, Result, Spans};
 
 static BACKTRACK_LIMIT: AtomicUsize = AtomicUsize::new(30_000_000);
 
+/// How often a search may backtrack for each byte of a long text. Merely passing one takes one or two.
+const PER_BYTE: usize = 16;
+
 /// Sets how many times one search may backtrack, instead of 30 million. Only patterns with
-/// look-around, back references or word boundaries do, about once for each byte that they pass.
+/// look-around, back references or word boundaries do. A search of a long text may also backtrack
+/// a few times for each of its bytes.
 ///
 /// The whole process shares compiled patterns, and so this limit. Set it before the first search.
 pub fn set_backtrack_limit(limit: usize) {
@@ -76,11 +80,11 @@ impl Engine {
             Goal::HereNotEmpty => 2,
         };
         let slot = &self.programs[usize::from(ascii_subject)][form];
-        let program = slot.get_or_init(|| self.compile(goal, ascii_subject));
+        let program = slot.get_or_init(|| self.compile(goal, ascii_subject, 0));
         program.as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
-    fn compile(&self, goal: Goal, ascii_subject: bool) -> Program {
+    fn compile(&self, goal: Goal, ascii_subject: bool, extra_backtracking: usize) -> Program {
         let mut pattern = translate(&self.source, self.flags, ascii_subject)
             .map_err(Error::Pattern)?
             .pattern;
@@ -88,7 +92,11 @@ impl Engine {
             pattern += r"\z";
         }
         let built = RegexBuilder::new(&pattern)
-            .backtrack_limit(BACKTRACK_LIMIT.load(Relaxed))
+            .backtrack_limit(
+                BACKTRACK_LIMIT
+                    .load(Relaxed)
+                    .saturating_add(extra_backtracking),
+            )
             .find_not_empty(goal == Goal::HereNotEmpty)
             .build();
         match built {
@@ -108,12 +116,20 @@ impl Engine {
         let Some(program) = self.program(goal, subject.is_ascii)? else {
             return Ok(None);
         };
-        let input = RegexInput::new(subject.text)
-            .from_pos(from)
-            .anchored(goal != Goal::Anywhere);
-        let found = program
-            .captures_input(input)
-            .map_err(|_| Error::Backtracking)?;
+        let search = |program: &fancy_regex::Regex| {
+            let input = RegexInput::new(subject.text).from_pos(from);
+            let found = program.captures_input(input.anchored(goal != Goal::Anywhere));
+            found.map_err(|_| Error::Backtracking)
+        };
+        let allowance = (subject.text.len() - from).saturating_mul(PER_BYTE);
+        let found = match search(program) {
+            // The limit is part of a program, and compiling one is quick beside the search that failed.
+            Err(_) if allowance > BACKTRACK_LIMIT.load(Relaxed) => {
+                let patient = self.compile(goal, subject.is_ascii, allowance)?;
+                patient.as_ref().map_or(Ok(None), search)?
+            }
+            found => found?,
+        };
         Ok(found.map(|groups| {
             (0..self.names.len())
                 .map(|index| Some(groups.get(index)?.range()))

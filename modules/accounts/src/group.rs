@@ -93,6 +93,7 @@ struct Membership {
 
 impl Membership {
     fn set(self, is_member: bool) -> Result<bool> {
+        crate::take_turn()?;
         let mut members = existing(&self.name)?.members;
         if members.contains(&self.username) != is_member {
             members.retain(|member| *member != self.username);
@@ -123,5 +124,6 @@ fn members(
     /// The users, as a list or between commas.
     members_list: Vec<String>,
 ) -> Result<bool> {
+    crate::take_turn()?;
     accounts::set_members(&name, &split_names(&members_list)).map(|()| true)
 }

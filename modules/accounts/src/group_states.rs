@@ -55,6 +55,7 @@ fn present(args: Present) -> Result<Outcome> {
     {
         bail!("Error. Same user(s) can not be added and deleted simultaneously");
     }
+    crate::take_turn()?;
     match named(&args.group.name)? {
         Some(group) => update(&args, &group),
         None => create(&args),

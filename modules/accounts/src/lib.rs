@@ -8,7 +8,7 @@ mod present;
 mod shadow;
 mod user;
 
-use saltern_sdk::{Needs, needs};
+use saltern_sdk::{Needs, Result, needs, run};
 
 const READS: Needs = needs![list_accounts()];
 const CHANGES_USER: Needs = needs![READS, user("{name}")];
@@ -30,6 +30,12 @@ saltern_sdk::module! {
         shadow::set_inactdays, shadow::set_maxdays, shadow::set_mindays, shadow::set_password,
         shadow::set_warndays, shadow::unlock_password,
     ],
+}
+
+/// Keeps other calls from the accounts until this one ends. The tools set a whole list of members
+/// or of groups, which must not have changed since it was read.
+fn take_turn() -> Result<()> {
+    run::take_turn("the accounts")
 }
 
 /// Names given as a list, or between commas.

@@ -51,6 +51,7 @@ struct Plan {
 fn present(args: Present) -> Result<Outcome> {
     let name = &args.account.name;
     args.account.gecos.over("")?;
+    crate::take_turn()?;
     let (mut groups, mut missing) = (Vec::new(), Vec::new());
     for group in args
         .account

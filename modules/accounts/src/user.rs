@@ -246,6 +246,7 @@ fn chgroups(
     /// Keep those that it has.
     append: bool,
 ) -> Result<bool> {
+    crate::take_turn()?;
     let mut groups = split_names(&groups);
     if append {
         groups.extend(listed_in(&existing(&name)?)?);
@@ -282,6 +283,7 @@ macro_rules! setters {
             /// The new text.
             $field: String,
         ) -> Result<bool> {
+            crate::take_turn()?;
             let gecos = Gecos { $field: Some($field), ..Gecos::default() }.over(&existing(&name)?.gecos)?;
             change(&name, Settings { gecos: Some(gecos), ..Settings::NONE })
         }

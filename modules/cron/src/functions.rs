@@ -35,6 +35,7 @@ impl JobArgs {
 
 /// Edits a crontab, and gives Salt's word for what happened, or `crontab`'s complaint.
 fn edit(user: &str, change: impl FnOnce(&mut Tab) -> Result<Edit>) -> Result<String> {
+    tab::take_turn(user)?;
     let mut tab = Tab::read(user)?;
     let edit = change(&mut tab)?;
     let word = match edit {
@@ -222,6 +223,7 @@ struct FileArgs {
 
 impl FileArgs {
     fn install(&self) -> Result<Output> {
+        tab::take_turn(&self.user)?;
         tab::installer(&self.user, file::open(&self.path)?.to_bytes()?).output()
     }
 }

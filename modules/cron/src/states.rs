@@ -41,6 +41,7 @@ fn converge(
     name: &str,
     change: impl FnOnce(&mut Tab) -> Result<Edit>,
 ) -> Result<Outcome> {
+    tab::take_turn(user)?;
     let mut tab = Tab::read(user)?;
     let edit = change(&mut tab)?;
     let (would, did) = match edit {
@@ -197,6 +198,7 @@ fn file(args: FileArgs) -> Result<Outcome> {
     if !context::is_test() && saltern_sdk::file::find_user(user).is_none() {
         bail!("Could not identify group for user {user}");
     }
+    tab::take_turn(user)?;
     let old = tab::list(user)?.encode()?;
     if !args.replace && !old.is_empty() {
         return Ok(Outcome::succeeded(format!(

@@ -2,7 +2,7 @@
 
 use saltern_lines::{Line, Lines, Word};
 use saltern_sdk::process::Command;
-use saltern_sdk::{Needs, Result, bail, file, needs};
+use saltern_sdk::{Needs, Result, bail, file, needs, run};
 
 use crate::job::Job;
 
@@ -83,7 +83,7 @@ pub fn list(user: &str) -> Result<Lines> {
     if output.truncated || !(output.success() || has_none) {
         bail!("Cannot read the crontab of {user}: {said}");
     }
-    let mut tab = Lines::decode(&output.stdout, None, "The crontab")?;
+    let mut tab = Lines::decode(output.stdout, None, "The crontab")?;
     if tab
         .lines
         .first()
@@ -92,6 +92,11 @@ pub fn list(user: &str) -> Result<Lines> {
         tab.lines.drain(..tab.lines.len().min(3));
     }
     Ok(tab)
+}
+
+/// Keeps other calls from a user's crontab until this one ends.
+pub fn take_turn(user: &str) -> Result<()> {
+    run::take_turn(&format!("the crontab of {user}"))
 }
 
 /// The command that makes `bytes` a user's crontab.

@@ -52,7 +52,7 @@ fn set(
     delimiter: String,
 ) -> Result<Value> {
     let value = Some(val).filter(|value| !(destructive && value.is_null()));
-    let (comment, changes, result) = match Key::new(&key, &delimiter)?.set(value, force)? {
+    let (comment, changes, result) = match Key::for_edit(&key, &delimiter)?.set(value, force)? {
         Ok(changes) if changes.is_empty() => ("Grain is already set".into(), changes, true),
         Ok(changes) => (String::new(), changes, true),
         Err(reason) => (reason, Map::new(), false),
@@ -117,7 +117,7 @@ fn append(
     #[arg(default = ":")]
     delimiter: String,
 ) -> Result<Value> {
-    edit(&Key::new(&key, &delimiter)?, convert, |list| {
+    edit(&Key::for_edit(&key, &delimiter)?, convert, |list| {
         if list.contains(&val) {
             return Err(format!(
                 "The val {} was already in the list {key}",
@@ -140,16 +140,17 @@ fn remove(
     #[arg(default = ":")]
     delimiter: String,
 ) -> Result<Value> {
-    edit(&Key::new(&key, &delimiter)?, false, |list| {
-        match list.iter().position(|item| *item == val) {
-            Some(at) => {
-                list.remove(at);
-                Ok(())
-            }
-            None => Err(format!(
-                "The val {} was not in the list {key}",
-                val.to_text()
-            )),
+    edit(&Key::for_edit(&key, &delimiter)?, false, |list| match list
+        .iter()
+        .position(|item| *item == val)
+    {
+        Some(at) => {
+            list.remove(at);
+            Ok(())
         }
+        None => Err(format!(
+            "The val {} was not in the list {key}",
+            val.to_text()
+        )),
     })
 }

@@ -15,7 +15,7 @@ struct Path {
 
 impl Path {
     fn key(&self) -> Result<Key> {
-        Key::new(&self.name, &self.delimiter)
+        Key::for_edit(&self.name, &self.delimiter)
     }
 }
 
@@ -43,7 +43,7 @@ fn store(key: &Key, items: Vec<Value>) -> Result<Map> {
 /// Fails unless a grain exists.
 #[state(needs(grain("*")))]
 fn exists(args: Path) -> Result<Outcome> {
-    Ok(match args.key()?.get()? {
+    Ok(match Key::new(&args.name, &args.delimiter)?.get()? {
         Some(_) => Outcome::succeeded("Grain exists"),
         None => Outcome::failed("Grain does not exist"),
     })

@@ -16,20 +16,36 @@ pub const WRITE: Needs = needs![
     ),
 ];
 
-/// Stores top-level grains, and has the job read its grains again. With `destructive`, `None`
-/// removes a grain.
-pub fn save(grains: &Map, destructive: bool) -> Result<()> {
+fn path() -> Result<String> {
     let config = context::option("conf_file")?.unwrap_or_default().to_text();
-    let path = path::join(path::dirname(&config), "grains");
+    Ok(path::join(path::dirname(&config), "grains"))
+}
+
+/// Has the job read its grains again.
+fn refresh() -> Result<()> {
+    modules::call("saltutil.refresh_grains", Map::new()).map(drop)
+}
+
+/// The grains file and what it holds. No other edit of it comes between now and the call's end.
+fn load() -> Result<(Text, Map)> {
+    let path = path()?;
     let text = Text::read(&path)?.unwrap_or_default();
+    if text.has_stray_bytes() {
+        bail!("Unable to read existing grains file: {path} is not UTF-8");
+    }
     let stored = modules::call_with(
         "slsutil.deserialize",
         &["yaml".into(), text.as_str().into()],
         Map::new(),
     );
-    let mut stored = stored
-        .and_then(Map::from_value)
-        .context("Unable to read existing grains file")?;
+    let stored = stored.and_then(Map::from_value);
+    Ok((text, stored.context("Unable to read existing grains file")?))
+}
+
+/// Stores top-level grains, and has the job read its grains again. With `destructive`, `None`
+/// removes a grain.
+pub fn save(grains: &Map, destructive: bool) -> Result<()> {
+    let (text, mut stored) = load()?;
     for (name, value) in grains {
         match value {
             Value::Null if destructive => stored.shift_remove(name),
@@ -42,8 +58,8 @@ pub fn save(grains: &Map, destructive: bool) -> Result<()> {
         &["yaml".into(), stored.into()],
         options,
     )?;
-    file::write_bytes(&path, text.encode(&(yaml.to_text() + "\n"))?)?;
-    modules::call("saltutil.refresh_grains", Map::new()).map(drop)
+    file::write_bytes(&path()?, text.encode(&(yaml.to_text() + "\n"))?)?;
+    refresh()
 }
 
 /// A path into the grains, such as `site:roles`.
@@ -63,6 +79,23 @@ impl Key {
             name: parts.join(":"),
             parts,
         })
+    }
+
+    /// A key that is about to be changed. Another job may have changed it since this one read its grains.
+    pub fn for_edit(key: &str, delimiter: &str) -> Result<Self> {
+        let key = Self::new(key, delimiter)?;
+        if context::is_test() {
+            return Ok(key);
+        }
+        file::take_turn(&path()?)?;
+        let top = &key.parts[0];
+        // A file that cannot be read fails only an edit that has something to save.
+        if let Ok((_, stored)) = load()
+            && stored.get(top) != context::grain(top)?.as_ref()
+        {
+            refresh()?;
+        }
+        Ok(key)
     }
 
     pub fn get(&self) -> Result<Option<Value>> {

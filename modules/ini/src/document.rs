@@ -12,26 +12,37 @@ pub struct Format {
     /// What stands between an option and its value.
     #[arg(default = "=")]
     pub separator: String,
-    /// The file's encoding, if it cannot be told from its bytes.
+    /// The file's encoding, if it has no byte order mark and is not UTF-8.
     pub encoding: Option<Encoding>,
 }
 
 /// An option with the indented lines that continue it, or any other single line.
 struct Item {
     text: String,
-    option: Option<(String, String)>,
+    /// For an option, where its key ends and its value starts. Copies of them would double a large file.
+    split: Option<(usize, usize)>,
 }
 
 impl Item {
     fn other(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
-            option: None,
+            split: None,
         }
     }
 
     fn is(&self, key: &str) -> bool {
-        self.option.as_ref().is_some_and(|(own, _)| own == key)
+        self.key() == Some(key)
+    }
+
+    fn key(&self) -> Option<&str> {
+        Some(self.text[..self.split?.0].trim())
+    }
+
+    fn value(&self) -> Option<String> {
+        let mut lines = self.text[self.split?.1..].split('\n');
+        let first = lines.next().map(str::trim);
+        Some(Vec::from_iter(first.into_iter().chain(lines.map(str::trim_end))).join("\n"))
     }
 
     fn is_blank(&self) -> bool {
@@ -56,15 +67,17 @@ fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['#', ';'])
 }
 
-fn assignment<'a>(line: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let (key, value) = match separator {
-        "" => line.trim_start().split_once([' ', '\t'])?,
-        _ => line.split_once(separator)?,
+/// Where the separator of an option starts and ends, if `line` is one.
+fn separator_in(line: &str, separator: &str) -> Option<(usize, usize)> {
+    let start = indent(line).len();
+    let (at, length) = match separator {
+        "" => (start + line[start..].find([' ', '\t'])?, 1),
+        _ => (line.find(separator)?, separator.len()),
     };
-    Some((key.trim(), value.trim())).filter(|(key, _)| !key.is_empty())
+    (at > start).then_some((at, at + length))
 }
 
-fn parse<'a>(lines: impl Iterator<Item = &'a str>, separator: &str) -> Vec<Section> {
+fn parse(lines: impl Iterator<Item = String>, separator: &str) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut section = Section::default();
     for line in lines {
@@ -73,7 +86,7 @@ fn parse<'a>(lines: impl Iterator<Item = &'a str>, separator: &str) -> Vec<Secti
             .strip_prefix('[')
             .and_then(|rest| rest.strip_suffix(']'));
         if let Some(name) = name.filter(|name| !name.is_empty()) {
-            let items = &section.items;
+            let (name, items) = (name.to_owned(), &section.items);
             let comments = items
                 .iter()
                 .rev()
@@ -89,23 +102,19 @@ fn parse<'a>(lines: impl Iterator<Item = &'a str>, separator: &str) -> Vec<Secti
             let mut heading = section.items.split_off(items.len() - leading);
             heading.push(Item::other(line));
             sections.push(take(&mut section));
-            (section.name, section.heading) = (name.into(), heading);
-        } else if is_comment(line) || line.trim().is_empty() {
+            (section.name, section.heading) = (name, heading);
+        } else if is_comment(&line) || line.trim().is_empty() {
             section.items.push(Item::other(line));
         } else if let Some(Item {
             text,
-            option: Some((_, value)),
+            split: Some(_),
         }) = section.items.last_mut()
-            && indent(line).len() > indent(text).len()
+            && indent(&line).len() > indent(text).len()
         {
-            text.extend(["\n", line]);
-            value.extend(["\n", line.trim_end()]);
+            text.extend(["\n", &line]);
         } else {
-            let option = assignment(line, separator).map(|(key, value)| (key.into(), value.into()));
-            section.items.push(Item {
-                text: line.into(),
-                option,
-            });
+            let split = separator_in(&line, separator);
+            section.items.push(Item { text: line, split });
         }
     }
     sections.push(section);
@@ -113,7 +122,7 @@ fn parse<'a>(lines: impl Iterator<Item = &'a str>, separator: &str) -> Vec<Secti
 }
 
 pub struct Document {
-    path: String,
+    pub path: String,
     stored: Lines,
     /// Empty if it is a blank.
     separator: String,
@@ -125,13 +134,10 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &str, format: &Format) -> Result<Self> {
-        let stored = Lines::decode(
-            &file::read(path)?.unwrap_or_default(),
-            format.encoding,
-            path,
-        )?;
+        let mut stored =
+            Lines::decode(file::read(path)?.unwrap_or_default(), format.encoding, path)?;
         let separator = format.separator.trim().to_owned();
-        let sections = parse(stored.lines.iter().map(String::as_str), &separator);
+        let sections = parse(take(&mut stored.lines).into_iter(), &separator);
         Ok(Self {
             path: path.into(),
             stored,
@@ -174,18 +180,22 @@ impl Document {
             .filter(|section| section.name == name)
             .peekable();
         parts.peek()?;
-        let options = parts
-            .flat_map(|section| &section.items)
-            .filter_map(|item| item.option.clone());
-        Some(options.map(|(key, value)| (key, value.into())).collect())
+        let option = |item: &Item| Some((item.key()?.to_owned(), item.value()?.into()));
+        Some(
+            parts
+                .flat_map(|section| &section.items)
+                .filter_map(option)
+                .collect(),
+        )
     }
 
-    pub fn get(&self, section: &str, key: &str) -> Option<&str> {
+    pub fn has_section(&self, name: &str) -> bool {
+        self.sections.iter().any(|section| section.name == name)
+    }
+
+    pub fn get(&self, section: &str, key: &str) -> Option<String> {
         let (part, at) = self.find(section, key)?;
-        self.sections[part].items[at]
-            .option
-            .as_ref()
-            .map(|(_, value)| value.as_str())
+        self.sections[part].items[at].value()
     }
 
     /// Where an option is. Of several, the last one counts.
@@ -248,7 +258,7 @@ impl Document {
         )
         .join("\n");
         let before = self.get(section, key);
-        if before == Some(&value) {
+        if before.as_ref() == Some(&value) {
             return Ok(None);
         }
         let change = json!({"before": before, "after": value});
@@ -260,15 +270,15 @@ impl Document {
                 .text
                 .strip_prefix('#')
                 .map(|text| text.trim_start_matches('#'));
-            text.and_then(|text| assignment(text, &self.separator))
-                .is_some_and(|(found, _)| found == key)
+            text.and_then(|text| Some(text[..separator_in(text, &self.separator)?.0].trim()))
+                == Some(key)
         };
         let old = found
             .map(|(_, at)| at)
             .or_else(|| items.iter().position(is_its_comment));
         let model = found
             .map(|(_, at)| &items[at])
-            .or_else(|| items.iter().rfind(|item| item.option.is_some()));
+            .or_else(|| items.iter().rfind(|item| item.split.is_some()));
         let new = self.option(model.map_or("", |item| indent(&item.text)), key, &value)?;
         let end = items
             .iter()
@@ -288,10 +298,12 @@ impl Document {
             (separator, true) => format!("{indent}{key}{separator}{value}"),
             (separator, false) => format!("{indent}{key} {separator} {value}"),
         };
-        let option = Some((key.to_owned(), value.to_owned()));
-        match &parse(text.split(['\n', '\r', '\0']), &self.separator)[..] {
-            [only] if matches!(&only.items[..], [item] if item.option == option) => {
-                Ok(Item { text, option })
+        let lines = text.split(['\n', '\r', '\0']).map(str::to_owned);
+        let is_it = |item: &Item| item.is(key) && item.value().as_deref() == Some(value);
+        match &parse(lines, &self.separator)[..] {
+            [only] if matches!(&only.items[..], [item] if is_it(item)) => {
+                let split = only.items[0].split;
+                Ok(Item { text, split })
             }
             _ => bail!(
                 "Option {} would be read as something else. Its name cannot hold the separator, and each further line of its value must be indented.",
@@ -302,7 +314,7 @@ impl Document {
 
     /// Removes an option, and gives its value.
     pub fn remove(&mut self, section: &str, key: &str) -> Option<String> {
-        let value = self.get(section, key)?.to_owned();
+        let value = self.get(section, key)?;
         for part in self.sections.iter_mut().filter(|part| part.name == section) {
             part.items.retain(|item| !item.is(key));
         }

@@ -88,7 +88,7 @@ fn set_option(
 
 /// Sets a section's options. If that changes it, says how.
 pub fn set_section(document: &mut Document, name: &str, options: &Map) -> Result<Option<Value>> {
-    let is_new = document.section(name).is_none();
+    let is_new = !document.has_section(name);
     document.add_section(name)?;
     let mut changes = Map::new();
     for (key, value) in options {

@@ -19,8 +19,8 @@ impl Report {
     }
 
     fn finish(self, document: Document) -> Result<Outcome> {
-        let is_changed = document.is_changed();
-        Ok(match (context::is_test(), is_changed) {
+        let (is_changed, path) = (document.is_changed(), document.path.clone());
+        let outcome = match (context::is_test(), is_changed) {
             (true, true) => Outcome::pending(self.lines),
             (true, false) if self.lines.is_empty() => Outcome::succeeded("No changes detected."),
             (true, false) => Outcome::succeeded(self.lines),
@@ -29,7 +29,8 @@ impl Report {
                 document.save()?;
                 Outcome::succeeded("Changes take effect").with_changes(self.changes)
             }
-        })
+        };
+        outcome.protecting(&path, false)
     }
 }
 
@@ -65,7 +66,7 @@ fn options_present(
     separator: String,
     /// Remove every other option and section, unless `sections` is empty.
     strict: bool,
-    /// The file's encoding, if it cannot be told from its bytes.
+    /// The file's encoding, if it has no byte order mark and is not UTF-8.
     encoding: Option<Encoding>,
     /// Write no blanks around the separator.
     no_spaces: bool,
@@ -113,7 +114,7 @@ fn options_present(
         for key in changes.keys() {
             report.say(format!("Deleted key {key} in section {section}"));
         }
-        let is_new = document.section(&section).is_none();
+        let is_new = !document.has_section(&section);
         changes.extend(Map::from_value(
             set_section(&mut document, &section, &options)?.into(),
         )?);

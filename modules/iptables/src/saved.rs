@@ -49,6 +49,8 @@ impl Snapshot {
             }
             _ => system_file(family)?,
         };
+        // Or an older snapshot could be saved over a newer one.
+        file::take_turn(&path)?;
         let filters = Vec::<String>::from_value(
             context::config("iptables.save_filters")?.unwrap_or_default(),
         )?;

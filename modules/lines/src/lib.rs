@@ -4,8 +4,11 @@
 use std::fmt;
 use std::ops::Deref;
 
-use saltern_sdk::file::{self, Encoding, Text};
+use saltern_sdk::file::{self, Encoding, Text, WriteOptions};
 use saltern_sdk::{Arg, Result, Value, ValueExt, bail};
+
+/// How many lines an edit can add before the list has to grow.
+const SPARE_LINES: usize = 64;
 
 /// A text file as a list of lines, without their ends. It is written back as it was stored.
 #[derive(Default)]
@@ -18,31 +21,36 @@ pub struct Lines {
 impl Lines {
     /// Reads a file. A missing one has no lines.
     pub fn read(path: &str) -> Result<Self> {
-        Self::decode(&file::read(path)?.unwrap_or_default(), None, path)
+        Self::decode(file::read(path)?.unwrap_or_default(), None, path)
     }
 
     /// Decodes `bytes`. An error calls them `name`.
-    pub fn decode(bytes: &[u8], encoding: Option<Encoding>, name: &str) -> Result<Self> {
-        let Some(stored) = Text::decode(bytes, encoding) else {
+    pub fn decode(bytes: Vec<u8>, encoding: Option<Encoding>, name: &str) -> Result<Self> {
+        let Some(mut stored) = Text::decode_owned(bytes, encoding) else {
             bail!("{name} is not text, or not in the given encoding");
         };
-        let lines = stored
-            .as_str()
-            .split_terminator('\n')
-            .map(str::to_owned)
-            .collect();
+        let text = stored.take();
+        // A list that outgrew its room would take twice as much, which counts in a large file.
+        let mut lines = Vec::with_capacity(text.matches('\n').count() + SPARE_LINES);
+        lines.extend(text.split_terminator('\n').map(str::to_owned));
         Ok(Self { lines, stored })
     }
 
     /// The bytes to store. Each line has its end.
     pub fn encode(&self) -> Result<Vec<u8>> {
-        let text: String = self.lines.iter().flat_map(|line| [line, "\n"]).collect();
-        self.stored.encode(&text)
+        self.stored.encode(&self.text())
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::with_capacity(self.lines.iter().map(|line| line.len() + 1).sum());
+        text.extend(self.lines.iter().flat_map(|line| [line, "\n"]));
+        text
     }
 
     /// Makes or replaces a file, keeping its mode and owner.
     pub fn write(&self, path: &str) -> Result<()> {
-        file::write_bytes(path, self.encode()?)
+        let content = self.stored.content(&self.text())?;
+        file::write(path, &content, &WriteOptions::default()).map(drop)
     }
 
     /// Puts `new` in the place of the first line that `matches`, or else at the end, and removes

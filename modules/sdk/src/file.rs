@@ -1,6 +1,7 @@
 //! Files, folders and links: the host's operations, and what most states want on top of them.
 
 mod encoding;
+mod exposed;
 mod glob;
 mod owner;
 mod text;
@@ -8,9 +9,10 @@ mod text;
 use crate::{Content, Error, Result, ResultExt, path};
 
 pub use crate::host::file::{
-    Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, find_group, find_user, hardlink,
-    list, make_directory, make_parents, open, plan_attributes, plan_write, protect, remove,
-    remove_tree, rename, resolve, set_attributes, set_times, stat, symlink, write,
+    Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, append, find_group, find_user,
+    hardlink, list, make_directory, make_parents, open, plan_append, plan_attributes, plan_write,
+    protect, remove, remove_tree, rename, resolve, set_attributes, set_times, stat, symlink,
+    take_turn, write,
 };
 pub use encoding::{Encoding, Unencodable};
 pub use glob::glob;
@@ -53,8 +55,10 @@ pub fn is_directory(path: &str) -> Result<bool> {
     Ok(kind(path, true)? == Some(Kind::Directory))
 }
 
-/// A file's bytes, or `None` if it is missing. Needs `read`.
+/// A file's bytes, or `None` if it is missing. Needs `read`. If the call may write the file, it
+/// [takes its turn](take_turn) first, so what it writes back undoes no other edit.
 pub fn read(path: &str) -> Result<Option<Vec<u8>>> {
+    take_turn(path)?;
     open(path)
         .optional()?
         .map(|content| content.to_bytes())

@@ -7,7 +7,7 @@ use crate::data::{from_json, to_json};
 use crate::host::run;
 use crate::{Map, Result};
 
-pub use run::{Requisite, requisites, set_exit_code};
+pub use run::{Requisite, end_turns, requisites, set_exit_code, take_turn};
 
 /// What an earlier call stored under `key`.
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {

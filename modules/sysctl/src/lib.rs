@@ -236,7 +236,7 @@ fn show(
     let lines = match config_file {
         Value::String(path) if !path.is_empty() => Lines::read(&path)?,
         _ => Lines::decode(
-            &Command::new("sysctl").arg("-a").output()?.stdout,
+            Command::new("sysctl").arg("-a").output()?.stdout,
             None,
             "The output of sysctl",
         )?,

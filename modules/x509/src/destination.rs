@@ -276,6 +276,7 @@ impl Destination {
             (true, _) => pending.change("diff", HIDDEN).with_changes(changes),
             _ if changes.is_empty() => {
                 Outcome::succeeded(format!("File {path} is in the correct state"))
+                    .protecting(path, self.args.mode.is_some())?
             }
             _ if context::is_test() => {
                 file::plan_attributes(path, &self.options().attributes, true)?;

@@ -11,6 +11,7 @@ __all__ = [
     "Entry",
     "Kind",
     "Metadata",
+    "append",
     "diff",
     "exists",
     "list_directory",
@@ -47,7 +48,11 @@ def list_directory(path: str) -> list[Entry]:
 
 @calls_host
 def read_bytes(path: str) -> bytes | None:
-    """A file's bytes, or `None` if it is missing. Needs `read`."""
+    """A file's bytes, or `None` if it is missing. Needs `read`.
+
+    If the call may write the file, no other edit of it comes between now and the call's end.
+    """
+    _host.take_turn(path)
     try:
         content = calls_host(_host.open)(path)
     except NotFound:
@@ -88,6 +93,12 @@ def write(
     attributes = _host.Attributes(mode, user, group)
     with _content.of(data) as content:
         _host.write(path, content, _host.WriteOptions(attributes, True, False, False))
+
+
+@calls_host
+def append(path: str, data: str | bytes) -> None:
+    """Adds to the end of a file that exists, in place. Needs `write`."""
+    _host.append(path, data.encode() if isinstance(data, str) else data)
 
 
 @calls_host

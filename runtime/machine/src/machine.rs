@@ -30,6 +30,8 @@ pub struct Settings {
     pub journal_dir: PathBuf,
     /// Where the digests of large files are kept. It is always protected.
     pub findings_dir: PathBuf,
+    /// The file whose locks are the turns at edits. All of a minion's jobs share it, its tenants' too.
+    pub turns_file: PathBuf,
     /// Where `backup: minion` keeps old files.
     pub backup_dir: PathBuf,
     /// Where contents that are too large for memory wait, in files that have no name.
@@ -55,6 +57,7 @@ impl Settings {
             tenant: None,
             journal_dir: cache_dir.join("journal"),
             findings_dir: cache_dir.join("findings"),
+            turns_file: cache_dir.join("turns"),
             backup_dir: cache_dir.join("file_backup"),
             temp_dir: cache_dir.join("tmp"),
             protected: Vec::new(),
@@ -83,6 +86,7 @@ pub struct Machine {
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
     pub(crate) keys: crate::x509::Known,
     pub(crate) packages: crate::pkg::Cache,
+    pub(crate) turns: crate::turn::Turns,
     pub(crate) closed: parking_lot::Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -102,6 +106,7 @@ impl Machine {
             environment: Default::default(),
             keys: Default::default(),
             packages: Default::default(),
+            turns: Default::default(),
             closed: Default::default(),
             secrets,
             settings,

@@ -102,6 +102,7 @@ impl Job {
         let mut settings = Settings::new(jid, minion.policy.clone(), &cache_dir);
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
+        settings.turns_file = own_dir.join("turns");
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
             minion.modules_dir(),

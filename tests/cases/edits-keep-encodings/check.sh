@@ -11,5 +11,5 @@ converged() {
 converged
 printf '\357\273\277top\r\na=é\r\nb2\r\nc\r\nlast\r\nz\r\n' | cmp - bom
 printf 'top\r\na=é\r\nb2\r\nc\r\nlast\r\nz\r\n' | iconv -f UTF-8 -t UTF-16 | cmp - wide
-printf 'top\na=\351\nb2\nc\nlast\n# d\355a\nz\n' | cmp - latin
+printf 'top\na=é\nb2\nc\nlast\n# d\355a\nz\n' | cmp - latin
 printf 'a\nb\n' | cmp - dos

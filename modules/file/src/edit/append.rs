@@ -3,10 +3,11 @@
 use saltern_sdk::file::{self, Attributes};
 use saltern_sdk::regex::{Options, Regex};
 use saltern_sdk::{
-    Arg, Args, Map, Needs, Outcome, Result, Value, ValueExt, bail, function, needs, state,
+    Arg, Args, Map, Needs, Outcome, Result, Value, ValueExt, bail, context, function, needs, state,
 };
 
 use super::editor::Editor;
+use super::ending::Ending;
 use super::pieces::{self, Pieces};
 use super::{NAME, PATH};
 use crate::args::absolute;
@@ -42,16 +43,20 @@ impl Addition {
         Ok((editor, chunks))
     }
 
-    fn save(&self, editor: &Editor, edited: &str, done: String) -> Result<Outcome> {
-        let path = &editor.path;
+    /// Makes the folders for a file that is to start with `lines`, unless that would be refused.
+    fn prepare(&self, editor: &Editor, lines: &[&str]) -> Result<()> {
         if self.makedirs && !editor.exists() && !editor.dry_run {
-            editor.judge(edited)?;
-            file::make_parents(path, &Attributes::UNCHANGED)?;
+            editor.judge(&lines::append("", lines))?;
+            file::make_parents(&editor.path, &Attributes::UNCHANGED)?;
         }
-        let Some(diff) = editor.save(edited)? else {
-            return Ok(Outcome::succeeded(format!(
-                "File {path} is in correct state"
-            )));
+        Ok(())
+    }
+
+    fn report(&self, editor: &Editor, diff: Option<String>, done: String) -> Result<Outcome> {
+        let path = &editor.path;
+        let Some(diff) = diff else {
+            return Outcome::succeeded(format!("File {path} is in correct state"))
+                .protecting(path, false);
         };
         let diff = if self.show_changes { &diff } else { HIDDEN };
         Ok(match (editor.dry_run, editor.exists()) {
@@ -92,11 +97,9 @@ fn appended(
         true => lines::has_words(text, chunk),
         false => lines::has_lines(text, chunk) || matches(chunk).unwrap_or(false),
     });
-    addition.save(
-        &editor,
-        &lines::append(text, &new),
-        format!("Appended {} lines", new.len()),
-    )
+    addition.prepare(&editor, &new)?;
+    let diff = editor.append(&new)?;
+    addition.report(&editor, diff, format!("Appended {} lines", new.len()))
 }
 
 /// Adds text at the start of a file, unless the file has it somewhere.
@@ -112,11 +115,9 @@ fn prepended(
     if header && text.lines().take(new.len()).eq(new.iter().copied()) {
         new.clear();
     }
-    addition.save(
-        &editor,
-        &lines::prepend(text, &new),
-        format!("Prepended {} lines", new.len()),
-    )
+    addition.prepare(&editor, &new)?;
+    let diff = editor.save(&lines::prepend(text, &new))?;
+    addition.report(&editor, diff, format!("Prepended {} lines", new.len()))
 }
 
 #[derive(Args)]
@@ -160,9 +161,13 @@ impl Lines {
 /// Adds lines at the end of a file.
 #[function(needs(PATH))]
 fn append(args: Lines) -> Result<String> {
-    let (new, editor) = (args.texts()?, Editor::open(&args.path, None)?.required()?);
-    editor.save(&lines::append(editor.text(), &new))?;
-    Ok(format!("Wrote {} lines to \"{}\"", new.len(), editor.path))
+    let (new, path) = (args.texts()?, absolute(&args.path)?);
+    file::take_turn(&path)?;
+    let ending = Ending::of(&file::open(&path)?)?;
+    if !new.is_empty() {
+        ending.append(&path, &new, context::is_test())?;
+    }
+    Ok(format!("Wrote {} lines to \"{path}\"", new.len()))
 }
 
 /// Adds lines at the start of a file, which is made if it is missing.

@@ -121,10 +121,11 @@ fn has_block(
         .chain(accumulated_lines(&editor.path)?)
         .collect();
     let content = lines.join("\n") + &pieces.texts(&editor.path)?.concat();
+    let path = editor.path.clone();
     let diff = block
         .run(editor, &content, append_newline)
         .context("Encountered error managing block")?;
-    Ok(report(diff, block.show_changes, "Changes would be made"))
+    report(diff, block.show_changes, "Changes would be made").protecting(&path, false)
 }
 
 /// The items of the file's accumulators that are tied to this state, or of all if none is.

@@ -106,15 +106,11 @@ fn commented(
     let is_live = marker
         .compile(&format!(r"^(?![ \t]*{mark})[ \t]*"), pattern)?
         .is_match(text)?;
-    let edited = if is_live {
-        marker.apply(text, true)?
-    } else {
-        text.to_owned()
-    };
-    if edited != text {
+    let edited = is_live.then(|| marker.apply(text, true)).transpose()?;
+    if let Some(edited) = edited.filter(|edited| edited != text) {
         return report(&editor, &edited, "Commented lines successfully");
     }
-    Ok(Outcome::succeeded(
+    Outcome::succeeded(
         match (marker.compile(&mark, pattern)?.is_match(text)?, is_live) {
             (true, _) => "Pattern already commented",
             (false, true) => bail!(
@@ -123,7 +119,7 @@ fn commented(
             (false, false) if ignore_missing => "Pattern not found and ignore_missing set to True",
             (false, false) => bail!("{pattern}: Pattern not found"),
         },
-    ))
+    ).protecting(&editor.path, false)
 }
 
 /// Takes the comment mark from the lines that match.
@@ -145,7 +141,7 @@ fn uncommented(
     {
         bail!("{}: Pattern not found", marker.regex);
     }
-    Ok(Outcome::succeeded("Pattern already uncommented"))
+    Outcome::succeeded("Pattern already uncommented").protecting(&editor.path, false)
 }
 
 /// Comments out the lines that match, or takes their mark. Returns the diff, or `False` if none matches.

@@ -3,7 +3,12 @@
 use saltern_sdk::file::{self, Attributes, Encoding, Text, WriteOptions};
 use saltern_sdk::{Content, Error, Outcome, Result, ResultExt, Value, content, context};
 
+use super::ending::Ending;
 use crate::args::absolute;
+use crate::text::lines;
+
+/// The host shows no lines of a longer text, so there is no need to hand it one.
+const LARGE: usize = 4 << 20;
 
 /// A text file that is being edited.
 pub struct Editor {
@@ -20,16 +25,17 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// Reads the file `name`, or starts with no text if it is missing.
+    /// Reads the file `name` when it is this call's turn, or starts with no text if it is missing.
     pub fn open(name: &str, encoding: Option<Encoding>) -> Result<Self> {
         let path = absolute(name)?;
+        file::take_turn(&path)?;
         let stored = file::open(&path).optional()?;
         let bytes = stored
             .as_ref()
             .map(Content::to_bytes)
             .transpose()?
             .unwrap_or_default();
-        let text = Text::decode(&bytes, encoding).ok_or_else(|| match encoding {
+        let text = Text::decode_owned(bytes, encoding).ok_or_else(|| match encoding {
             Some(_) => format!("{path} is not text in the given encoding"),
             None => format!("Cannot perform string replacements on a binary file: {path}"),
         })?;
@@ -107,7 +113,8 @@ impl Editor {
         {
             return Ok(None);
         }
-        let options = self.options();
+        // A file that is itself a mount is written in place, so its old bytes are read first.
+        let (diff, options) = (self.diff(edited, &new)?, self.options());
         if self.dry_run || self.backup.is_some() {
             let mode = file::plan_write(&self.path, &new, &options)?;
             self.back_up(mode)?;
@@ -115,8 +122,28 @@ impl Editor {
         if !self.dry_run {
             file::write(&self.path, &new, &options)?;
         }
-        let as_utf8 = |text: &str| Content::from_bytes(text.as_bytes());
-        content::diff(&as_utf8(self.text())?, &as_utf8(edited)?, "", "").map(Some)
+        Ok(Some(diff))
+    }
+
+    /// The diff of the texts. `new` is `edited` as it is stored.
+    fn diff(&self, edited: &str, new: &Content) -> Result<String> {
+        let plain = |text| Text::default().content(text);
+        let is_large = self.text().len().max(edited.len()) > LARGE;
+        match &self.stored {
+            Some(old) if self.text.is_plain() || is_large => content::diff(old, new, "", ""),
+            _ => content::diff(&plain(self.text())?, &plain(edited)?, "", ""),
+        }
+    }
+
+    /// As [`Self::save`] with `lines` after the text, but a file that exists grows in place.
+    pub fn append(&self, lines: &[&str]) -> Result<Option<String>> {
+        let edited = lines::append(self.text(), lines);
+        let Some(stored) = self.stored.as_ref().filter(|_| !lines.is_empty()) else {
+            return self.save(&edited);
+        };
+        let diff = self.diff(&edited, &self.encode(&edited)?)?;
+        Ending::of(stored)?.append(&self.path, lines, self.dry_run)?;
+        Ok(Some(diff))
     }
 
     /// Copies the old file. The copy is no wider than the new one, whose mode a rule may narrow.
@@ -141,12 +168,7 @@ impl Editor {
     }
 
     fn encode(&self, edited: &str) -> Result<Content> {
-        Content::from_bytes(
-            &self
-                .text
-                .encode(edited)
-                .context(format_args!("Cannot edit {}", self.path))?,
-        )
+        (self.text.content(edited)).context(format_args!("Cannot edit {}", self.path))
     }
 
     fn options(&self) -> WriteOptions {

@@ -111,7 +111,7 @@ fn keyvalue(args: KeyValue) -> Result<Outcome> {
     let edited = edit.apply(editor.text());
     let (changed, pruned) = (edited.changed, edited.pruned);
     if changed + pruned == 0 || editor.save(&edited.text)?.is_none() {
-        return Ok(Outcome::succeeded(""));
+        return Outcome::succeeded("").protecting(path, false);
     }
     let outcome = match editor.dry_run {
         true => Outcome::pending(format!(

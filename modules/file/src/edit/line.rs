@@ -133,7 +133,10 @@ fn has_line(
 
     let diff = edit.run(editor)?;
     if diff.is_some() || changes.is_empty() {
-        return Ok(report(diff, edit.show_changes, "Changes would be made").with_changes(changes));
+        let outcome = report(diff, edit.show_changes, "Changes would be made");
+        return outcome
+            .with_changes(changes)
+            .protecting(&path, attributes.mode.is_some());
     }
     if context::is_test() {
         file::plan_attributes(&path, &attributes, true)?;

@@ -5,6 +5,7 @@ pub mod append;
 pub mod block;
 pub mod comment;
 mod editor;
+mod ending;
 pub mod keyvalue;
 pub mod line;
 pub mod patch;

@@ -120,6 +120,8 @@ fn patch(args: Patch) -> Result<Outcome> {
     let sections =
         patch::parse(diff.as_str()).map_err(|cause| format!("{cannot_read}: {cause}"))?;
 
+    // Two patches may name the same files in different orders.
+    file::take_turn(&root)?;
     let mut plan = Plan::default();
     let carriage_return = if diff.as_str().contains('\r') {
         "\r"
@@ -216,7 +218,15 @@ impl Plan {
             );
         }
         if !self.changed {
-            return Ok(Outcome::succeeded("Patch was already applied"));
+            let mut outcome = Outcome::succeeded("Patch was already applied");
+            for path in self.files.keys() {
+                let closed = Outcome::succeeded("").protecting(path, false)?;
+                if !closed.changes.is_empty() {
+                    outcome.status = closed.status;
+                    outcome = outcome.change(path, closed.changes);
+                }
+            }
+            return Ok(outcome);
         }
         let files = || {
             self.files

@@ -83,7 +83,7 @@ struct Replacement {
     ignore_if_missing: bool,
     /// Take backslashes in `repl` literally.
     backslash_literal: bool,
-    /// The file's encoding, if it has no byte order mark and cannot be guessed.
+    /// The file's encoding, if it has no byte order mark and is not UTF-8.
     encoding: Option<Encoding>,
 }
 
@@ -126,6 +126,7 @@ impl Replacement {
         if count > 0 || !(self.append_if_not_found || self.prepend_if_not_found) {
             return String::from_utf8(replaced).map_err(Error::failed);
         }
+        drop(replaced);
         let line = self.not_found_content.as_deref().unwrap_or(&repl);
         let whole_line = format!(r"^{}\r?$", regex::escape(line));
         Ok(
@@ -147,15 +148,11 @@ fn replaced(
     name: String,
     #[arg(flatten)] edit: Replacement,
 ) -> Result<Outcome> {
-    let diff = match edit.open(&name)? {
-        Some(editor) => editor.save(&edit.apply(editor.text())?)?,
-        None => None,
+    let report = |diff| report(diff, edit.show_changes, "Changes would have been made");
+    let Some(editor) = edit.open(&name)? else {
+        return Ok(report(None));
     };
-    Ok(report(
-        diff,
-        edit.show_changes,
-        "Changes would have been made",
-    ))
+    report(editor.save(&edit.apply(editor.text())?)?).protecting(&editor.path, false)
 }
 
 /// Replaces what a regular expression matches in a file, and returns the diff.

@@ -138,9 +138,13 @@ fn copied(args: Copy) -> Result<Outcome> {
     }
     let in_the_way = file::kind(&path, false)?;
     if in_the_way.is_some() && !args.force {
-        return Ok(Outcome::succeeded(format!(
-            "The target file \"{path}\" exists and will not be overwritten"
-        )));
+        let kept = format!("The target file \"{path}\" exists and will not be overwritten");
+        return match in_the_way {
+            Some(Kind::File) => {
+                Outcome::succeeded(kept).protecting(&path, args.mode.is_some() || args.preserve)
+            }
+            _ => Ok(Outcome::succeeded(kept)),
+        };
     }
     refuse_nested(&file::resolve(&source)?, &path)?;
     let failure = format!("Failed to copy \"{source}\" to \"{path}\"");

@@ -46,7 +46,7 @@ fn decode(
     let new = Content::from_bytes(&bytes)?;
     let old = file::open(&path).optional()?;
     if old.as_ref().map(|old| old.equals(&new)).transpose()? == Some(true) {
-        return Ok(Outcome::succeeded("File is in the correct state."));
+        return Outcome::succeeded("File is in the correct state.").protecting(&path, false);
     }
 
     let old_digest = old.map(|old| old.hash(checksum)).transpose()?;

@@ -58,6 +58,9 @@ fn serialize(args: Serialize) -> Result<Outcome> {
         parents: args.makedirs.then(|| attributes.for_parents()),
         ..Placement::new(&path, attributes, &args.writing)
     };
+    if args.merge_if_exists {
+        file::take_turn(&path)?;
+    }
     let found = placement.observe()?;
     if found.is_none() && !args.create {
         return Ok(Outcome::succeeded(format!(
@@ -123,6 +126,9 @@ impl Serialize {
         let bytes = file::open(path)?.to_bytes()?;
         let stored =
             match Text::decode(&bytes, self.encoded.encoding).filter(|_| format != "msgpack") {
+                Some(text) if text.has_stray_bytes() => {
+                    bail!("Cannot merge into {path}: it is not UTF-8. Give its encoding.")
+                }
                 Some(text) => text.as_str().into(),
                 None => json!(Bytes(bytes)),
             };

@@ -1,6 +1,6 @@
 //! Replacing the text between two marker lines.
 
-use super::lines::{chomp, newline, split};
+use super::lines::{chomp, newline, room_for, split};
 
 /// A block of text between markers.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ impl Block<'_> {
     /// `text` with the content of each marked block replaced, or `None` if it has no such block.
     pub fn replace(&self, text: &str) -> Result<Option<String>, String> {
         let newline = newline(text);
-        let mut out = String::with_capacity(text.len());
+        let mut out = room_for(text);
         let (mut inside, mut found) = (false, false);
         for line in split(text) {
             if !inside {

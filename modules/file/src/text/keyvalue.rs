@@ -1,5 +1,6 @@
 //! Setting keys in a file of `key=value` lines.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::lines::{self, chomp, ending, split};
@@ -64,14 +65,17 @@ pub struct Edited {
 impl KeyValues<'_> {
     /// Sets the keys in `text`.
     pub fn apply(&self, text: &str) -> Edited {
-        let keys: Vec<String> = self
+        let keys: Vec<_> = self
             .settings
             .iter()
             .map(|setting| fold(&setting.key, self.key_ignore_case))
             .collect();
-        let index: HashMap<&str, usize> = keys.iter().map(String::as_str).zip(0..).collect();
+        let index: HashMap<&str, usize> = keys.iter().map(|key| &**key).zip(0..).collect();
         let mut seen = vec![0; keys.len()];
-        let mut edited = Edited::default();
+        let mut edited = Edited {
+            text: lines::room_for(text),
+            ..Edited::default()
+        };
 
         for line in split(text) {
             let bare = match self.uncomment {
@@ -80,12 +84,12 @@ impl KeyValues<'_> {
             };
             let found = bare.split_once(self.separator).and_then(|(key, value)| {
                 index
-                    .get(fold(key, self.key_ignore_case).as_str())
+                    .get(&*fold(key, self.key_ignore_case))
                     .map(|&at| (at, key, value))
             });
             let Some((at, key, value)) = found else {
                 let folded = fold(bare, self.key_ignore_case);
-                if self.prune && !keys.iter().any(|key| folded.starts_with(key)) {
+                if self.prune && !keys.iter().any(|key| folded.starts_with(&**key)) {
                     edited.summary.push(format!("- {}\n", chomp(line)));
                     edited.pruned += 1;
                 } else {
@@ -155,11 +159,11 @@ impl KeyValues<'_> {
     }
 }
 
-fn fold(text: &str, ignore_case: bool) -> String {
+fn fold(text: &str, ignore_case: bool) -> Cow<'_, str> {
     if ignore_case {
-        text.to_lowercase()
+        text.to_lowercase().into()
     } else {
-        text.to_owned()
+        text.into()
     }
 }
 

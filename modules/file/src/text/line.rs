@@ -2,7 +2,7 @@
 
 use saltern_sdk::choice;
 
-use super::lines::{chomp, ending, split};
+use super::lines::{chomp, ending, room_for, split};
 
 choice! {
     /// What to do with the line.
@@ -61,11 +61,11 @@ impl LineEdit<'_> {
         let first_match = self.matched.first().copied();
         Ok(match (self.action, first_match) {
             (Action::Delete | Action::Replace, None) => text.to_owned(),
-            (Action::Delete, Some(at)) => lines
-                .iter()
-                .filter(|line| **line != lines[at])
-                .copied()
-                .collect(),
+            (Action::Delete, Some(at)) => {
+                let mut kept = room_for(text);
+                kept.extend(lines.iter().copied().filter(|line| *line != lines[at]));
+                kept
+            }
             (Action::Replace, Some(at)) => splice(&lines, at, 1, &self.indented_as(lines[at])),
             (Action::Insert, _) => self.insert(&lines)?,
             (Action::Ensure, _) => self.ensure(&lines)?,
@@ -158,7 +158,9 @@ fn splice(lines: &[&str], at: usize, count: usize, line: &str) -> String {
         .find_map(|line| ending(line))
         .unwrap_or("\n");
     let (head, tail) = (&lines[..at], &lines[at + count..]);
-    let mut out = head.concat();
+    let kept: usize = lines.iter().map(|line| line.len()).sum();
+    let mut out = String::with_capacity(kept + line.len() + 2 * end.len());
+    out.extend(head.iter().copied());
     if head.last().is_some_and(|last| ending(last).is_none()) {
         out.push_str(end);
     }

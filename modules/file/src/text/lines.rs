@@ -23,22 +23,27 @@ pub fn newline(text: &str) -> &'static str {
 /// `text` with `lines` after it. An unfinished last line is finished first.
 pub fn append(text: &str, lines: &[impl AsRef<str>]) -> String {
     let end = newline(text);
-    let mut out = text.to_owned();
-    if !lines.is_empty() && !out.is_empty() && !out.ends_with('\n') {
-        out.push_str(end);
-    }
-    out.extend(lines.iter().flat_map(|line| [line.as_ref(), end]));
-    out
+    let is_unfinished = !lines.is_empty() && !text.is_empty() && !text.ends_with('\n');
+    [
+        text,
+        if is_unfinished { end } else { "" },
+        &ended(lines, end),
+    ]
+    .concat()
 }
 
 /// `text` with `lines` before it.
 pub fn prepend(text: &str, lines: &[impl AsRef<str>]) -> String {
-    let end = newline(text);
-    lines
-        .iter()
-        .flat_map(|line| [line.as_ref(), end])
-        .chain([text])
-        .collect()
+    [&ended(lines, newline(text)), text].concat()
+}
+
+fn ended(lines: &[impl AsRef<str>], end: &str) -> String {
+    lines.iter().flat_map(|line| [line.as_ref(), end]).collect()
+}
+
+/// An empty string for an edit of `text`. One that outgrew its room would take twice as much.
+pub fn room_for(text: &str) -> String {
+    String::with_capacity(text.len() + text.len() / 8)
 }
 
 /// Whether some whole lines of `text` hold the words of `chunk`, however they are spaced.
@@ -72,7 +77,7 @@ pub fn map<E>(
     text: &str,
     mut change: impl FnMut(&str) -> Result<Option<String>, E>,
 ) -> Result<String, E> {
-    let mut out = String::with_capacity(text.len());
+    let mut out = room_for(text);
     for line in split(text) {
         out.push_str(change(line)?.as_deref().unwrap_or(line));
     }

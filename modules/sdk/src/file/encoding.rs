@@ -1,7 +1,9 @@
 //! Text encodings, under Python's names.
 
+use std::borrow::Cow;
+
 use crate::args::expected;
-use crate::path::{self, STRAY_BYTE};
+use crate::path::STRAY_BYTE;
 use crate::{Arg, Result, Value, ValueExt, bail, choice};
 
 const BOM: char = '\u{feff}';
@@ -91,36 +93,29 @@ impl Encoding {
         bom: false,
     };
 
-    /// The encoding of `bytes`: that of their byte order mark, else the `given` one, else a guess.
-    pub(super) fn detect(bytes: &[u8], given: Option<Self>) -> Self {
+    /// The encoding that the byte order mark of `bytes` names, else the `given` one, else UTF-8.
+    pub fn of(bytes: &[u8], given: Option<Self>) -> Self {
         let form = match bytes {
             [0xef, 0xbb, 0xbf, ..] => Form::Utf8,
             [0xff, 0xfe, 0, 0, ..] => Form::Utf32 { big_endian: false },
             [0, 0, 0xfe, 0xff, ..] => Form::Utf32 { big_endian: true },
             [0xff, 0xfe, ..] => Form::Utf16 { big_endian: false },
             [0xfe, 0xff, ..] => Form::Utf16 { big_endian: true },
-            _ => {
-                let bom = bytes.is_empty() && given.is_some_and(|given| given.bom);
-                return Self {
-                    form: given.map_or_else(|| guess(bytes), |given| given.form),
-                    bom,
-                };
-            }
+            [] => return given.unwrap_or(Self::UTF8),
+            _ => return given.unwrap_or(Self::UTF8).unmarked(),
         };
         Self { form, bom: true }
     }
 
-    /// The text of `bytes`, if encoding it gives them back.
-    pub(super) fn decode(self, bytes: &[u8]) -> Option<String> {
+    /// The same without a byte order mark, for text that does not start its file.
+    pub fn unmarked(self) -> Self {
+        Self { bom: false, ..self }
+    }
+
+    /// The text of `bytes`, which encoding it gives back.
+    pub(super) fn decode(self, bytes: Vec<u8>) -> Option<String> {
         let mut text: String = match self.form {
-            // Stray bytes are kept as in paths, unless the text has the characters that stand for them.
-            Form::Utf8 => match str::from_utf8(bytes) {
-                _ if String::from_utf8_lossy(bytes).contains(|c| stray_byte(c).is_some()) => {
-                    return None;
-                }
-                Ok(text) => text.to_owned(),
-                Err(_) => path::from_bytes(bytes),
-            },
+            Form::Utf8 => escape_stray_bytes(bytes),
             Form::Utf16 { big_endian } => {
                 let (units, []) = bytes.as_chunks() else {
                     return None;
@@ -163,7 +158,15 @@ impl Encoding {
 
     /// The bytes of `text`.
     pub fn encode(self, text: &str, errors: Unencodable) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(text.len());
+        self.encoded(text, errors).map(Cow::into_owned)
+    }
+
+    /// As [`Self::encode`], with no copy where the text is its own bytes.
+    pub(super) fn encoded(self, text: &str, errors: Unencodable) -> Result<Cow<'_, [u8]>> {
+        if self == Self::UTF8 && !has_stray_bytes(text) {
+            return Ok(text.as_bytes().into());
+        }
+        let mut bytes = Vec::with_capacity(text.len() + BOM.len_utf8());
         for c in self.bom.then_some(BOM).into_iter().chain(text.chars()) {
             let code = u32::from(c);
             match self.form {
@@ -171,6 +174,9 @@ impl Encoding {
                     Some(byte) => bytes.push(byte),
                     None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
                 },
+                form if stray_byte(c).is_some() => {
+                    bail!("the new text is not UTF-8, so it cannot be stored as {form:?}")
+                }
                 Form::Utf16 { big_endian } => {
                     let ordered = |unit: &u16| {
                         if big_endian {
@@ -202,7 +208,7 @@ impl Encoding {
                 },
             }
         }
-        Ok(bytes)
+        Ok(bytes.into())
     }
 }
 
@@ -223,14 +229,31 @@ impl Form {
     }
 }
 
-/// UTF-8, unless all bytes beyond ASCII contradict that.
-fn guess(bytes: &[u8]) -> Form {
-    let speaks_for = |chunk: std::str::Utf8Chunk| !chunk.valid().is_ascii();
-    if bytes.is_ascii() || bytes.utf8_chunks().any(speaks_for) {
-        Form::Utf8
-    } else {
-        Form::Cp1252
+/// `bytes` as text, in which each that is not UTF-8 has a private character to stand for it, as in a
+/// path. So has each byte of such a character.
+fn escape_stray_bytes(bytes: Vec<u8>) -> String {
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !has_stray_bytes(&text) => return text,
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
+    let stand_in = |byte: &u8| char::from_u32(STRAY_BYTE + u32::from(*byte));
+    let mut text = String::with_capacity(bytes.len() + bytes.len() / 8);
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match stray_byte(c) {
+                Some(_) => text.extend(c.to_string().as_bytes().iter().filter_map(stand_in)),
+                None => text.push(c),
+            }
+        }
+        text.extend(chunk.invalid().iter().filter_map(stand_in));
     }
+    text
+}
+
+pub(super) fn has_stray_bytes(text: &str) -> bool {
+    // Looking for the byte that starts each stand-in is much quicker than decoding.
+    text.as_bytes().contains(&0xf4) && text.contains(|c| stray_byte(c).is_some())
 }
 
 fn stray_byte(c: char) -> Option<u8> {
@@ -285,14 +308,21 @@ mod tests {
 
     #[test]
     fn whatever_is_decoded_is_encoded_as_it_was() {
-        let starts: [&[u8]; 5] = [b"", b"\xc3\xa9", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
+        let starts: [&[u8]; 6] = [
+            b"",
+            b"\xc3\xa9",
+            b"\xf4\x8f\xbf\xa9",
+            b"\xef\xbb\xbf",
+            b"\xff\xfe",
+            b"\xfe\xff",
+        ];
         for (start, pair) in starts
             .iter()
             .flat_map(|start| (0..=u16::MAX).step_by(7).map(move |pair| (start, pair)))
         {
             let bytes = [start, &pair.to_be_bytes()[..]].concat();
-            let encoding = Encoding::detect(&bytes, None);
-            match encoding.decode(&bytes) {
+            let encoding = Encoding::of(&bytes, None);
+            match encoding.decode(bytes.clone()) {
                 Some(text) => {
                     assert_eq!(encoding.encode(&text, Unencodable::Strict).unwrap(), bytes)
                 }

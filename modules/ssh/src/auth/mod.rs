@@ -83,7 +83,7 @@ fn fetch(source: &str, options: &[Line]) -> Result<Vec<Key>> {
     let Some(fetched) = sources::fetch(source, None).optional()? else {
         bail!("Failed to add the ssh key. Source file {source} is missing");
     };
-    let file = Lines::decode(&fetched.content.to_bytes()?, None, source)?;
+    let file = Lines::decode(fetched.content.to_bytes()?, None, source)?;
     let mut keys: Vec<_> = file
         .lines
         .iter()

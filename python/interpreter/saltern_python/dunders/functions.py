@@ -12,7 +12,7 @@ from saltern_host.imports import context, modules, types
 
 from .. import data
 from ..refusals import denied, unsupported
-from ..system import pending
+from ..system import pending, turns
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 
@@ -134,6 +134,7 @@ def _hand_over() -> None:
             "That function would not see the change.",
         )
     pending.settle()
+    turns.end()
     CONTEXT.store()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from saltern_host.imports import clock
 
-from . import linux, pending
+from . import linux, pending, turns
 
 _DAY = 86400
 _YEAR = 365 * _DAY
@@ -89,4 +89,5 @@ def ctime(seconds: float | None = None, /) -> str:
 
 def sleep(seconds: float, /) -> None:
     pending.settle()
+    turns.end()
     _sleep(seconds)

@@ -6,11 +6,11 @@ import os
 from contextlib import AbstractContextManager
 
 from saltern_host.imports import context, file
-from saltern_host.imports.content import Builder, Content
+from saltern_host.imports.content import Content
 from saltern_sdk import _content
 
 from .. import logs
-from . import linux, paths, pending, status
+from . import linux, paths, pending, status, turns
 from .paths import Path
 
 _PIECE = 1 << 20
@@ -120,8 +120,12 @@ class Writing(Opened):
         if is_emptied and (context.current().test or flags & os.O_EXCL):
             self.commit()
             return
-        with paths.about(path), self._contents() as contents:
-            file.plan_write(paths.to_host(path), contents, self._options())
+        with paths.about(path):
+            if self._only_appends():
+                file.plan_append(paths.to_host(path), b"")
+            else:
+                with self._contents() as contents:
+                    file.plan_write(paths.to_host(path), contents, self._options())
         if is_emptied:
             pending.add(self.commit)
 
@@ -131,7 +135,7 @@ class Writing(Opened):
         return data
 
     def write(self, data: bytes) -> None:
-        if self.flags & os.O_APPEND and self._whole is None:
+        if self._only_appends():
             self._appended += data
             self.position += len(data)
         else:
@@ -158,14 +162,23 @@ class Writing(Opened):
         pending.discard(self.commit)
         if not self._is_changed or not self.at:
             return
-        with paths.about(self.path), self._contents() as contents:
-            file.write(self.at, contents, self._options())
+        with paths.about(self.path):
+            if self._only_appends():
+                file.append(self.at, bytes(self._appended))
+            else:
+                with self._contents() as contents:
+                    file.write(self.at, contents, self._options())
+        if self.flags & os.O_APPEND and not self.flags & os.O_RDWR:
+            self._whole = None
         self._appended.clear()
         self._mode, self._is_changed, self._version = None, False, self._current_version()
 
     def detach(self) -> None:
         if self.flags & os.O_RDWR:
             self._bytes()
+
+    def _only_appends(self) -> bool:
+        return bool(self.flags & os.O_APPEND) and self._whole is None
 
     def _changed(self) -> None:
         self._is_changed = True
@@ -177,11 +190,8 @@ class Writing(Opened):
     def _contents(self) -> AbstractContextManager[Content]:
         if self._whole is not None or not self.at:
             return _content.of(bytes(self._whole or b""))
-        builder = Builder()
-        with file.open(self.at) as old, _content.of(bytes(self._appended)) as new:
-            builder.append(old)
-            builder.append(new)
-        return Builder.finish(builder)
+        contents: AbstractContextManager[Content] = file.open(self.at)
+        return contents
 
     def _bytes(self) -> bytearray:
         """The whole file, with whatever a program has written to it meanwhile."""
@@ -218,6 +228,7 @@ def open_path(path: Path, flags: int, mode: int) -> Opened:
     if device := _DEVICES.get(at):
         return device(path, flags)
     pending.settle()
+    turns.take(path)
     writes = flags & (os.O_WRONLY | os.O_RDWR)
     if not (writes or flags & (os.O_CREAT | os.O_NOFOLLOW | os.O_DIRECTORY) or at.endswith("/")):
         try:

@@ -18,7 +18,7 @@ from typing import IO, Any, Self
 from saltern_host.imports import process
 
 from ..refusals import RAISED, Denied, refuse_options, unsupported
-from . import environment, linux, paths, pending
+from . import environment, linux, paths, pending, turns
 from .paths import PROCESS, Path
 
 _UNHEARD = (None, subprocess.DEVNULL, subprocess.STDOUT)
@@ -264,6 +264,7 @@ class Popen:
             self._command.stdin = process.Input_Bytes(given)
             self._input.is_sent = True
         self._command.timeout = None if timeout is None else max(1, round(timeout * 1000))
+        turns.end()
         try:
             with paths.about(self._name):
                 done = process.run(self._command)

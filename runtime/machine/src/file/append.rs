@@ -1,79 +1,172 @@
-//! Adding to the end of a file, at a cost that does not grow with the file.
+//! Adding to the end of a file in place, beside whoever else writes to it.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::Duration;
 
-use rustix::fs::OFlags;
+use rustix::fs::{self, Mode, OFlags};
+use rustix::io::Errno;
 use saltern_policy::{Capability, Request};
 
-use super::guard::{Reach, check_change};
-use super::judge::ceilings;
+use super::disk::Ownership;
+use super::guard::{Reach, check_change, check_shared, shared_rule};
+use super::judge::{Attributes, Proposal, Run, Verdict};
 use super::place::Place;
-use super::{Kind, Metadata, WriteOptions, Xattrs, open, write};
-use crate::journal::{Node, Step};
+use super::xattrs::remove_acl;
+use super::{Kind, WriteOptions, Xattrs, open, take_turn, write};
+use crate::journal::Step;
+use crate::policy_files::{Change, check_policy, is_policy_file};
 use crate::{Builder, Call, Content, Result};
 
-/// A file up to this size is judged and replaced whole, since a key in DER shows only when complete.
-const SMALL: u64 = 1 << 20;
+const ACTION: &str = "append to";
 
-/// How much of a larger file's end is judged with the new bytes: a key or a secret may span both.
-const OVERLAP: u64 = 64 << 10;
+/// How much of a file's end is judged with the new bytes. A key or a secret may span both, and a key
+/// in DER shows only when it is whole.
+const OVERLAP: u64 = 1 << 20;
 
-/// Adds to the file at `path`, following links. Needs `read` and `write`.
-///
-/// A large file grows in place, and its old bytes are not kept for undo. If it is small, or the rules
-/// might have something to say, this is a [`write()`] of the whole.
-pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<()> {
-    let place = Place::reach(call, Capability::Write, path, true)?;
-    check_change(call, Capability::Write, &place, Reach::Itself)?;
-    call.check(&Request::path(Capability::Read, &place.path))?;
-    let found = place.existing("append to")?;
-    if !may_grow(call, &place, found, bytes)? {
-        let mut whole = Builder::default();
-        whole.append(call, &open(call, path)?)?;
-        whole.write(call, bytes)?;
-        let options = WriteOptions {
-            follow: true,
-            ..WriteOptions::default()
-        };
-        return write(call, path, &whole.finish()?, &options).map(drop);
-    }
-    call.charge_disk(&place.path, bytes.len() as u64)?;
-    let before = Node::of(found);
-    let after = Node {
-        size: Some(found.size + bytes.len() as u64),
-        ..Node::new(Kind::File, before.ownership)
-    };
-    let grow = || {
-        let mut file = place.open(OFlags::WRONLY | OFlags::APPEND)?;
-        let written = file.write_all(bytes).and_then(|()| file.sync_data());
-        written.inspect_err(|_| _ = file.set_len(found.size))
-    };
-    call.change(
-        &Request::path(Capability::Write, &place.path),
-        vec![Step::set(&place, Some(before), Some(after))],
-        || grow().map_err(|error| place.error("append to", error)),
-    )
+/// How long a file's end must stay ours before a failed append is cut off it.
+const QUIET: Duration = Duration::from_millis(100);
+
+/// Judges an [`append`] without doing it, and returns the mode that the file would have.
+pub fn plan_append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
+    Ok(plan(call, path, bytes, Run::Plan)?.1.ownership.mode)
 }
 
-/// Whether it is a large, ordinary file with one name, whose mode and ACL would still be allowed.
-fn may_grow(call: &Call, place: &Place, found: &Metadata, bytes: &[u8]) -> Result<bool> {
-    let is_plain = found.kind == Kind::File && found.links == 1 && found.mode & 0o6000 == 0;
-    if !is_plain || found.size <= SMALL {
-        return Ok(false);
+/// Adds to the file at `path`, following links, and returns its mode. Needs `write`.
+///
+/// The file stays the same one, so a program that has it open goes on writing to it. A mode that is
+/// too wide for the result is narrowed before the bytes arrive. Only a file whose other hard links the
+/// call must not reach is replaced by a longer copy.
+pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
+    let _turn = take_turn(call, path, true)?;
+    let (place, verdict, tail) = plan(call, path, bytes, Run::Real)?;
+    if shared_rule(call, Capability::Write, &place).is_some() {
+        let whole = whole(call, &place, bytes)?;
+        return write(call, &place.path, &whole, &WriteOptions::default());
     }
-    let unreadable = |error| place.error("read", error);
-    let seam = || -> io::Result<_> {
-        let mut seam = vec![0; OVERLAP as usize];
-        let file = place.open(OFlags::RDONLY)?;
-        file.read_exact_at(&mut seam, found.size - OVERLAP)?;
-        seam.extend(bytes);
-        Ok(Some(Content::from_bytes(seam)))
+    let request = Request::path(Capability::Write, &place.path);
+    let fail = |error| place.error(ACTION, error);
+    call.refuse_in_test(&request)?;
+    call.charge_disk(&place.path, bytes.len() as u64)?;
+
+    let found = place.existing(ACTION)?;
+    let (was, ownership) = (Ownership::of(found), verdict.ownership);
+    let xattrs = Xattrs::of(&place).map_err(fail)?;
+    let loses_acl = verdict.bars_acls && xattrs.has_acl();
+    if loses_acl {
+        call.note(&format!(
+            "{} loses its ACL, which lets in more than the rule for that path allows.",
+            place.path.display()
+        ));
+    }
+    let step = Step::append(&place, (found, &xattrs), ownership, &tail, bytes.len());
+    let perform = || {
+        let file = place.open(OFlags::WRONLY | OFlags::APPEND)?;
+        let set_mode = |mode| io::Result::Ok(fs::fchmod(&file, Mode::from_raw_mode(mode))?);
+        if ownership != was {
+            set_mode(ownership.mode)?;
+        }
+        if loses_acl {
+            remove_acl(&file)?;
+        }
+        let Err(Failed { cause, is_clean }) = grow(&place, &file, bytes) else {
+            return Ok(());
+        };
+        if is_clean && loses_acl {
+            let _ = xattrs.apply(&file, was.mode);
+        }
+        if is_clean && ownership != was {
+            let _ = set_mode(was.mode);
+        }
+        Err(cause)
     };
-    let rules = ceilings(call, place, Kind::File, found.mode, &|| {
-        seam().map_err(unreadable)
+    call.change(&request, vec![step], || perform().map_err(fail))?;
+    Ok(ownership.mode)
+}
+
+/// Also returns how the file would end.
+fn plan(call: &Call, path: &Path, bytes: &[u8], run: Run) -> Result<(Place, Verdict, Vec<u8>)> {
+    let place = Place::reach(call, Capability::Write, path, true)?;
+    check_change(call, Capability::Write, &place, Reach::Itself)?;
+    check_shared(call, Capability::Read, &place)?;
+    let found = place.existing(ACTION)?;
+    if found.kind != Kind::File {
+        let what = format!("it is a {}", found.kind.noun());
+        return Err(place.error(ACTION, io::Error::other(what)));
+    }
+    let mut tail = vec![0; found.size.min(OVERLAP) as usize];
+    let start = found.size - tail.len() as u64;
+    let length = (place.open(OFlags::RDONLY)).and_then(|file| file.read_at(&mut tail, start));
+    // The file may have been emptied since, as a log is when it is rotated.
+    tail.truncate(length.map_err(|error| place.error("read", error))?);
+    tail.extend(bytes);
+    let proposal = Proposal {
+        place: &place,
+        kind: Kind::File,
+        old: Some(found),
+        attributes: &Attributes::default(),
+        content: &|| Ok(Some(Content::from_bytes(tail.clone()))),
+        granted: &place.path,
+        run,
+    };
+    let verdict = proposal.judge(call)?;
+    if is_policy_file(call, &place.path, verdict.ownership) {
+        let change = Change::File(whole(call, &place, bytes)?, verdict.ownership);
+        check_policy(call, &[(&place.path, change)])?;
+    }
+    Ok((place, verdict, tail))
+}
+
+/// All that the file would hold.
+fn whole(call: &Call, place: &Place, bytes: &[u8]) -> Result<Content> {
+    let mut whole = Builder::default();
+    whole.append(call, &open(call, &place.path)?)?;
+    whole.write(call, bytes)?;
+    whole.finish()
+}
+
+/// An append that failed.
+struct Failed {
+    cause: io::Error,
+    /// Whether none of its bytes are left in the file.
+    is_clean: bool,
+}
+
+/// Adds `bytes` in one write, which no other writer's can split.
+fn grow(place: &Place, mut file: &File, bytes: &[u8]) -> Result<(), Failed> {
+    let length = file.write(bytes).map_err(|cause| Failed {
+        cause,
+        is_clean: true,
     })?;
-    let has_acl = Xattrs::of(place).map_err(unreadable)?.has_acl();
-    Ok((rules.iter()).all(|rule| found.mode & rule.forbidden == 0 && !(rule.bars_acls && has_acl)))
+    let cause = if length < bytes.len() {
+        io::Error::other("No space left on device, or the file is at its size limit")
+    } else {
+        match fs::fdatasync(file) {
+            // Files under `/proc` and `/sys` have nothing to sync.
+            Ok(()) | Err(Errno::INVAL) => return Ok(()),
+            Err(error) => error.into(),
+        }
+    };
+    let is_clean = take_back(place, file, length).is_ok();
+    Err(Failed { cause, is_clean })
+}
+
+/// Removes the `length` bytes that were just written. If others have written after them, they become
+/// a blank line instead: only a file's end can be cut off.
+fn take_back(place: &Place, mut file: &File, length: usize) -> io::Result<()> {
+    let end = file.stream_position()?;
+    let start = end.saturating_sub(length as u64);
+    // No call checks a file's size and cuts it at once, so a busy writer gets the time to show itself.
+    std::thread::sleep(QUIET);
+    match file.metadata()?.len() {
+        size if size < end || length == 0 => Ok(()),
+        size if size == end => file.set_len(start),
+        _ => {
+            let mut blank = vec![b' '; length];
+            blank[length - 1] = b'\n';
+            place.open(OFlags::WRONLY)?.write_all_at(&blank, start)
+        }
+    }
 }

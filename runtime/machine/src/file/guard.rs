@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use saltern_policy::{Capability, Links, Reason, Request};
 
-use super::Kind;
 use super::place::{Place, Resolver};
+use super::{Kind, Metadata};
 use crate::{Call, Machine, Result, users};
 
 /// Saltern's own files and folders, and the links that lead to them.
@@ -114,26 +114,34 @@ pub(super) fn check_protected(
 
 /// Refuses a file with several names where someone who does not own it could have added this one.
 pub(crate) fn check_shared(call: &Call, capability: Capability, place: &Place) -> Result<()> {
-    let Some(found) = place
-        .found
-        .as_ref()
-        .filter(|found| found.kind != Kind::Directory && found.links > 1)
-    else {
-        return Ok(());
-    };
-    let trusted = [0, found.uid, users::current_uid()];
-    let closed = place
-        .folder_metadata()
-        .is_some_and(|folder| trusted.contains(&folder.uid) && folder.mode & 0o002 == 0);
-    let rule = if !closed {
-        "it has other hard links, and lies in a folder where someone else could have linked it"
-    } else if capability == Capability::Write && call.grant().is_confined() {
-        "it has other hard links, which may lie outside the grant"
-    } else {
+    let Some(rule) = shared_rule(call, capability, place) else {
         return Ok(());
     };
     let denial = call
         .grant()
         .deny(&Request::path(capability, &place.path), Reason::Link, rule);
     Err(call.refuse(denial.with_remedy("replace the file with a copy of its own")))
+}
+
+/// Why [`check_shared`] would refuse, if it would.
+pub(super) fn shared_rule(
+    call: &Call,
+    capability: Capability,
+    place: &Place,
+) -> Option<&'static str> {
+    let is_shared = |found: &&Metadata| found.kind != Kind::Directory && found.links > 1;
+    let found = place.found.as_ref().filter(is_shared)?;
+    let trusted = [0, found.uid, users::current_uid()];
+    let closed = place
+        .folder_metadata()
+        .is_some_and(|folder| trusted.contains(&folder.uid) && folder.mode & 0o002 == 0);
+    if !closed {
+        Some(
+            "it has other hard links, and lies in a folder where someone else could have linked it",
+        )
+    } else if capability == Capability::Write && call.grant().is_confined() {
+        Some("it has other hard links, which may lie outside the grant")
+    } else {
+        None
+    }
 }

@@ -23,7 +23,7 @@ mod tree;
 mod write;
 mod xattrs;
 
-pub use append::append;
+pub use append::{append, plan_append};
 pub use attributes::{plan_attributes, set_attributes, set_times};
 pub(crate) use guard::{Protected, check_shared};
 pub(crate) use hidden::Hidden;
@@ -35,5 +35,5 @@ pub use private::make_host_folder;
 pub use protect::protect;
 pub use read::{list, open, open_key, resolve, stat};
 pub use tree::{hardlink, make_directory, make_parents, remove, remove_tree, rename, symlink};
-pub use write::{WriteOptions, plan_write, write};
+pub use write::{WriteOptions, plan_write, take_turn, write};
 pub(crate) use xattrs::Xattrs;

@@ -13,7 +13,7 @@ use super::xattrs::Xattrs;
 use super::{Kind, backup, check};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
-use crate::{Call, Content, Result};
+use crate::{Call, Content, Result, Turn};
 
 /// How to write a file.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,17 @@ pub struct WriteOptions {
     pub backup: bool,
     /// Let the call's own `check_cmd` argument judge the new contents first.
     pub check: bool,
+}
+
+/// Waits until no other call edits the file at `path`. A call that may not write it has no turn there,
+/// and so holds nobody up.
+pub fn take_turn(call: &Call, path: &Path, follow: bool) -> Result<Option<Turn>> {
+    match Place::find(call.grant(), path, follow) {
+        Ok(place) if call.allows(&Request::path(Capability::Write, &place.path)) => {
+            Turn::at(call, &place.path)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// Judges a [`write`] without doing it, and returns the mode that the file would have.
@@ -43,6 +54,7 @@ pub fn plan_write(
 
 /// Makes or replaces a file, wholly or not at all, and returns its mode. Needs `write`.
 pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions) -> Result<u32> {
+    let _turn = take_turn(call, path, options.follow)?;
     let (place, verdict) = plan(call, path, content, options, Run::Real)?;
     let request = Request::path(Capability::Write, &place.path);
     let fail = |error| place.error("write", error);

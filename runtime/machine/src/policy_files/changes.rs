@@ -7,7 +7,8 @@ use saltern_policy::{Capability, Reason, Request};
 
 use super::Reading;
 use super::disk::{Change, Disk, Trail};
-use crate::{Call, Result};
+use crate::file::disk::Ownership;
+use crate::{Call, Content, Result};
 
 /// What a job knows of the policy on disk.
 #[derive(Debug, Default)]
@@ -21,11 +22,37 @@ struct Known {
     predicted: Vec<(PathBuf, Change)>,
 }
 
+impl Known {
+    fn trail(&mut self, call: &Call, config_dir: &Path) -> &Trail {
+        if !call.is_test() && !self.predicted.is_empty() {
+            *self = Self::default();
+        }
+        self.trail.get_or_insert_with(|| {
+            let mut disk = Disk::with(&self.predicted);
+            Reading::of(config_dir, &mut disk);
+            disk.trail
+        })
+    }
+}
+
 impl PolicyGuard {
     /// Call it after anything that may have changed where the policy is read from.
     pub fn links_changed(&self) {
         self.0.lock().trail = None;
     }
+}
+
+/// Whether [`check_policy`] would look at a file that is written to `path`.
+pub(crate) fn is_policy_file(call: &Call, path: &Path, ownership: Ownership) -> bool {
+    let machine = call.machine();
+    let change = (
+        path.to_owned(),
+        Change::File(Content::from_bytes(""), ownership),
+    );
+    (machine.settings.config_dir.as_ref()).is_some_and(|config_dir| {
+        let mut known = machine.policy_guard.0.lock();
+        known.trail(call, config_dir).is_crossed_by(&change)
+    })
 }
 
 /// Permits `changes`, which happen as one, unless the policy would gain a fault by them. It may
@@ -35,21 +62,15 @@ pub(crate) fn check_policy(call: &Call, changes: &[(&Path, Change)]) -> Result<(
     let Some(config_dir) = &machine.settings.config_dir else {
         return Ok(());
     };
-    let Known { trail, predicted } = &mut *machine.policy_guard.0.lock();
-    if !call.is_test() && !predicted.is_empty() {
-        (*trail, *predicted) = (None, Vec::new());
-    }
-    let known = trail.get_or_insert_with(|| {
-        let mut disk = Disk::with(predicted);
-        Reading::of(config_dir, &mut disk);
-        disk.trail
-    });
+    let known = &mut *machine.policy_guard.0.lock();
+    let trail = known.trail(call, config_dir);
     let owned = |(path, change): &(&Path, Change)| (path.to_path_buf(), change.clone());
     let changes: Vec<_> = changes.iter().map(owned).collect();
-    let Some((path, _)) = changes.iter().find(|change| known.is_crossed_by(change)) else {
+    let Some((path, _)) = changes.iter().find(|change| trail.is_crossed_by(change)) else {
         return Ok(());
     };
-    *trail = None;
+    known.trail = None;
+    let predicted = &mut known.predicted;
 
     let faults = |changes| Reading::of(config_dir, &mut Disk::with(changes)).into_faults();
     let all = [&predicted[..], &changes].concat();

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 
 use saltern_formats::msgpack;
+use saltern_machine::Turn;
 use saltern_policy::{Capability, FunctionKind, Request};
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
@@ -121,12 +122,13 @@ pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Valu
 
 /// Changes the mine of a minion that has no master.
 fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
+    let path = caller.job.cache_dir().join(STORE);
+    let _turn = Turn::at(&caller.call, &path)?;
     let store = load(caller)?;
     let mine = mine_of(&store);
     change(&mine);
     store.insert(KEY, mine);
     let bytes = msgpack::encode(&store.into()).map_err(Error::failed)?;
-    let path = caller.job.cache_dir().join(STORE);
     caller.call.charge_disk(&path, bytes.len() as u64)?;
     cache::store(&path, |file| {
         let written = file.write_all(&bytes).and_then(|()| file.sync_all());

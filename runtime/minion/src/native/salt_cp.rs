@@ -56,7 +56,7 @@ pub(super) fn recv_chunked(caller: &Caller, args: &Args) -> Result<Value> {
     let bytes = unpack(&chunk, args.flag("compressed", true))?;
     let appends = args.flag("append", false);
     match existing {
-        Some(_) if appends => file::append(call, &dest, &bytes)?,
+        Some(_) if appends => _ = file::append(call, &dest, &bytes)?,
         _ => {
             if existing.is_none() {
                 file::make_parents(call, &dest, &Attributes::default())?;

@@ -1,14 +1,17 @@
 //! `wit/file.wit`.
 
-use saltern_machine::Content;
 use saltern_machine::file::{self, Attributes, Kind, Metadata, WriteOptions};
 use saltern_machine::file::{path_from_text as path, path_to_text as text};
+use saltern_machine::{Content, Turn};
 use wasmtime::component::Resource;
 
 use super::{Host, Result};
 use crate::bindings::wit::file as wit;
 
 const NANOSECONDS: f64 = 1e9;
+
+/// The most turns that a call holds. Each makes every other slower to take.
+const MAX_TURNS: usize = 1000;
 
 impl wit::Host for Host {
     fn stat(&mut self, at: String, follow: bool) -> Result<Option<wit::Metadata>> {
@@ -78,6 +81,19 @@ impl wit::Host for Host {
             self.table.get(&content)?,
             &options.into(),
         )?)
+    }
+
+    fn append(&mut self, at: String, bytes: Vec<u8>) -> Result<u32> {
+        Ok(file::append(&self.call, &path(&at), &bytes)?)
+    }
+
+    fn plan_append(&mut self, at: String, bytes: Vec<u8>) -> Result<u32> {
+        Ok(file::plan_append(&self.call, &path(&at), &bytes)?)
+    }
+
+    fn take_turn(&mut self, at: String) -> Result<()> {
+        self.hold(file::take_turn(&self.call, &path(&at), true)?);
+        Ok(())
     }
 
     fn set_attributes(
@@ -167,6 +183,14 @@ impl wit::Host for Host {
 }
 
 impl Host {
+    /// Keeps a turn until the call ends. One that reads a whole tree has long finished with its first file.
+    pub(super) fn hold(&mut self, turn: Option<Turn>) {
+        self.turns.extend(turn);
+        if self.turns.len() > MAX_TURNS {
+            self.turns.pop_front();
+        }
+    }
+
     fn describe(&self, found: &Metadata) -> wit::Metadata {
         let machine = self.call.machine();
         let seconds = |time: i64| time as f64 / NANOSECONDS;

@@ -47,9 +47,10 @@ mod sources;
 mod wasi;
 mod x509;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use saltern_machine::Call;
+use saltern_machine::{Call, Turn};
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::WasiCtx;
 
@@ -70,6 +71,8 @@ pub struct Host {
     wasi: Option<WasiCtx>,
     /// What this instance has taken from its budget.
     reserved: u64,
+    /// What no other call may edit until this one ends.
+    turns: VecDeque<Turn>,
     pub(crate) budget: Budget,
     pub(crate) was_denied: bool,
     pub(crate) panic: Option<String>,
@@ -91,6 +94,7 @@ impl Host {
             table,
             wasi: None,
             reserved: 0,
+            turns: VecDeque::new(),
             budget,
             was_denied: false,
             panic: None,

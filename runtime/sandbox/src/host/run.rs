@@ -1,6 +1,7 @@
 //! `wit/run.wit`.
 
 use saltern_formats::wire;
+use saltern_machine::Turn;
 
 use super::{Host, Result};
 use crate::bindings::wit::run;
@@ -26,6 +27,16 @@ impl run::Host for Host {
 
     fn requisites(&mut self) -> wasmtime::Result<Vec<run::Requisite>> {
         Ok(self.services.requisites())
+    }
+
+    fn take_turn(&mut self, name: String) -> Result<()> {
+        self.hold(Turn::named(&self.call, &name)?);
+        Ok(())
+    }
+
+    fn end_turns(&mut self) -> wasmtime::Result<()> {
+        self.turns.clear();
+        Ok(())
     }
 
     fn set_exit_code(&mut self, code: i32) -> wasmtime::Result<()> {

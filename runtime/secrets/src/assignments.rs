@@ -22,10 +22,24 @@ pub(crate) fn name_before(bytes: &[u8], start: usize) -> Option<&str> {
     str::from_utf8(name).ok().filter(|_| end < before.len())
 }
 
+/// Whether the value at `start` is in a line that is commented out, as the examples in a config file are.
+pub(crate) fn is_commented(bytes: &[u8], start: usize) -> bool {
+    let before = &bytes[start.saturating_sub(LOOKBEHIND)..start];
+    let line = before
+        .rsplit(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    matches!(line.trim_ascii_start(), [b'#' | b';', ..])
+}
+
 /// Each `name=value` and `name: value` of a line. A value ends at its closing quote, or else at a space.
 pub(crate) fn in_line(line: &[u8]) -> impl Iterator<Item = (&str, Span)> {
     memchr::memchr2_iter(b'=', b':', line).filter_map(|sign| {
         let rest = &line[sign + 1..];
+        // A bare colon joins the items of a list, as in `PSK:!SRP`.
+        if line[sign] == b':' && !b" \t\"'".contains(rest.first()?) {
+            return None;
+        }
         let rest = rest.strip_prefix(b">").unwrap_or(rest).trim_ascii_start();
         let (value, length) = match rest {
             [quote @ (b'"' | b'\''), value @ ..] => (value, memchr::memchr(*quote, value)?),

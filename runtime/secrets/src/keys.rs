@@ -90,17 +90,22 @@ pub fn has_key_entry(bytes: &[u8]) -> bool {
         .any(|entry| memmem::find(bytes, entry).is_some())
 }
 
-/// The bodies of the armoured private keys in `bytes`: PEM, OpenSSH and PGP.
+/// The bodies of the armoured private keys in `bytes`: PEM, OpenSSH, PGP and OpenVPN.
 ///
 /// The opening line alone is not a key, or every program and manual that names it would be one.
 pub fn armoured(bytes: &[u8]) -> impl Iterator<Item = Span> {
-    static LABEL: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"PRIVATE KEY"));
+    static LABELS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["PRIVATE KEY", "OpenVPN Static key V1"].map(Finder::new));
+    LABELS.iter().flat_map(|label| bodies(bytes, label))
+}
+
+fn bodies(bytes: &[u8], name: &Finder<'_>) -> impl Iterator<Item = Span> {
     let mut done = 0;
-    LABEL.find_iter(bytes).filter_map(move |at| {
+    name.find_iter(bytes).filter_map(move |at| {
         let label = &bytes[at.saturating_sub(32)..at];
         let opens = at >= done
             && memmem::rfind(label, b"BEGIN ").is_some_and(|begin| !label[begin..].contains(&b'-'));
-        let after = &bytes[at + b"PRIVATE KEY".len()..];
+        let after = &bytes[at + name.needle().len()..];
         let after = after
             .strip_prefix(b" BLOCK")
             .unwrap_or(after)

@@ -158,6 +158,9 @@ impl Known {
     }
 
     fn is_credential(&self, text: &[u8], span: &Span) -> bool {
+        if assignments::is_commented(text, span.start) {
+            return false;
+        }
         let before = &text[span.start.saturating_sub(assignments::LOOKBEHIND)..span.start];
         let in_url = before.ends_with(b":")
             && text[span.end..].starts_with(b"@")

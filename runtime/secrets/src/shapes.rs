@@ -26,7 +26,10 @@ const FILE_ENDINGS: &str =
 pub(crate) fn is_setting(text: &str) -> bool {
     let is_choice = |word: &str| listed(CHOICES, &word.to_ascii_lowercase());
     let is_filter = text.starts_with('(') && text.ends_with(')') && text.contains('=');
+    let is_apt_pin =
+        (text.split(' ').next()).is_some_and(|first| listed("origin release version", first));
     text.split_whitespace().all(is_choice)
+        || is_apt_pin
         || text.split_whitespace().any(|word| word.starts_with("pam_"))
         || text.starts_with("#!/")
         || text.parse::<IpAddr>().is_ok()

@@ -49,6 +49,8 @@ fn a_setting_is_no_secret() {
         ("private_key", "id_ed25519"),
         ("private_key", "files/deploy"),
         ("password", "<your password>"),
+        ("pin", "release o=Debian"),
+        ("SSLCipherSuite", "HIGH:!PSK:!SRP:ECDHE+aRSA+SHA256"),
         ("privkey", "salt://keys/deploy"),
         ("password", "${DB_PASSWORD}"),
         ("password", "sdb://vault/db"),
@@ -126,6 +128,7 @@ fn an_ordinary_word_is_a_secret_only_where_a_credential_stands() {
         "user = mediawiki",
         "%admin ALL=(ALL) ALL",
         "password = administrator",
+        "# password = admin",
     ] {
         assert!(!finds(&secrets, text), "{text}");
     }
@@ -176,6 +179,24 @@ fn the_certificate_beside_a_key_is_no_secret() {
     let secrets = knowing(dict! { "tls_key" => format!("{key}{certificate}") });
     assert!(finds(&secrets, &BASE64_STANDARD.encode(&key)));
     assert!(!finds(&secrets, &format!("# the chain\n{certificate}")));
+}
+
+#[test]
+fn a_key_is_known_by_its_body_and_not_by_its_opening_line() {
+    for kind in [
+        "EC PRIVATE KEY",
+        "PGP PRIVATE KEY BLOCK",
+        "OpenVPN Static key V1",
+    ] {
+        let key = |body: &str| format!("-----BEGIN {kind}-----\n{body}\n-----END {kind}-----");
+        assert!(
+            Secrets::default()
+                .mask(&key(&"9f2c".repeat(8)))
+                .contains("--<secret>--"),
+            "{kind}"
+        );
+        assert_eq!(Secrets::default().mask(&key("...")), key("..."));
+    }
 }
 
 #[test]

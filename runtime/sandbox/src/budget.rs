@@ -114,8 +114,18 @@ impl Budget {
 
     /// The same, of its waiting.
     pub(crate) fn wait_left(&self) -> Result<Duration, Exhausted> {
-        let waited = |it: &Account| it.started.elapsed().saturating_sub(it.time());
-        self.least_left(Exhausted::Wait, |it| Some((it.allowed.wait?, waited(it))))
+        self.least_left(Exhausted::Wait, |it| Some((it.allowed.wait?, it.waited())))
+    }
+
+    /// Checks the call after a wait that was to be cut off at `deadline`.
+    pub(crate) fn check_after(&self, deadline: Option<Instant>) -> Result<(), Exhausted> {
+        let waits = (self.accounts()).filter_map(|it| Some((it.allowed.wait?, it.waited())));
+        match waits.min_by_key(|(limit, used)| limit.saturating_sub(*used)) {
+            Some((limit, _)) if deadline.is_some_and(|end| end <= Instant::now()) => {
+                Err(Exhausted::Wait(limit))
+            }
+            _ => self.check(),
+        }
     }
 
     fn least_left(
@@ -192,6 +202,10 @@ impl Budget {
 impl Account {
     fn time(&self) -> Duration {
         Duration::from_nanos(self.nanos_used.load(Relaxed))
+    }
+
+    fn waited(&self) -> Duration {
+        self.started.elapsed().saturating_sub(self.time())
     }
 }
 

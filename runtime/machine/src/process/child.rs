@@ -35,6 +35,8 @@ pub fn interrupted() -> bool {
 pub(super) struct Capture {
     pub bytes: Vec<u8>,
     pub truncated: bool,
+    /// About its size once it is escaped as JSON.
+    weight: usize,
     most: usize,
 }
 
@@ -43,7 +45,8 @@ impl Capture {
         Self {
             bytes: Vec::new(),
             truncated: false,
-            most: bounds.longest_output(),
+            weight: 0,
+most: bounds.output,
         }
     }
 }
@@ -51,9 +54,11 @@ impl Capture {
 impl Write for Capture {
     fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
         if !self.truncated {
+            let is_escaped = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+            self.weight += chunk.len() + 5 * chunk.iter().filter(is_escaped).count();
             self.bytes.extend_from_slice(chunk);
         }
-        if self.bytes.len() > self.most {
+        if self.bytes.len() > HEAD && self.weight > self.most {
             self.truncated = true;
             self.bytes.truncate(HEAD);
             self.bytes.shrink_to_fit();

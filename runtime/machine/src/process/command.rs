@@ -12,7 +12,8 @@ pub(super) const HEAD: usize = 16 << 20;
 pub struct Bounds {
     /// When it is killed, and counts as timed out.
     pub deadline: Option<Instant>,
-    /// The longest output that is kept whole, if that is over 16 MiB.
+    /// The longest output that is kept whole, if that is over 16 MiB. A control character counts
+    /// six times, as JSON makes six bytes of it.
     pub output: usize,
 }
 
@@ -22,12 +23,6 @@ impl Default for Bounds {
             deadline: None,
             output: 256 << 20,
         }
-    }
-}
-
-impl Bounds {
-    pub(super) fn longest_output(self) -> usize {
-        self.output.max(HEAD)
     }
 }
 

@@ -80,9 +80,8 @@ fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Res
             false => "saltern_limits.job_memory",
         };
         call.note(&format!(
-            "A program wrote more than {} MiB, so only the first {} MiB were kept. \
+            "A program wrote more than there is memory for, so only the first {} MiB were kept. \
              Send its output to a file, or raise {setting}",
-            command.bounds.longest_output() >> 20,
             command::HEAD >> 20
         ));
     }

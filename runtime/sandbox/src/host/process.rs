@@ -84,7 +84,7 @@ impl wit::Host for Host {
     fn run(&mut self, command: wit::Command) -> Result<wit::Output> {
         let command = self.command(command)?;
         let output = process::run(&self.call, &command);
-        self.budget.check()?;
+        self.budget.check_after(command.bounds.deadline)?;
         Ok(output?.into())
     }
 
@@ -94,7 +94,7 @@ impl wit::Host for Host {
     ) -> Result<(wit::Output, Resource<Content>)> {
         let command = self.command(command)?;
         let ran = process::run_to_content(&self.call, &command);
-        self.budget.check()?;
+        self.budget.check_after(command.bounds.deadline)?;
         let (output, content) = ran?;
         Ok((output.into(), self.hand_over(content)?))
     }

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import socket
 
-from rig import LOOPBACK, PATIENCE, Master, Minion, Relay, Rig, holds, same, succeeded, wait_for, write
+from rig import (
+    LOOPBACK,
+    PATIENCE,
+    Master,
+    Minion,
+    Relay,
+    Rig,
+    holds,
+    same,
+    succeeded,
+    wait_for,
+    write,
+)
 
 JOBS = 40
 

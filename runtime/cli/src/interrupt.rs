@@ -24,12 +24,8 @@ const TICK: Duration = Duration::from_millis(20);
 pub struct Interrupt(Arc<AtomicI32>);
 
 impl Interrupt {
-    /// Starts listening. A second signal, the end of the grace, or too much memory ends the process.
-    pub fn listen(config: &Config) -> io::Result<Self> {
-        Self::with_last_words(config, || {})
-    }
-
-    /// The same, but `last_words` is called before the process is ended.
+    /// Starts listening. A second signal, the end of the grace, or too much memory ends the process,
+    /// after a call of `last_words`.
     pub fn with_last_words(
         config: &Config,
         last_words: impl FnOnce() + Clone + Send + 'static,

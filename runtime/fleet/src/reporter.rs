@@ -6,15 +6,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_formats::msgpack;
-use saltern_minion::{Observer, PrivateKeys, Progress, Secrets};
-use saltern_value::{Dict, Value, dict};
+use saltern_minion::{PrivateKeys, Secrets, SoFar};
+use saltern_value::{Dict, Value};
 
 use crate::answer;
 use crate::error::Result;
+use crate::options::Options;
 use crate::outbox::Outbox;
-
-/// Salt's `retcode` for a run in which a state failed.
-const STATE_FAILURE: i32 = 2;
 
 /// The way back to the daemon, and the results of the job's states so far.
 pub(crate) struct Reporter {
@@ -25,9 +23,7 @@ pub(crate) struct Reporter {
     pipe: Mutex<Option<File>>,
     /// Where the report goes if the daemon is gone.
     outbox: Option<Outbox>,
-    results: Dict,
-    /// The ID, module and function of each state that has begun and has no result.
-    running: Mutex<Vec<[String; 3]>>,
+    pub(crate) so_far: SoFar,
 }
 
 impl Reporter {
@@ -37,8 +33,7 @@ impl Reporter {
             secrets: Secrets::for_job(),
             pipe: Mutex::new(Some(pipe)),
             outbox,
-            results: Dict::new(),
-            running: Mutex::default(),
+            so_far: SoFar::default(),
         }
     }
 
@@ -57,22 +52,10 @@ impl Reporter {
 
     /// Reports a state run that is about to be ended: what it did, and where it was stuck.
     pub(crate) fn send_so_far(&self) -> Result<()> {
-        let results = self.results.copy();
-        for [id, module, function] in &*self.running.lock() {
-            let unfinished = dict! {
-                "__id__" => id,
-                "__run_num__" => results.len(),
-                "name" => id,
-                "result" => false,
-                "changes" => Dict::new(),
-                "comment" => "The job was ended during this state. The journal has its changes.",
-            };
-            results.insert(format!("{module}_|-{id}_|-{id}_|-{function}"), unfinished);
-        }
-        if results.is_empty() {
+        let Some(returned) = self.so_far.to_return(self.job.text("jid")) else {
             return Ok(());
-        }
-        let outcome = answer::ended(results.into(), STATE_FAILURE);
+        };
+        let outcome = answer::ended(returned.value, returned.retcode);
         outcome.insert("out", "highstate");
         self.answer(&outcome)
     }
@@ -86,32 +69,5 @@ impl Reporter {
             self.secrets.mask_value(&arguments, PrivateKeys::Masked),
         );
         self.send(&answer)
-    }
-}
-
-/// Tells a [`Reporter`] of each state, and leaves it to another observer when to stop.
-pub(crate) struct Following(pub Arc<Reporter>, pub Arc<dyn Observer + Send + Sync>);
-
-fn names(state: &Progress<'_>) -> [String; 3] {
-    [state.id, state.module, state.function].map(str::to_owned)
-}
-
-impl Observer for Following {
-    fn started(&self, state: &Progress<'_>) {
-        self.0.running.lock().push(names(state));
-        self.1.started(state);
-    }
-
-    fn finished(&self, state: &Progress<'_>, tag: &str, result: &Dict) {
-        let (mut running, names) = (self.0.running.lock(), names(state));
-        if let Some(index) = running.iter().position(|it| *it == names) {
-            running.remove(index);
-        }
-        self.0.results.insert(tag, result.clone());
-        self.1.finished(state, tag, result);
-    }
-
-    fn should_stop(&self) -> bool {
-        self.1.should_stop()
     }
 }

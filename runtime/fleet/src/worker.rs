@@ -24,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 use crate::outbox::Outbox;
 use crate::remote::Remote;
-use crate::reporter::{Following, Reporter};
+use crate::reporter::Reporter;
 
 /// The memory that a tenant's job has for the host itself, beside its modules' limit.
 const HOST_MEMORY: u64 = 64 << 20;
@@ -109,7 +109,7 @@ impl Worker {
     pub fn run(self, observer: Arc<dyn Observer + Send + Sync>) -> Result<()> {
         let job = self.order.value("job");
         let record = job.as_dict().map(|job| self.record(job));
-        let outcome = self.work(&job, Arc::new(Following(self.reporter.clone(), observer)));
+        let outcome = self.work(&job, self.reporter.so_far.follow(observer));
         match record {
             Some(_) => {
                 let failure = |error: Error| answer::failure(&error.to_string());

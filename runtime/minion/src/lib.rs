@@ -29,6 +29,7 @@ mod registry;
 mod request;
 mod running;
 mod secrecy;
+mod so_far;
 mod templates;
 mod tenant;
 
@@ -50,3 +51,4 @@ pub use saltern_policy::Policy;
 pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};
 pub use saltern_states::{Observer, Progress};
 pub use saltern_value::{Dict, List, Value, dict, list};
+pub use so_far::SoFar;

@@ -27,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
         a_client_chooses_no_config: [Root],
         a_job_uses_the_daemons_own_cache: [Root],
         a_job_is_stopped_at_its_limits: [Root],
+        a_stuck_job_gives_its_results_so_far: [Root],
         a_flood_waits_in_its_own_queue: [Root],
         a_reload_keeps_the_old_policy_if_the_new_is_wrong: [Root],
         a_module_is_compiled_and_bounded_for_a_tenant: [Root],
@@ -232,6 +233,23 @@ fn a_job_is_stopped_at_its_limits() -> Result<()> {
         &served.call(DAEMON, "--tenant blog test.sleep 100")?,
         "time limit",
     );
+    Ok(())
+}
+
+fn a_stuck_job_gives_its_results_so_far() -> Result<()> {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}", silent.local_addr()?);
+    let served = Served::new(&format!(
+        "tenants: {{shop: {{urls: ['{url}/**'], limits: {{time: 10s}}}}}}"
+    ))?;
+    served.host.states(&format!(
+        "done: test.nop\nstuck: {{file.managed: [name: $ROOT/own/file, source: '{url}/file', skip_verify: true]}}"
+    ))?;
+    let answer = served.call(NOBODY, "--tenant shop state.apply main")?;
+    assert_says(&answer, "tenants.shop.limits.time");
+    assert_says(&answer, "ended during this state");
+    assert_eq!(answer.state("done")?["result"], true);
+    assert_ne!(answer.code, 0);
     Ok(())
 }
 

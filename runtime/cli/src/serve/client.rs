@@ -10,7 +10,7 @@ use saltern_config::Config;
 use saltern_minion::{Error, Request, Return};
 use saltern_value::Dict;
 
-use super::protocol::{self, Ask, FORMAT, Reply};
+use super::protocol::{self, Ask, FORMAT, Outcome, Reply};
 use super::socket;
 use crate::terminal;
 
@@ -59,5 +59,16 @@ pub fn call(
     if !reply.log.is_empty() {
         terminal::complain(reply.log.trim_end());
     }
-    Ok((reply.id, reply.outcome.into()))
+    let outcome = match (reply.outcome, reply.so_far) {
+        (Outcome::Stopped(why), Some(value)) => {
+            terminal::complain(&why);
+            Outcome::Return {
+                jid: String::new(),
+                retcode: 1,
+                value,
+            }
+        }
+        (outcome, _) => outcome,
+    };
+    Ok((reply.id, outcome.into()))
 }

@@ -19,7 +19,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::protocol::{self, Ask, FORMAT, Outcome, Reply};
+use super::protocol::{self, Ask, Ending, FORMAT, Outcome, Reply};
 use super::socket::Socket;
 use super::supervise;
 use super::worker::{Host, Order};
@@ -111,12 +111,13 @@ impl Rules {
         })
     }
 
-    fn reply(&self, outcome: Outcome, log: String) -> Vec<u8> {
+    fn reply(&self, ending: Ending) -> Vec<u8> {
         protocol::line(&Reply {
             format: FORMAT,
             id: self.minion_id.clone(),
-            log,
-            outcome,
+            log: ending.log,
+            outcome: ending.outcome,
+            so_far: ending.so_far,
         })
     }
 }
@@ -200,7 +201,7 @@ fn admit(rules: &Rules, uid: u32, open: &mut HashMap<u32, Arc<()>>) -> Result<Ar
 /// A new socket has room for a short line, so this does not wait.
 fn turn_away(stream: UnixStream, uid: u32, rules: &Rules, why: String) {
     tracing::info!("Refused user {uid}: {why}");
-    let line = rules.reply(Outcome::Refused(why), String::new());
+    let line = rules.reply(Outcome::Refused(why).into());
     let _ = stream
         .into_std()
         .and_then(|mut stream| std::io::Write::write_all(&mut stream, &line));
@@ -214,7 +215,7 @@ async fn attend(
 ) {
     if let Err(why) = run_job(&mut stream, uid, &rules).await {
         tracing::info!("Refused user {uid}: {why}");
-        let line = rules.borrow().reply(Outcome::Refused(why), String::new());
+        let line = rules.borrow().reply(Outcome::Refused(why).into());
         let _ = timeout(PATIENCE, stream.write_all(&line)).await;
     }
 }
@@ -252,7 +253,7 @@ async fn run_job(
         order.ask.function,
         order.ask.tenant
     );
-    let (outcome, log) = supervise::run(
+    let ending = supervise::run(
         &current.host,
         &order,
         limits.time.unwrap_or(TIME),
@@ -261,11 +262,11 @@ async fn run_job(
     )
     .await
     .map_err(|error| format!("the job could not be started: {error}"))?;
-    if let Outcome::Stopped(why) = &outcome {
+    if let Outcome::Stopped(why) = &ending.outcome {
         tracing::warn!("Tenant {}: {why}", order.ask.tenant);
     }
     // The turn lasts until the reply is out, so that a slow reader cannot pile replies up.
-    let _ = timeout(PATIENCE, stream.write_all(&current.reply(outcome, log))).await;
+    let _ = timeout(PATIENCE, stream.write_all(&current.reply(ending))).await;
     Ok(())
 }
 

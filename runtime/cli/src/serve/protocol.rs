@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 pub const FORMAT: u64 = 1;
 
 /// A value in the form that modules get too. The daemon passes it on without reading it.
-type Data = Box<RawValue>;
+pub type Data = Box<RawValue>;
 
 fn encode(value: &Value) -> Data {
     RawValue::from_string(wire::encode(value)).expect("the wire form is JSON")
@@ -81,6 +81,26 @@ pub struct Reply {
     /// What the job logged.
     pub log: String,
     pub outcome: Outcome,
+    /// The value of a job that was stopped at its time limit, such as its states' results until then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub so_far: Option<Data>,
+}
+
+/// What a job leaves for its [`Reply`].
+pub struct Ending {
+    pub log: String,
+    pub outcome: Outcome,
+    pub so_far: Option<Data>,
+}
+
+impl From<Outcome> for Ending {
+    fn from(outcome: Outcome) -> Self {
+        Self {
+            log: String::new(),
+            outcome,
+            so_far: None,
+        }
+    }
 }
 
 /// How a job ended.

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::time::sleep;
 
-use super::protocol::{self, Outcome};
+use super::protocol::{self, Ending, Outcome};
 use super::worker::Order;
 
 /// A job that runs longer than this gives way to the short ones.
@@ -21,20 +21,23 @@ const LOWEST_PRIORITY: i32 = 19;
 /// How long a job that was told to stop has for the state that it is in.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How long it then has to give its results so far.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
 const MAX_RESULT: u64 = 16 << 20;
 const MAX_LOG: u64 = 64 << 10;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// Runs `order` under `host`, a worker's first line, for at most `time` or until `abandoned` ends. Gives
-/// the job's outcome and its log. Only a job that `is_alone` among its tenant's has a head start.
+/// Runs `order` under `host`, a worker's first line, for at most `time` or until `abandoned` ends.
+/// Only a job that `is_alone` among its tenant's has a head start.
 pub async fn run(
     host: &[u8],
     order: &Order,
     time: Duration,
     is_alone: bool,
     abandoned: impl Future,
-) -> io::Result<(Outcome, String)> {
+) -> io::Result<Ending> {
     // This is the daemon's own binary even after an upgrade has replaced the file.
     let mut child = Command::new("/proc/self/exe")
         .arg0("saltern")
@@ -84,8 +87,10 @@ pub async fn run(
             () = clock => overran = true,
             _ = abandoned => {}
         }
-        let _ = kill_process(pid, Signal::TERM);
-        sleep(GRACE).await;
+        for pause in [GRACE, LAST_WORDS] {
+            let _ = kill_process(pid, Signal::TERM);
+            sleep(pause).await;
+        }
         let _ = kill_process_group(pid, Signal::KILL);
         std::future::pending().await
     };
@@ -99,10 +104,17 @@ pub async fn run(
 
     let limits = format!("tenants.{}.limits", order.ask.tenant);
     let stopped = |why: String| Outcome::Stopped(format!("job {} {why}", order.jid));
-    let outcome = match serde_json::from_slice(&result) {
-        _ if overran => stopped(format!(
-            "reached its time limit of {time:?}. To raise that, set {limits}.time in the policy"
-        )),
+    let first = result.split(|&byte| byte == b'\n').next();
+    let mut so_far = None;
+    let outcome = match serde_json::from_slice(first.unwrap_or_default()) {
+        said if overran => {
+            if let Ok(Outcome::Return { value, .. }) = said {
+                so_far = Some(value);
+            }
+            stopped(format!(
+                "reached its time limit of {time:?}. To raise that, set {limits}.time in the policy"
+            ))
+        }
         Ok(outcome) => outcome,
         Err(_) if result.len() as u64 == MAX_RESULT => stopped(format!(
             "ran, but its result is over {} MiB",
@@ -119,7 +131,11 @@ pub async fn run(
     if log.len() as u64 == MAX_LOG {
         text += &format!("\nThe job's log was cut at {} KiB.\n", MAX_LOG >> 10);
     }
-    Ok((outcome, text))
+    Ok(Ending {
+        log: text,
+        outcome,
+        so_far,
+    })
 }
 
 /// The first `limit` bytes of a pipe, once it has closed.

@@ -9,7 +9,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use saltern_config::Config;
 use saltern_formats::wire;
 use saltern_machine::PolicyFiles;
-use saltern_minion::Minion;
+use saltern_minion::{Error, Minion, Return, SoFar};
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{self, Ask, Outcome};
@@ -55,13 +55,23 @@ pub fn run() -> Result<()> {
     let config = Config::from_settled(options.into_dict().context("the options are no map")?);
     // Unenforced, the policy would make root of every tenant's user.
     let minion = Minion::with_policy(config, host.policy.parse()?.enforced());
-    let interrupt = Interrupt::listen(minion.config())?;
+    let (so_far, jid) = (SoFar::default(), order.jid.clone());
+    let followed = so_far.clone();
+    let interrupt = Interrupt::with_last_words(minion.config(), move || {
+        // Nobody is left to tell of a failure.
+        let _ = followed.to_return(jid).map(|results| answer(Ok(results)));
+    })?;
     let result = order.ask.request().and_then(|mut request| {
         request.jid = Some(order.jid);
-        request.observer = Some(Arc::new(interrupt));
+        request.observer = Some(so_far.follow(Arc::new(interrupt)));
         minion.call(request)
     });
-    Ok(io::stdout().write_all(&protocol::line(&Outcome::from(result)))?)
+    Ok(answer(result)?)
+}
+
+/// The daemon reads only the first answer.
+fn answer(result: Result<Return, Error>) -> io::Result<()> {
+    io::stdout().write_all(&protocol::line(&Outcome::from(result)))
 }
 
 fn read_line<T: serde::de::DeserializeOwned>() -> Result<T> {

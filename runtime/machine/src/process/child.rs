@@ -46,7 +46,7 @@ impl Capture {
             bytes: Vec::new(),
             truncated: false,
             weight: 0,
-most: bounds.output,
+            most: bounds.output,
         }
     }
 }

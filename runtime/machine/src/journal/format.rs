@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use saltern_policy::{Capability, Use};
 use serde::{Deserialize, Serialize};
 
+use super::brief::Also;
 use super::{Left, Step};
 
 /// The version of the format that is written. Each earlier one is read as this one with fields left out.
@@ -30,7 +31,7 @@ pub struct Header {
 }
 
 /// Who did what, or asked to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Action {
     /// When, in Unix milliseconds.
@@ -76,6 +77,8 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         steps: Vec<Step>,
     },
+    /// One more file is about to be removed.
+    Also(Also),
     /// The change with this number is over.
     End {
         number: u64,

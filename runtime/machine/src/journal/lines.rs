@@ -63,6 +63,7 @@ impl Lines {
                     Event::Begin { action, .. } => {
                         Some(format!("{} {}", action.capability, action.object))
                     }
+                    Event::Also(also) => Some(format!("and {} beside it", also.name)),
                     _ => None,
                 };
                 if self.waiting_bytes < MAX_WAITING {

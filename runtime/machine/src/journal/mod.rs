@@ -5,6 +5,7 @@
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
 mod appended;
+mod brief;
 mod format;
 mod identity;
 mod kept;

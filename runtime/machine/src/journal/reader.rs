@@ -138,7 +138,7 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
         used: Vec::new(),
         data,
     };
-    let mut open = HashMap::new();
+    let mut open: HashMap<u64, usize> = HashMap::new();
     for line in lines {
         let entry = |action, status, rule, steps| Entry {
             action,
@@ -158,13 +158,20 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
                 job.entries
                     .push(entry(action, Status::Interrupted, None, steps));
             }
+            Ok(Event::Also(also)) => {
+                let model = open.get(&also.like).map(|&index| &job.entries[index]);
+                if let Some(entry) = model.and_then(|model| also.entry(model)) {
+                    open.insert(also.number, job.entries.len());
+                    job.entries.push(entry);
+                }
+            }
             Ok(Event::End {
                 number,
                 outcome,
                 steps,
                 left,
             }) => {
-                if let Some(entry) = open.remove(&number).map(|index| &mut job.entries[index]) {
+                if let Some(entry) = open.get(&number).map(|&index| &mut job.entries[index]) {
                     entry.status = if outcome.error.is_some() {
                         Status::Failed
                     } else {

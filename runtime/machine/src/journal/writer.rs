@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use saltern_policy::{Grant, Request, Retention, Signed, Use};
 
+use super::brief::Brief;
 use super::format::{Action, Event, FORMAT, Header, now};
 use super::kept::{Kept, Old, Unkept, sync_folder};
 use super::lines::Lines;
@@ -32,6 +33,7 @@ pub(crate) struct Journal {
     jid: String,
     pub(super) retention: Retention,
     lines: Mutex<Lines>,
+    brief: Mutex<Brief>,
     kept: Mutex<Kept>,
     has_made_room: AtomicBool,
     /// The folders whose entries have changed, which are synced once, at the end.
@@ -62,6 +64,7 @@ impl Journal {
             folder: folder.clone(),
             lines: Mutex::new(Lines::new(folder.clone(), header)),
             kept: Mutex::new(Kept::new(folder.clone(), jid.clone(), retention)),
+            brief: Mutex::default(),
             jid,
             retention,
             has_made_room: AtomicBool::new(false),
@@ -191,6 +194,10 @@ impl Journal {
     }
 
     fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
+        (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))
+    }
+
+    fn write_line(&self, event: &Event, may_wait: bool) -> Result<()> {
         let mut lines = self.lines.lock();
         match lines.append(event, false) {
             Err(error) if lacks_room(&error) => {

@@ -63,6 +63,10 @@ fn removing_files_frees_their_space() -> Result<()> {
     let script = r#"mkdir $DISK/small $DISK/large; call cmd.run /bin/true
         head -c 4M /dev/urandom | split -b 64k - $DISK/small/
         head -c 4M /dev/urandom | split -b 1M - $DISK/large/
+        mkdir $DISK/tiny; head -c 1M /dev/urandom | split -a 3 -b 4k - $DISK/tiny/
+        was=$(free); call file.remove $DISK/tiny; test $(free) -gt $((was + 960))
+        test $(admin journal last | grep -c "tiny/... .*4096 bytes -> absent") = 256
+        says 2 "tiny/ajv" admin undo last
         head -c 500k /dev/urandom >$DISK/one
         was=$(free); call file.remove $DISK/one; test $(free) -gt $((was + 480))
         says 2 "the old file was not kept" admin undo last

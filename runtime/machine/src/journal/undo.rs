@@ -152,6 +152,10 @@ impl Change<'_> {
             (Some(before), Some(after), Some(now)) if self.is_in_place() => {
                 before.modified != after.modified && now.modified != before.modified
             }
+            // One link may have taken the place of another with the same text.
+            (Some(before), _, Some(now)) if before.kind == Kind::Symlink => {
+                before.modified.is_some() && now.modified != before.modified
+            }
             // A hard link may have taken the place of a copy.
             (Some(before), Some(after), Some(now)) => {
                 after.inode.is_some() && after.inode != before.inode && now.inode == after.inode

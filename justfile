@@ -52,6 +52,7 @@ bench-tenants *options:
 # Kill a run 1,000 times, and make each of its file system calls fail in turn
 faults:
     SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture faults::injected
+    SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture replacing::steps
 
 # Fuzz each parser, or those named, for so many seconds each
 fuzz seconds="300" *targets:

@@ -1,9 +1,8 @@
 //! Fetching an archive, and what its copy in the minion's cache tells of the last run.
 
 use saltern_sdk::content::Algorithm;
-use saltern_sdk::file::{self, WriteOptions};
 use saltern_sdk::sources::{self, Candidate};
-use saltern_sdk::{Args, Content, Outcome, Result, context, path};
+use saltern_sdk::{Args, Content, Outcome, Result, context, file, path};
 
 /// What the cached copy is used for.
 #[derive(Args)]
@@ -26,30 +25,6 @@ pub enum Fetched {
     },
     /// The cache says all there is to say.
     Settled(Outcome),
-}
-
-/// An empty file in the archive's folder, which is there while an update is yet to be unpacked.
-pub struct Marker {
-    path: String,
-    pub is_set: bool,
-}
-
-impl Marker {
-    /// Makes or removes the file, after a real run.
-    pub fn set(&self, is_due: bool) -> Result<()> {
-        match (file::exists(&self.path)?, is_due) {
-            (true, false) => file::remove(&self.path),
-            // Without the folder, the next run unpacks anyway.
-            (false, true) if file::is_directory(path::dirname(&self.path))? => {
-                let options = WriteOptions {
-                    follow: false,
-                    ..WriteOptions::default()
-                };
-                file::write(&self.path, &Content::from_bytes(&[])?, &options).map(drop)
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
 impl Cache {
@@ -95,25 +70,20 @@ impl Cache {
         })
     }
 
-    /// Where a failed update from this source is marked. The cache cannot tell of one, since a
-    /// download replaces the copy before it is unpacked.
-    pub fn marker(&self, source: Candidate, root: &str) -> Result<Option<Marker>> {
+    /// The empty file in `root`, if there is one, that says that an update from this source is still due.
+    pub fn due_mark(&self, source: Candidate, root: &str) -> Result<Option<String>> {
         if !self.source_hash_update || !source.is_remote() {
             return Ok(None);
         }
         let digest = Content::from_bytes(source.shown().as_bytes())?.hash(Algorithm::Sha256)?;
         let path = path::join(root, &format!(".saltern-update-{}", &digest[..16]));
-        let is_set = file::exists(&path)?;
-        Ok(Some(Marker { path, is_set }))
+        Ok(file::exists(&path)?.then_some(path))
     }
 
     /// Keeps or drops the copy, after a real run.
     pub fn update(&self, source: Candidate, succeeded: bool) -> Result<()> {
         match (self.remembers(), succeeded) {
             (true, true) if source.is_salt() => sources::cache(source.url, None).map(drop),
-            (true, false) if source.is_remote() && self.skip_files_list_verify => {
-                sources::evict(source.url)
-            }
             (false, _) if source.is_remote() && !self.keep_source => sources::evict(source.url),
             _ => Ok(()),
         }

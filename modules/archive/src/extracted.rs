@@ -3,7 +3,7 @@
 use saltern_sdk::file::{self, Attributes, Owner};
 use saltern_sdk::sources::{self, SourceArgs};
 use saltern_sdk::{
-    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, log, path, state,
+    Args, Outcome, Result, Value, ValueExt, bail, choice, context, path, replace, state,
 };
 
 use crate::cache::{Cache, Fetched};
@@ -77,7 +77,7 @@ struct Extracted {
 /// Unpacks a tar or zip archive, unless all of its members are there.
 ///
 /// The whole archive is checked first. An entry that points outside the folder, a wrong digest or
-/// a damaged archive changes nothing.
+/// a damaged archive changes nothing. If unpacking fails or is cut off, the folder is put back.
 #[state(needs(
     write("{name}/**"),
     parents("{name}/**"),
@@ -93,28 +93,36 @@ fn extracted(args: Extracted) -> Result<Outcome> {
     args.check(&root)?;
     if let Some(marker) = &args.if_missing
         && file::exists(marker)?
+        && !replace::is_unfinished(marker)?
     {
         return Ok(Outcome::succeeded(format!("Path {marker} exists")));
     }
     args.owner.with_mode(None).check_owner()?;
-    let (source, fetched) = args
-        .source
-        .first(|source| Ok((source, args.cache.fetch(source)?)))?;
-    let (content, updated) = match fetched {
-        Fetched::Archive { content, updated } => (content, updated),
-        Fetched::Settled(outcome) => return Ok(outcome),
-    };
-    let archive = Archive {
-        content: &content,
-        password: args.password.as_deref(),
-    };
-    let marker = args.cache.marker(source, &root)?;
-    let updated = updated || marker.as_ref().is_some_and(|marker| marker.is_set);
-    let outcome = args.converge(&root, &source.shown(), &archive, updated);
-    if !context::is_test() {
-        if let Some(Err(error)) = marker.map(|marker| marker.set(updated && outcome.is_err())) {
-            log::warning(error.message());
+    let fetch = || (args.source).first(|source| Ok((source, args.cache.fetch(source)?)));
+    // A cached copy that stands for the unpacked archive is replaced together with the files.
+    let early = (!args.cache.remembers()).then(fetch).transpose()?;
+    let mut used = None;
+    let outcome = replace::all_or_nothing(|| {
+        let (source, fetched) = early.map_or_else(fetch, Ok)?;
+        let (content, updated) = match fetched {
+            Fetched::Archive { content, updated } => (content, updated),
+            Fetched::Settled(outcome) => return Ok(outcome),
+        };
+        used = Some(source);
+        let archive = Archive {
+            content: &content,
+            password: args.password.as_deref(),
+        };
+        let mark = args.cache.due_mark(source, &root)?;
+        if let Some(mark) = mark.as_ref().filter(|_| !context::is_test()) {
+            file::remove(mark)?;
         }
+        args.converge(&root, &source.shown(), &archive, updated || mark.is_some())
+    });
+    let Some(source) = used else {
+        return outcome;
+    };
+    if !context::is_test() {
         args.cache.update(source, outcome.is_ok())?;
     }
     if args.cache.remembers() && !source.is_salt() && !source.is_remote() {
@@ -203,6 +211,19 @@ impl Extracted {
                 }
             })?;
         }
+        let unpacker = Unpacker {
+            root,
+            options: &self.options,
+            owner: &self.owner.with_mode(None),
+            owned: &self.owned(root),
+            same_owner: !self.options.no_same_owner && context::current().uid == 0,
+            same_mode: self.extract_perms || !archive.is_zip()?,
+        };
+        let done = Outcome::succeeded(format!("{shown} extracted to {root}/{reason}"));
+        if context::is_test() {
+            unpacker.plan(archive, &layout)?;
+        }
+        let outcome = self.clear(root, &layout, &survey, done)?;
         if context::is_test() {
             let cleaning = if self.clean {
                 ", after cleaning destination path(s)"
@@ -213,13 +234,7 @@ impl Extracted {
                 "Archive {shown} would be extracted to {root}/{cleaning}{reason}"
             )));
         }
-        let outcome = self.clear(
-            root,
-            &layout,
-            &survey,
-            Outcome::succeeded(format!("{shown} extracted to {root}/{reason}")),
-        )?;
-        let outcome = self.unpack(root, archive, &layout, outcome)?;
+        let outcome = self.unpack(&unpacker, archive, &layout, outcome)?;
         self.own(root, &layout, outcome)
     }
 
@@ -249,7 +264,7 @@ impl Extracted {
         layout.check_links().map(|()| layout)
     }
 
-    /// Removes what `clean`, `clean_parent` and `force` ask to.
+    /// Removes what `clean`, `clean_parent` and `force` ask to. A dry run only judges.
     fn clear(
         &self,
         root: &str,
@@ -257,7 +272,7 @@ impl Extracted {
         survey: &Survey,
         outcome: Outcome,
     ) -> Result<Outcome> {
-        if self.clean_parent && file::remove_tree(root).optional()?.is_some() {
+        if self.clean_parent && replace::make_room(root)? {
             return Ok(outcome.change(
                 "removed",
                 format!("Directory {root}/ was removed prior to the extraction"),
@@ -273,7 +288,7 @@ impl Extracted {
             .into_iter()
             .map(|relative| path::join(root, relative))
         {
-            removed.extend(file::remove_tree(&path).optional()?.map(|()| path));
+            removed.extend(replace::make_room(&path)?.then_some(path));
         }
         Ok(if removed.is_empty() {
             outcome
@@ -284,12 +299,12 @@ impl Extracted {
 
     fn unpack(
         &self,
-        root: &str,
+        unpacker: &Unpacker,
         archive: &Archive,
         layout: &Layout,
         mut outcome: Outcome,
     ) -> Result<Outcome> {
-        let owner = self.owner.with_mode(None);
+        let Unpacker { root, owner, .. } = *unpacker;
         if !file::is_directory(root)? {
             let user = Attributes {
                 group: None,
@@ -299,14 +314,6 @@ impl Extracted {
             file::make_directory(root, &user)?;
             outcome = outcome.change("directories_created", [format!("{root}/")]);
         }
-        let unpacker = Unpacker {
-            root,
-            options: &self.options,
-            owner: &owner,
-            owned: &self.owned(root),
-            same_owner: !self.options.no_same_owner && context::current().uid == 0,
-            same_mode: self.extract_perms || !archive.is_zip()?,
-        };
         outcome.warnings = unpacker.unpack(archive, layout)?;
 
         let most = self.trim_output.as_u64().unwrap_or(100) as usize;

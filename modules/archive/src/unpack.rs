@@ -5,6 +5,7 @@ use std::io::Read;
 
 use saltern_sdk::content::Builder;
 use saltern_sdk::file::{self, Attributes, WriteOptions};
+use saltern_sdk::replace::{self, Item};
 use saltern_sdk::{Content, Error, Mode, Result, bail, path};
 
 use crate::format::{Archive, CHUNK, Kind, Member, damaged};
@@ -38,7 +39,7 @@ pub fn pour(
 
 /// Where and as whom an archive is unpacked.
 pub struct Unpacker<'a> {
-    /// The folder, which exists.
+    /// The folder.
     pub root: &'a str,
     /// What is unpacked.
     pub options: &'a Options,
@@ -53,7 +54,30 @@ pub struct Unpacker<'a> {
 }
 
 impl Unpacker<'_> {
-    /// Unpacks what `layout` lists, and returns warnings.
+    /// Judges the path, mode and owner of each member that `layout` lists.
+    pub fn plan(&self, archive: &Archive, layout: &Layout) -> Result<()> {
+        let (empty, root) = (Content::from_bytes(&[])?, file::resolve(self.root)?);
+        archive.visit(&mut |member, _| {
+            let relative = layout::destination(&member, self.options)?;
+            let Some(relative) = relative.filter(|it| layout.kinds.contains_key(it)) else {
+                return Ok(());
+            };
+            let mut attributes = self.attributes(&member, &path::join(self.root, &relative));
+            let item = match member.kind {
+                Kind::Folder => Item::Directory,
+                Kind::Symlink(_) | Kind::Hardlink(_) => Item::Symlink,
+                Kind::File => {
+                    // A mode that is refused is narrowed.
+                    attributes.mode = attributes.mode.map(|mode| mode & 0o700);
+                    Item::File(&empty)
+                }
+            };
+            let (top, rest) = relative.split_once('/').unwrap_or((&relative, ""));
+            replace::plan_new(&path::join(&root, top), rest, &item, &attributes)
+        })
+    }
+
+    /// Unpacks what `layout` lists into the folder, which exists, and returns warnings.
     pub fn unpack(&self, archive: &Archive, layout: &Layout) -> Result<Vec<String>> {
         let mut folders = BTreeMap::new();
         let mut warnings = Vec::new();

@@ -1,13 +1,31 @@
 //! The execution functions that change a repository. Each may run one action, with the caller's options.
 
 use saltern_sdk::process::Command;
-use saltern_sdk::{Args, Map, Needs, Result, Value, ValueExt, function, needs, path};
+use saltern_sdk::{Args, Map, Needs, Result, Value, ValueExt, function, log, needs, path};
 
+use crate::login::{LOGIN, Login, without_login};
 use crate::queries::{QUESTIONS, Urls, urls, words};
-use crate::remote::{KEYS, Keys, Login};
+use crate::remote::{KEYS, Keys};
 use crate::repository::{self, Repository, git, operand, read};
 
 const AS_USER: Needs = needs![run_as("{user}")];
+
+/// What [`Manner::contact`] needs.
+const CONTACT: Needs = needs![
+    AS_USER,
+    KEYS,
+    LOGIN,
+    probe(
+        "git",
+        "-C",
+        "{cwd}",
+        "ls-remote",
+        "--get-url",
+        "--",
+        "[*]",
+        when = "https_user"
+    ),
+];
 
 /// How to run an action.
 #[derive(Args)]
@@ -23,6 +41,23 @@ impl Manner {
         Ok(Repository::new(folder, &self.user)
             .command(&[action])
             .args(words(self.opts)?))
+    }
+
+    /// The command for an action that talks to `remote`, or to the branch's own, with `login`.
+    fn contact(
+        self,
+        folder: &str,
+        action: &str,
+        remote: Option<&str>,
+        login: &Login,
+    ) -> Result<Command<'static>> {
+        let question =
+            Repository::new(folder, &self.user).command(&["ls-remote", "--get-url", "--"]);
+        let command = self.command(folder, action)?;
+        if !login.is_given() {
+            return Ok(command);
+        }
+        login.offer(&read(&question.args(remote))?, command)
     }
 }
 
@@ -40,7 +75,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn init(&self, folder: &str, bare: bool, options: Vec<String>) -> Result<String> {
+    /// The command that makes the repository.
+    pub fn init(&self, folder: &str, bare: bool, options: Vec<String>) -> Command<'static> {
         let shared = match &self.shared {
             Value::Null => None,
             // YAML has taken the 0 off a mode.
@@ -58,7 +94,7 @@ impl Layout {
         let command = git(self.user.as_deref())
             .arg("init")
             .args(bare.then_some("--bare"));
-        read(&command.args(valued).args(options).args(["--", folder]))
+        command.args(valued).args(options).args(["--", folder])
     }
 }
 
@@ -77,11 +113,11 @@ pub fn init(
     /// More options, which may be quoted as in a shell.
     opts: Vec<String>,
 ) -> Result<String> {
-    layout.init(&cwd, bare, words(opts)?)
+    read(&layout.init(&cwd, bare, words(opts)?))
 }
 
 /// Clones a repository.
-#[function(needs(change("git", "clone", "**"), AS_USER, KEYS))]
+#[function(needs(change("git", "clone", "**"), AS_USER, KEYS, LOGIN))]
 pub fn clone(
     /// The clone's folder, or with `name` the folder above it.
     cwd: String,
@@ -97,11 +133,12 @@ pub fn clone(
     let command = git(manner.user.as_deref())
         .arg("clone")
         .args(words(manner.opts)?);
-    read(&keys.offer(command.args(["--", &login.add_to(&url)?, &folder]))?).map(|_| true)
+    let command = login.offer(&url, command.args(["--", &without_login(&url), &folder]))?;
+    read(&keys.offer(command)?).map(|_| true)
 }
 
 /// Fetches, and gives the branches and tags that are new or have moved.
-#[function(needs(change("git", "-C", "{cwd}", "fetch", "**"), AS_USER, KEYS))]
+#[function(needs(change("git", "-C", "{cwd}", "fetch", "**"), CONTACT))]
 pub fn fetch(
     /// The repository's folder.
     cwd: String,
@@ -113,9 +150,10 @@ pub fn fetch(
     refspecs: Vec<String>,
     #[arg(flatten)] manner: Manner,
     #[arg(flatten)] keys: Keys,
+    #[arg(flatten)] login: Login,
 ) -> Result<Map> {
     let command = manner
-        .command(&cwd, "fetch")?
+        .contact(&cwd, "fetch", remote.as_deref(), &login)?
         .args(force.then_some("--force"))
         .arg("--");
     let command = command
@@ -125,18 +163,19 @@ pub fn fetch(
 }
 
 /// Fetches, and merges into the current branch.
-#[function(needs(change("git", "-C", "{cwd}", "pull", "**"), AS_USER, KEYS))]
+#[function(needs(change("git", "-C", "{cwd}", "pull", "**"), CONTACT))]
 pub fn pull(
     /// The repository's folder.
     cwd: String,
     #[arg(flatten)] manner: Manner,
     #[arg(flatten)] keys: Keys,
+    #[arg(flatten)] login: Login,
 ) -> Result<String> {
-    read(&keys.offer(manner.command(&cwd, "pull")?)?)
+    read(&keys.offer(manner.contact(&cwd, "pull", None, &login)?)?)
 }
 
 /// Sends commits to a remote.
-#[function(needs(change("git", "-C", "{cwd}", "push", "**"), AS_USER, KEYS))]
+#[function(needs(change("git", "-C", "{cwd}", "push", "**"), CONTACT))]
 pub fn push(
     /// The repository's folder.
     cwd: String,
@@ -147,11 +186,12 @@ pub fn push(
     refspec: Option<String>,
     #[arg(flatten)] manner: Manner,
     #[arg(flatten)] keys: Keys,
+    #[arg(flatten)] login: Login,
 ) -> Result<String> {
     read(
         &keys.offer(
             manner
-                .command(&cwd, "push")?
+                .contact(&cwd, "push", remote.as_deref(), &login)?
                 .arg("--")
                 .args(remote)
                 .args(refspec),
@@ -233,7 +273,7 @@ pub fn commit(
     )
 }
 
-/// Points a remote at a URL, adding it if need be, and gives its URLs.
+/// Points a remote at a URL, adding it if need be, and gives its URLs. A login is not saved.
 #[function(needs(
     QUESTIONS,
     probe("git", "-C", "{cwd}", "remote", "--verbose"),
@@ -252,6 +292,11 @@ pub fn remote_set(
     #[arg(flatten)] login: Login,
 ) -> Result<Option<Urls>> {
     let repository = Repository::new(&cwd, &user);
-    repository.set_url(operand(&remote)?, &login.add_to(&url)?)?;
+    if login.exists_for(&url)? {
+        log::warning(
+            "The remote's login is not saved. Give https_user and https_pass to git.fetch, git.pull and git.push",
+        );
+    }
+    repository.set_url(operand(&remote)?, &without_login(&url))?;
     Ok(urls(repository, true)?.remove(&remote))
 }

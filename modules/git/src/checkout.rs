@@ -1,19 +1,22 @@
 //! What the states that clone have in common: their arguments, first steps and reports.
 
+use saltern_sdk::process::Command;
 use saltern_sdk::{
-    Args, Error, Map, Needs, Outcome, Result, ResultExt, Value, bail, context, file, json, needs,
-    path,
+    Args, Error, Map, Needs, Outcome, Result, ResultExt, Status, Value, bail, context, file, json,
+    needs, path, replace,
 };
 
-use crate::remote::{KEYS, Keys, Login, redact};
+use crate::login::{LOGIN, Login, without_login};
+use crate::remote::{KEYS, Keys, redact};
 use crate::repository::{self, Repository, finish, git, questions};
 
 /// What [`Checkout`] needs to look and to clone.
 pub const CLONE: Needs = needs![
     QUESTIONS,
     KEYS,
+    LOGIN,
     read("{target}"),
-    stat("{target}/.git", "{target}/refs"),
+    stat("{target}/.git", "{target}/.gitmodules", "{target}/refs"),
     change(
         "git",
         "clone",
@@ -22,21 +25,20 @@ pub const CLONE: Needs = needs![
         "[--depth=*]",
         "[--branch=*]",
         "--",
-        "{name}",
+        "{name|nologin}",
         "{target}"
     ),
     change(
         "git",
-        "clone",
-        "[--bare|--mirror|--no-checkout]",
-        "[--origin=*]",
-        "[--depth=*]",
-        "[--branch=*]",
-        "--",
-        "https://*",
+        "-C",
         "{target}",
-        when = "https_user"
+        "remote",
+        "set-url",
+        "--",
+        "*",
+        "{name|nologin}"
     ),
+    change("git", "-C", "{target}", "submodule", "sync", "--recursive"),
     change(
         "git",
         "-C",
@@ -88,6 +90,9 @@ pub const REFRESH: Needs = needs![
     ),
 ];
 
+/// The key of `changes` that says that the target was emptied.
+const FORCED: &str = "forced clone";
+
 /// A remote repository, and the folder for its clone.
 #[derive(Args)]
 pub struct Checkout {
@@ -98,7 +103,7 @@ pub struct Checkout {
     /// The user to run git as.
     pub user: Option<String>,
     #[arg(flatten)]
-    pub keys: Keys,
+    keys: Keys,
     #[arg(flatten)]
     login: Login,
 }
@@ -108,9 +113,48 @@ impl Checkout {
         Repository::new(&self.target, &self.user)
     }
 
-    /// The URL to give git.
-    pub fn url(&self) -> Result<String> {
-        self.login.add_to(&self.name)
+    /// The URL to give git, which saves it.
+    pub fn url(&self) -> String {
+        without_login(&self.name)
+    }
+
+    /// Has a command offer the keys and the login.
+    pub fn offer(&self, command: Command<'static>) -> Result<Command<'static>> {
+        self.keys.offer(self.login.offer(&self.name, command)?)
+    }
+
+    /// Takes a login out of the saved URL of `remote`, if the state gives one.
+    pub fn forget_login(&self, remote: &str, report: &mut Report) -> Result<()> {
+        let (repository, url) = (self.repository(), self.url());
+        let has_login = |saved: String| saved != url && without_login(&saved) == url;
+        if !self.login.exists_for(&self.name)? || !repository.url(remote)?.is_some_and(has_login) {
+            return Ok(());
+        }
+        let is_test = context::is_test();
+        if !is_test {
+            repository.set_url(remote, &url)?;
+            // A submodule with a relative URL got the login too.
+            if self.has(".gitmodules")? {
+                repository.run(&["submodule", "sync", "--recursive"])?;
+            }
+        }
+        let verb = if is_test { "would be" } else { "was" };
+        report.step(format!(
+            "The saved login of remote '{remote}' {verb} removed"
+        ));
+        report.change("saved login", "removed");
+        Ok(())
+    }
+
+    /// Fails while the target may be half made, since a clone that was to replace it is still running.
+    pub fn check_settled(&self, force: bool) -> Result<()> {
+        let target = &self.target;
+        if force && !context::is_test() && replace::is_unfinished(target)? {
+            bail!(
+                "Target '{target}' is still being replaced by another run. Try again when its git has ended"
+            );
+        }
+        Ok(())
     }
 
     /// Whether the target has `part`, such as `.git`. It is an error if it can hold no clone.
@@ -126,42 +170,65 @@ impl Checkout {
         }
     }
 
-    /// Sees that the target is missing or empty, which with `force` it is made to be.
-    /// In a dry run, gives the comment for the whole clone.
-    pub fn make_room(&self, force: bool, report: &mut Report) -> Result<Option<String>> {
+    /// Clones into a missing or empty target, which with `force` it is made to be, and runs `then`. If
+    /// either fails, what the target held is put back.
+    /// A dry run gives the comment for the whole clone instead.
+    pub fn fill(
+        &self,
+        options: Vec<String>,
+        force: bool,
+        report: &mut Report,
+        then: impl FnOnce(&mut Report) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        self.cloning(options.clone())?.plan()?;
+        let mut replaces = false;
+        let outcome = replace::all_or_nothing(|| {
+            let comment = self.make_room(force, report)?;
+            replaces = report.changes.contains_key(FORCED);
+            match comment {
+                Some(comment) => Ok(Outcome::pending(comment)),
+                None => self.clone_with(options).and_then(|()| then(report)),
+            }
+        });
+        if replaces && outcome.is_err() {
+            *report = Report::default();
+        }
+        outcome
+    }
+
+    fn make_room(&self, force: bool, report: &mut Report) -> Result<Option<String>> {
         let Self { name, target, .. } = self;
-        // A login or a key that the clone would refuse must not cost the target's contents.
-        drop(self.keys.offer(git(None).arg(self.url()?))?);
         let entries = file::list(target).optional()?;
-        let Some(entries) = entries.filter(|entries| force || !entries.is_empty()) else {
+        if entries.is_none_or(|entries| !force && entries.is_empty()) {
             return Ok(context::is_test()
                 .then(|| format!("Repository {name} would be cloned to {target}")));
-        };
+        }
         if !force {
             bail!(
                 "Target '{target}' exists, is non-empty and is not a git repository. Set the 'force_clone' option \
                  to True to remove this directory's contents and proceed with cloning the remote repository"
             );
         }
-        report.change("forced clone", true);
+        replace::hand_over(target)?;
+        report.change(FORCED, true);
         if context::is_test() {
             return Ok(Some(format!(
                 "Target directory {target} exists. Since force_clone=True, the contents of {target} would be \
                  deleted, and {name} would be cloned into this directory."
             )));
         }
-        for entry in entries {
-            file::remove_tree(&path::join(target, &entry.name))?;
-        }
         Ok(None)
     }
 
     pub fn clone_with(&self, options: impl IntoIterator<Item = String>) -> Result<()> {
+        finish(&self.cloning(options)?)
+            .map(drop)
+            .context("Clone failed")
+    }
+
+    fn cloning(&self, options: impl IntoIterator<Item = String>) -> Result<Command<'static>> {
         let command = git(self.user.as_deref()).arg("clone").args(options);
-        let command = self
-            .keys
-            .offer(command.args(["--", &self.url()?, &self.target]))?;
-        finish(&command).map(drop).context("Clone failed")
+        self.offer(command.args(["--", &self.url(), &self.target]))
     }
 
     /// The value of `new` in `changes`.
@@ -175,9 +242,7 @@ impl Checkout {
             .repository()
             .command(&["fetch"])
             .args(force.then_some("--force"));
-        let command = self
-            .keys
-            .offer(command.args(["--", remote]).args(refspecs))?;
+        let command = self.offer(command.args(["--", remote]).args(refspecs))?;
         Ok(!repository::fetch(&command)?.is_empty())
     }
 
@@ -201,7 +266,7 @@ impl Checkout {
         let command = self
             .repository()
             .command(&["submodule", "update", "--init", "--recursive"]);
-        finish(&self.keys.offer(command)?)
+        finish(&self.offer(command)?)
             .map(drop)
             .context("Failed to update submodules")
     }
@@ -234,6 +299,9 @@ impl Report {
             Err(error) if context::is_test() => Outcome::failed(error.message()),
             Err(error) => Outcome::failed(report.after(error.message(), "already made")),
         };
+        if context::is_test() && outcome.status == Status::Succeeded && !report.changes.is_empty() {
+            outcome.status = Status::Pending;
+        }
         outcome.comment = redact(&outcome.comment);
         Ok(outcome.with_changes(report.changes))
     }

@@ -81,8 +81,7 @@ pub struct Latest {
 #[state(needs(
     CLONE,
     REFRESH,
-    probe("git", "ls-remote", "--", "{name}"),
-    probe("git", "ls-remote", "--", "https://*", when = "https_user"),
+    probe("git", "ls-remote", "--", "{name|nologin}"),
     probe(
         "git",
         "-C",
@@ -123,6 +122,7 @@ pub fn latest(args: Latest) -> Result<Outcome> {
             bail!("'rev' is not compatible with the 'mirror' and 'bare' arguments");
         }
         let exists = args.checkout.has(if is_bare { "refs" } else { ".git" })?;
+        args.checkout.check_settled(args.force_clone)?;
         let refs = args.remote_refs()?;
         let wanted = Revision::find(&args.rev, &args.remote, &refs)?.filter(|_| !is_bare);
         let is_named = wanted
@@ -133,8 +133,11 @@ pub fn latest(args: Latest) -> Result<Outcome> {
                 "When 'depth' is used, 'rev' must be set to the name of a branch or tag on the remote repository"
             );
         }
+        if !exists {
+            return args.first_clone(wanted.as_ref(), report);
+        }
+        args.checkout.forget_login(&args.remote, report)?;
         match wanted {
-            _ if !exists => args.first_clone(wanted.as_ref(), report),
             Some(wanted) => Update::observe(&args, &wanted, &refs)?.converge(report),
             None if is_bare => args.refresh_bare(&refs, report),
             None if args.checkout.repository().commit("HEAD")?.is_some() => {
@@ -149,17 +152,13 @@ pub fn latest(args: Latest) -> Result<Outcome> {
 
 impl Latest {
     fn remote_refs(&self) -> Result<Refs> {
-        let Checkout { user, keys, .. } = &self.checkout;
-        let command = git(user.as_deref()).args(["ls-remote", "--", &self.checkout.url()?]);
-        remote::list(&keys.offer(command)?).context("Failed to check remote refs")
+        let checkout = &self.checkout;
+        let command = git(checkout.user.as_deref()).args(["ls-remote", "--", &checkout.url()]);
+        remote::list(&checkout.offer(command)?).context("Failed to check remote refs")
     }
 
     fn first_clone(&self, wanted: Option<&Revision>, report: &mut Report) -> Result<Outcome> {
         let checkout = &self.checkout;
-        if let Some(comment) = checkout.make_room(self.force_clone, report)? {
-            report.change("new", checkout.arrow());
-            return Ok(Outcome::pending(comment));
-        }
         let (form, described) = match (self.mirror, self.bare) {
             (true, _) => (Some("--mirror"), " as mirror"),
             (_, true) => (Some("--bare"), " as bare repository"),
@@ -169,24 +168,26 @@ impl Latest {
         let shallow = self
             .depth
             .map(|depth| [format!("--depth={depth}"), format!("--branch={}", self.rev)]);
-        checkout.clone_with(
-            form.map(str::to_owned)
-                .into_iter()
-                .chain(origin)
-                .chain(shallow.into_iter().flatten()),
-        )?;
-        report.change("new", checkout.arrow());
-        report.step(format!(
-            "{} cloned to {}{described}",
-            checkout.name, checkout.target
-        ));
-        if let Some(wanted) = wanted {
-            self.position_clone(wanted, report)?;
+        let options = form.map(str::to_owned).into_iter().chain(origin);
+        let options = options.chain(shallow.into_iter().flatten()).collect();
+        let outcome = checkout.fill(options, self.force_clone, report, |report| {
+            report.change("new", checkout.arrow());
+            report.step(format!(
+                "{} cloned to {}{described}",
+                checkout.name, checkout.target
+            ));
+            if let Some(wanted) = wanted {
+                self.position_clone(wanted, report)?;
+            }
+            if let Some(head) = checkout.repository().commit("HEAD")? {
+                report.moved("revision", None, &head);
+            }
+            Ok(Outcome::succeeded(report.summary()))
+        })?;
+        if context::is_test() {
+            report.change("new", checkout.arrow());
         }
-        if let Some(head) = checkout.repository().commit("HEAD")? {
-            report.moved("revision", None, &head);
-        }
-        Ok(Outcome::succeeded(report.summary()))
+        Ok(outcome)
     }
 
     fn position_clone(&self, wanted: &Revision, report: &mut Report) -> Result<()> {
@@ -251,7 +252,7 @@ impl Latest {
     /// Points the remote at its URL, and says whether it pointed elsewhere.
     pub fn set_remote(&self, report: &mut Report) -> Result<bool> {
         let (repository, remote) = (self.checkout.repository(), &self.remote);
-        let (old, new) = (repository.url(remote)?, self.checkout.url()?);
+        let (old, new) = (repository.url(remote)?, self.checkout.url());
         if old.as_ref() == Some(&new) {
             return Ok(false);
         }

@@ -4,6 +4,7 @@ mod actions;
 mod checkout;
 mod config;
 mod latest;
+mod login;
 mod queries;
 mod remote;
 mod repository;

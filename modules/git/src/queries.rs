@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use saltern_sdk::{Args, Needs, Result, Value, function, json, needs, process};
 
-use crate::remote::{self, KEYS, Keys, Login, Refs, redact};
+use crate::login::{LOGIN, Login, without_login};
+use crate::remote::{self, KEYS, Keys, Refs, redact};
 use crate::repository::{Repository, git, operand, questions, read};
 
 pub const QUESTIONS: Needs = questions!("{cwd}");
@@ -196,16 +197,8 @@ pub fn remote_get(
 
 /// The refs of another repository, each with its ID.
 #[function(needs(
-    probe("git", "ls-remote", "[--heads]", "[--tags]", "--", "{url}"),
-    probe(
-        "git",
-        "ls-remote",
-        "[--heads]",
-        "[--tags]",
-        "--",
-        "https://*",
-        when = "https_user"
-    ),
+    probe("git", "ls-remote", "[--heads]", "[--tags]", "--", "{url|nologin}"),
+    LOGIN,
     run_as("{user}"),
     KEYS,
 ))]
@@ -225,7 +218,8 @@ pub fn remote_refs(
         .arg("ls-remote")
         .args(heads.then_some("--heads"))
         .args(tags.then_some("--tags"));
-    remote::list(&keys.offer(command.args(["--", &login.add_to(&url)?]))?)
+    let command = login.offer(&url, command.args(["--", &without_login(&url)]))?;
+    remote::list(&keys.offer(command)?)
 }
 
 /// The files that differ from `HEAD`, under `modified`, `new`, `deleted`, `untracked` or git's letters.

@@ -1,4 +1,4 @@
-//! Reaching another repository: its URL, the keys and passwords for it, and its refs.
+//! Reaching another repository: its URL, the keys for it, and its refs.
 
 use std::collections::BTreeMap;
 
@@ -43,40 +43,6 @@ impl Keys {
     }
 }
 
-/// The login for an HTTPS remote.
-#[derive(Args)]
-pub struct Login {
-    /// A user or a token. It becomes part of the remote's URL, as the password does.
-    https_user: Option<String>,
-    /// That user's password.
-    https_pass: Option<String>,
-}
-
-impl Login {
-    /// `url` with the login in it.
-    pub fn add_to(&self, url: &str) -> Result<String> {
-        let login = match (&self.https_user, &self.https_pass) {
-            (None, None) => return Ok(url.to_owned()),
-            (None, Some(_)) => bail!("https_pass needs https_user"),
-            (Some(user), None) => escape(user),
-            (Some(user), Some(password)) => format!("{}:{}", escape(user), escape(password)),
-        };
-        let Some(place) = url.strip_prefix("https://") else {
-            bail!("Basic Auth only supported for HTTPS");
-        };
-        Ok(format!("https://{login}@{place}"))
-    }
-}
-
-/// Escapes what would end a URL's login early. A `%` stays, since Salt has people escape by hand.
-fn escape(text: &str) -> String {
-    let escaped = text.chars().map(|c| match c {
-        '\0'..=' ' | '/' | '@' | '?' | '#' => format!("%{:02X}", u32::from(c)),
-        _ => c.to_string(),
-    });
-    escaped.collect()
-}
-
 /// `text` without the login of any HTTP URL in it.
 pub fn redact(text: &str) -> String {
     let (mut clean, mut rest) = (String::new(), text);
@@ -108,15 +74,10 @@ mod tests {
 
     #[test]
     fn no_password_survives_redaction() {
-        let login = Login {
-            https_user: Some("me".into()),
-            https_pass: Some("a/b@c d".into()),
-        };
-        let url = login.add_to("https://git.example/a@b").unwrap();
+        let url = "https://me:a@b@git.example/a@b";
         assert_eq!(
             redact(&format!("from {url} to ssh://git@git.example/x")),
             "from https://<redacted>@git.example/a@b to ssh://git@git.example/x"
         );
-        assert!(login.add_to("http://git.example/").is_err());
     }
 }

@@ -1,10 +1,10 @@
 //! `git.cloned`, `git.detached` and `git.present`.
 
-use saltern_sdk::{Args, Outcome, Result, ResultExt, bail, context, file, path, state};
+use saltern_sdk::{Args, Outcome, Result, ResultExt, bail, context, file, path, replace, state};
 
 use crate::actions::Layout;
 use crate::checkout::{CLONE, Checkout, REFRESH, Report, refspecs};
-use crate::repository::operand;
+use crate::repository::{finish, operand};
 use crate::revision::is_id;
 
 /// Keeps a clone in place, and never fetches.
@@ -18,6 +18,7 @@ pub fn cloned(
         let Checkout { name, target, .. } = &checkout;
         let branch = branch.as_deref().map(operand).transpose()?;
         if checkout.has(".git")? {
+            checkout.forget_login("origin", report)?;
             return keep_on_branch(&checkout, branch, report);
         }
         if file::list(target)
@@ -102,15 +103,17 @@ pub fn detached(args: Detached) -> Result<Outcome> {
     Report::of(|report| {
         let (checkout, remote) = (&args.checkout, operand(&args.remote)?);
         operand(&args.rev)?;
-        if checkout.has(".git")? {
+        let exists = checkout.has(".git")?;
+        checkout.check_settled(args.force_clone)?;
+        if exists {
+            checkout.forget_login(remote, report)?;
             return args.converge(checkout.repository().commit("HEAD")?, report);
         }
-        if let Some(comment) = checkout.make_room(args.force_clone, report)? {
-            return Ok(Outcome::pending(comment));
-        }
-        checkout.clone_with(["--no-checkout".to_owned(), format!("--origin={remote}")])?;
-        report.step(format!("{} cloned to {}", checkout.name, checkout.target));
-        args.converge(None, report)
+        let options = vec!["--no-checkout".to_owned(), format!("--origin={remote}")];
+        checkout.fill(options, args.force_clone, report, |report| {
+            report.step(format!("{} cloned to {}", checkout.name, checkout.target));
+            args.converge(None, report)
+        })
     })
 }
 
@@ -126,7 +129,7 @@ impl Detached {
         let (repository, target) = (checkout.repository(), &checkout.target);
         let is_test = context::is_test();
         if !(is_id(rev) && self.find()?.is_some()) {
-            let (old, new) = (repository.url(remote)?, checkout.url()?);
+            let (old, new) = (repository.url(remote)?, checkout.url());
             if old.as_ref() != Some(&new) {
                 if is_test {
                     return Ok(Outcome::pending(format!(
@@ -265,11 +268,14 @@ pub fn present(
             done.step(format!("{what} set to {value}"));
         }
     }
-    let outcome = Outcome::applying(would, done.summary(), || {
+    let init = layout.init(&name, bare, Vec::new());
+    init.plan()?;
+    let outcome = replace::all_or_nothing(|| {
         if clears {
-            file::remove_tree(&name)?;
+            replace::make_room(&name)?;
+            replace::hand_over(&name)?;
         }
-        layout.init(&name, bare, Vec::new()).map(drop)
+        Outcome::applying(would, done.summary(), || finish(&init).map(drop))
     })?;
     let outcome = outcome.change("new", &name);
     Ok(if clears {

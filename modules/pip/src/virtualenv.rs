@@ -1,9 +1,9 @@
 //! Virtual environments, made by `virtualenv` or by Python's own `venv`.
 
-use saltern_sdk::process::{self, Output};
+use saltern_sdk::process::{self, Command};
 use saltern_sdk::{
     Args, Needs, Outcome, Result, Status, Value, bail, context, file, function, json, needs, path,
-    state,
+    replace, state,
 };
 
 use crate::install::{INPUTS, Index, Install, Items, Manner, flags, option};
@@ -14,6 +14,7 @@ const CREATE: Needs = needs![
     change("python3", "-m", "venv", "**"),
     change("{python}", "-m", "venv", "**"),
     change("{venv_bin}", "**"),
+    write("{name}/**", when = "clear"),
     run_as("{user}"),
     environment("{env_vars[]}"),
 ];
@@ -29,7 +30,7 @@ pub struct Environment {
     venv_bin: Option<String>,
     /// Let it see the system's packages.
     system_site_packages: bool,
-    /// Empty it first.
+    /// Empty it first. If it cannot be made anew, the old one stays.
     clear: bool,
     /// Its Python.
     python: Option<String>,
@@ -44,7 +45,22 @@ pub struct Environment {
 }
 
 impl Environment {
-    fn create(&self) -> Result<Output> {
+    /// With `clear`, takes the old environment out of the way, within a replacement.
+    fn make_room(&self) -> Result<()> {
+        match self.clear {
+            false => Ok(()),
+            true if self.name.starts_with('/') => {
+                self.command()?.plan()?;
+                replace::hand_over(&self.name)
+            }
+            true => bail!(
+                "Virtualenv {} is not an absolute path, as `clear` needs",
+                self.name
+            ),
+        }
+    }
+
+    fn command(&self) -> Result<Command<'static>> {
         let python = self
             .python
             .as_deref()
@@ -69,7 +85,7 @@ impl Environment {
                 .command(maker)
                 .args(python.map(|python| format!("--python={python}"))),
         };
-        command
+        Ok(command
             .args(option("extra-search-dir", &self.extra_search_dir.0))
             .args(option("prompt", &self.prompt))
             .args(flags([
@@ -78,8 +94,7 @@ impl Environment {
                 ("--clear", self.clear),
                 ("--system-site-packages", self.system_site_packages),
             ]))
-            .args(["--", &self.name])
-            .output()
+            .args(["--", &self.name]))
     }
 
     fn python(&self) -> String {
@@ -167,7 +182,19 @@ impl Contents {
 /// Makes a virtual environment, and gives the program's `retcode`, `stdout` and `stderr`.
 #[function(name = "virtualenv.create", needs(CREATE))]
 pub fn create(args: Environment) -> Result<Value> {
-    Ok(args.create()?.to_value())
+    let mut report = None;
+    let made = replace::all_or_nothing(|| {
+        args.make_room()?;
+        let output = report.insert(args.command()?.output()?);
+        if !output.success() {
+            bail!("{}", output.stderr_text());
+        }
+        Ok(())
+    });
+    match report {
+        Some(output) if !output.success() => Ok(output.to_value()),
+        report => made.map(|()| report.map_or(Value::Null, |output| output.to_value())),
+    }
 }
 
 /// Keeps a virtual environment in place, with packages in it. A dry run does not judge the packages.
@@ -194,6 +221,13 @@ pub fn managed(
     #[arg(flatten)] environment: Environment,
     #[arg(flatten)] contents: Contents,
 ) -> Result<Outcome> {
+    match environment.clear {
+        true => replace::all_or_nothing_state(|| converge(&environment, contents)),
+        false => converge(&environment, contents),
+    }
+}
+
+fn converge(environment: &Environment, contents: Contents) -> Result<Outcome> {
     let name = &environment.name;
     if !name.starts_with('/') {
         bail!("Virtualenv {name} is not an absolute path");
@@ -206,6 +240,7 @@ pub fn managed(
             .change("cleared_packages", pip.freeze()?)
             .change("old", environment.python_version()?);
     }
+    environment.make_room()?;
     if context::is_test() {
         return Ok(match (exists, environment.clear) {
             (true, true) => Outcome::pending(format!("Virtualenv {name} is set to be cleared"))
@@ -215,7 +250,7 @@ pub fn managed(
         });
     }
     if !exists || environment.clear {
-        let output = environment.create()?;
+        let output = environment.command()?.output()?;
         if !output.success() {
             bail!(
                 "Failed to create virtualenv: {}{}",

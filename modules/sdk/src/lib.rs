@@ -57,6 +57,7 @@ pub mod pkg;
 pub mod process;
 pub mod random;
 pub mod regex;
+pub mod replace;
 pub mod run;
 pub mod service;
 pub mod sources;

@@ -167,6 +167,11 @@ impl<'a> Command<'a> {
         host::run(&self.spec)
     }
 
+    /// Fails if the grant would refuse its program or its variables. Works under `test=True`.
+    pub fn plan(&self) -> Result<()> {
+        host::plan(&self.spec)
+    }
+
     /// Runs it. If it fails, the error has its own words.
     pub fn run(&self) -> Result<()> {
         self.judge(&self.output()?)

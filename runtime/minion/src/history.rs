@@ -79,6 +79,9 @@ impl Minion {
     pub fn undo(&self, tenant: Option<&str>, jid: &str, dry_run: bool) -> Result<Undoing> {
         let caller = self.bare_caller(journal::UNDO, tenant)?;
         let _turn = RunLock::take(&caller, true).map_err(Error::Failed)?;
+        if !dry_run {
+            caller.job.machine.recover();
+        }
         let job = self.journal(tenant, jid)?;
         let changes = journal::undo(&caller.call.clone().with_test(dry_run), &job);
         caller.job.machine.finish()?;

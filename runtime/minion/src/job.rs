@@ -133,7 +133,7 @@ impl Job {
         let master = request.master.clone().filter(|_| request.tenant.is_none());
         let master = master.map(|master| Arc::new(Uplink::new(master)));
         let files: Arc<dyn FileServer> = match master.clone().filter(|_| has_remote_files(config)) {
-            Some(master) => Arc::new(RemoteFiles::new(master, cache_dir.clone())),
+            Some(master) => Arc::new(RemoteFiles::new(master, machine.clone(), cache_dir.clone())),
             None => files,
         };
         let held_pillar = request

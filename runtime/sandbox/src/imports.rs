@@ -23,6 +23,7 @@ const USES: &[(&str, &[Capability])] = &[
         &[ListPackages, RefreshPackages, Install, Uninstall, Hold],
     ),
     ("process", &[Probe, Change, Shell, Script, Environment]),
+    ("replace", &[Stat, Read, Write, Link]),
     ("service", &[ServiceStatus, Service]),
 ];
 

@@ -1,10 +1,8 @@
 //! Kills a run at one of its system calls, or makes that call fail, and looks at what is left.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, ensure};
@@ -12,7 +10,9 @@ use libtest_mimic::Trial;
 use saltern_machine::journal;
 
 use super::apply_under;
-use crate::support::{Answer, HttpServer, Minion, Result, digest, trials};
+use crate::support::{
+    Answer, HttpServer, Minion, Result, Snapshot, digest, is_temporary, snapshot, trials,
+};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -202,42 +202,4 @@ impl Scene {
         ensure!(strays.is_empty(), "the next run left {strays}");
         Ok(())
     }
-}
-
-fn is_temporary(path: &Path) -> bool {
-    path.to_string_lossy().contains("/.saltern-")
-}
-
-type Snapshot = BTreeMap<PathBuf, Entry>;
-
-#[derive(Debug, PartialEq)]
-struct Entry {
-    mode: String,
-    owner: (u32, u32),
-    is_private: bool,
-    contents: String,
-}
-
-fn snapshot(folder: &Path) -> Result<Snapshot> {
-    let mut all = Snapshot::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        let found = path.symlink_metadata()?;
-        let contents = if found.is_dir() {
-            all.extend(snapshot(&path)?);
-            String::new()
-        } else if found.is_symlink() {
-            path.read_link()?.display().to_string()
-        } else {
-            digest(fs::read(&path)?)
-        };
-        let entry = Entry {
-            mode: format!("{:o}", found.mode()),
-            owner: (found.uid(), found.gid()),
-            is_private: found.is_symlink() || found.mode() & 0o027 == 0,
-            contents,
-        };
-        all.insert(path, entry);
-    }
-    Ok(all)
 }

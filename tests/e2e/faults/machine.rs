@@ -45,7 +45,7 @@ fn replace_despite(trouble: &str) -> Result<Answer> {
 }
 
 /// Runs a script in a private mount namespace. Its arguments are the command that applies `main.sls`.
-fn with_own_mounts(minion: &Minion, script: &str) -> Result<Answer> {
+pub fn with_own_mounts(minion: &Minion, script: &str) -> Result<Answer> {
     let arguments = [
         "--mount",
         "--propagation=private",

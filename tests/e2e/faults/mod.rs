@@ -11,6 +11,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::support::{Minion, Program};
+pub use machine::with_own_mounts;
 
 pub fn trials() -> Vec<Trial> {
     let areas = [

@@ -19,6 +19,11 @@ pub struct HttpServer {
 impl HttpServer {
     /// Listens on a free port.
     pub fn serve(folder: PathBuf) -> Result<Self> {
+        Self::serve_to(None, folder)
+    }
+
+    /// The same, for clients that give `login`, which is `USER:PASSWORD`.
+    pub fn serve_to(login: Option<&'static str>, folder: PathBuf) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let server = Self {
             address: listener.local_addr()?,
@@ -29,7 +34,7 @@ impl HttpServer {
             let clients = listener.incoming().flatten();
             for client in clients.take_while(|_| !stopped.load(Ordering::SeqCst)) {
                 let folder = folder.clone();
-                thread::spawn(move || respond(&client, &folder));
+                thread::spawn(move || respond(&client, &folder, login));
             }
         });
         Ok(server)
@@ -55,13 +60,18 @@ impl Drop for HttpServer {
 }
 
 /// A path that ends in `/redirect-to/PATH` leads to `/PATH`.
-fn respond(mut client: &TcpStream, folder: &Path) -> io::Result<()> {
+fn respond(mut client: &TcpStream, folder: &Path, login: Option<&str>) -> io::Result<()> {
     let lines = BufReader::new(client).lines().map_while(io::Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let mut words = head.iter().flat_map(|line| line.split([' ', '?']));
     let (Some(method), Some(path)) = (words.next(), words.next()) else {
         return Ok(());
     };
+    let proof = login.map(|login| openssl::base64::encode_block(login.as_bytes()));
+    if proof.is_some_and(|proof| !head.contains(&format!("Authorization: Basic {proof}"))) {
+        let head = "WWW-Authenticate: Basic realm=test\r\nContent-Length: 0\r\nConnection: close";
+        return write!(client, "HTTP/1.1 401 Unauthorized\r\n{head}\r\n\r\n");
+    }
     if let Some((_, target)) = path.split_once("/redirect-to") {
         let head = format!("Location: {target}\r\nContent-Length: 0\r\nConnection: close");
         return write!(client, "HTTP/1.1 302 Found\r\n{head}\r\n\r\n");

@@ -7,6 +7,7 @@ mod http;
 mod interpreter;
 mod minion;
 mod needs;
+mod snapshot;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub use http::HttpServer;
 pub use interpreter::interpreter;
 pub use minion::{Answer, Minion, Program};
 pub use needs::{Need, trial};
+pub use snapshot::{Snapshot, is_temporary, snapshot};
 
 /// A path in the checkout.
 pub fn checkout(path: &str) -> PathBuf {

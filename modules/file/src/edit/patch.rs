@@ -236,7 +236,11 @@ impl Plan {
         files()
             .filter(|file| !file.deleted)
             .try_for_each(|file| file.editor.judge(&file.text))?;
-        let apply = || files().try_for_each(Patched::save);
+        let save = || files().try_for_each(Patched::save);
+        let apply = || match files().count() {
+            1 => save(),
+            _ => saltern_sdk::replace::all_or_nothing(save),
+        };
         let outcome = Outcome::applying(
             "The patch would be applied",
             "Patch successfully applied",

@@ -1,92 +1,14 @@
 //! `file.copy`.
 
-use saltern_sdk::file::{self, Attributes, Kind, Metadata, WriteOptions};
-use saltern_sdk::{Args, Mode, Outcome, Result, ResultExt, bail, context, function, path, state};
+use saltern_sdk::file::{self, Attributes, Kind, WriteOptions};
+use saltern_sdk::{
+    Args, Mode, Outcome, Result, ResultExt, bail, context, function, path, replace, state,
+};
 
 use super::rename::refuse_nested;
+use super::tree::TreeCopy;
 use super::with_default_owner;
 use crate::args::{Owner, absolute, normalized};
-
-/// Fails if `source`, which is `found`, or something below it cannot be copied. It comes before
-/// anything is removed to make room.
-pub fn check_copyable(source: &str, found: &Metadata) -> Result<()> {
-    let entries = match found.kind {
-        Kind::Directory => file::walk(source, None)?,
-        kind => vec![(source.to_owned(), kind)],
-    };
-    entries.iter().try_for_each(|(from, kind)| match kind {
-        Kind::File => file::open(from).map(drop),
-        Kind::Directory | Kind::Symlink => Ok(()),
-        _ => refuse_special(from),
-    })
-}
-
-fn refuse_special(path: &str) -> Result<()> {
-    bail!("{path} is not a file, a folder or a link: copying it is not supported")
-}
-
-/// Copies `source`, which is `found`, and all below it, into or over what is at `path`. Links stay links.
-///
-/// The top gets `top`. What is below keeps its mode, and gets `owner` or else keeps its own.
-pub fn copy_tree(
-    source: &str,
-    found: &Metadata,
-    path: &str,
-    top: &Attributes,
-    owner: Option<&Attributes>,
-) -> Result<()> {
-    let below = if found.kind == Kind::Directory {
-        file::walk(source, None)?
-    } else {
-        Vec::new()
-    };
-    let mut folders = Vec::new();
-    let mut copy = |from: &str, found: &Metadata, to: &str, attributes: Attributes| match (
-        found.kind,
-        &found.target,
-    ) {
-        (_, Some(target)) => file::symlink(to, target, &attributes.with_mode(None)),
-        (Kind::File, _) => file::write(
-            to,
-            &file::open(from)?,
-            &WriteOptions {
-                attributes,
-                follow: false,
-                ..WriteOptions::default()
-            },
-        )
-        .map(drop),
-        (Kind::Directory, _) => {
-            if file::kind(to, false)? != Some(Kind::Directory) {
-                // Private until it is filled, since its own mode may shut us out.
-                file::make_directory(to, &attributes.with_mode(Some(0o700)))?;
-            }
-            folders.push((to.to_owned(), attributes));
-            Ok(())
-        }
-        _ => refuse_special(from),
-    };
-    copy(source, found, path, top.clone())?;
-    for (from, _) in &below {
-        let Some(found) = file::stat(from, false)? else {
-            continue;
-        };
-        let attributes = owner.map_or_else(
-            || Attributes::of(&found),
-            |owner| owner.with_mode(Some(found.mode)),
-        );
-        copy(
-            from,
-            &found,
-            &path::join(path, path::below(from, source).unwrap_or_default()),
-            attributes,
-        )?;
-    }
-    folders
-        .iter()
-        .rev()
-        .try_for_each(|(path, attributes)| file::set_attributes(path, attributes, false))
-}
 
 #[derive(Args)]
 struct Copy {
@@ -149,7 +71,15 @@ fn copied(args: Copy) -> Result<Outcome> {
     refuse_nested(&file::resolve(&source)?, &path)?;
     let failure = format!("Failed to copy \"{source}\" to \"{path}\"");
     let is_file = found.kind == Kind::File;
-    if is_file && in_the_way != Some(Kind::Directory) {
+    let copy = TreeCopy {
+        source: &source,
+        found: &found,
+        path: &path,
+        top: &attributes,
+        owner: (!args.preserve).then_some(&attributes),
+    };
+    let is_one_write = is_file && in_the_way != Some(Kind::Directory);
+    if is_one_write {
         let options = WriteOptions {
             attributes: attributes.clone(),
             follow: false,
@@ -157,38 +87,40 @@ fn copied(args: Copy) -> Result<Outcome> {
         };
         file::plan_write(&path, &file::open(&source)?, &options)?;
     } else {
-        check_copyable(&source, &found).context(&failure)?;
+        copy.plan().context(&failure)?;
     }
     let is_same = is_file
         && in_the_way == Some(Kind::File)
         && file::open(&path)?.equals(&file::open(&source)?)?;
     if context::is_test() {
+        if !is_one_write {
+            replace::make_room(&path)?;
+        }
         return Ok(Outcome::pending(format!(
             "File \"{source}\" is set to be copied to \"{path}\""
         )));
     }
 
     let folder = path::dirname(&path);
-    if !file::is_directory(folder)? {
-        if !args.makedirs {
-            bail!("The target directory {folder} is not present");
+    let has_folder = file::is_directory(folder)?;
+    if !has_folder && !args.makedirs {
+        bail!("The target directory {folder} is not present");
+    }
+    let in_steps = || {
+        if !has_folder {
+            let parents = args.dir_mode.map_or_else(
+                || attributes.for_parents(),
+                |mode| attributes.with_mode(Some(mode.0)),
+            );
+            file::make_parents(&path, &parents)?;
         }
-        let parents = args.dir_mode.map_or_else(
-            || attributes.for_parents(),
-            |mode| attributes.with_mode(Some(mode.0)),
-        );
-        file::make_parents(&path, &parents)?;
+        replace::make_room(&path)?;
+        copy.make()
+    };
+    match is_one_write && has_folder {
+        true => copy.make(),
+        false => replace::all_or_nothing(in_steps),
     }
-    if in_the_way.is_some_and(|kind| !is_file || kind == Kind::Directory) {
-        file::remove_tree(&path)?;
-    }
-    copy_tree(
-        &source,
-        &found,
-        &path,
-        &attributes,
-        (!args.preserve).then_some(&attributes),
-    )
     .context(&failure)?;
 
     let note = if is_same {
@@ -245,16 +177,21 @@ fn copy(
         bail!("Cannot copy overwriting a directory without recurse flag set to true!");
     }
     refuse_nested(&file::resolve(&source)?, &path)?;
-    if involves_folder && remove_existing {
-        check_copyable(&source, &found)?;
-        file::remove_tree(&path).optional()?;
+    let copy = TreeCopy {
+        source: &source,
+        found: &found,
+        path: &path,
+        top: &Attributes::of(&found),
+        owner: Some(&Attributes::UNCHANGED),
+    };
+    if !involves_folder {
+        return copy.make().map(|()| true);
     }
-    copy_tree(
-        &source,
-        &found,
-        &path,
-        &Attributes::of(&found),
-        Some(&Attributes::UNCHANGED),
-    )
-    .map(|()| true)
+    replace::all_or_nothing(|| {
+        if remove_existing {
+            copy.plan()?;
+            replace::make_room(&path)?;
+        }
+        copy.make().map(|()| true)
+    })
 }

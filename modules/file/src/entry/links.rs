@@ -1,6 +1,7 @@
 //! `file.symlink` and `file.hardlink`.
 
 use saltern_sdk::file::{self, Attributes, Kind, Metadata};
+use saltern_sdk::replace::{self, Item};
 use saltern_sdk::{Args, Mode, Outcome, Result, bail, context, function, path, state};
 
 use super::{move_aside, with_default_owner};
@@ -11,7 +12,7 @@ pub struct Link<'a> {
     path: &'a str,
     target: &'a str,
     owner: Attributes,
-    /// Whether a file in the way is replaced.
+    /// Whether a file in the way, or an earlier backup, is replaced.
     force: bool,
     /// Where something in the way is moved.
     backup: Option<String>,
@@ -61,6 +62,22 @@ impl<'a> Link<'a> {
                 )
             }
         };
+        let plan = || replace::plan_new(path, "", &Item::Symlink, &self.owner);
+        let is_blocked = predicted.is_none();
+        let make = || match context::is_test() {
+            true => Ok(()),
+            false => file::symlink(path, target, &self.owner),
+        };
+        match &self.backup {
+            Some(backup) if is_blocked => replace::all_or_nothing(|| {
+                plan()?;
+                move_aside(path, backup)?;
+                make()
+            })?,
+            _ if !context::is_test() => make()?,
+            _ if is_blocked => plan().and_then(|()| replace::plan_remove(path))?,
+            _ => plan()?,
+        }
         if context::is_test() {
             return Ok(predicted
                 .into_iter()
@@ -68,10 +85,6 @@ impl<'a> Link<'a> {
                     outcome.change(key, path)
                 }));
         }
-        if let Some(backup) = self.backup.as_ref().filter(|_| predicted.is_none()) {
-            move_aside(path, backup)?;
-        }
-        file::symlink(path, target, &self.owner)?;
         Ok(
             Outcome::succeeded(format!("Created new symlink {path} -> {target}"))
                 .change("new", path),
@@ -194,9 +207,10 @@ fn symlinked(args: Symlink) -> Result<Outcome> {
         args.makedirs
             .then(|| owner.with_mode(args.mode.map(|mode| mode.0))),
     )?;
+    let force = args.force || args.atomic && backup.is_none();
     Link {
         backup,
-        ..Link::new(&path, &args.target, owner, args.force || args.atomic)
+        ..Link::new(&path, &args.target, owner, force)
     }
     .converge()
 }

@@ -7,14 +7,19 @@ pub mod links;
 pub mod remove;
 pub mod rename;
 pub mod tidy;
+mod tree;
 
 use saltern_sdk::file::{self, Attributes};
-use saltern_sdk::{Result, ResultExt, context};
+use saltern_sdk::{Result, context, replace};
 
-/// Moves `path` to `backup`, in place of anything there.
+/// Moves `path` to `backup`, in place of anything there, within a replacement. A dry run only judges.
 pub fn move_aside(path: &str, backup: &str) -> Result<()> {
     rename::refuse_nested(path, backup)?;
-    file::remove_tree(backup).optional()?;
+    replace::plan_rename(path, backup)?;
+    replace::make_room(backup)?;
+    if context::is_test() {
+        return Ok(());
+    }
     file::rename(path, backup)
 }
 

@@ -1,7 +1,7 @@
 //! `file.absent`, and the states that only look: `file.exists` and `file.missing`.
 
 use saltern_sdk::file::{self, Kind};
-use saltern_sdk::{Outcome, Result, bail, function, path, state};
+use saltern_sdk::{Outcome, Result, bail, context, function, path, replace, state};
 
 use crate::args::absolute;
 
@@ -30,6 +30,9 @@ fn absent(
         format!("{title} {name} is set for removal"),
         format!("Removed {word} {name}"),
     );
+    if context::is_test() {
+        replace::plan_remove(&path)?;
+    }
     Ok(Outcome::applying(would, done, || file::remove_tree(&path))?.change("removed", name))
 }
 

@@ -1,9 +1,11 @@
 //! `file.rename` and `file.move`.
 
 use saltern_sdk::file::{self, Attributes, Kind, Metadata};
-use saltern_sdk::{Outcome, Result, ResultExt, Value, bail, context, function, json, path, state};
+use saltern_sdk::{
+    Outcome, Result, ResultExt, Value, bail, context, function, json, path, replace, state,
+};
 
-use super::copy::{check_copyable, copy_tree};
+use super::tree::TreeCopy;
 use crate::args::{absolute, normalized};
 
 /// Fails if one path is or holds the other: making room at `path` would destroy `source`.
@@ -27,21 +29,42 @@ fn entry(path: &str) -> Result<String> {
     }
 }
 
-/// Renames, or between file systems copies and removes. With `clear`, what is at `path` goes first.
+/// Renames, or between mounts copies and removes, wholly or not at all. With `clear`, what is at `path`
+/// makes room. Missing folders above it are made. A dry run only judges.
 fn relocate(source: &str, found: &Metadata, path: &str, clear: bool) -> Result<()> {
-    let is_near =
-        file::stat(path::dirname(path), true)?.is_none_or(|folder| folder.device == found.device);
-    if !is_near {
-        check_copyable(source, found)?;
+    let has_folder = file::is_directory(path::dirname(path))?;
+    let mut is_near = replace::plan_rename(source, path)?;
+    let copy = TreeCopy {
+        source,
+        found,
+        path,
+        top: &Attributes::of(found),
+        owner: None,
+    };
+    // These lose nothing at any step, and so need no room for a replacement's notes on a full disk.
+    let is_plain = has_folder && !clear && (is_near || found.kind != Kind::Directory);
+    let mut steps = || {
+        if !has_folder && !context::is_test() {
+            file::make_parents(path, &Attributes::UNCHANGED)?;
+            is_near = replace::plan_rename(source, path)?;
+        }
+        if !is_near {
+            copy.plan()?;
+            replace::plan_remove(source)?;
+        }
+        if clear {
+            replace::make_room(path)?;
+        }
+        match is_near {
+            _ if context::is_test() => Ok(()),
+            true => file::rename(source, path),
+            false => copy.make().and_then(|()| file::remove_tree(source)),
+        }
+    };
+    match is_plain {
+        true => steps(),
+        false => replace::all_or_nothing(steps),
     }
-    if clear {
-        file::remove_tree(path)?;
-    }
-    if is_near {
-        return file::rename(source, path);
-    }
-    copy_tree(source, found, path, &Attributes::of(found), None)?;
-    file::remove_tree(source)
 }
 
 /// Moves a file or a folder, if it is still at `source`.
@@ -79,14 +102,7 @@ fn renamed(
         )));
     }
     refuse_nested(&source, &path)?;
-    if context::is_test() {
-        return Ok(Outcome::pending(format!(
-            "File \"{source}\" is set to be moved to \"{path}\""
-        )));
-    }
-    if makedirs {
-        file::make_parents(&path, &Attributes::UNCHANGED)?;
-    } else if !file::is_directory(path::dirname(&path))? {
+    if !makedirs && !context::is_test() && !file::is_directory(path::dirname(&path))? {
         bail!(
             "The target directory {} is not present",
             path::dirname(&path)
@@ -96,6 +112,11 @@ fn renamed(
         in_the_way.is_some_and(|kind| kind == Kind::Directory || found.kind == Kind::Directory);
     relocate(&source, &found, &path, clear)
         .context(format_args!("Failed to move \"{source}\" to \"{path}\""))?;
+    if context::is_test() {
+        return Ok(Outcome::pending(format!(
+            "File \"{source}\" is set to be moved to \"{path}\""
+        )));
+    }
     Ok(Outcome::succeeded(format!("Moved \"{source}\" to \"{path}\"")).change(path, source))
 }
 
@@ -144,6 +165,12 @@ fn move_to(
     }
     if found.kind == Kind::Directory {
         refuse_nested(&source, &path)?;
+    }
+    if !file::is_directory(path::dirname(&path))? {
+        bail!(
+            "Unable to move '{src}' to '{dst}': the folder {} does not exist",
+            path::dirname(&path)
+        );
     }
     relocate(&source, &found, &path, false)?;
     Ok(json!({"result": true, "comment": format!("'{src}' moved to '{dst}'")}))

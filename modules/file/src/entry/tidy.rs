@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use saltern_sdk::file::{self, Kind, Metadata};
 use saltern_sdk::regex::Regex;
-use saltern_sdk::{Arg, Args, Outcome, Result, Value, ValueExt, bail, choice, clock, path, state};
+use saltern_sdk::{
+    Arg, Args, Outcome, Result, Value, ValueExt, bail, choice, clock, path, replace, state,
+};
 
 use crate::args::absolute;
 use crate::calendar;
@@ -169,9 +171,8 @@ fn tidied(args: Tidy) -> Result<Outcome> {
         "Removed {} files or directories from directory {root}",
         due.len()
     );
-    let outcome = Outcome::applying(format!("{root} is set for tidy"), done, || {
-        due.iter().try_for_each(|path| file::remove_tree(path))
-    })?;
+    replace::remove_all(due.iter().map(String::as_str))?;
+    let outcome = Outcome::applying(format!("{root} is set for tidy"), done, || Ok(()))?;
     Ok(outcome.change("removed", due))
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use saltern_sdk::file::{self, Kind};
-use saltern_sdk::{Result, path, run};
+use saltern_sdk::file::Kind;
+use saltern_sdk::{Result, path, replace, run};
 
 use super::filter::Patterns;
 
@@ -99,8 +99,8 @@ impl Strays {
             .collect()
     }
 
-    /// Removes them.
+    /// Removes them. A dry run only judges.
     pub fn remove(&self) -> Result<()> {
-        self.outermost().into_iter().try_for_each(file::remove_tree)
+        replace::remove_all(self.outermost().into_iter())
     }
 }

@@ -1,6 +1,7 @@
 //! `file.directory`.
 
 use saltern_sdk::file::{self, Attributes, Kind};
+use saltern_sdk::replace::{self, Item};
 use saltern_sdk::{
     Arg, Args, Map, Mode, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, json,
     path, state,
@@ -72,6 +73,7 @@ struct Plan {
 /// Keeps a folder, with its mode and owner.
 #[state(needs(
     write("{name}", "{backupname}/**"),
+    link("{backupname}"),
     stat("{name|dirname}"),
     parents("{name}", when = "makedirs"),
     chown("{name}", when = "user"),
@@ -93,15 +95,19 @@ fn directory(args: Directory) -> Result<Outcome> {
     attributes.check_owner()?;
 
     let plan = args.plan(&path, &attributes, &recurse)?;
-    if plan.create && plan.obstacle.is_none() {
-        file::plan_attributes(&path, &attributes, false)?;
+    match plan.obstacle {
+        Some(_) => replace::plan_new(&path, "", &Item::Directory, &attributes)?,
+        None if plan.create => file::plan_attributes(&path, &attributes, false)?,
+        None => {}
     }
-    if context::is_test() {
-        for (path, attributes, _) in &plan.repairs {
-            file::plan_attributes(path, attributes, args.follow_symlinks)?;
-        }
+    // Cleaning alone replaces nothing, and must work on a full disk.
+    let replaces =
+        plan.obstacle.is_some() || !(plan.strays.0.is_empty() || plan.repairs.is_empty());
+    let apply = || args.apply(&path, &attributes, &plan);
+    if replaces {
+        replace::all_or_nothing(apply)?;
     } else {
-        args.apply(&path, &attributes, &plan)?;
+        apply()?;
     }
     let outcome = args.report(&path, &plan, recurse.contains(&Recurse::Silent));
     let unset = [
@@ -221,11 +227,13 @@ impl Directory {
         }
     }
 
+    /// A dry run only judges.
     fn apply(&self, path: &str, attributes: &Attributes, plan: &Plan) -> Result<()> {
+        let creates = plan.create && !context::is_test();
         match (plan.obstacle, self.backupname.get()) {
             (Some(_), Some(backup)) => crate::entry::move_aside(path, &absolute(backup)?)?,
-            (Some(_), None) => file::remove(path)?,
-            (None, _) if plan.create && !file::is_directory(path::dirname(path))? => {
+            (Some(_), None) => _ = replace::make_room(path)?,
+            (None, _) if creates && !file::is_directory(path::dirname(path))? => {
                 if !self.makedirs {
                     bail!("No directory to create {path} in");
                 }
@@ -233,15 +241,18 @@ impl Directory {
             }
             (None, _) => {}
         }
-        if plan.create {
+        if creates {
             file::make_directory(path, attributes)?;
         }
         plan.strays.remove()?;
+        let set = if context::is_test() {
+            file::plan_attributes
+        } else {
+            file::set_attributes
+        };
         // Innermost first: a folder's new mode may shut us out of it.
         let mut repairs = plan.repairs.iter().rev();
-        repairs.try_for_each(|(path, attributes, _)| {
-            file::set_attributes(path, attributes, self.follow_symlinks)
-        })
+        repairs.try_for_each(|(path, attributes, _)| set(path, attributes, self.follow_symlinks))
     }
 
     fn report(&self, path: &str, plan: &Plan, silent: bool) -> Outcome {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use saltern_sdk::file::{self, Kind};
 use saltern_sdk::sources::{self, Template, Variables};
 use saltern_sdk::{
-    Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, bail, context, json, path, state,
+    Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, bail, context, json, path, replace,
+    state,
 };
 
 use super::clean::{self, Keep};
@@ -25,6 +26,7 @@ struct Recurse {
     /// Use all of that list. An earlier folder's file wins.
     merge: bool,
     /// Remove what is not in the source, and not put there by a `file` state that this one requires.
+    /// If any part fails, the folder then stays as it was.
     clean: bool,
     #[arg(flatten)]
     owner: Owner,
@@ -88,7 +90,10 @@ struct Report {
 ))]
 fn recurse(args: Recurse) -> Result<Outcome> {
     let mut unused = Unused::new(&args.kwargs);
-    let outcome = args.run(&mut unused);
+    let outcome = match args.clean && !context::is_test() {
+        true => replace::all_or_nothing_state(|| args.run(&mut unused)),
+        false => args.run(&mut unused),
+    };
     unused.report("file.recurse", outcome)
 }
 
@@ -235,10 +240,17 @@ impl Recurse {
             return Ok(Outcome::succeeded(""));
         }
         let by_path = Map::from_iter([(path.to_owned(), changes)]);
-        let apply = || match found.map(|found| found.kind) {
+        let kind = found.map(|found| found.kind);
+        match kind {
+            Some(Kind::Directory) => file::plan_attributes(path, &attributes, true)?,
+            _ => replace::plan_new(path, "", &replace::Item::Directory, &attributes)?,
+        }
+        if kind.is_some_and(|kind| kind != Kind::Directory) {
+            replace::make_room(path)?;
+        }
+        let apply = || match kind {
             Some(Kind::Directory) => file::set_attributes(path, &attributes, true),
-            Some(_) => file::remove(path).and_then(|()| file::make_directory(path, &attributes)),
-            None => file::make_directory(path, &attributes),
+            _ => file::make_directory(path, &attributes),
         };
         Ok(Outcome::applying(listing(&by_path), "", apply)?.with_changes(by_path))
     }
@@ -272,14 +284,15 @@ impl Recurse {
         if self.template.get().is_some() && unused.any() {
             unused.see(&sources::fetch(url, None)?.content);
         }
+        if let (true, Body::Fetched(new)) = (displaces_folder, &body) {
+            replace::plan_new(path, "", &replace::Item::File(new), &placement.attributes)?;
+            replace::make_room(path)?;
+        }
         if displaces_folder && context::is_test() {
             return Ok(
                 Outcome::pending(format!("Replacing directory {path} with a file"))
                     .change("newfile", path),
             );
-        }
-        if displaces_folder {
-            file::remove_tree(path)?;
         }
         placement.converge(found.as_ref(), &body)
     }
@@ -302,10 +315,9 @@ impl Recurse {
         if removed.is_empty() {
             return Ok(());
         }
-        report.merge(
-            "removed",
-            Outcome::applying(removed.join("\n"), "", || strays.remove())?,
-        );
+        strays.remove()?;
+        let outcome = Outcome::applying(removed.join("\n"), "", || Ok(()))?;
+        report.merge("removed", outcome);
         report
             .outcome
             .changes

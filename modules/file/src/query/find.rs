@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::file::{self, Kind, Metadata};
 use saltern_sdk::regex::{Options, Regex, glob_matches};
-use saltern_sdk::{Args, Error, Result, Value, bail, clock, function, path};
+use saltern_sdk::{Args, Error, Result, Value, bail, clock, function, path, replace};
 
 use super::contents::lossy_text;
 use super::matches_start;
@@ -218,9 +218,9 @@ fn find(args: Find) -> Result<Vec<Value>> {
         }
     }
     doomed
-        .into_iter()
-        .rev()
-        .try_for_each(|path| file::remove_tree(path))?;
+        .iter()
+        .try_for_each(|path| replace::plan_remove(path))?;
+    (doomed.iter().rev()).try_for_each(|path| file::remove_tree(path))?;
     Ok(results)
 }
 

@@ -117,6 +117,14 @@ impl Edit {
         })
     }
 
+    /// A source that moves to another file is never left in neither.
+    fn apply_all(edits: &[Self]) -> Result<()> {
+        match edits {
+            [one] => one.apply(),
+            _ => saltern_sdk::replace::all_or_nothing(|| edits.iter().try_for_each(Self::apply)),
+        }
+    }
+
     fn apply(&self) -> Result<()> {
         let Some(bytes) = &self.bytes else {
             return file::remove(&self.path);
@@ -197,7 +205,7 @@ impl Settings {
                 self.apt.launchpad(name),
             )?;
         }
-        plan.edits.iter().try_for_each(Edit::apply)
+        Edit::apply_all(&plan.edits)
     }
 
     fn refresh(&self) -> Result<()> {
@@ -314,7 +322,7 @@ fn absent(
             "Package repo '{name}' will be removed. {CAVEAT}"
         )));
     }
-    edits.iter().try_for_each(Edit::apply)?;
+    Edit::apply_all(&edits)?;
     let finish = || {
         keyid.as_deref().map(keys::remove).transpose()?;
         uses_apt()?.then(|| pkg::refresh(None)).transpose()
@@ -384,7 +392,7 @@ fn del_repo(
     if edits.is_empty() {
         bail!("Repo {repo} doesn't exist in the sources.list(s)");
     }
-    edits.iter().try_for_each(Edit::apply)?;
+    Edit::apply_all(&edits)?;
     uses_apt()?.then(|| pkg::refresh(None)).transpose()?;
     Ok(words)
 }

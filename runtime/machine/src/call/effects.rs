@@ -222,6 +222,7 @@ impl Call {
             capability,
             object: mask(&object),
             condition: false,
+            replacement: self.trial().number(),
         }
     }
 }

@@ -11,6 +11,7 @@ use saltern_policy::{Function, Grant, Lookups, Module};
 use saltern_value::{Dict, Value};
 
 use crate::Machine;
+use crate::file::replace::Trial;
 use crate::process::Scopes;
 pub use effects::Effect;
 use quota::Quota;
@@ -31,6 +32,7 @@ pub struct Call {
     state: Option<Arc<str>>,
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
+    trial: Trial,
     notes: Arc<Mutex<Vec<String>>>,
     /// Those of its module and of the modules that called it.
     quotas: Vec<Arc<Quota>>,
@@ -49,6 +51,7 @@ impl Call {
             state: None,
             umask: None,
             run_as: None,
+            trial: Trial::default(),
             notes: Arc::default(),
             quotas: Vec::new(),
         }
@@ -67,6 +70,7 @@ impl Call {
             variables: self.variables.entering(&module),
             grant: self.grant.narrow(module, function, values, lookups),
             given: Some((values.clone(), self.grant.clone())),
+            trial: Trial::default(),
             ..self.clone()
         };
         call.quotas.extend(Quota::of(&call.grant).map(Arc::new));
@@ -156,6 +160,11 @@ impl Call {
             run_as: user.map(Arc::from),
             ..self
         }
+    }
+
+    /// What each change to a file tells first, in case it is part of a replacement.
+    pub(crate) fn trial(&self) -> &Trial {
+        &self.trial
     }
 
     /// The job's machine.

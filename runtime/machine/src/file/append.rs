@@ -38,11 +38,11 @@ pub fn plan_append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
 ///
 /// The file stays the same one, so a program that has it open goes on writing to it. A mode that is
 /// too wide for the result is narrowed before the bytes arrive. Only a file whose other hard links the
-/// call must not reach is replaced by a longer copy.
+/// call must not reach, or that is part of a replacement, is replaced by a longer copy.
 pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
     let _turn = take_turn(call, path, true)?;
     let (place, verdict, tail) = plan(call, path, bytes, Run::Real)?;
-    if shared_rule(call, Capability::Write, &place).is_some() {
+    if call.trial().is_open() || shared_rule(call, Capability::Write, &place).is_some() {
         let whole = whole(call, &place, bytes)?;
         return write(call, &place.path, &whole, &WriteOptions::default());
     }

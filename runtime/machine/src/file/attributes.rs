@@ -53,6 +53,7 @@ pub fn set_attributes(
         }),
     );
     call.change(&request, vec![step], || {
+        call.trial().adjusting(&place)?;
         disk::set_ownership(&place, ownership).map_err(|error| place.error(action, error))
     })
 }
@@ -81,6 +82,7 @@ pub fn set_times(
         &Request::path(Capability::Write, &place.path),
         vec![step],
         || {
+            call.trial().adjusting(&place)?;
             disk::set_times(&place, Some(accessed), modified)
                 .map_err(|error| place.error(action, error))
         },

@@ -132,12 +132,13 @@ fn swap_in(
 }
 
 /// In such a folder, a temporary name could be neither renamed nor removed.
-fn is_append_only(folder: BorrowedFd<'_>) -> bool {
+pub(super) fn is_append_only(folder: BorrowedFd<'_>) -> bool {
     fs::statx(folder, "", AtFlags::EMPTY_PATH, fs::StatxFlags::empty())
         .is_ok_and(|found| found.stx_attributes.contains(fs::StatxAttributes::APPEND))
 }
 
-/// A folder gets its name last: no later run corrects the mode and owner of a parent that exists.
+/// A folder gets its name last: no later state corrects the mode and owner of a parent that exists.
+/// Where it must be named first, it is noted for the next run to finish.
 pub(crate) fn make_directory(
     machine: &Machine,
     place: &Place,
@@ -147,9 +148,13 @@ pub(crate) fn make_directory(
     /// Parallel states that need the same parent would share its temporary name.
     static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     let make = |name: &OsStr| make_directory_as(place, name, ownership, xattrs);
+    let make_in_place = || {
+        let _begun = machine.leftovers.expect_folder(&place.path, ownership);
+        make(place.name())
+    };
     // SELinux labels a folder, such as `.ssh`, by the name that it is made with.
     if Path::new("/sys/fs/selinux/enforce").exists() || is_append_only(place.folder()?) {
-        return make(place.name());
+        return make_in_place();
     }
     let _turn = TURN.lock();
     let (folder, name) = (place.folder()?, temporary_name(&place.path) + "-folder");
@@ -160,7 +165,7 @@ pub(crate) fn make_directory(
     // Not every file system can rename without replacing.
     fs::renameat_with(folder, &name, folder, place.name(), RenameFlags::NOREPLACE).or_else(|_| {
         clear();
-        make(place.name())
+        make_in_place()
     })
 }
 

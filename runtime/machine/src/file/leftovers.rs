@@ -1,10 +1,9 @@
 //! What a killed job would leave behind, noted beforehand so that the next run can deal with it.
 //!
-//! A job keeps its notes in a folder beside the journal, which it locks while it lives and removes when
-//! it ends. So a folder that is not locked is a dead job's. Acting on one only completes what that job
-//! was permitted and had journalled, and asks for no grant again.
+//! A job keeps its notes in a [`Notebook`] beside the journal. Acting on a dead job's only completes what
+//! that job was permitted and had journalled, and asks for no grant again.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -15,13 +14,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::disk::Ownership;
 use super::in_place::Overwrite;
 use super::name::random_name;
+use super::notebook::Notebook;
 use super::place::Place;
-use super::{Kind, disk, make_host_folder, path_from_text, path_to_text};
+use super::{Kind, Metadata, disk, path_from_text, path_to_text, replace};
 use crate::{Error, Machine};
-
-const NOTES: &str = "notes.jsonl";
 
 /// One line of a job's notes.
 #[derive(Serialize, Deserialize)]
@@ -33,6 +32,12 @@ pub(super) enum Leftover {
     Tree(String),
     /// A file that may be half written.
     Overwrite(Overwrite),
+    /// A new folder that has its name, and may lack its mode and owner for as long as `token` exists.
+    Folder {
+        path: String,
+        ownership: Ownership,
+        token: String,
+    },
 }
 
 /// The notes of the running job. Nothing is on disk until there is one.
@@ -40,13 +45,6 @@ pub(super) enum Leftover {
 pub(crate) struct Leftovers {
     all_jobs: PathBuf,
     own: Mutex<Option<Notebook>>,
-}
-
-#[derive(Debug)]
-struct Notebook {
-    folder: TempDir,
-    notes: File,
-    _lock: File,
 }
 
 impl Leftovers {
@@ -61,6 +59,17 @@ impl Leftovers {
     /// the command that needs the name may be the one that clears the disk.
     pub fn expect(&self, path: &Path) {
         let _ = self.note(&Leftover::Name(path_to_text(path)));
+    }
+
+    /// Notes a folder that is about to be made under its own name, until the result is dropped.
+    pub fn expect_folder(&self, path: &Path, ownership: Ownership) -> Option<NamedTempFile> {
+        let token = self.spare_file().ok()?;
+        let folder = Leftover::Folder {
+            path: path_to_text(path),
+            ownership,
+            token: path_to_text(token.path()),
+        };
+        self.note(&folder).ok().map(|()| token)
     }
 
     /// A new private folder in `parent`, which must be sticky, as `/tmp` is.
@@ -93,48 +102,21 @@ impl Leftovers {
     fn with_notebook<T>(&self, act: impl FnOnce(&mut Notebook) -> io::Result<T>) -> io::Result<T> {
         match &mut *self.own.lock() {
             Some(notebook) => act(notebook),
-            none => act(none.insert(self.open()?)),
+            none => act(none.insert(Notebook::open(&self.all_jobs)?)),
         }
-    }
-
-    fn open(&self) -> io::Result<Notebook> {
-        make_host_folder(&self.all_jobs)?;
-        // Until the new folder is locked, it would pass for a dead job's.
-        let turn = File::open(&self.all_jobs)?;
-        turn.lock_shared()?;
-        let folder = TempDir::with_prefix_in("job-", &self.all_jobs)?;
-        let lock = File::open(&folder)?;
-        lock.lock()?;
-        turn.unlock()?;
-        Ok(Notebook {
-            notes: File::create_new(folder.path().join(NOTES))?,
-            folder,
-            _lock: lock,
-        })
-    }
-
-    /// The folders of the jobs that were killed, each with its lock.
-    fn abandoned(&self) -> io::Result<Vec<(PathBuf, File)>> {
-        let turn = match File::open(&self.all_jobs) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            turn => turn?,
-        };
-        turn.lock()?;
-        let claim = |entry: fs::DirEntry| {
-            let lock = File::open(entry.path()).ok()?;
-            lock.try_lock().is_ok().then(|| (entry.path(), lock))
-        };
-        let found = fs::read_dir(&self.all_jobs)?.flatten().filter_map(claim);
-        let found = found.collect();
-        turn.unlock().map(|()| found)
     }
 }
 
 impl Machine {
-    /// Removes the temporary files of killed jobs, and completes a write in place that one had begun.
-    /// What fails is logged, and left for the next time.
+    /// Notes a temporary name that the host is about to make for itself, for [`Self::recover`] to clear.
+    pub fn expect_temporary(&self, path: &Path) {
+        self.leftovers.expect(path);
+    }
+
+    /// Removes the temporary files of killed jobs, completes the folders and writes in place that they
+    /// had begun, and settles their replacements. What fails is logged, and left for the next time.
     pub fn recover(&self) {
-        let recovered = self.leftovers.abandoned().and_then(|jobs| {
+        let recovered = Notebook::abandoned(&self.leftovers.all_jobs).and_then(|jobs| {
             let each = jobs.iter().map(|(folder, _lock)| self.recover_job(folder));
             each.fold(Ok(()), io::Result::and)
         });
@@ -143,18 +125,17 @@ impl Machine {
             let error = Error::io("tidy up after the killed jobs in", folder, error);
             tracing::warn!("{error}");
         }
+        replace::recover(self);
     }
 
     fn recover_job(&self, folder: &Path) -> io::Result<()> {
-        let notes = match fs::read(folder.join(NOTES)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            notes => notes?,
-        };
+        let notes = Notebook::read(folder)?;
         let lines = notes.split(|&byte| byte == b'\n');
         let mut is_done = true;
         for leftover in lines.flat_map(serde_json::from_slice::<Leftover>) {
             let (Leftover::Name(path)
             | Leftover::Tree(path)
+            | Leftover::Folder { path, .. }
             | Leftover::Overwrite(Overwrite { path, .. })) = &leftover;
             let path = path_from_text(path);
             let place = Place::find(&self.author, &path, false);
@@ -163,6 +144,9 @@ impl Machine {
             };
             let dealt_with = match &leftover {
                 Leftover::Overwrite(overwrite) => overwrite.resume(&place),
+                Leftover::Folder {
+                    ownership, token, ..
+                } => finish_folder(&place, *ownership, &path_from_text(token)),
                 _ if is_in_use(&path) => {
                     is_done = false;
                     Ok(())
@@ -180,6 +164,19 @@ impl Machine {
         }
         Ok(())
     }
+}
+
+/// Gives a folder its mode and owner, unless it got them, or is no longer as it was made.
+fn finish_folder(place: &Place, ownership: Ownership, token: &Path) -> io::Result<()> {
+    let is_private = |found: &Metadata| found.kind == Kind::Directory && found.mode & 0o077 == 0;
+    if token.try_exists()?
+        && place.links.is_empty()
+        && place.found.as_ref().is_some_and(is_private)
+        && fs::read_dir(&place.path)?.next().is_none()
+    {
+        disk::set_ownership(place, ownership)?;
+    }
+    Ok(())
 }
 
 /// Whether a program that has outlived its job, as dpkg does, was given `path`.

@@ -15,11 +15,14 @@ mod judge;
 mod leftovers;
 mod metadata;
 pub(crate) mod name;
+mod notebook;
 pub(crate) mod place;
 mod private;
 mod protect;
 mod read;
+pub mod replace;
 mod tree;
+mod walk;
 mod write;
 mod xattrs;
 

@@ -20,7 +20,8 @@ pub fn resolve(call: &Call, path: &Path) -> Result<PathBuf> {
 
 /// The names in a folder, in order, and what each is. Needs `read`.
 pub fn list(call: &Call, path: &Path) -> Result<Vec<(PathBuf, Kind)>> {
-    let children = Place::checked(call, Capability::Read, path, true)?.children()?;
+    let place = Place::checked(call, Capability::Read, path, true)?;
+    let children = call.trial().children(&place)?;
     Ok(children
         .iter()
         .filter_map(|child| Some((child.name().into(), child.kind()?)))

@@ -10,13 +10,12 @@ use super::disk::{self, Ownership};
 use super::guard::{Reach, check_change, check_protected, check_shared};
 use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved};
 use super::place::Place;
+use super::replace::Mark;
+use super::walk::{check_loose, walk};
 use super::{Kind, path_to_text};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
-
-/// How deep a tree is walked. Each level holds a descriptor open.
-const MAX_DEPTH: usize = 256;
 
 /// Makes one folder. Needs `write`.
 pub fn make_directory(call: &Call, path: &Path, attributes: &Attributes) -> Result<()> {
@@ -85,11 +84,15 @@ fn new_folder(
     check_policy(call, &[(&place.path, Change::Folder(ownership))])?;
     call.charge_disk(&place.path, 0)?;
     let step = Step::set(place, None, Some(Node::new(Kind::Directory, ownership)));
-    call.change(
-        &Request::path(Capability::Write, &place.path),
-        vec![step],
-        || disk::make_directory(call.machine(), place, ownership, None).map_err(fail),
-    )
+    let mark = match capability {
+        Capability::Parents => Mark::Parent,
+        _ => Mark::Folder,
+    };
+    let request = Request::path(Capability::Write, &place.path);
+    call.change(&request, vec![step], || {
+        call.trial().making(place, || Ok(mark))?;
+        disk::make_directory(call.machine(), place, ownership, None).map_err(fail)
+    })
 }
 
 fn new_ownership(
@@ -124,6 +127,7 @@ pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes)
     };
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(link));
     call.change(&request, vec![step], || {
+        call.trial().making(&place, || Ok(Mark::link(target)))?;
         disk::symlink(call.machine(), &place, target, ownership)
             .map_err(|error| place.error("make the link", error))
     })
@@ -146,6 +150,7 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     call.refuse_in_test(&request)?;
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
     call.change(&request, vec![step], || {
+        (call.trial()).making(&place, || Ok(Mark::Inode(found.inode)))?;
         disk::hardlink(call.machine(), &place, &target)
             .map_err(|error| place.error("make the link", error))
     })
@@ -186,15 +191,39 @@ fn link_place(call: &Call, path: &Path) -> Result<Place> {
 /// Moves something, replacing a file or an empty folder at `to`. Needs `write` on both, and on all that
 /// a folder holds, each of which must meet the rules at its new path.
 pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
-    let from = Place::checked(call, Capability::Write, from, false)?;
-    let to = Place::reach(call, Capability::Write, to, false)?;
-    check_change(call, Capability::Write, &to, Reach::Below)?;
+    let (from, to) = check_rename(call, from, to)?;
     let found = from.existing("move")?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok(());
     }
     let request = Request::path(Capability::Write, &to.path);
-    walk(&from, 0, &mut |place| {
+    call.refuse_in_test(&request)?;
+
+    let replaced = Node::keeping(call, &to)?.map(|old| Step::set(&to, Some(old), None));
+    let moved = Step::Move {
+        from: path_to_text(&from.path),
+        to: path_to_text(&to.path),
+        node: Node::of(found),
+    };
+    let steps = replaced.into_iter().chain([moved]).collect();
+    call.change(&request, steps, || {
+        call.trial().moving(&from, &to)?;
+        disk::rename(&from, &to)
+            .map_err(|error| to.error(&format!("move {} to", from.asked.display()), error))
+    })
+}
+
+/// Permits a [`rename`], and gives its two places.
+pub(super) fn check_rename(call: &Call, from: &Path, to: &Path) -> Result<(Place, Place)> {
+    let from = Place::checked(call, Capability::Write, from, false)?;
+    let to = Place::reach(call, Capability::Write, to, false)?;
+    check_change(call, Capability::Write, &to, Reach::Below)?;
+    let found = from.existing("move")?;
+    if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
+        return Ok((from, to));
+    }
+    let request = Request::path(Capability::Write, &to.path);
+    walk(call, &from, &mut |place| {
         let mut moved = to.clone();
         for path in [&mut moved.path, &mut moved.asked] {
             path.extend(place.path.iter().skip(from.path.iter().count()));
@@ -217,22 +246,7 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
     })?;
     let arrived = Change::Like(from.path.clone());
     check_policy(call, &[(&to.path, arrived), (&from.path, Change::Gone)])?;
-    call.refuse_in_test(&request)?;
-
-    let replaced = Node::keeping(call, &to)?.map(|old| Step::set(&to, Some(old), None));
-    let moved = Step::Move {
-        from: path_to_text(&from.path),
-        to: path_to_text(&to.path),
-        node: Node::of(found),
-    };
-    call.change(
-        &request,
-        replaced.into_iter().chain([moved]).collect(),
-        || {
-            disk::rename(&from, &to)
-                .map_err(|error| to.error(&format!("move {} to", from.asked.display()), error))
-        },
-    )
+    Ok((from, to))
 }
 
 /// Removes a file, a link or an empty folder. Needs `write`.
@@ -240,45 +254,70 @@ pub fn remove(call: &Call, path: &Path) -> Result<()> {
     let place = Place::reach(call, Capability::Write, path, false)?;
     check_change(call, Capability::Write, &place, Reach::Below)?;
     check_policy(call, &[(&place.path, Change::Gone)])?;
-    unlink(call, &place)
+    let trial = call.trial();
+    if !trial.is_open() {
+        return unlink(call, &place);
+    }
+    if place.kind() == Some(Kind::Directory) && !trial.children(&place)?.is_empty() {
+        return Err(place.error("remove", Errno::NOTEMPTY));
+    }
+    check_loose(&place, "remove")?;
+    remove_judged(call, &place)
 }
 
 /// Removes something and all below it, following no link. Needs `write` on all of that, and removes
-/// nothing unless it has.
+/// nothing unless it has, or if some of it is a mount point or immutable.
 pub fn remove_tree(call: &Call, path: &Path) -> Result<()> {
     let place = Place::reach(call, Capability::Write, path, false)?;
-    let check = |place: &Place| check_change(call, Capability::Write, place, Reach::Below);
-    check(&place)?;
-    walk(&place, 0, &mut |place| check(place))?;
-    check_policy(call, &[(&place.path, Change::Gone)])?;
-    walk(&place, 0, &mut |place| {
-        check(place).and_then(|()| unlink(call, place))
+    check_removal(call, &place)?;
+    remove_judged(call, &place)
+}
+
+/// Permits removing all at and below `place`.
+pub(super) fn check_removal(call: &Call, place: &Place) -> Result<()> {
+    let check = |place: &Place| {
+        check_change(call, Capability::Write, place, Reach::Below)?;
+        check_loose(place, "remove")
+    };
+    check(place)?;
+    walk(call, place, &mut |place| check(place))?;
+    check_policy(call, &[(&place.path, Change::Gone)])
+}
+
+/// Removes a tree that has passed [`check_removal`]. Within a replacement, it is only moved aside.
+pub(super) fn remove_judged(call: &Call, place: &Place) -> Result<()> {
+    if call.trial().is_open() {
+        journal_removal(call, place)?;
+        return call.trial().set_aside(place);
+    }
+    walk(call, place, &mut |place| {
+        check_change(call, Capability::Write, place, Reach::Below)?;
+        unlink(call, place)
+    })
+}
+
+/// Journals that a tree goes, before it goes in one move.
+pub(super) fn journal_removal(call: &Call, place: &Place) -> Result<()> {
+    walk(call, place, &mut |place| {
+        check_change(call, Capability::Write, place, Reach::Below)?;
+        removing(call, place, |_| Ok(()))
     })
 }
 
 fn unlink(call: &Call, place: &Place) -> Result<()> {
+    removing(call, place, |kind| disk::remove(place, kind))
+}
+
+fn removing(
+    call: &Call,
+    place: &Place,
+    perform: impl FnOnce(Kind) -> io::Result<()>,
+) -> Result<()> {
     let kind = place.existing("remove")?.kind;
     let request = Request::path(Capability::Write, &place.path);
     call.refuse_in_test(&request)?;
     let step = Step::set(place, Node::keeping(call, place)?, None);
     call.change(&request, vec![step], || {
-        disk::remove(place, kind).map_err(|error| place.error("remove", error))
+        perform(kind).map_err(|error| place.error("remove", error))
     })
-}
-
-/// Visits all that is at and below `place`, a folder after what it holds.
-fn walk(place: &Place, depth: usize, visit: &mut dyn FnMut(&Place) -> Result<()>) -> Result<()> {
-    if depth > MAX_DEPTH {
-        return Err(place.error(
-            "enter",
-            io::Error::other(format!("it is more than {MAX_DEPTH} folders deep")),
-        ));
-    }
-    if place.kind() == Some(Kind::Directory) {
-        place
-            .children()?
-            .iter()
-            .try_for_each(|child| walk(child, depth + 1, visit))?;
-    }
-    visit(place)
 }

@@ -9,6 +9,7 @@ use super::disk::{self, NewFile};
 use super::guard::{Reach, check_change};
 use super::judge::{Attributes, Proposal, Run, Verdict};
 use super::place::Place;
+use super::replace::Mark;
 use super::xattrs::Xattrs;
 use super::{Kind, backup, check};
 use crate::journal::{Node, Step};
@@ -94,6 +95,7 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
         modified: None,
     };
     call.change(&request, vec![step], || {
+        call.trial().making(&place, || Mark::bytes(content))?;
         file.install(call.machine(), &place).map_err(fail)
     })?;
     Ok(ownership.mode)

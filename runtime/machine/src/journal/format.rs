@@ -49,6 +49,9 @@ pub struct Action {
     /// Whether it is a program that only ran as a condition, such as an `unless`, and so is no change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub condition: bool,
+    /// The job's replacement that it is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<u64>,
 }
 
 /// How a change ended. Secrets are masked.
@@ -90,6 +93,8 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         left: Vec<Left>,
     },
+    /// The changes of this replacement stand. Those of any other are taken back.
+    Committed { replacement: u64 },
     /// A request was refused, or would have been.
     Denied {
         action: Action,

@@ -139,6 +139,7 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
         data,
     };
     let mut open: HashMap<u64, usize> = HashMap::new();
+    let mut committed = Vec::new();
     for line in lines {
         let entry = |action, status, rule, steps| Entry {
             action,
@@ -197,7 +198,16 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
                     .push(entry(action, status, Some(rule), Vec::new()));
             }
             Ok(Event::Finished { time, used }) => (job.finished, job.used) = (Some(time), used),
+            Ok(Event::Committed { replacement }) => committed.push(replacement),
             Err(_) => {}
+        }
+    }
+    // Undo would take the old files, which are back, for the new ones wherever they are alike.
+    for entry in job.entries.iter_mut().filter(|it| !it.steps.is_empty()) {
+        if (entry.action.replacement).is_some_and(|it| !committed.contains(&it)) {
+            entry.status = Status::Failed;
+            let cause = || "taken back, since the replacement did not finish".to_owned();
+            entry.outcome.error.get_or_insert_with(cause);
         }
     }
     Ok(job)

@@ -41,6 +41,12 @@ pub fn run(call: &Call, command: &Command) -> Result<Output> {
     run_into(call, command, None)
 }
 
+/// Judges a [`run`] by its program and variables, without doing it.
+pub fn plan(call: &Call, command: &Command) -> Result<()> {
+    call.check(&Warrant::of(call, &command.program).request())?;
+    authority::check_environment(call, command)
+}
+
 /// As [`run`], but the whole standard output becomes a content.
 pub fn run_to_content(call: &Call, command: &Command) -> Result<(Output, Content)> {
     struct Sink<'a>(&'a Call, Builder);

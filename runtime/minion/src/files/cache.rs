@@ -8,10 +8,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD};
+use saltern_machine::Machine;
 use saltern_machine::file::make_host_folder;
 use url::Url;
 
 use crate::error::{Error, Result};
+
+const STAGED: &str = ".saltern-staged";
 
 /// A place below `folder`, from parts that may each have slashes but cannot leave it.
 pub(crate) fn path(folder: &Path, parts: &[&str]) -> Result<PathBuf> {
@@ -40,28 +43,58 @@ pub(super) fn url_path(folder: &Path, saltenv: &str, url: &Url) -> Result<PathBu
 
 /// Makes a private file at `path` once `fill` has succeeded, and leaves nothing otherwise. Until
 /// then the file has no name, so a killed download leaves nothing either.
-pub(crate) fn store(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub(crate) fn store(
+    machine: &Machine,
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> Result<()>,
+) -> Result<()> {
+    // Whoever tidies up after a killed job must not meet a name that a living one uses.
+    let staged = path.with_file_name(format!("{STAGED}-{}", std::process::id()));
+    store_by(&staged, || machine.expect_temporary(&staged), path, fill)
+}
+
+/// As [`store`], outside any job, for a file that is made again whenever it is missing or damaged.
+/// That attempt clears what a killed one left.
+pub(crate) fn store_derived(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let _ = fs::remove_file(path);
+    store_by(&path.with_file_name(STAGED), || (), path, fill)
+}
+
+/// Where the file cannot get its name at once, `announce` is called and it goes by `staged`.
+fn store_by(
+    staged: &Path,
+    announce: impl FnOnce(),
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> Result<()>,
+) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let file = make_host_folder(folder).and_then(|()| tempfile::tempfile_in(folder));
     let mut file = file.map_err(|error| cannot("write", path, error))?;
     fill(&mut file)?;
-    publish(file, folder, path).map_err(|error| cannot("write", path, error))
+    if link(&file, path).is_ok() {
+        return Ok(());
+    }
+    announce();
+    publish(file, folder, staged, path).map_err(|error| cannot("write", path, error))
 }
 
-/// Writers take turns at one temporary name, so each clears what a killed one left.
-fn publish(mut file: File, folder: &Path, path: &Path) -> io::Result<()> {
+/// Writers take turns at the temporary name.
+fn publish(mut file: File, folder: &Path, staged: &Path, path: &Path) -> io::Result<()> {
     let turn = File::open(folder)?;
     turn.lock()?;
-    let staged = folder.join(".saltern-staged");
-    let _ = fs::remove_file(&staged);
-    let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
-    let result = rustix::fs::linkat(CWD, unnamed, CWD, &staged, AtFlags::SYMLINK_FOLLOW)
-        // That takes /proc, and a file system that has unnamed files.
-        .or_else(|_| copy(&mut file, &staged))
-        .and_then(|()| fs::rename(&staged, path))
-        .inspect_err(|_| _ = fs::remove_file(&staged));
+    let _ = fs::remove_file(staged);
+    let result = link(&file, staged)
+        .or_else(|_| copy(&mut file, staged))
+        .and_then(|()| fs::rename(staged, path))
+        .inspect_err(|_| _ = fs::remove_file(staged));
     // A child that is between fork and exec shares the lock, so closing would not be enough.
     turn.unlock().and(result)
+}
+
+/// Names an unnamed file. That takes /proc, and a file system that has such files.
+fn link(file: &File, path: &Path) -> rustix::io::Result<()> {
+    let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
+    rustix::fs::linkat(CWD, unnamed, CWD, path, AtFlags::SYMLINK_FOLLOW)
 }
 
 fn copy(file: &mut File, path: &Path) -> io::Result<()> {

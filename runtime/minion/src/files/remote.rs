@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use saltern_machine::{Algorithm, Content};
+use saltern_machine::{Algorithm, Content, Machine};
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Value, dict};
 
@@ -21,6 +21,7 @@ const USUAL_MODE: u32 = 0o644;
 /// The files of a master, as they are during one job.
 pub(crate) struct RemoteFiles {
     master: Arc<Uplink>,
+    machine: Arc<Machine>,
     cache_dir: PathBuf,
     /// By environment and path. `None` where the master has no such file.
     described: Mutex<HashMap<(String, String), Option<Description>>>,
@@ -36,9 +37,10 @@ struct Description {
 }
 
 impl RemoteFiles {
-    pub(crate) fn new(master: Arc<Uplink>, cache_dir: PathBuf) -> Self {
+    pub(crate) fn new(master: Arc<Uplink>, machine: Arc<Machine>, cache_dir: PathBuf) -> Self {
         Self {
             master,
+            machine,
             cache_dir,
             described: Mutex::default(),
         }
@@ -76,7 +78,7 @@ impl RemoteFiles {
     ) -> Result<File> {
         self.clear_the_way(place);
         let mut verified = None;
-        cache::store(place, |file| {
+        cache::store(&self.machine, place, |file| {
             let mut offset = 0;
             loop {
                 let load = dict! { "saltenv" => saltenv, "path" => path, "loc" => offset };

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Seek;
 use std::path::PathBuf;
 
+use saltern_machine::file::replace;
 use saltern_machine::{Call, Content, file};
 use saltern_policy::{Capability, Request};
 use saltern_sandbox::{Checksum, Source, SourceEntry};
@@ -134,7 +135,7 @@ impl<'a> Sources<'a> {
             Location::Served { .. } => {
                 let content = self.fetch(url, expected)?.content;
                 self.caller.call.charge_disk(&path, content.size())?;
-                cache::store(&path, |file| {
+                cache::store(&self.caller.job.machine, &path, |file| {
                     content
                         .copy_to(file)
                         .map_err(|error| cache::cannot("write", &path, error))
@@ -233,13 +234,14 @@ impl<'a> Sources<'a> {
         let verify = |content: Content| self.verify(url.as_str(), &content, expected);
         let is_cached = || Content::host_file(&path).is_ok_and(|content| verify(content).is_ok());
         if expected.is_none() || !is_cached() {
-            cache::store(&path, |file| {
+            cache::store(&self.caller.job.machine, &path, |file| {
                 download::get(&self.caller.job, &self.local, url, self.verify_ssl, file)?;
                 let written = file.rewind().and_then(|()| file.try_clone());
                 let written = written.map_err(|error| cache::cannot("read", &path, error))?;
                 let content = Content::host_open(written, &path)?;
                 self.caller.call.charge_disk(&path, content.size())?;
-                verify(content)
+                verify(content.clone())?;
+                Ok(replace::caching(&self.local, &path, &content)?)
             })?;
         }
         Ok(path)

@@ -130,7 +130,7 @@ fn edit(caller: &Caller, change: impl FnOnce(&Dict)) -> Result<Value> {
     store.insert(KEY, mine);
     let bytes = msgpack::encode(&store.into()).map_err(Error::failed)?;
     caller.call.charge_disk(&path, bytes.len() as u64)?;
-    cache::store(&path, |file| {
+    cache::store(&caller.job.machine, &path, |file| {
         let written = file.write_all(&bytes).and_then(|()| file.sync_all());
         written.map_err(|error| cache::cannot("write", &path, error))
     })?;

@@ -125,7 +125,7 @@ fn tell_daemon(caller: &Caller) -> Result<()> {
         return Ok(());
     }
     let path = refresh_stamp(&caller.job.minion.config);
-    cache::store(&path, |file| {
+    cache::store(&caller.job.machine, &path, |file| {
         // The kernel's own time for a file is too coarse to tell two refreshes apart.
         let touched = file.set_modified(SystemTime::now());
         touched.map_err(|error| cache::cannot("write", &path, error))

@@ -256,7 +256,10 @@ impl<'a> Syncing<'a> {
             return Ok(false);
         }
         let fill = |error| cache::cannot("write", copy, error);
-        cache::store(copy, |file| file.write_all(&bytes).map_err(fill)).map(|()| true)
+        cache::store(&self.caller.job.machine, copy, |file| {
+            file.write_all(&bytes).map_err(fill)
+        })
+        .map(|()| true)
     }
 }
 

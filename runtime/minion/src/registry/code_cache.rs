@@ -110,7 +110,9 @@ fn load_through<B: AsRef<[u8]>>(
                     .map_err(Error::failed)
             };
             // With a full disk, the module still runs.
-            if let Some(Err(error)) = path.map(|path| cache::store(path, |file| write(file))) {
+            if let Some(Err(error)) =
+                path.map(|path| cache::store_derived(path, |file| write(file)))
+            {
                 not_kept(name, &error);
             }
             code

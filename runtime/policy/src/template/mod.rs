@@ -281,12 +281,13 @@ fn placeholder(text: &str) -> Result<Piece, String> {
             ("fixed", _) => Step::Fixed,
             ("home", _) => Step::Home,
             ("split", _) => Step::Split,
+            ("nologin", _) => Step::NoLogin,
             ("package", _) => Step::Package,
             (_, Some(("policy", entry))) => Step::Policy(entry.to_owned()),
             (_, Some(("of", user))) => Step::OfUser(user.to_owned()),
             _ => {
                 return Err(format!(
-                    "has the filter {filter}: use dirname, basename, fixed, home, split, package, of:ARGUMENT or policy:ENTRY"
+                    "has the filter {filter}: use dirname, basename, fixed, home, split, package, nologin, of:ARGUMENT or policy:ENTRY"
                 ));
             }
         });

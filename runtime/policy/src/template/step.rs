@@ -11,6 +11,7 @@ pub(super) enum Step {
     Values,
     Split,
     Package,
+    NoLogin,
     Dirname,
     Basename,
     Fixed,
@@ -67,7 +68,8 @@ impl Step {
                     .collect()
             }
             (Self::Package, Value::Str(text)) => one(text.split('=').next().map(Value::from)),
-            (Self::Split | Self::Package, _) => vec![value.clone()],
+            (Self::NoLogin, Value::Str(url)) => vec![without_login(url).into()],
+            (Self::Split | Self::Package | Self::NoLogin, _) => vec![value.clone()],
             (Self::Fixed, Value::Str(glob)) => {
                 let plain = |part: &&str| !part.contains(['*', '?', '[']);
                 let parts = glob.split_inclusive('/').take_while(plain);
@@ -85,6 +87,16 @@ impl Step {
             _ => Vec::new(),
         }
     }
+}
+
+/// An HTTP URL without its user and password. Any other text stays as it is.
+fn without_login(url: &str) -> String {
+    let Some((scheme @ ("http" | "https"), rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
+    let server = rest.split('/').next().unwrap_or(rest);
+    let start = server.rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[start..])
 }
 
 /// A path as sshd reads `AuthorizedKeysFile`: with `%u`, `%h` and `%%`, from the user's home folder.

@@ -40,6 +40,7 @@ mod pkg;
 mod process;
 mod random;
 mod regex;
+mod replace;
 mod run;
 mod seat;
 mod service;
@@ -50,6 +51,7 @@ mod x509;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use saltern_machine::file::replace::Replacement;
 use saltern_machine::{Call, Turn};
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::WasiCtx;
@@ -67,6 +69,8 @@ pub struct Host {
     call: Call,
     services: Arc<dyn Services>,
     table: ResourceTable,
+    /// Taken back if the call ends before it is committed.
+    replacement: Option<Replacement>,
     /// Made when first used, which Rust guests never do.
     wasi: Option<WasiCtx>,
     /// What this instance has taken from its budget.
@@ -92,6 +96,7 @@ impl Host {
             call,
             services,
             table,
+            replacement: None,
             wasi: None,
             reserved: 0,
             turns: VecDeque::new(),
@@ -127,6 +132,6 @@ macro_rules! interfaces {
 }
 
 interfaces!(
-    accounts, clock, content, context, file, fleet, log, modules, pkg, process, random, regex, run,
-    service, sources, types, x509,
+    accounts, clock, content, context, file, fleet, log, modules, pkg, process, random, regex,
+    replace, run, service, sources, types, x509,
 );

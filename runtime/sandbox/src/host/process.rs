@@ -88,6 +88,11 @@ impl wit::Host for Host {
         Ok(output?.into())
     }
 
+    fn plan(&mut self, command: wit::Command) -> Result<()> {
+        let command = self.command(command)?;
+        Ok(process::plan(&self.call, &command)?)
+    }
+
     fn run_to_content(
         &mut self,
         command: wit::Command,

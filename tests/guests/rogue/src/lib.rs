@@ -8,7 +8,7 @@ use saltern_sdk::fleet::{self, Target};
 use saltern_sdk::process::Command;
 use saltern_sdk::sources::{self, Template};
 use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result, Status};
-use saltern_sdk::{bail, context, json, module, modules, needs, state};
+use saltern_sdk::{bail, context, json, module, modules, needs, replace, state};
 
 module! {
     /// Tries things.
@@ -134,6 +134,10 @@ impl Orders {
             ["run", program, ref arguments @ ..] => Command::new(program)
                 .args(arguments.iter().copied())
                 .run()?,
+            ["replacing", ref steps @ ..] => replace::all_or_nothing(|| {
+                (steps.split(|&word| word == "then")).try_for_each(|step| self.step(step).map(drop))
+            })?,
+            ["panic"] => panic!("as ordered"),
             ["insist", times, ref step @ ..] => {
                 let done = (0..count(times)?)
                     .filter(|_| self.step(step).is_ok())

@@ -1,0 +1,296 @@
+//! Ending a replacement by its notes, which asks for no grant again: it only completes or reverses what
+//! was permitted.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rustix::io::Errno;
+use saltern_policy::Capability;
+
+use super::carry::{Warn, carry, copy, discard, locate, spare};
+use super::notes::{self, FORMAT, Mark, Note, Notes};
+use super::trial::PULSE;
+use crate::file::disk::{self, Ownership};
+use crate::file::notebook::Notebook;
+use crate::file::place::Place;
+use crate::file::walk::check_depth;
+use crate::file::{Kind, path_from_text};
+use crate::{Call, Error, Machine, Result};
+
+/// How long a job may have lived past its last pulse.
+const GRACE: Duration = PULSE.saturating_mul(10);
+
+/// Drops what a committed replacement has aside, or takes back the changes of any other.
+pub(super) fn settle(machine: &Machine, notes: &mut Notes, warn: Warn) -> Result<()> {
+    if matches!(notes.last(), Some(Note::Committed)) {
+        let drop = |aside: &PathBuf| discard(&locate(machine, aside)?, 0);
+        return asides(notes).iter().try_for_each(drop);
+    }
+    let made = notes.iter().filter_map(|note| match note {
+        Note::Made {
+            path,
+            mark: Mark::Folder,
+        } => Some(path_from_text(path)),
+        _ => None,
+    });
+    let reversal = Reversal {
+        machine,
+        warn,
+        folders: made.collect(),
+        last_sign: notes.last_sign,
+    };
+    // Each note goes once it is dealt with: a second pass would take the old things for the new.
+    while let Some(note) = notes.last() {
+        reversal.reverse(note)?;
+        notes.pop()?;
+    }
+    Ok(())
+}
+
+/// Where the things that were moved aside are now.
+fn asides(notes: &Notes) -> Vec<PathBuf> {
+    let mut all: Vec<PathBuf> = Vec::new();
+    for note in notes.iter() {
+        match note {
+            Note::Aside { aside, .. } => all.push(path_from_text(aside)),
+            Note::Moved { from, to, .. } => {
+                let (from, to) = (path_from_text(from), path_from_text(to));
+                let moved = |aside: &PathBuf| Some(to.join(aside.strip_prefix(&from).ok()?));
+                let moved: Vec<_> = all.iter().filter_map(moved).collect();
+                all.extend(moved);
+            }
+            _ => {}
+        }
+    }
+    all
+}
+
+struct Reversal<'a> {
+    machine: &'a Machine,
+    warn: Warn<'a>,
+    /// The folders that the replacement made.
+    folders: HashSet<PathBuf>,
+    last_sign: Option<SystemTime>,
+}
+
+impl Reversal<'_> {
+    fn reverse(&self, note: &Note) -> Result<()> {
+        let Self { machine, warn, .. } = *self;
+        let at = |path: &String| locate(machine, &path_from_text(path));
+        match note {
+            Note::Begun { .. } | Note::Committed => Ok(()),
+            Note::Made { path, mark } => self.unmake(&at(path)?, mark),
+            Note::Aside {
+                path,
+                aside,
+                successor,
+            } => {
+                let (place, aside) = (at(path)?, at(aside)?);
+                match successor {
+                    Some(mark) if aside.found.is_some() && mark.fits(&place)? => {
+                        self.put_over(&aside, &place)
+                    }
+                    _ => carry(machine, &aside, &place, warn),
+                }
+            }
+            Note::Moved { from, to, inode } => {
+                let (from, to) = (at(from)?, at(to)?);
+                if from.found.is_none() || Mark::Inode(*inode).fits(&to)? {
+                    carry(machine, &to, &from, warn)?;
+                }
+                Ok(())
+            }
+            Note::Adjusted {
+                path,
+                inode,
+                ownership,
+                size,
+                modified,
+            } => {
+                let place = at(path)?;
+                let Some(found) = place.found.as_ref().filter(|it| it.inode == *inode) else {
+                    return Ok(());
+                };
+                let (mut ownership, is_file) = (*ownership, found.kind == Kind::File);
+                // Whoever could write to it meanwhile must not get a setuid program for that.
+                if is_file && (found.uid != ownership.uid || found.mode & 0o022 != 0) {
+                    ownership.mode &= !0o6000;
+                }
+                let fail = |error| place.error("restore", error);
+                if is_file && found.size == *size && found.modified != *modified {
+                    disk::set_times(&place, None, *modified).map_err(fail)?;
+                }
+                if Ownership::of(found) != ownership {
+                    disk::set_ownership(&place, ownership).map_err(fail)?;
+                }
+                Ok(())
+            }
+            Note::HandedOver {
+                path, keeps_folder, ..
+            } => match at(path)? {
+                place if *keeps_folder && place.kind() == Some(Kind::Directory) => {
+                    (place.children()?.iter()).try_for_each(|child| self.unfill(child))
+                }
+                place => self.unfill(&place),
+            },
+        }
+    }
+
+    /// Removes what the replacement made. What someone else has added to or changed goes out of the
+    /// way with the outermost new folder, so that nothing half made stays in place.
+    fn unmake(&self, place: &Place, mark: &Mark) -> Result<()> {
+        let Some(kind) = place.kind() else {
+            return Ok(());
+        };
+        if mark.fits(place)? {
+            match disk::remove(place, kind) {
+                Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTEMPTY) => {}
+                removed => return removed.map_err(|error| place.error("remove", error)),
+            }
+        }
+        let is_inner = (place.path.parent()).is_some_and(|above| self.folders.contains(above));
+        match mark {
+            Mark::Folder if !is_inner => spare(place, self.warn),
+            _ => Ok(()),
+        }
+    }
+
+    /// Puts the old file back in one step.
+    fn put_over(&self, aside: &Place, place: &Place) -> Result<()> {
+        match disk::rename(aside, place) {
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::BUSY) => {
+                copy(self.machine, aside, place)?;
+            }
+            renamed => renamed.map_err(|error| place.error("restore", error))?,
+        }
+        // Renaming one name of a file to another of its names leaves both.
+        discard(&locate(self.machine, &aside.path)?, 0)
+    }
+
+    /// Removes what a program made, unless it has changed since the job died.
+    fn unfill(&self, place: &Place) -> Result<()> {
+        match self.last_sign {
+            Some(time) if has_changed_since(place, time + GRACE, 0)? => spare(place, self.warn),
+            _ => discard(place, 0),
+        }
+    }
+}
+
+fn has_changed_since(place: &Place, time: SystemTime, depth: usize) -> Result<bool> {
+    let Some(found) = &place.found else {
+        return Ok(false);
+    };
+    if found.kind != Kind::Directory {
+        let changed = Duration::from_nanos(found.changed.try_into().unwrap_or(0));
+        return Ok(UNIX_EPOCH + changed > time);
+    }
+    check_depth(place, depth)?;
+    for child in place.children()? {
+        if has_changed_since(&child, time, depth + 1)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Settles the replacements of killed jobs. What fails is logged, and left for the next time.
+pub(in crate::file) fn recover(machine: &Machine) {
+    let shelf = Notes::shelf(machine);
+    let fail = |error| notes::failure(&shelf, error);
+    let recover = |folder: &Path| {
+        let mut notes = Notes::resume(folder).map_err(fail)?;
+        let first = notes.iter().flat_map(Note::paths).next().cloned();
+        let is_committed = matches!(notes.last(), Some(Note::Committed));
+        check_over(&notes, is_committed)?;
+        settle(machine, &mut notes, &|text| tracing::warn!("{text}"))?;
+        if let Some(path) = first.filter(|_| !is_committed) {
+            tracing::warn!("A job ended while it replaced {path}. What was there before is back");
+        }
+        fs::remove_dir_all(folder).map_err(fail)
+    };
+    let recovered = Notebook::abandoned(&shelf).map_err(fail).and_then(|all| {
+        let each = all.iter().map(|(folder, _lock)| recover(folder));
+        each.fold(Ok(()), Result::and)
+    });
+    if let Err(error) = recovered {
+        tracing::warn!("A replacement that an earlier job began is still unfinished: {error}");
+    }
+}
+
+/// Fails if the notes are a later Saltern's, or a program has outlived the job and is still at work.
+fn check_over(notes: &Notes, is_committed: bool) -> Result<()> {
+    for note in notes.iter() {
+        match note {
+            Note::Begun { format, .. } if *format != FORMAT => {
+                return Err(Error::failed(format!(
+                    "its notes in {} have format {format}, and this Saltern reads format {FORMAT}",
+                    notes.folder.display()
+                )));
+            }
+            Note::HandedOver { asked, time, .. } if !is_committed => {
+                let last = notes.last_sign.unwrap_or(*time);
+                let started = *time - GRACE..last + GRACE;
+                if let Some(process) = worker(&path_from_text(asked), &started) {
+                    return Err(Error::failed(format!(
+                        "process {process} is still at work in {asked}"
+                    )));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A process, other than this one and its ancestors, that has `path` as an argument and `started` then.
+fn worker(path: &Path, started: &std::ops::Range<SystemTime>) -> Option<u32> {
+    let stat = |process: u32, field: usize| -> Option<u64> {
+        let text = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        let (_, fields) = text.rsplit_once(") ")?;
+        fields.split(' ').nth(field - 3)?.parse().ok()
+    };
+    let parent = |process: &u32| stat(*process, 4)?.try_into().ok();
+    let own: Vec<u32> = std::iter::successors(Some(std::process::id()), parent).collect();
+    let uptime = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    let boot = SystemTime::now() - Duration::try_from(uptime).ok()?;
+    let tick = Duration::from_secs(1).div_f64(rustix::param::clock_ticks_per_second() as f64);
+    let names_it = |process: &u32| {
+        let words = fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default();
+        let mut words = words.split(|&byte| byte == 0);
+        words.any(|word| Path::new(std::ffi::OsStr::from_bytes(word)) == path)
+    };
+    let began_then = |process: &u32| {
+        stat(*process, 22)
+            .is_some_and(|ticks| started.contains(&(boot + tick.mul_f64(ticks as f64))))
+    };
+    let processes = fs::read_dir("/proc").ok()?.flatten();
+    processes
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .find(|process| !own.contains(process) && names_it(process) && began_then(process))
+}
+
+/// Whether another call's replacement at, above or below `path` is neither committed nor taken back.
+/// Needs `stat`.
+pub fn is_unfinished(call: &Call, path: &Path) -> Result<bool> {
+    let place = Place::checked(call, Capability::Stat, path, true)?;
+    let overlaps = |other: &String| {
+        let other = path_from_text(other);
+        other.starts_with(&place.path) || place.path.starts_with(other)
+    };
+    let (shelf, own) = (Notes::shelf(call.machine()), call.trial().folder());
+    let folders = fs::read_dir(&shelf).into_iter().flatten().flatten();
+    for folder in folders.map(|entry| entry.path()) {
+        let bytes = Notebook::read(&folder).map_err(|error| notes::failure(&folder, error))?;
+        let notes = notes::parse(&bytes);
+        if Some(&folder) != own.as_ref()
+            && !matches!(notes.last(), Some((Note::Committed, _)))
+            && (notes.iter().flat_map(|(note, _)| note.paths())).any(overlaps)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

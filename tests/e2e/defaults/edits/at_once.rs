@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use libtest_mimic::Trial;
 
-use crate::support::{Answer, Minion, Result, trials, write};
+use crate::support::{Answer, Minion, Result, digest, trials, write};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -165,6 +165,11 @@ def add(root, word):
     return True
 ";
     minion.file("_modules/words.py", module)?;
+    minion.call(&["saltutil.sync_all"])?.ok()?;
+    let (sum, root) = (digest(module), minion.managed("*"));
+    minion.policy(&format!(
+        "modules: {{'_modules/words.py': {{digest: 'sha256:{sum}', write: ['{root}']}}}}"
+    ))?;
     let inode = minion.sh("touch list log; stat -c %i log")?;
     let states = [("module.run", "words.add: ['{{ root }}', {{ word }}]")];
     all_are_kept(&minion, &states, &["cat list", "cat log"])?;

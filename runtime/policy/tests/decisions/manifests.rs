@@ -171,11 +171,11 @@ fn templates_bind_to_their_arguments_and_no_further() {
         "probe",
         &["git", "[-q]", "log", "*"],
         "{}",
-        &["probe git log x", "probe git -q log x"],
+        &["probe git log x", "probe git -q log x", "change git log x"],
         &[
             "probe git log --output=x",
             "probe git log",
-            "change git log x",
+            "change git push x",
         ],
     );
     binds(

@@ -70,7 +70,8 @@ impl Cache {
         })
     }
 
-    /// The empty file in `root`, if there is one, that says that an update from this source is still due.
+    /// The empty file in `root`, if there is one, by which the first release said that an update from
+    /// this source is still due.
     pub fn due_mark(&self, source: Candidate, root: &str) -> Result<Option<String>> {
         if !self.source_hash_update || !source.is_remote() {
             return Ok(None);

@@ -310,8 +310,8 @@ impl Extracted {
                 group: None,
                 ..owner.clone()
             };
-            file::make_parents(root, &user)?;
-            file::make_directory(root, &user)?;
+            // As a parent, it stays after a failure if another state has put something in it.
+            file::make_parents(&path::join(root, "any"), &user)?;
             outcome = outcome.change("directories_created", [format!("{root}/")]);
         }
         outcome.warnings = unpacker.unpack(archive, layout)?;

@@ -109,13 +109,13 @@ fn run_all(args: LineArgs) -> Result<Map> {
 /// Runs a command, and returns its standard output.
 #[function(needs(LINE))]
 fn run_stdout(args: LineArgs) -> Result<String> {
-    Ok(args.run(false)?.whole()?.stdout)
+    args.run(false)?.into_stdout()
 }
 
 /// Runs a command, and returns its standard error.
 #[function(needs(LINE))]
 fn run_stderr(args: LineArgs) -> Result<String> {
-    Ok(args.run(false)?.whole()?.stderr)
+    args.run(false)?.into_stderr()
 }
 
 /// Runs a command, and returns its exit code.

@@ -9,6 +9,9 @@ use saltern_sdk::{
     Arg, Args, Entries, Map, Mode, Needs, Result, Value, ValueExt, bail, choice, context, needs,
 };
 
+/// How much the host keeps of a stream that is too long.
+const KEPT: usize = 16 << 20;
+
 /// What [`Options`] needs.
 pub const OPTIONS: Needs = needs![
     grain("shell"),
@@ -134,8 +137,10 @@ pub struct Ran {
     pub stdout: String,
     pub stderr: String,
     pub timed_out: bool,
-    /// An output was too long to keep, and only its start is here. The host warns of that.
-    pub truncated: bool,
+    /// The standard output was too long to keep, and only its start is here. The host warns of that.
+    pub is_stdout_cut: bool,
+    /// The same for the standard error.
+    pub is_stderr_cut: bool,
     /// A script's source does not exist.
     pub cache_error: bool,
 }
@@ -147,7 +152,24 @@ impl Ran {
 
     /// For whoever will use the output, and must not take a part for all of it.
     pub fn whole(self) -> Result<Self> {
-        if self.truncated {
+        let is_cut = self.is_stdout_cut || self.is_stderr_cut;
+        self.unless(is_cut)
+    }
+
+    /// The standard output, if all of it is here.
+    pub fn into_stdout(self) -> Result<String> {
+        let is_cut = self.is_stdout_cut;
+        Ok(self.unless(is_cut)?.stdout)
+    }
+
+    /// The standard error, likewise.
+    pub fn into_stderr(self) -> Result<String> {
+        let is_cut = self.is_stderr_cut;
+        Ok(self.unless(is_cut)?.stderr)
+    }
+
+    fn unless(self, is_cut: bool) -> Result<Self> {
+        if is_cut {
             bail!(
                 "The command ran, and ended with {}, but its output is too long to return",
                 self.retcode.unwrap_or_default()
@@ -260,11 +282,13 @@ impl Options {
         };
         let output = command.timeout(timeout).output()?;
         let code = output.code();
+        let is_cut = |stream: &[u8]| output.truncated && !self.hide_output && stream.len() == KEPT;
         let mut ran = Ran {
             pid: output.pid,
             retcode: Some(code),
             timed_out: matches!(output.status, Status::TimedOut),
-            truncated: output.truncated && !self.hide_output,
+            is_stdout_cut: is_cut(&output.stdout),
+            is_stderr_cut: is_cut(&output.stderr),
             stdout: self.decode(output.stdout),
             stderr: self.decode(output.stderr),
             cache_error: false,

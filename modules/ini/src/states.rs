@@ -21,7 +21,10 @@ impl Report {
     fn finish(self, document: Document) -> Result<Outcome> {
         let (is_changed, path) = (document.is_changed(), document.path.clone());
         let outcome = match (context::is_test(), is_changed) {
-            (true, true) => Outcome::pending(self.lines),
+            (true, true) => {
+                document.save()?;
+                Outcome::pending(self.lines)
+            }
             (true, false) if self.lines.is_empty() => Outcome::succeeded("No changes detected."),
             (true, false) => Outcome::succeeded(self.lines),
             (false, false) => Outcome::succeeded("No anomaly detected"),

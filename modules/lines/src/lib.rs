@@ -53,6 +53,12 @@ impl Lines {
         file::write(path, &content, &WriteOptions::default()).map(drop)
     }
 
+    /// Judges a [`Self::write`] without doing it.
+    pub fn plan(&self, path: &str) -> Result<()> {
+        let content = self.stored.content(&self.text())?;
+        file::plan_write(path, &content, &WriteOptions::default()).map(drop)
+    }
+
     /// Puts `new` in the place of the first line that `matches`, or else at the end, and removes
     /// the other lines that match.
     pub fn replace(&mut self, mut matches: impl FnMut(&str) -> bool, new: Option<String>) {

@@ -10,9 +10,9 @@ use crate::{Content, Error, Result, ResultExt, path};
 
 pub use crate::host::file::{
     Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, append, find_group, find_user,
-    hardlink, list, make_directory, make_parents, open, plan_append, plan_attributes, plan_write,
-    protect, remove, remove_tree, rename, resolve, set_attributes, set_times, stat, symlink,
-    take_turn, write,
+    fit_mode, hardlink, list, make_directory, make_parents, open, plan_append, plan_attributes,
+    plan_write, protect, remove, remove_tree, rename, resolve, set_attributes, set_times, stat,
+    symlink, take_turn, write,
 };
 pub use encoding::{Encoding, Unencodable};
 pub use glob::glob;

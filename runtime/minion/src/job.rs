@@ -1,6 +1,6 @@
 //! What lasts for one job.
 
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -38,6 +38,8 @@ pub(crate) struct Job {
     pub(crate) files: Arc<dyn FileServer>,
     pub(crate) pillar_files: Arc<dyn FileServer>,
     pub(crate) listed: Listed,
+    /// Whether it was asked to leave the secrets in what it gives.
+    pub(crate) shows_secrets: AtomicBool,
     pub(crate) memory: Memory,
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<Grains>>>,
@@ -59,6 +61,13 @@ impl Job {
         let outlet = Outlet::open(&caller, &request, &kwargs)?;
         let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
         let idle_secrets = outlet.idle_secrets();
+        // Only a state run fetches a pillar of its own.
+        if let Some(pillar) = request.pillar.as_ref().filter(|_| held.is_none())
+            && job.knows_more_than(pillar)
+            && let Err(error) = crate::native::tell_daemon(&caller)
+        {
+            tracing::warn!("{error}");
+        }
         for note in caller.call.take_notes() {
             tracing::warn!("{note}");
         }
@@ -154,6 +163,7 @@ impl Job {
             files,
             pillar_files,
             listed: Listed::default(),
+            shows_secrets: AtomicBool::new(false),
             memory: Memory::default(),
             python: python::Files::default(),
             grains: Mutex::default(),

@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use saltern_config::Config;
 use saltern_formats::msgpack;
 use saltern_machine::file::make_host_folder;
+use saltern_secrets::{PrivateKeys, Secrets};
 use saltern_value::{Dict, Value, dict};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -41,6 +42,12 @@ impl RunningJob {
     fn write(config: &Config, job: &Dict, more: &Dict, tenant: Option<&str>) -> Result<Self> {
         let (job, pid) = (job.copy(), std::process::id() as i32);
         job.update(more);
+        // Whoever lists the jobs knows none of the secrets in this one's arguments.
+        if let Some(arguments) = job.get("arg") {
+            let secrets = Secrets::default();
+            secrets.learn(&dict! { "arg" => &arguments });
+            job.insert("arg", secrets.mask_value(&arguments, PrivateKeys::Masked));
+        }
         let record = dict! {
             "version" => VERSION,
             "job" => job,

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use saltern_policy::SecretKey;
-use saltern_secrets::PrivateKeys;
+use saltern_secrets::{PrivateKeys, Secrets};
 use saltern_value::{Dict, Value};
 
 use crate::Request;
@@ -14,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 
 /// The argument with which a job asks for its value unmasked. Any function takes it.
-const SHOW_SECRETS: &str = "show_secrets";
+pub(crate) const SHOW_SECRETS: &str = "show_secrets";
 
 /// What has come of the policy's `secrets` in one job.
 #[derive(Default)]
@@ -44,6 +45,16 @@ impl Job {
     pub(crate) fn learn_compiled(&self, pillar: &Dict) {
         self.learn_secrets(pillar);
         self.listed.0.lock().has_pillar |= !pillar.contains("_errors");
+    }
+
+    /// Whether it has learnt a secret that the daemon's pillar, `held`, lacks. Later jobs would not mask that.
+    pub(crate) fn knows_more_than(&self, held: &Dict) -> bool {
+        let known = Secrets::default();
+        known.learn(held);
+        for key in self.minion.policy.secrets() {
+            known.learn_listed(held, &key.pattern);
+        }
+        !known.includes(self.machine.secrets())
     }
 
     /// Hides the job's secrets in a text that a module or the user will see.
@@ -80,6 +91,7 @@ impl<'a> Outlet<'a> {
             family: request.function.split('.').next().unwrap_or_default(),
             shows_secrets: is_asked || request.show_secrets,
         };
+        (caller.job.shows_secrets).store(outlet.shows_secrets, Relaxed);
         if request
             .args
             .iter()

@@ -7,7 +7,7 @@ use saltern_grains::Grains;
 use saltern_policy::FunctionKind;
 use saltern_render::{Context, Files, Functions, HostError, LazyDict, Source, lazy};
 use saltern_sandbox::SourceKind;
-use saltern_secrets::credentials_in_line;
+use saltern_secrets::may_give_credential;
 use saltern_states::Tree;
 use saltern_value::{Dict, Value, dict};
 
@@ -158,8 +158,7 @@ impl Functions for Templates<'_> {
 
     fn is_secret(&self, line: &str) -> bool {
         // A pillar file that does not render has taught the job none of its secrets.
-        self.caller.job.machine.secrets().found_in(line.as_bytes())
-            || credentials_in_line(line.as_bytes()).next().is_some()
+        self.caller.job.machine.secrets().found_in(line.as_bytes()) || may_give_credential(line)
     }
 }
 

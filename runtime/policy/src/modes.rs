@@ -54,6 +54,21 @@ const NEEDED_BY_ALL: &[&str] = &[
     "timezone",
 ];
 
+/// Files under `/etc` that hold only names, and without which no user can log in or reach a host. What
+/// looks like a secret in one is a name that the pillar has under a misleading key.
+const ONLY_NAMES: [&str; 6] = [
+    "group",
+    "hostname",
+    "hosts",
+    "nsswitch.conf",
+    "passwd",
+    "resolv.conf",
+];
+
+fn holds_only_names(path: &Path) -> bool {
+    (path.strip_prefix("/etc")).is_ok_and(|name| ONLY_NAMES.iter().any(|it| name == Path::new(it)))
+}
+
 /// What a file's bytes are, as far as the rules care.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -101,8 +116,10 @@ pub struct Ceiling {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Source {
-    /// The file holds a private key or a secret. `public` lifts it.
-    Contents,
+    /// The file holds a private key. `public` lifts it.
+    Key,
+    /// The file holds a secret. `public` lifts it.
+    Secret,
     /// The path is one that a profile keeps from other users. `public` lifts it.
     Path,
     /// A setting, with the order that would lift it.
@@ -122,14 +139,14 @@ impl Ceiling {
 
     /// Whether listing the path under `public` would lift it.
     pub fn yields_to_public(&self) -> bool {
-        matches!(self.source, Source::Contents | Source::Path)
+        !matches!(self.source, Source::Setting(_))
     }
 
     /// The narrowest change to the policy that lifts it for `path`, as an order.
     pub fn remedy(&self, path: &Path) -> String {
         match &self.source {
             Source::Setting(order) => order.clone(),
-            Source::Contents | Source::Path => format!(
+            Source::Key | Source::Secret | Source::Path => format!(
                 "add public: {} to the policy",
                 yaml_list([&*path.to_string_lossy()])
             ),
@@ -204,11 +221,12 @@ impl Grant {
             Holding::Public => return all,
             Holding::Key => {
                 let rule = "a private key may not be world-readable";
-                all.push(Ceiling::new(WORLD, 0o177, rule, Source::Contents));
+                all.push(Ceiling::new(WORLD, 0o177, rule, Source::Key));
             }
+            Holding::Secret if site.names().into_iter().any(holds_only_names) => {}
             Holding::Secret => {
                 let rule = "a file that holds a secret may not be world-readable";
-                all.push(Ceiling::new(WORLD, 0o027, rule, Source::Contents));
+                all.push(Ceiling::new(WORLD, 0o027, rule, Source::Secret));
             }
             Holding::Other => {}
         }

@@ -144,6 +144,14 @@ impl Error {
         }
     }
 
+    /// Quotes no line that the `host` takes for a secret.
+    pub(crate) fn without_secrets(mut self, host: &dyn crate::Functions) -> Self {
+        for place in &mut self.0.places {
+            place.text.take_if(|line| host.is_secret(line));
+        }
+        self
+    }
+
     /// For a template that has been decrypted.
     pub(crate) fn without_text(mut self) -> Self {
         self.0.places.iter_mut().for_each(|place| place.text = None);

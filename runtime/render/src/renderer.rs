@@ -35,12 +35,16 @@ impl Renderer {
     /// gives a string. Templates get `sls`, `tpldir` and their kin.
     pub fn render_data(&self, source: &Source, context: &Context) -> Result<Value> {
         pipeline::run(self, source, context)
+            .map_err(|error| error.without_secrets(context.functions))
     }
 
     /// Renders a Jinja template to text, as `file.managed` does.
     pub fn render_text(&self, source: &Source, context: &Context) -> Result<String> {
         let text = decode(&source.name, &source.bytes)?;
-        Ok(self.jinja(source, text, context, Dict::new())?.text)
+        let output = self.jinja(source, text, context, Dict::new());
+        Ok(output
+            .map_err(|error| error.without_secrets(context.functions))?
+            .text)
     }
 
     /// Checks that a template parses, without running it.

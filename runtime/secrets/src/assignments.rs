@@ -57,11 +57,32 @@ pub(crate) fn in_line(line: &[u8]) -> impl Iterator<Item = (&str, Span)> {
 
 /// Where a line gives a value to a name such as `password`, whether or not the job knows that value.
 pub fn credentials_in_line(line: &[u8]) -> impl Iterator<Item = Span> {
-    in_line(line).filter_map(|(name, value)| {
-        let is_credential = names::judge(name) == Name::Credential
-            && value.len() > 3
-            && !is_setting(&String::from_utf8_lossy(&line[value.clone()]));
-        is_credential.then_some(value)
+    let gives = |(name, value): &(&str, Span)| {
+        is_credential(name, &String::from_utf8_lossy(&line[value.clone()]))
+    };
+    in_line(line).filter(gives).map(|(_, value)| value)
+}
+
+/// Whether `value` is a credential by its `name` alone.
+pub(crate) fn is_credential(name: &str, value: &str) -> bool {
+    // A path is the key of many a state's changes.
+    !name.contains('/')
+        && names::judge(name) == Name::Credential
+        && value.len() > 3
+        && !is_setting(value)
+        && !names::is_usual_setting(name, value)
+}
+
+/// Whether a line that does not parse may be meant to give a credential, however it is quoted.
+pub fn may_give_credential(line: &str) -> bool {
+    line.match_indices(['=', ':']).any(|(sign, _)| {
+        let (name, rest) = (
+            name_before(line.as_bytes(), sign + 1),
+            line[sign + 1..].trim(),
+        );
+        let is_named = name
+            .is_some_and(|name| matches!(names::judge(name), Name::Credential | Name::Qualified));
+        is_named && rest.len() > 3 && !rest.contains("{{") && !is_setting(rest)
     })
 }
 

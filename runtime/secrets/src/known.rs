@@ -4,6 +4,7 @@
 //! password of `postgres` is a secret in `password = postgres`, and not in `chown postgres`.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::OnceLock;
 
 use percent_encoding::percent_decode;
@@ -18,8 +19,12 @@ use crate::{Span, assignments, keys, urls};
 pub(crate) enum Evidence {
     /// There is none, though a secret may stand inside it.
     None,
-    /// It is near a credential, or under a name that may mean one.
+    /// Its name has a word such as `key`, and goes on to say something else.
+    Faint,
+    /// It is under a name that may mean a credential.
     Possible,
+    /// It is near a credential, or its name has that of one in it.
+    Probable,
     /// It was encrypted, or is in a branch of secrets.
     Likely,
     /// Its own key names a credential.
@@ -75,12 +80,22 @@ impl Known {
             parts.push((line[span].to_owned(), Evidence::Named));
         }
         for (name, span) in assignments::in_line(line.as_bytes()) {
-            let Some(value) = line.get(span).filter(|it| is_sealed || is_telling(it)) else {
+            // Prose has colons, and no equals signs.
+            let is_set = line.as_bytes()[..span.start]
+                .iter()
+                .rev()
+                .take(2)
+                .any(|&it| it == b'=');
+            let counts =
+                |value: &&str| is_sealed || is_telling(value) || is_set && value.len() >= 8;
+            let Some(value) = line.get(span).filter(counts) else {
                 continue;
             };
             match names::judge(name) {
                 Name::Credential => parts.push((value.to_owned(), Evidence::Named)),
-                Name::Doubtful if is_sealed => parts.push((value.to_owned(), Evidence::Possible)),
+                Name::Qualified | Name::Doubtful if is_sealed => {
+                    parts.push((value.to_owned(), Evidence::Possible))
+                }
                 _ => {}
             }
         }
@@ -124,6 +139,19 @@ impl Known {
     /// Whether `value` is one of the secrets, whatever its reach.
     pub(crate) fn contains(&self, value: &[u8]) -> bool {
         value.len() > 3 && self.secrets.contains_key(value)
+    }
+
+    pub(crate) fn fingerprint(&self) -> u32 {
+        let hash = |secret| BuildHasherDefault::<DefaultHasher>::default().hash_one(secret) as u32;
+        self.secrets.keys().map(hash).fold(0, u32::wrapping_add)
+    }
+
+    /// Whether it has each secret of `other`.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        other
+            .secrets
+            .keys()
+            .all(|secret| self.secrets.contains_key(secret))
     }
 
     /// Whether what follows `name` in a file or a result is a credential.
@@ -186,10 +214,11 @@ fn reach(text: &str, evidence: Evidence) -> Option<Reach> {
     let is_open = match evidence {
         Evidence::None => true,
         Evidence::Listed => text.is_empty(),
+        Evidence::Faint if !shapes::is_random(text) => true,
         // A webhook's address is all the credential that it has.
-        _ if shapes::is_url(text) => evidence == Evidence::Possible || !shapes::is_random(text),
+        _ if shapes::is_url(text) => evidence < Evidence::Likely || !shapes::is_random(text),
         Evidence::Named => text.len() < 3 || is_setting(text),
-        Evidence::Possible | Evidence::Likely => {
+        Evidence::Faint | Evidence::Possible | Evidence::Probable | Evidence::Likely => {
             text.len() < 4 || is_setting(text) || is_address(text)
         }
     };
@@ -200,7 +229,8 @@ fn reach(text: &str, evidence: Evidence) -> Option<Reach> {
     };
     let is_ordinary = text.len() < shortest
         || is_everyday(text)
-        || (evidence == Evidence::Possible && !is_telling(text));
+        || (evidence == Evidence::Possible && !is_telling(text))
+        || (evidence == Evidence::Probable && !is_telling(text) && !shapes::is_chosen(text));
     match () {
         () if is_open => None,
         () if is_ordinary => Some(Reach::AsCredential),

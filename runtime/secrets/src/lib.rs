@@ -35,7 +35,7 @@ use std::ops::Range;
 
 use parking_lot::RwLock;
 
-pub use assignments::credentials_in_line;
+pub use assignments::{credentials_in_line, may_give_credential};
 use known::{Evidence, Known};
 pub use live::mask_log;
 pub use mask::MASK;
@@ -58,6 +58,16 @@ impl Secrets {
     pub fn found_in(&self, bytes: &[u8]) -> bool {
         let known = self.0.read();
         known.contains(bytes.trim_ascii()) || !known.find(bytes).is_empty()
+    }
+
+    /// A number that changes with the secrets, and is too short to tell them.
+    pub fn fingerprint(&self) -> u32 {
+        self.0.read().fingerprint()
+    }
+
+    /// Whether it has each secret of `other`.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.0.read().includes(&other.0.read())
     }
 
     /// How far the pieces of a file must overlap for [`Self::found_in`] to miss nothing. It is 0

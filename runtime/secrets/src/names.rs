@@ -1,5 +1,7 @@
 //! What a key's name says about its value.
 
+use crate::shapes::is_address;
+
 /// The kinds of name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Name {
@@ -7,8 +9,12 @@ pub(crate) enum Name {
     Credential,
     /// Several: `passwords`, `api_keys`.
     Credentials,
-    /// Perhaps one: `project_key`, `password_replica`.
+    /// Likely one, and whose it is: `password_replica`, `token_github`.
+    Qualified,
+    /// Perhaps one: `project_key`, `auth`.
     Doubtful,
+    /// Likely something about one: `key_exchange`, `auth_servers`.
+    Unlikely,
     /// Something that is no credential: `user`, `token_ttl`, `public_key`.
     Plain,
     /// The name says nothing.
@@ -17,7 +23,7 @@ pub(crate) enum Name {
 
 /// Words that name a credential, alone or at the end of a longer word such as `bindpw`.
 const CREDENTIALS: &str =
-    "credential pass passcode passphrase passwd password psk pw pwd secret token";
+    "credential masterauth pass passcode passphrase passwd password psk pw pwd secret token";
 
 /// Words that name one only when they stand alone.
 const ABBREVIATIONS: &str = "cred pin";
@@ -45,8 +51,8 @@ const ENCODINGS: &str = "b base clear content contents crypt current data enc en
 const SETTINGS: &str = "addr address algo algorithm authentication backend charset cipher cmd command \
     database db dbname description dir directory domain driver email enabled encoding encryption endpoint \
     engine env expiration expiry field file filename fingerprint format group header home host hostname id \
-    length lifetime locale login map maps method mode module name owner package path pattern pillar policy \
-    port prefix prompt protocol provider realm regex region role rounds schema scheme server service shell \
+    length lifetime locale login map method mode module mount name output owner package path pattern pillar policy \
+    port prefix profile prompt protocol provider realm regex region role rounds schema scheme server service shell \
     size source timeout timezone ttl type uri url user username version";
 
 /// Judges a name such as `db_password`, `db-password` or `dbPassword`.
@@ -60,16 +66,47 @@ pub(crate) fn judge(name: &str) -> Name {
     let found = (0..words.len())
         .rev()
         .find_map(|at| Some((at, word_at(at)?)));
-    let is_setting = words.last().is_some_and(|word| listed(SETTINGS, word));
+    let is_setting = words.last().is_some_and(|word| names_setting(word));
     match found.map(|(at, name)| (name, &words[at..])) {
         Some((name, [_])) => name,
         // Vault's word for the password of a role.
         Some((_, ["secret", "id"])) => Name::Credential,
         // It may say whose password this is.
-        Some((Name::Credential, [_, "user" | "db" | "database" | "login"])) => Name::Doubtful,
+        Some((Name::Credential, [_, "user" | "db" | "database" | "login"])) => Name::Qualified,
         _ if is_setting => Name::Plain,
         Some((Name::Plain, _)) | None => Name::Other,
-        Some(_) => Name::Doubtful,
+        Some((Name::Doubtful, _)) => Name::Unlikely,
+        Some(_) => Name::Qualified,
+    }
+}
+
+/// Such as `type`, `types` and `dbuser`.
+fn names_setting(word: &str) -> bool {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    listed(SETTINGS, word)
+        || listed(SETTINGS, singular)
+        || word.ends_with("user")
+        || word.ends_with("name")
+}
+
+/// Whether, in a map of credentials, it may say what one is for.
+pub(crate) fn is_purpose(name: &str) -> bool {
+    listed("database db server service", name)
+}
+
+/// Whether `value` is what this name means where it means no credential, as the version under `pin` is.
+pub(crate) fn is_usual_setting(name: &str, value: &str) -> bool {
+    let words = words(name);
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    match words[..] {
+        [.., "pin" | "pins"] => !value.chars().all(|c| c.is_ascii_alphanumeric()),
+        [.., "pass"] => value.contains(':') && is_address(value),
+        [.., "ssl" | "tls", "key"] => is_address(value),
+        // In nsswitch.conf.
+        ["passwd"] => value
+            .split_whitespace()
+            .any(|word| listed("compat files", word)),
+        _ => false,
     }
 }
 
@@ -89,6 +126,8 @@ fn judge_word(before: &str, word: &str) -> Option<Name> {
     if listed(LOOK_ALIKES, word)
         || (word == "pass" && listed(directives, before))
         || (before, word) == ("server", "tokens")
+        // Kubernetes' words for the name of one.
+        || (word.starts_with("secret") && listed("existing pull", before))
     {
         return Some(Name::Plain);
     }

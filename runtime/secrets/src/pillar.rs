@@ -88,6 +88,18 @@ fn children((name, value): &Entry) -> Vec<Entry> {
     }
 }
 
+/// Whether `value`, or an item or entry of it, shows that its `name` means a setting here.
+fn is_usual_setting(name: &Str, value: &Value) -> bool {
+    let inner = children(&(name.clone(), value.clone()))
+        .into_iter()
+        .map(|(_, item)| item);
+    let mut all = inner.chain([value.clone()]);
+    all.any(|it| {
+        it.as_str()
+            .is_some_and(|text| names::is_usual_setting(name, text))
+    })
+}
+
 /// One pass over a pillar, or a branch of it.
 struct Walk<'a> {
     known: &'a mut Known,
@@ -130,9 +142,14 @@ impl<'a> Walk<'a> {
                         Evidence::Named if self.judge(name) == Name::Credentials => {
                             Evidence::Likely
                         }
+                        Evidence::Named if names::is_password(name) => Evidence::Probable,
                         Evidence::Named => Evidence::Possible,
                         // Nor is all of `auth:` or `keys:` in doubt.
-                        _ if self.judge(name) == Name::Doubtful && evidence < Evidence::Likely => {
+                        _ if matches!(
+                            self.judge(name),
+                            Name::Qualified | Name::Doubtful | Name::Unlikely
+                        ) && evidence < Evidence::Likely =>
+                        {
                             Evidence::None
                         }
                         other => other,
@@ -140,6 +157,9 @@ impl<'a> Walk<'a> {
                     // `{name: DB_PASSWORD, value: ...}` is how lists of variables are written.
                     let label = map.get("name").or_else(|| map.get("key"));
                     let label = label.filter(|_| map.contains("value"));
+                    // Beside `password`, `db` is where it is used. Alone, it says which one this is.
+                    let is_named = |key: Value| self.judge(&key.to_str()) == Name::Credential;
+                    let has_purposes = branch == Evidence::Likely && !map.keys().any(is_named);
                     for (key, item) in children(&entry) {
                         let key = match &label {
                             Some(label) if &*key == "value" && branch == Evidence::None => {
@@ -148,7 +168,13 @@ impl<'a> Walk<'a> {
                             Some(label) if &*key == "key" && item == *label => continue,
                             _ => key,
                         };
-                        let evidence = self.under(&key, branch, name);
+                        let mut evidence = self.under(&key, branch, name);
+                        if has_purposes && names::is_purpose(&key) {
+                            evidence = evidence.max(Evidence::Probable);
+                        }
+                        if evidence == Evidence::Named && is_usual_setting(&key, &item) {
+                            evidence = Evidence::None;
+                        }
                         pending.push(((key, item), evidence));
                     }
                 }
@@ -163,7 +189,9 @@ impl<'a> Walk<'a> {
         let says_whose = self.judge(parent) == Name::Credentials && names::is_password(parent);
         match self.judge(key) {
             Name::Credential | Name::Credentials => Evidence::Named,
+            Name::Qualified => branch.max(Evidence::Probable),
             Name::Doubtful => branch.max(Evidence::Possible),
+            Name::Unlikely => branch.max(Evidence::Faint),
             Name::Plain if says_whose => branch,
             Name::Plain if branch == Evidence::Likely => Evidence::Possible,
             Name::Plain => Evidence::None,

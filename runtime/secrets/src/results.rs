@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use saltern_value::{Dict, MAX_DEPTH, Value};
 
+use crate::assignments::is_credential;
 use crate::keys::Format;
 use crate::mask::replaced;
 use crate::{MASK, Secrets, keys};
@@ -27,6 +28,7 @@ impl Secrets {
         let mut masking = Masking {
             secrets: self,
             private_keys,
+            in_changes: false,
             done: HashMap::new(),
         };
         (masking.value(value, &"".into(), 0)).unwrap_or_else(|| value.clone())
@@ -45,6 +47,8 @@ impl Secrets {
 struct Masking<'a> {
     secrets: &'a Secrets,
     private_keys: PrivateKeys,
+    /// Whether it is within a state's `changes`, which may show a credential that the pillar no longer has.
+    in_changes: bool,
     /// What became of each list and map, since one may stand in many places. Each is held, so that no
     /// other can come to have its identity.
     done: HashMap<Option<usize>, (Value, Option<Value>)>,
@@ -91,7 +95,9 @@ impl Masking<'_> {
 
     fn scalar(&self, text: &str, name: &Value) -> Option<Value> {
         let known = self.secrets.0.read();
-        if known.contains(text.trim().as_bytes()) && known.names_credential(&name.to_str()) {
+        let name = name.to_str();
+        let is_former = self.in_changes && is_credential(&name, text) && !text.contains("REDACTED");
+        if is_former || known.contains(text.trim().as_bytes()) && known.names_credential(&name) {
             return Some(MASK.into());
         }
         drop(known);
@@ -151,7 +157,10 @@ impl Masking<'_> {
             let is_side = REPLACEMENTS
                 .iter()
                 .any(|(old, new)| key == *old || key == *new);
+            let was_in_changes = self.in_changes;
+            self.in_changes |= key == "changes" && map.contains("result");
             let item = self.value(&item, if is_side { name } else { &key }, depth + 1);
+            self.in_changes = was_in_changes;
             let key = self.text(&key.to_str());
             if key.is_some() || item.is_some() {
                 changes.insert(at, (key, item));

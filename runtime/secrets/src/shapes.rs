@@ -7,9 +7,9 @@ use saltern_pattern::parse_network;
 use crate::names::listed;
 
 /// What programs take as a choice where a credential could stand, as in `passwd: files ldap`.
-const CHOICES: &str = "absent always any ask auto bcrypt compat crypt db default disable disabled enable \
-    enabled false files ldap md5 never nil nis no none null off on optional plain present \
-    prohibit-password prompt random required requisite scram-sha-256 sha1 sha256 sha512 sss sufficient \
+const CHOICES: &str = "absent always any argon2 argon2i argon2id ask auto bcrypt compat crypt db default disable disabled enable \
+    enabled false files ldap md5 never nil nis no none null off on optional pbkdf2 plain present \
+    prohibit-password prompt random required requisite scram-sha-256 scrypt sha1 sha256 sha256_crypt sha512 sha512_crypt ssha sss sufficient \
     systemd true undefined unset winbind without-password yes yescrypt";
 
 /// Words of eight letters or more that any system's files hold. Shorter words need no list.
@@ -18,6 +18,8 @@ const EVERYDAY: &str = "administrator anonymous application changeme database de
     kubernetes localdomain localhost memcached monitoring passphrase password postgres postgresql \
     production prometheus rabbitmq readonly replication security standard username warnings wordpress \
     www-data";
+
+const TOP_FOLDERS: &str = "data etc home media mnt nix opt root run secrets snap srv tmp usr var";
 
 const FILE_ENDINGS: &str =
     "asc cer conf crt der gpg jks json key keytab p12 pem pfx pub so txt yaml yml";
@@ -56,7 +58,9 @@ pub(crate) fn is_address(text: &str) -> bool {
         && all(digits, |c| matches!(c, '0'..='9' | 'A'..='F'))
         && !is_number(digits);
     let is_version = host.contains('.') && host.split('.').all(is_number);
+    let is_digest = text.starts_with("sha256=") || text.starts_with("sha256:");
     (is_host && !is_random(text))
+        || is_digest
         || host == "localhost"
         || is_fingerprint
         || is_version
@@ -96,6 +100,13 @@ pub(crate) fn is_telling(text: &str) -> bool {
         && (has_all || switches >= 3 || is_random(text))
 }
 
+/// Whether it is spelt as the passwords are that people choose: several words, or a word and a number.
+pub(crate) fn is_chosen(text: &str) -> bool {
+    let word = text.trim_end_matches(|c: char| !c.is_alphabetic());
+    let is_numbered = text.len() >= word.len() + 2 && all(word, char::is_alphabetic);
+    !text.contains([' ', ',']) && (text.len() >= 16 || text.len() >= 10 && is_numbered)
+}
+
 /// Whether a machine made it up: a long run that keeps changing between capitals, small letters and digits.
 pub(crate) fn is_random(text: &str) -> bool {
     let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
@@ -126,7 +137,7 @@ fn is_path(text: &str) -> bool {
     };
     let is_absolute = (path.strip_prefix('/'))
         .and_then(|rest| rest.split('/').next())
-        .is_some_and(is_folder);
+        .is_some_and(|top| is_folder(top) && (!is_random(text) || listed(TOP_FOLDERS, top)));
     let is_file = (text.rsplit_once('.')).is_some_and(|(_, ending)| listed(FILE_ENDINGS, ending));
     let is_relative = text.contains('/') && text.split('/').all(is_folder) && !is_telling(text);
     let is_ssh_file = listed("id_dsa id_ecdsa id_ed25519 id_rsa", text);

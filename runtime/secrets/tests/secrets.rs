@@ -368,3 +368,59 @@ proptest! {
         prop_assert!(spans.windows(2).all(|pair| pair[0].end < pair[1].start));
     }
 }
+
+#[test]
+fn a_name_that_only_mentions_a_credential_closes_no_file() {
+    for (key, value) in [
+        ("passwd", "files mymachines systemd"),
+        ("passwd", "files [SUCCESS=merge] sss"),
+        ("seed_hosts", "es01-fra1-p1"),
+        ("auth_servers", "dc01-ams3-p1"),
+        ("ssl_key", "shop.example.com"),
+        ("existingSecret", "shop-frontend"),
+        ("PubkeyAcceptedKeyTypes", "ssh-ed25519,rsa-sha2-512"),
+        (
+            "key_exchange",
+            "curve25519-sha256,diffie-hellman-group16-sha512",
+        ),
+        ("key_curve", "prime256v1"),
+        ("auth_base", "OU=Users,DC=corp1,DC=example"),
+        ("version_pin", "1.24.0-1"),
+        ("php_pass", "127.0.0.1:9000"),
+        ("password_hash", "argon2id"),
+    ] {
+        assert!(!is_secret_under(key, value), "{key}");
+    }
+    let listed = knowing(dict! { "passwd" => list!["files", "extrausers"] });
+    assert!(!finds(&listed, "passwd: files extrausers"));
+    let same = knowing(dict! { "dbuser" => "nextcloud", "dbpass" => "nextcloud" });
+    assert!(!finds(&same, "root /var/www/nextcloud;"));
+}
+
+#[test]
+fn a_password_that_a_person_chose_is_found_beside_its_name() {
+    let phrase = "correct-horse-battery";
+    for (pillar, secret) in [
+        (dict! { "db_password_prod" => phrase }, phrase),
+        (dict! { "password" => dict! { "prod" => phrase } }, phrase),
+        (dict! { "credentials" => dict! { "db" => phrase } }, phrase),
+        (
+            dict! { "secrets" => dict! { "db" => "hunter2024" } },
+            "hunter2024",
+        ),
+        (
+            dict! { "env" => list!["DB_PASSWORD=hunter2024"] },
+            "hunter2024",
+        ),
+        (dict! { "masterauth" => "hunter2024" }, "hunter2024"),
+        (
+            dict! { "password" => "/k3/Xq9vLm2RtY8wZp4NcB7" },
+            "/k3/Xq9vLm2RtY8wZp4NcB7",
+        ),
+    ] {
+        assert!(
+            finds(&knowing(pillar), &format!("login {secret}\n")),
+            "{secret}"
+        );
+    }
+}

@@ -19,6 +19,11 @@ pub fn trials() -> Vec<Trial> {
         libraries_and_trust_stores_are_no_keys: [Tool("openssl")],
         an_exposed_file_is_narrowed_or_warned_of: [Tool("openssl")],
         the_lines_that_check_prints_lift_each_denial,
+        a_mode_that_is_only_inherited_is_narrowed,
+        check_lists_what_an_edit_or_a_tree_would_close,
+        a_former_password_is_in_no_result,
+        a_typo_in_the_pillar_shows_no_password,
+        the_mine_gets_one_only_on_request,
     ]
 }
 
@@ -324,4 +329,103 @@ fn check(minion: &Minion) -> Result<Value> {
         .args(["check", "main", "--out=json", "-c"])
         .arg(minion.path("conf"));
     Ok(serde_json::from_str(&Answer::of(&mut command)?.stdout)?)
+}
+
+fn a_mode_that_is_only_inherited_is_narrowed() -> Result<()> {
+    let minion = with_password()?;
+    minion.sh(&format!(
+        "umask 022; mkdir tree; echo pw={PASSWORD} | tee conf log one >tree/a"
+    ))?;
+    let sls = "
+{{ pillar.root }}/conf: {file.replace: [pattern: 'pw=.*', repl: gone]}
+{{ pillar.root }}/log.1: {file.rename: [source: {{ pillar.root }}/log]}
+{{ pillar.root }}/two: {file.copy: [source: {{ pillar.root }}/one]}
+{{ pillar.root }}/copy: {file.copy: [source: {{ pillar.root }}/tree]}";
+    minion.apply(sls)?.ok()?;
+    assert_eq!(
+        modes(&minion, "conf conf.bak log.1 two copy/a")?,
+        "conf 644\nconf.bak 640\nlog.1 640\ntwo 640\ncopy/a 640\n"
+    );
+    Ok(())
+}
+
+fn check_lists_what_an_edit_or_a_tree_would_close() -> Result<()> {
+    let minion = with_password()?;
+    for name in ["tree/a", "tree/b"] {
+        minion.file(name, "{{ pillar.db.password }}")?;
+    }
+    minion.file("top.sls", "base: {'*': [main]}")?;
+    let sls = "
+{{ pillar.root }}/ini: {ini.options_present: [sections: {db: {pw: {{ pillar.db.password }} }}]}
+{{ pillar.root }}/new: {file.recurse: [source: salt://tree, template: jinja, file_mode: '0644']}";
+    minion.file("main.sls", sls)?;
+    let mut command = minion.program(Program::Saltern.path());
+    let answer = Answer::of(
+        command
+            .args(["check", "--out=json", "-c"])
+            .arg(minion.path("conf")),
+    )?;
+    let report: Value = serde_json::from_str(&answer.stdout)?;
+    assert_eq!(
+        report["closed"],
+        json!(["ini", "new/a", "new/b"].map(|it| minion.root().join(it)))
+    );
+    assert!(
+        answer.code == 2 && answer.stdout.contains(r#""denied""#),
+        "{answer}"
+    );
+    Ok(())
+}
+
+fn a_former_password_is_in_no_result() -> Result<()> {
+    let minion = with_password()?;
+    minion.sh(r"printf '[db]\npassword = pear-Meadow-9902\n' | tee a b c >d")?;
+    let sls = "
+{{ pillar.root }}/a: {ini.options_absent: [sections: {db: [password]}]}
+{{ pillar.root }}/b: {ini.sections_absent: [sections: [db]]}
+{{ pillar.root }}/c: {file.comment: [regex: ^password]}
+{{ pillar.root }}/d: {file.append: [text: more]}";
+    let answer = minion.apply(sls)?;
+    assert!(
+        answer.code == 0 && !answer.to_string().contains("Meadow"),
+        "{answer}"
+    );
+    Ok(())
+}
+
+fn a_typo_in_the_pillar_shows_no_password() -> Result<()> {
+    let minion = Minion::new()?;
+    for typo in ["@horse-battery", "'it's-battery'", "%horse-battery"] {
+        minion.pillar(&format!("db:\n  password: {typo}\n"))?;
+        let said = minion.apply("a: test.nop")?.to_string();
+        assert!(
+            said.contains("Invalid YAML") && !said.contains("battery"),
+            "{said}"
+        );
+    }
+    Ok(())
+}
+
+fn the_mine_gets_one_only_on_request() -> Result<()> {
+    let minion = with_password()?;
+    let send = ["mine.send", "it", "mine_function=pillar.get", "db:password"];
+    let stored = || {
+        Result::<_>::Ok(
+            minion
+                .call(&["mine.get", "*", "it", "show_secrets=True"])?
+                .stdout,
+        )
+    };
+    assert!(
+        minion
+            .call(&send)?
+            .stderr
+            .contains("pass show_secrets=True")
+    );
+    assert!(stored()?.contains("<secret>"));
+    minion
+        .call(&[&send[..], &["show_secrets=True"]].concat())?
+        .ok()?;
+    assert!(stored()?.contains(PASSWORD));
+    Ok(())
 }

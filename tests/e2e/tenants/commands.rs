@@ -165,7 +165,7 @@ fn explain_names_the_rule() -> Result<()> {
             0,
             "tenants.shop.write lists",
         ),
-        ("--tenant shop write $ROOT/own/a", 0, "test.yaml:21"),
+        ("--tenant shop write $ROOT/own/a", 0, "test.yaml:22"),
         (
             "--tenant shop write $ROOT/own/out/a",
             2,

@@ -153,7 +153,9 @@ impl Editor {
         else {
             return Ok(());
         };
-        let attributes = Attributes::of(&found).with_mode(Some(mode & found.mode & 0o777));
+        let path = format!("{}{suffix}", self.path);
+        let mode = file::fit_mode(&path, old, mode & found.mode & 0o777)?;
+        let attributes = Attributes::of(&found).with_mode(Some(mode));
         let options = WriteOptions {
             attributes,
             follow: false,
@@ -164,7 +166,7 @@ impl Editor {
         } else {
             file::write
         };
-        write(&format!("{}{suffix}", self.path), old, &options).map(drop)
+        write(&path, old, &options).map(drop)
     }
 
     fn encode(&self, edited: &str) -> Result<Content> {

@@ -6,7 +6,7 @@ use saltern_sdk::{
 };
 
 use super::rename::refuse_nested;
-use super::tree::TreeCopy;
+use super::tree::{TreeCopy, fitted};
 use super::with_default_owner;
 use crate::args::{Owner, absolute, normalized};
 
@@ -71,11 +71,16 @@ fn copied(args: Copy) -> Result<Outcome> {
     refuse_nested(&file::resolve(&source)?, &path)?;
     let failure = format!("Failed to copy \"{source}\" to \"{path}\"");
     let is_file = found.kind == Kind::File;
+    let attributes = match args.mode.is_some() && !args.preserve {
+        true => attributes,
+        false => fitted(&source, &found, &path, &attributes)?,
+    };
     let copy = TreeCopy {
         source: &source,
         found: &found,
         path: &path,
         top: &attributes,
+        is_mode_asked: true,
         owner: (!args.preserve).then_some(&attributes),
     };
     let is_one_write = is_file && in_the_way != Some(Kind::Directory);
@@ -182,6 +187,7 @@ fn copy(
         found: &found,
         path: &path,
         top: &Attributes::of(&found),
+        is_mode_asked: false,
         owner: Some(&Attributes::UNCHANGED),
     };
     if !involves_folder {

@@ -39,10 +39,10 @@ fn relocate(source: &str, found: &Metadata, path: &str, clear: bool) -> Result<(
         found,
         path,
         top: &Attributes::of(found),
+        is_mode_asked: false,
         owner: None,
     };
-    // These lose nothing at any step, and so need no room for a replacement's notes on a full disk.
-    let is_plain = has_folder && !clear && (is_near || found.kind != Kind::Directory);
+    let is_one_step = has_folder && !clear && is_near;
     let mut steps = || {
         if !has_folder && !context::is_test() {
             file::make_parents(path, &Attributes::UNCHANGED)?;
@@ -61,7 +61,7 @@ fn relocate(source: &str, found: &Metadata, path: &str, clear: bool) -> Result<(
             false => copy.make().and_then(|()| file::remove_tree(source)),
         }
     };
-    match is_plain {
+    match is_one_step {
         true => steps(),
         false => replace::all_or_nothing(steps),
     }

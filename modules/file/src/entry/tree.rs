@@ -12,6 +12,8 @@ pub struct TreeCopy<'a> {
     pub path: &'a str,
     /// The mode and owner of the copy itself.
     pub top: &'a Attributes,
+    /// Whether that mode was asked for. Any other is narrowed where a rule would refuse it.
+    pub is_mode_asked: bool,
     /// The owner of what is below, if not its own. It keeps its mode.
     pub owner: Option<&'a Attributes>,
 }
@@ -69,7 +71,11 @@ impl TreeCopy<'_> {
             Kind::Directory => file::walk(self.source, None)?,
             _ => Vec::new(),
         };
-        each(self.source, self.found, "", self.top.clone())?;
+        let top = match self.is_mode_asked {
+            true => self.top.clone(),
+            false => fitted(self.source, self.found, self.path, self.top)?,
+        };
+        each(self.source, self.found, "", top)?;
         for (from, _) in &below {
             let Some(found) = file::stat(from, false)? else {
                 continue;
@@ -79,10 +85,29 @@ impl TreeCopy<'_> {
                 |owner| owner.with_mode(Some(found.mode)),
             );
             let relative = path::below(from, self.source).unwrap_or_default();
-            each(from, &found, relative, attributes)?;
+            let to = path::join(self.path, relative);
+            each(
+                from,
+                &found,
+                relative,
+                fitted(from, &found, &to, &attributes)?,
+            )?;
         }
         Ok(())
     }
+}
+
+/// `attributes`, with a mode that the rules allow for a copy of `from` at `to`.
+pub fn fitted(
+    from: &str,
+    found: &Metadata,
+    to: &str,
+    attributes: &Attributes,
+) -> Result<Attributes> {
+    let Some(mode) = attributes.mode.filter(|_| found.kind == Kind::File) else {
+        return Ok(attributes.clone());
+    };
+    Ok(attributes.with_mode(Some(file::fit_mode(to, &file::open(from)?, mode)?)))
 }
 
 fn refuse_special(path: &str) -> Result<()> {

@@ -74,6 +74,8 @@ enum Item {
 struct Report {
     outcome: Outcome,
     comments: Vec<String>,
+    /// The first denial of a dry run, which goes on to judge the other files.
+    denial: Option<Error>,
 }
 
 /// Keeps a folder as a copy of one on the file server.
@@ -113,6 +115,7 @@ impl Recurse {
         let mut report = Report {
             outcome: Outcome::succeeded(""),
             comments: Vec::new(),
+            denial: None,
         };
         let existed = match file::kind(&root, true)? {
             Some(Kind::Directory) => true,
@@ -141,6 +144,9 @@ impl Recurse {
                 .converge(),
             };
             report.add(&path, outcome)?;
+        }
+        if let Some(denial) = report.denial {
+            return Err(denial);
         }
         // After a failure, what looks stray may be all that still works.
         if self.clean && existed && report.outcome.status != Status::Failed {
@@ -330,6 +336,9 @@ impl Report {
     /// One part's failure does not stop the others. A denial does, while nothing has changed.
     fn add(&mut self, path: &str, outcome: Result<Outcome>) -> Result<()> {
         match outcome {
+            Err(denial @ Error::Denied(_)) if context::is_test() => {
+                self.denial.get_or_insert(denial);
+            }
             Err(denial @ Error::Denied(_)) if self.outcome.changes.is_empty() => {
                 return Err(denial);
             }

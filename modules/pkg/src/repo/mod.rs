@@ -125,6 +125,15 @@ impl Edit {
         }
     }
 
+    /// Fails as [`Self::apply`] would, and changes nothing.
+    fn judge(&self) -> Result<()> {
+        let Some(bytes) = &self.bytes else {
+            return saltern_sdk::replace::plan_remove(&self.path);
+        };
+        let content = saltern_sdk::Content::from_bytes(bytes)?;
+        file::plan_write(&self.path, &content, &Default::default()).map(drop)
+    }
+
     fn apply(&self) -> Result<()> {
         let Some(bytes) = &self.bytes else {
             return file::remove(&self.path);
@@ -258,6 +267,7 @@ fn managed(
     let mut outcome = if plan.edits.is_empty() && lost_keyring.is_none() {
         Outcome::succeeded(format!("Package repo '{name}' already configured"))
     } else if context::is_test() {
+        plan.edits.iter().try_for_each(Edit::judge)?;
         Outcome::pending(format!(
             "Package repo '{name}' would be configured. {CAVEAT}"
         ))

@@ -100,7 +100,10 @@ impl Report<'_> {
         let mut lines = Vec::new();
         let mut warned = 0;
         for state in states {
-            match self.layout.detail(state.result, state.changed) {
+            match self.layout.detail(
+                state.result,
+                state.changed || state.fields.get("warnings").is_some(),
+            ) {
                 Detail::Hidden => {}
                 Detail::Line => lines.push(self.line(state)),
                 Detail::Block => {

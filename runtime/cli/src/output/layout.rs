@@ -77,9 +77,9 @@ impl Layout {
         })
     }
 
-    /// How much to show of a state with this result.
-    pub fn detail(&self, result: Option<bool>, changed: bool) -> Detail {
-        let idle = result == Some(true) && !changed;
+    /// How much to show of a state with this result. It `has_news` if it has changes or warnings.
+    pub fn detail(&self, result: Option<bool>, has_news: bool) -> Detail {
+        let idle = result == Some(true) && !has_news;
         let listed = |results: &[String]| results.contains(&Value::from(result).to_string());
         match &self.mode {
             _ if idle && !self.verbose => Detail::Hidden,

@@ -200,9 +200,12 @@ impl Call {
     /// Whether `request` goes ahead when the journal's disk has no room. An operator's must: it may be
     /// the one that makes room. Nobody else can fill a disk and then act unseen.
     fn may_go_unrecorded(&self, request: &Request<'_>) -> bool {
-        self.grant.tenant().is_none()
-            && self.grant.third_parties().next().is_none()
-            && request.capability != Capability::UseKey
+        self.is_operators() && request.capability != Capability::UseKey
+    }
+
+    /// Whether it serves neither a tenant nor a third party.
+    pub(crate) fn is_operators(&self) -> bool {
+        self.grant.tenant().is_none() && self.grant.third_parties().next().is_none()
     }
 
     pub(super) fn action(&self, capability: Capability, object: String) -> Action {

@@ -87,17 +87,22 @@ impl<'a> Side<'a> {
         self.hidden_in(number).next().is_some()
     }
 
+    /// A line that reads `password = ...` may hold a secret that the job no longer knows.
     fn show(&self, number: usize) -> String {
-        masked(self.lines[number], self.hidden_in(number))
+        let line = self.lines[number];
+        let mut spans: Vec<_> = self
+            .hidden_in(number)
+            .chain(credentials_in_line(line))
+            .collect();
+        spans.sort_by_key(|span| span.start);
+        masked(line, spans.into_iter())
     }
 
-    /// A line that goes may hold a secret that the job no longer knows. That is likely where a secret
-    /// takes its place, and where it reads `password = ...`.
+    /// So may a line whose place a secret takes.
     fn show_removed(&self, number: usize, gives_way_to_secret: bool) -> String {
-        match self.lines[number] {
-            _ if self.is_secret(number) => self.show(number),
-            _ if gives_way_to_secret => format!("{MASK}\n"),
-            line => masked(line, credentials_in_line(line)),
+        match gives_way_to_secret && !self.is_secret(number) {
+            true => format!("{MASK}\n"),
+            false => self.show(number),
         }
     }
 }

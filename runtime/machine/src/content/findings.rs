@@ -20,7 +20,7 @@ use crate::{Call, Result};
 const FORMAT: u32 = 2;
 
 /// A smaller file is read about as quickly as its entry is.
-const LARGE: u64 = 1 << 20;
+pub(super) const LARGE: u64 = 1 << 20;
 
 /// A file that changed more recently could change again within the same tick of a coarse clock.
 const SETTLED: Duration = Duration::from_secs(2);

@@ -96,6 +96,22 @@ impl Content {
         Ok(*self.0.holds_key.get_or_init(|| found))
     }
 
+    /// Whether it may hold a key or a secret. A large file is read again only once it or the secrets have
+    /// changed, and a large binary one is judged only when it is written.
+    pub(crate) fn may_be_confidential(&self, call: &Call) -> Result<bool> {
+        if self.size() < findings::LARGE {
+            return Ok(true);
+        }
+        let secrets = call.machine().secrets();
+        let read = || {
+            let found =
+                self.is_text()? && matches!(self.holding(secrets)?, Holding::Key | Holding::Secret);
+            Ok(found.to_string())
+        };
+        let question = format!("confidential {}", secrets.fingerprint());
+        Ok(findings::recall(call, &question, &[self], read)? == "true")
+    }
+
     /// Whether it is a key whose secret part cannot be told from the rest.
     pub(super) fn is_opaque_key(&self) -> Result<bool> {
         match self.format()? {

@@ -17,7 +17,7 @@ use super::place::Place;
 use super::xattrs::remove_acl;
 use super::{Kind, WriteOptions, Xattrs, open, take_turn, write};
 use crate::journal::Step;
-use crate::policy_files::{Change, check_policy, is_policy_file};
+use crate::policy_files::{Change, check_policy, is_linked_with_policy, is_policy_file};
 use crate::{Builder, Call, Content, Result};
 
 const ACTION: &str = "append to";
@@ -42,7 +42,9 @@ pub fn plan_append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
 pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
     let _turn = take_turn(call, path, true)?;
     let (place, verdict, tail) = plan(call, path, bytes, Run::Real)?;
-    if call.trial().is_open() || shared_rule(call, Capability::Write, &place).is_some() {
+    let is_shared = shared_rule(call, Capability::Write, &place).is_some()
+        || (place.found.as_ref()).is_some_and(|found| is_linked_with_policy(call, found));
+    if call.trial().is_open() || is_shared {
         let whole = whole(call, &place, bytes)?;
         return write(call, &place.path, &whole, &WriteOptions::default());
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rustix::fs::Mode;
-use saltern_policy::{Capability, Ceiling, Holding, Reason, Request, Site};
+use saltern_policy::{Capability, Ceiling, Holding, Reason, Request, Site, Source};
 
 use super::disk::Ownership;
 use super::place::{Place, Resolver};
@@ -96,17 +96,13 @@ impl Proposal<'_> {
         }
         ownership.mode = self.attributes.mode.unwrap_or(ownership.mode);
         let ceilings = ceilings(call, self.place, self.kind, ownership.mode, self.content)?;
-        let broken: Vec<_> = ceilings
-            .iter()
-            .filter(|ceiling| ownership.mode & ceiling.forbidden != 0)
-            .collect();
-        match broken.first() {
-            Some(first) if self.attributes.mode.is_none() && call.grant().policy().enforces() => {
-                let wide = ownership.mode;
-                ownership.mode = broken
-                    .iter()
-                    .fold(wide, |mode, ceiling| mode & !ceiling.cleared);
-                note_narrowed(call, path, wide, ownership.mode, first);
+        let is_open_choice = self.attributes.mode.is_none();
+        match is_open_choice
+            .then(|| narrowed(call, path, ownership.mode, &ceilings))
+            .flatten()
+        {
+            Some(narrow) => {
+                ownership.mode = narrow;
                 if self.old.is_none() && self.attributes.group.is_none() && ownership.uid == 0 {
                     // Whoever shares the folder can then still read it, as a master that is not root must.
                     let salt = path
@@ -119,7 +115,7 @@ impl Proposal<'_> {
                         .unwrap_or(ownership.gid);
                 }
             }
-            _ => call.enforce(call.grant().check_mode(path, ownership.mode, &ceilings))?,
+            None => call.enforce(call.grant().check_mode(path, ownership.mode, &ceilings))?,
         }
         if self.kind != Kind::Directory && ownership.mode & 0o6000 != 0 {
             check_setid(call, path, ownership)?;
@@ -268,18 +264,60 @@ pub(super) fn note_narrowed(call: &Call, path: &Path, wide: u32, narrow: u32, br
     ));
 }
 
-/// Judges what is at `from`, unchanged, as it would be at `to`.
-pub(super) fn judge_moved(call: &Call, from: &Place, to: &Place) -> Result<()> {
+/// The widest mode within `mode` that the rules allow for `content` at `path`. It is for a mode that
+/// nobody chose, such as that of a file which is copied. A call that may not write there is told nothing.
+pub fn fit_mode(call: &Call, path: &Path, content: &Content, mode: u32) -> Result<u32> {
+    let place = Place::find(call.grant(), path, false).ok();
+    let may_write = |place: &Place| call.allows(&Request::path(Capability::Write, &place.path));
+    let Some(place) = place.filter(may_write) else {
+        return Ok(mode);
+    };
+    let ceilings = ceilings(call, &place, Kind::File, mode, &|| {
+        Ok(Some(content.clone()))
+    })?;
+    Ok(narrowed(call, &place.path, mode, &ceilings).unwrap_or(mode))
+}
+
+/// The mode that the file at `from` must get to be moved to `to`, if it shows a secret to every user.
+pub(super) fn narrowed_for_secret(call: &Call, from: &Place, to: &Place) -> Result<Option<u32>> {
+    let Some(found) = from.found.as_ref().filter(|it| it.kind == Kind::File) else {
+        return Ok(None);
+    };
+    let mut ceilings = ceilings(call, to, Kind::File, found.mode, &|| {
+        from.content().map(Some)
+    })?;
+    ceilings.retain(|ceiling| ceiling.source == Source::Secret);
+    Ok(narrowed(call, &to.path, found.mode, &ceilings))
+}
+
+/// What `mode` becomes under `ceilings`, if it breaks one. The user is told.
+fn narrowed(call: &Call, path: &Path, mode: u32, ceilings: &[Ceiling]) -> Option<u32> {
+    let mut broken = ceilings
+        .iter()
+        .filter(|it| mode & it.forbidden != 0)
+        .peekable();
+    let first = *broken.peek().filter(|_| call.grant().policy().enforces())?;
+    let narrow = broken.fold(mode, |mode, ceiling| mode & !ceiling.cleared);
+    note_narrowed(call, path, mode, narrow, first);
+    Some(narrow)
+}
+
+/// Judges what is at `from` as it would be at `to`, with its own mode unless it is to get a `narrow` one.
+pub(super) fn judge_moved(
+    call: &Call,
+    from: &Place,
+    to: &Place,
+    narrow: Option<u32>,
+) -> Result<()> {
     let found = from.existing("move")?;
+    let mode = narrow.unwrap_or(found.mode);
     if found.kind == Kind::Symlink {
         return call.check(&Request::path(Capability::Link, &to.path));
     }
-    let ceilings = ceilings(call, to, found.kind, found.mode, &|| {
-        from.content().map(Some)
-    })?;
-    call.enforce(call.grant().check_mode(&to.path, found.mode, &ceilings))?;
+    let ceilings = ceilings(call, to, found.kind, mode, &|| from.content().map(Some))?;
+    call.enforce(call.grant().check_mode(&to.path, mode, &ceilings))?;
     if bars_acls(call, &ceilings) {
-        check_no_acl(call, from, &to.path, found.mode)?;
+        check_no_acl(call, from, &to.path, mode)?;
     }
     Ok(())
 }

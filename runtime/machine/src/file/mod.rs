@@ -30,7 +30,7 @@ pub use append::{append, plan_append};
 pub use attributes::{plan_attributes, set_attributes, set_times};
 pub(crate) use guard::{Protected, check_shared};
 pub(crate) use hidden::Hidden;
-pub use judge::{Attributes, umask};
+pub use judge::{Attributes, fit_mode, umask};
 pub(crate) use leftovers::Leftovers;
 pub use metadata::{Kind, Metadata};
 pub use name::{path_from_text, path_to_text};

@@ -39,6 +39,12 @@ impl Notebook {
         })
     }
 
+    /// Makes it outlast a power cut.
+    pub fn sync_name(&self) -> io::Result<()> {
+        let mut folders = self.folder.path().ancestors().take(2);
+        folders.try_for_each(|folder| File::open(folder)?.sync_all())
+    }
+
     /// The folders in `shelf` of the jobs that were killed, each with its lock.
     pub fn abandoned(shelf: &Path) -> io::Result<Vec<(PathBuf, File)>> {
         let turn = match File::open(shelf) {

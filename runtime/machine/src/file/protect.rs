@@ -9,9 +9,6 @@ use super::place::Place;
 use super::{Attributes, Kind, set_attributes};
 use crate::{Call, Content, Result};
 
-/// A binary file beyond this size is judged when it is written, and not again on each run.
-const LARGE: u64 = 1 << 20;
-
 /// Narrows the file at `path` if anyone could read a key or a secret in it, and returns its new mode.
 /// Needs `stat`.
 ///
@@ -21,12 +18,13 @@ pub fn protect(call: &Call, path: &Path, keep_mode: bool) -> Result<Option<u32>>
     let Some(found) = place.found.as_ref().filter(|it| it.kind == Kind::File) else {
         return Ok(None);
     };
-    let is_worth_reading = |it: &Content| it.size() <= LARGE || it.is_text().unwrap_or(false);
+    let is_worth_reading = |it: &Content| it.may_be_confidential(call).unwrap_or(false);
     let content = || Ok(place.content().ok().filter(is_worth_reading));
     let mode = found.mode;
     let ceilings = ceilings(call, &place, Kind::File, mode, &content)?;
     let broken = || ceilings.iter().filter(|it| mode & it.forbidden != 0);
-    let Some(exposed) = broken().find(|it| it.source == Source::Contents) else {
+    let Some(exposed) = broken().find(|it| matches!(it.source, Source::Key | Source::Secret))
+    else {
         return Ok(None);
     };
     let narrow = broken().fold(mode, |mode, it| mode & !it.cleared);

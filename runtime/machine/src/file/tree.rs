@@ -8,11 +8,11 @@ use saltern_policy::{Capability, Reason, Request};
 
 use super::disk::{self, Ownership};
 use super::guard::{Reach, check_change, check_protected, check_shared};
-use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved};
+use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved, narrowed_for_secret};
 use super::place::Place;
 use super::replace::Mark;
 use super::walk::{check_loose, walk};
-use super::{Kind, path_to_text};
+use super::{Kind, path_to_text, set_attributes};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
@@ -144,7 +144,7 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     if place.found.as_ref().is_some_and(|own| own.is_same(found)) {
         return Ok(());
     }
-    judge_moved(call, &target, &place)?;
+    judge_moved(call, &target, &place, None)?;
     check_same_rules(call, &request, &target, &place)?;
     check_policy(call, &[(&place.path, Change::Like(target.path.clone()))])?;
     call.refuse_in_test(&request)?;
@@ -191,7 +191,7 @@ fn link_place(call: &Call, path: &Path) -> Result<Place> {
 /// Moves something, replacing a file or an empty folder at `to`. Needs `write` on both, and on all that
 /// a folder holds, each of which must meet the rules at its new path.
 pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
-    let (from, to) = check_rename(call, from, to)?;
+    let (from, to, narrowings) = check_rename(call, from, to)?;
     let found = from.existing("move")?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok(());
@@ -199,7 +199,28 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
     let request = Request::path(Capability::Write, &to.path);
     call.refuse_in_test(&request)?;
 
-    let replaced = Node::keeping(call, &to)?.map(|old| Step::set(&to, Some(old), None));
+    narrowings.into_iter().try_for_each(|(path, mode)| {
+        let attributes = Attributes {
+            mode: Some(mode),
+            ..Attributes::default()
+        };
+        set_attributes(call, &path, &attributes, false)
+    })?;
+    let from = from
+        .sibling(from.name())
+        .map_err(|error| from.error("move", error))?;
+    let found = from.existing("move")?;
+    let replaced = Node::keeping(call, &to)?;
+    let replaced = replaced.map(|old| {
+        Step::set(
+            &to,
+            Some(Node {
+                gives_way: true,
+                ..old
+            }),
+            None,
+        )
+    });
     let moved = Step::Move {
         from: path_to_text(&from.path),
         to: path_to_text(&to.path),
@@ -213,15 +234,23 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
     })
 }
 
+/// The mode that each file which shows a secret must get before it moves.
+type Narrowings = Vec<(PathBuf, u32)>;
+
 /// Permits a [`rename`], and gives its two places.
-pub(super) fn check_rename(call: &Call, from: &Path, to: &Path) -> Result<(Place, Place)> {
+pub(super) fn check_rename(
+    call: &Call,
+    from: &Path,
+    to: &Path,
+) -> Result<(Place, Place, Narrowings)> {
     let from = Place::checked(call, Capability::Write, from, false)?;
     let to = Place::reach(call, Capability::Write, to, false)?;
     check_change(call, Capability::Write, &to, Reach::Below)?;
     let found = from.existing("move")?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
-        return Ok((from, to));
+        return Ok((from, to, Vec::new()));
     }
+    let mut narrowings = Vec::new();
     let request = Request::path(Capability::Write, &to.path);
     walk(call, &from, &mut |place| {
         let mut moved = to.clone();
@@ -242,11 +271,13 @@ pub(super) fn check_rename(call: &Call, from: &Path, to: &Path) -> Result<(Place
         if place.kind() == Some(Kind::Symlink) && place.path != from.path {
             return Ok(());
         }
-        judge_moved(call, place, &moved)
+        let narrow = narrowed_for_secret(call, place, &moved)?;
+        narrowings.extend(narrow.map(|mode| (place.path.clone(), mode)));
+        judge_moved(call, place, &moved, narrow)
     })?;
     let arrived = Change::Like(from.path.clone());
     check_policy(call, &[(&to.path, arrived), (&from.path, Change::Gone)])?;
-    Ok((from, to))
+    Ok((from, to, narrowings))
 }
 
 /// Removes a file, a link or an empty folder. Needs `write`.
@@ -262,7 +293,7 @@ pub fn remove(call: &Call, path: &Path) -> Result<()> {
         return Err(place.error("remove", Errno::NOTEMPTY));
     }
     check_loose(&place, "remove")?;
-    remove_judged(call, &place)
+    remove_judged(call, &place, Aim::Removal)
 }
 
 /// Removes something and all below it, following no link. Needs `write` on all of that, and removes
@@ -270,7 +301,7 @@ pub fn remove(call: &Call, path: &Path) -> Result<()> {
 pub fn remove_tree(call: &Call, path: &Path) -> Result<()> {
     let place = Place::reach(call, Capability::Write, path, false)?;
     check_removal(call, &place)?;
-    remove_judged(call, &place)
+    remove_judged(call, &place, Aim::Removal)
 }
 
 /// Permits removing all at and below `place`.
@@ -284,10 +315,17 @@ pub(super) fn check_removal(call: &Call, place: &Place) -> Result<()> {
     check_policy(call, &[(&place.path, Change::Gone)])
 }
 
+/// Why something is removed. The journal keeps little of what goes to free its space.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aim {
+    Removal,
+    Successor,
+}
+
 /// Removes a tree that has passed [`check_removal`]. Within a replacement, it is only moved aside.
-pub(super) fn remove_judged(call: &Call, place: &Place) -> Result<()> {
+pub(super) fn remove_judged(call: &Call, place: &Place, aim: Aim) -> Result<()> {
     if call.trial().is_open() {
-        journal_removal(call, place)?;
+        journal_removal(call, place, aim)?;
         return call.trial().set_aside(place);
     }
     walk(call, place, &mut |place| {
@@ -297,26 +335,29 @@ pub(super) fn remove_judged(call: &Call, place: &Place) -> Result<()> {
 }
 
 /// Journals that a tree goes, before it goes in one move.
-pub(super) fn journal_removal(call: &Call, place: &Place) -> Result<()> {
+pub(super) fn journal_removal(call: &Call, place: &Place, aim: Aim) -> Result<()> {
     walk(call, place, &mut |place| {
         check_change(call, Capability::Write, place, Reach::Below)?;
-        removing(call, place, |_| Ok(()))
+        removing(call, place, aim, |_| Ok(()))
     })
 }
 
 fn unlink(call: &Call, place: &Place) -> Result<()> {
-    removing(call, place, |kind| disk::remove(place, kind))
+    removing(call, place, Aim::Removal, |kind| disk::remove(place, kind))
 }
 
 fn removing(
     call: &Call,
     place: &Place,
+    aim: Aim,
     perform: impl FnOnce(Kind) -> io::Result<()>,
 ) -> Result<()> {
     let kind = place.existing("remove")?.kind;
     let request = Request::path(Capability::Write, &place.path);
     call.refuse_in_test(&request)?;
-    let step = Step::set(place, Node::keeping(call, place)?, None);
+    let gives_way = aim == Aim::Successor;
+    let old = Node::keeping(call, place)?.map(|old| Node { gives_way, ..old });
+    let step = Step::set(place, old, None);
     call.change(&request, vec![step], || {
         perform(kind).map_err(|error| place.error("remove", error))
     })

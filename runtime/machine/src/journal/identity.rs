@@ -1,6 +1,7 @@
 //! Telling a folder from another that has taken its place.
 
 use std::ffi::OsStr;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{self, AtFlags, StatxFlags};
 use saltern_policy::Grant;
@@ -42,6 +43,16 @@ impl Identity {
             inode: found.stx_ino,
             born: (found.stx_mask & StatxFlags::BTIME.bits() != 0).then_some(born),
         })
+    }
+
+    /// Whether it is known to have been made before `time`.
+    pub fn is_older_than(self, time: SystemTime) -> bool {
+        let nanos = time
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_nanos();
+        self.born
+            .is_some_and(|born| i128::from(born) < nanos as i128)
     }
 
     /// The folder that a change met, from its number before the change and what was `seen` after it.

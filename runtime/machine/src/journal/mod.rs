@@ -7,7 +7,7 @@
 mod appended;
 mod brief;
 mod format;
-mod identity;
+pub(crate) mod identity;
 mod kept;
 mod lines;
 mod order;

@@ -73,6 +73,9 @@ pub(crate) struct Node {
     /// Its bytes, until the journal has decided on them.
     #[serde(skip)]
     pub old: Option<Old>,
+    /// Whether it goes to make room for a successor, and not to free its space.
+    #[serde(skip)]
+    pub gives_way: bool,
 }
 
 impl Step {
@@ -134,6 +137,7 @@ impl Node {
             flags: 0,
             unkept: None,
             old: None,
+            gives_way: false,
         }
     }
 

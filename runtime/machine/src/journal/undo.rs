@@ -1,6 +1,7 @@
 //! Putting back what a job changed, last change first.
 
 mod folders;
+mod held;
 mod links;
 mod observe;
 mod preview;
@@ -13,6 +14,7 @@ use std::path::Path;
 use saltern_policy::{Capability, Request};
 use serde::Serialize;
 
+use self::held::{Held, Unit};
 use self::observe::Observed;
 use self::preview::Preview;
 use self::restore::Way;
@@ -62,26 +64,51 @@ pub enum Verdict {
 ///
 /// `call` is the author's call of a new job, whose journal records the undoing. No link is followed, and
 /// a path that is no longer as the job left it is refused, while the others are still put back.
+/// A replacement is undone as a whole, or not at all.
 pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
-    let changes = job.entries.iter().filter(|entry| entry.is_change());
+    let mut held = Held::new();
+    let mut entries = job.entries.iter().enumerate();
+    if entries.any(|(index, entry)| Unit::of(index, entry).is_some()) {
+        // One that stays may be in the way of an earlier one.
+        let rehearsal = call.clone().with_test(true);
+        while let more = pass(&rehearsal, job, &held).1
+            && !more.is_empty()
+        {
+            held.extend(more);
+        }
+    }
+    pass(call, job, &held).0
+}
+
+/// Undoes all but what is `held`. Also gives the other units that it could not undo as a whole.
+fn pass(call: &Call, job: &Job, held: &Held) -> (Vec<Undone>, Held) {
+    let changes = job
+        .entries
+        .iter()
+        .enumerate()
+        .filter(|(_, entry)| entry.is_change());
     let mut undo = Undo {
         call,
         job,
         data: File::open(&job.data).ok(),
         first: HashMap::new(),
+        lost: HashMap::new(),
         stuck: HashSet::new(),
         preview: Preview::default(),
         folders: Default::default(),
         links: Default::default(),
         report: Vec::new(),
     };
-    for step in changes.clone().flat_map(|entry| &entry.steps).rev() {
+    undo.lost = undo.lost_files(job);
+    for step in changes.clone().flat_map(|(_, entry)| &entry.steps).rev() {
         match step {
             Step::Set { path, before, .. } => _ = undo.first.insert(path, before.as_ref()),
             Step::Move { from, to, node } => undo.first.extend([(from, Some(node)), (to, None)]),
         }
     }
-    for entry in changes.rev() {
+    let mut broken = Held::new();
+    for (number, entry) in changes.rev() {
+        let unit = Unit::of(number, entry);
         let row = |(verdict, detail): Outcome| Undone {
             object: entry.action.object.clone(),
             state: entry.action.state.clone(),
@@ -95,14 +122,25 @@ pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
         }
         for (index, step) in entry.steps.iter().enumerate().rev() {
             let left = entry.left.get(index).copied().unwrap_or_default();
-            let (verdict, detail) = undo.step(step, left, entry.status);
-            let detail = call.machine().secrets.mask_record(&detail);
-            undo.report.push(row((verdict, detail)));
+            let (verdict, detail) = match unit.and_then(|unit| held.get(&unit)) {
+                Some(why) => {
+                    undo.stuck.extend(step.paths());
+                    refused(why)
+                }
+                None => undo.step(step, left, entry.status),
+            };
+            let row = row((verdict, call.machine().secrets.mask_record(&detail)));
+            if let Some(unit) = unit.filter(|unit| !held.contains_key(unit))
+                && let Some(why) = held::obstacle(step, &row)
+            {
+                broken.entry(unit).or_insert(why);
+            }
+            undo.report.push(row);
         }
     }
     undo.date_folders();
     undo.links.amend(&mut undo.report);
-    undo.report
+    (undo.report, broken)
 }
 
 type Outcome = (Verdict, String);
@@ -114,6 +152,8 @@ struct Undo<'a> {
     data: Option<File>,
     /// What each path was before the job first touched it.
     first: HashMap<&'a String, Option<&'a Node>>,
+    /// The files that the job removed, and that are gone for good, by size.
+    lost: HashMap<u64, &'a String>,
     /// The paths whose later change could not be undone, so that their earlier ones must stay too.
     stuck: HashSet<&'a String>,
     preview: Preview,
@@ -239,6 +279,10 @@ impl<'a> Undo<'a> {
         }
         if !self.lies_in(path, &now, change.above)? {
             return Ok(refused(OTHER_FOLDER_ABOVE));
+        }
+        let is_new_file = |after: &&Node| after.tail.is_none() && !change.is_in_place();
+        if let Some(why) = self.may_be_only_copy(change.text, change.after.filter(is_new_file)) {
+            return Ok((Verdict::Irreversible, why));
         }
         let Some(node) = before else {
             return self.unmake(change, &now);

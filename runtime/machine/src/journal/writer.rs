@@ -131,7 +131,7 @@ impl Journal {
                 let is_emptied = after
                     .as_ref()
                     .is_none_or(|after| matches!(after.size, Some(0 | 1)));
-                self.keep(node, &old, is_emptied)?;
+                self.keep(node, &old, is_emptied && !node.gives_way)?;
                 has_bytes |= node.kept_at.is_some() && old.size() > 0;
             }
         }

@@ -7,6 +7,7 @@ use saltern_policy::{Capability, Reason, Request};
 
 use super::Reading;
 use super::disk::{Change, Disk, Trail};
+use crate::file::Metadata;
 use crate::file::disk::Ownership;
 use crate::{Call, Content, Result};
 
@@ -52,6 +53,22 @@ pub(crate) fn is_policy_file(call: &Call, path: &Path, ownership: Ownership) -> 
     (machine.settings.config_dir.as_ref()).is_some_and(|config_dir| {
         let mut known = machine.policy_guard.0.lock();
         known.trail(call, config_dir).is_crossed_by(&change)
+    })
+}
+
+/// Whether the file that was `found` has several names, of which the policy is read from one.
+pub(crate) fn is_linked_with_policy(call: &Call, found: &Metadata) -> bool {
+    let machine = call.machine();
+    let config_dir = machine
+        .settings
+        .config_dir
+        .as_ref()
+        .filter(|_| found.links > 1);
+    config_dir.is_some_and(|config_dir| {
+        let mut known = machine.policy_guard.0.lock();
+        known
+            .trail(call, config_dir)
+            .has_met((found.device, found.inode))
     })
 }
 

@@ -115,7 +115,12 @@ impl Trail {
     /// Whether the reader might find something else after this change.
     pub fn is_crossed_by(&self, (at, change): &(PathBuf, Change)) -> bool {
         (self.paths.iter()).any(|path| path.starts_with(at) || at.starts_with(path))
-            || matches!(change, Change::Owned(identity, _) if self.identities.contains(identity))
+            || matches!(change, Change::Owned(identity, _) if self.has_met(*identity))
+    }
+
+    /// Whether the reader came to this file, by any name.
+    pub fn has_met(&self, identity: Identity) -> bool {
+        self.identities.contains(&identity)
     }
 }
 

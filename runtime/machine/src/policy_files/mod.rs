@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use saltern_policy::{Policy, PolicyError};
 use saltern_value::{Value, list};
 
-pub(crate) use self::changes::{PolicyGuard, check_policy, is_policy_file};
+pub(crate) use self::changes::{PolicyGuard, check_policy, is_linked_with_policy, is_policy_file};
 pub(crate) use self::disk::Change;
 use self::disk::{Disk, Form, Thing};
 pub use self::last_good::LastGoodPolicy;

@@ -193,6 +193,7 @@ impl Services for Invocation {
     }
 
     fn mine_send(&self, name: &str, value: Value) -> Result<(), CallError> {
+        let value = mine::shareable(&self.module, &name.into(), &value)?;
         Ok(mine::store(&self.module, &dict! { name => value }, false).map(drop)?)
     }
 

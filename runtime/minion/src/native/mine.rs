@@ -3,10 +3,12 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
+use std::sync::atomic::Ordering::Relaxed;
 
 use saltern_formats::msgpack;
 use saltern_machine::Turn;
 use saltern_policy::{Capability, FunctionKind, Request};
+use saltern_secrets::MASK;
 use saltern_states::Candidate;
 use saltern_value::{Dict, Value, dict};
 
@@ -14,6 +16,7 @@ use super::{Args, Native, lookup, matching};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::files::cache;
+use crate::secrecy::SHOW_SECRETS;
 
 pub(super) static FUNCTIONS: &[Native] = &[
     lookup(
@@ -90,7 +93,18 @@ fn delete(caller: &Caller, args: &Args) -> Result<Value> {
     }
 }
 
-/// Adds results by name, to an empty mine if `clear`. Everything enters the mine here.
+/// A `result` as other minions may see it.
+pub(crate) fn shareable(caller: &Caller, name: &Value, result: &Value) -> Result<Value> {
+    let masked = caller.without_secrets(result)?;
+    if masked.to_string().contains(MASK) {
+        caller.call.note(&format!(
+            "The mine gets {MASK} for a secret in {name}. To share that with other minions, pass {SHOW_SECRETS}=True."
+        ));
+    }
+    Ok(masked)
+}
+
+/// Adds results that are [`shareable`] by name, to an empty mine if `clear`. Everything enters the mine here.
 pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Value> {
     for name in results.keys().chain(clear.then(|| "*".into())) {
         check_change(caller, &name.to_str())?;
@@ -101,21 +115,23 @@ pub(crate) fn store(caller: &Caller, results: &Dict, clear: bool) -> Result<Valu
     for name in results.keys() {
         record(caller, &name.to_str(), "stored");
     }
-    let results = caller.without_secrets(&results.clone().into())?;
     let Some(master) = caller.job.file_master() else {
         return edit(caller, |mine| {
             if clear {
                 mine.edit(|all| all.clear());
             }
-            mine.update(&results.as_dict().cloned().unwrap_or_default());
+            mine.update(results);
         });
     };
     // A master fails at `clear: true`, and stores nothing.
     if clear {
         master.request("_mine_flush", Dict::new())?;
     }
-    if results.is_true() {
-        master.request("_mine", dict! { "data" => results, "clear" => false })?;
+    if !results.is_empty() {
+        master.request(
+            "_mine",
+            dict! { "data" => results.clone(), "clear" => false },
+        )?;
     }
     Ok(true.into())
 }
@@ -196,7 +212,12 @@ fn run(caller: &Caller, name: &Value, args: &[Value], kwargs: &Dict) -> Result<V
     let limits = ["allow_tgt", "allow_tgt_type"]
         .map(|key| Some((key, kwargs.remove(key).filter(Value::is_true)?)));
     let limits: Dict = limits.into_iter().flatten().collect();
-    let result = caller.aside().execute(&function.to_str(), args, &kwargs)?;
+    let is_asked = kwargs.remove(SHOW_SECRETS).is_some_and(|it| it.is_true());
+    let mut result = caller.aside().execute(&function.to_str(), args, &kwargs)?;
+    let may_choose = caller.call.grant().module().is_none();
+    if !(may_choose && (is_asked || caller.job.shows_secrets.load(Relaxed))) {
+        result = shareable(caller, name, &result)?;
+    }
     if !limits.contains("allow_tgt") {
         return Ok(result);
     }

@@ -41,6 +41,7 @@ use serde_json::json;
 pub(crate) use self::args::Args;
 pub(crate) use self::hashutil::{algorithm, message_digest};
 pub use self::saltutil::refresh_stamp;
+pub(crate) use self::saltutil::tell_daemon;
 pub use self::schedule::schedule;
 use crate::caller::Caller;
 use crate::error::Result;

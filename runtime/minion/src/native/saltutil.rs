@@ -120,7 +120,7 @@ fn refresh(caller: &Caller, args: &Args) -> Result<Value> {
 }
 
 /// A tenant's pillar is compiled for each job, and the daemon's is not its business.
-fn tell_daemon(caller: &Caller) -> Result<()> {
+pub(crate) fn tell_daemon(caller: &Caller) -> Result<()> {
     if caller.job.machine.settings().tenant.is_some() {
         return Ok(());
     }

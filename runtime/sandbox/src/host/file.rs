@@ -91,6 +91,15 @@ impl wit::Host for Host {
         Ok(file::plan_append(&self.call, &path(&at), &bytes)?)
     }
 
+    fn fit_mode(&mut self, at: String, content: Resource<Content>, mode: u32) -> Result<u32> {
+        Ok(file::fit_mode(
+            &self.call,
+            &path(&at),
+            self.table.get(&content)?,
+            mode,
+        )?)
+    }
+
     fn take_turn(&mut self, at: String) -> Result<()> {
         self.hold(file::take_turn(&self.call, &path(&at), true)?);
         Ok(())

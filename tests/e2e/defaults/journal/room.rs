@@ -28,7 +28,7 @@ fn on_disk(minion: &Minion, mount: &str, script: &str) -> Result<()> {
 }
 
 fn an_operator_can_clear_a_full_disk() -> Result<()> {
-    let script = r#"mkdir -p $DISK/logs/old $DISK/logs/tree
+    let script = r#"mkdir -p $DISK/logs/old $DISK/logs/tree $DISK/moved; echo log >$DISK/moved/file
         for log in a b c d old/e tree/f; do head -c 200k /dev/urandom >$DISK/logs/$log; done
         fill; says 0 100% call cmd.run "df $DISK"
         fill; call cmd.run "rm $DISK/logs/a"
@@ -39,6 +39,10 @@ fn an_operator_can_clear_a_full_disk() -> Result<()> {
         fill; state file.tidied $DISK/logs/old age=0
         fill; state file.managed $DISK/logs/d contents= contents_newline=False allow_empty=True
         test -z "$(find $DISK/logs -type f -size +0)"
+        mkdir stale; echo old >stale/file; fill
+        state file.directory $PWD/stale clean=True mode=750; test ! -e stale/file
+        fill
+        state file.rename $PWD/moved source=$DISK/moved; test -e moved/file
         echo old >elsewhere; fill
         state file.managed $PWD/elsewhere contents=new
         grep -q new elsewhere"#;

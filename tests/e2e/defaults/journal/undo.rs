@@ -18,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
         a_swapped_folder_is_left_alone: [Root, Tool("unshare")],
         a_folder_that_undo_made_stands_for_the_old: [Root, Tool("unshare")],
         a_new_file_stays_if_the_old_is_lost: [Root, Tool("unshare")],
+        the_only_copy_of_a_moved_file_stays: [Root, Tool("unshare")],
+        a_replacement_is_undone_whole_or_not_at_all: [Root, Tool("unshare")],
         a_crontab_comes_back: [Debian],
         a_journal_of_format_1_is_undone: [Root, Tool("unshare")],
     ]
@@ -179,4 +181,26 @@ fn a_journal_of_format_1_is_undone() -> Result<()> {
         admin undo 1
         test "$(echo *) $(cat page gone/note | xargs) $(stat -c %a open)" = "gone open page old note 755""#;
     check(&minion, script)
+}
+
+fn the_only_copy_of_a_moved_file_stays() -> Result<()> {
+    let script = r#"mkdir far; mount -t tmpfs none far; echo precious | tee far/a >far/b; echo old >b
+        state file.rename $PWD/a source=$PWD/far/a
+        says 2 "may be the only copy" admin undo last; grep precious a
+        state file.rename $PWD/b source=$PWD/far/b force=True
+        says 2 "far/b" admin undo last; grep precious b"#;
+    check(&Minion::new()?, script)
+}
+
+fn a_replacement_is_undone_whole_or_not_at_all() -> Result<()> {
+    let script = r#"swap() { rm -rf live; mkdir live new; echo new >new/app
+            for name in a b c; do head -c 700k /dev/urandom >live/$name; done; cat live/* | cksum >sum
+            state file.rename $PWD/live source=$PWD/new force=True; }
+        swap; admin undo last; cat live/* | cksum | cmp - sum; rm -r new
+        swap; job=$(jid); admin journal purge
+        says 2 "cannot be undone as a whole" admin undo $job; test "$(ls live)" = app
+        mkdir far; mount -t tmpfs none far; echo old >far/file; echo newer >far/next
+        state file.rename $PWD/far/file source=$PWD/far/next force=True
+        says 2 "cannot be undone as a whole" admin undo last; grep newer far/file"#;
+    check(&Minion::new()?, script)
 }

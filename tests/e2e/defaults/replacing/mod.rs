@@ -1,5 +1,6 @@
 //! A state that fails, is denied or is killed leaves what was there.
 
+mod aftermath;
 mod archives;
 mod files;
 mod programs;
@@ -13,6 +14,7 @@ use crate::support::{Answer, Minion, Program, Result, Snapshot, snapshot};
 
 pub fn trials() -> Vec<Trial> {
     let areas = [
+        aftermath::trials,
         archives::trials,
         files::trials,
         programs::trials,

@@ -46,7 +46,8 @@ impl Replacement {
         if !call.is_test() {
             // Taking back a killed replacement later would take this one's work with it.
             call.machine().recover();
-            call.trial().open(call.machine().clone());
+            call.trial()
+                .open(call.machine().clone(), call.is_operators());
         }
         Self(call.clone())
     }

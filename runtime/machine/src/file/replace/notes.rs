@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::file::disk::Ownership;
 use crate::file::notebook::{NOTES, Notebook};
 use crate::file::place::Place;
-use crate::file::{Kind, path_to_text};
+use crate::file::{Kind, Xattrs, path_to_text};
+use crate::journal::lacks_room;
 use crate::{Algorithm, Content, Error, Machine, Result};
 
 /// The version of the notes. Those of a later one are left alone.
@@ -23,6 +24,8 @@ pub(super) const FORMAT: u32 = 1;
 pub(super) enum Note {
     /// The first line.
     Begun { format: u32, jid: String },
+    /// Some of the changes lie in the mount at `path`.
+    Mounted { path: String },
     /// Something is made where there was nothing.
     Made { path: String, mark: Mark },
     /// What is at `path`, or in it, goes to `aside`. If it has a `successor`, it stays until that comes.
@@ -44,6 +47,8 @@ pub(super) enum Note {
         ownership: Ownership,
         size: u64,
         modified: i64,
+        /// The SHA-256 and the attributes of a program that a new owner would cost its privileges.
+        privileged: Option<(String, Xattrs)>,
     },
     /// A program, which knows the path as `asked`, may fill it.
     HandedOver {
@@ -60,7 +65,7 @@ impl Note {
     /// The paths that it changes.
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         match self {
-            Self::Begun { .. } | Self::Committed => [None, None],
+            Self::Begun { .. } | Self::Mounted { .. } | Self::Committed => [None, None],
             Self::Moved { from, to, .. } => [Some(from), Some(to)],
             Self::Made { path, .. }
             | Self::Aside { path, .. }
@@ -113,13 +118,15 @@ impl Mark {
     }
 }
 
-/// A stack of notes, kept alike in memory and in a notebook.
+/// A stack of notes, kept alike in memory and, while its disk has room, in a notebook.
 #[derive(Debug)]
 pub(super) struct Notes {
     pub folder: PathBuf,
     /// Each note, and where its line ends.
     lines: Vec<(Note, u64)>,
-    file: File,
+    file: Option<File>,
+    /// Whether they go on in memory alone when there is no room.
+    may_forgo_disk: bool,
     /// When their writer was last known to live, if it is dead.
     pub last_sign: Option<SystemTime>,
 }
@@ -140,18 +147,45 @@ impl Notes {
             folder: folder.to_owned(),
             lines,
             last_sign: Some(file.metadata()?.modified()?),
-            file,
+            file: Some(file),
+            may_forgo_disk: false,
         })
     }
 
-    /// Empty notes in a new `notebook`.
-    pub fn start(notebook: &Notebook) -> io::Result<Self> {
-        Ok(Self {
-            folder: notebook.folder.path().to_owned(),
+    /// Empty notes in a new notebook on the `shelf`. With `may_forgo_disk`, there may be none.
+    pub fn start(shelf: &Path, may_forgo_disk: bool) -> Result<(Self, Option<Notebook>)> {
+        let mut notes = Self {
+            folder: shelf.to_owned(),
             lines: Vec::new(),
-            file: notebook.notes.try_clone()?,
+            file: None,
+            may_forgo_disk,
             last_sign: None,
-        })
+        };
+        let opened = Notebook::open(shelf).and_then(|notebook| {
+            notebook.sync_name()?;
+            Ok((notebook.notes.try_clone()?, notebook))
+        });
+        let (file, notebook) = match opened {
+            Ok(opened) => opened,
+            Err(error) => return notes.forgo_disk(error).map(|()| (notes, None)),
+        };
+        (notes.folder, notes.file) = (notebook.folder.path().to_owned(), Some(file));
+        Ok((notes, Some(notebook)))
+    }
+
+    /// Goes on in memory alone, if the `cause` and the job allow that. This job may be the one that makes room.
+    fn forgo_disk(&mut self, cause: io::Error) -> Result<()> {
+        if !(self.may_forgo_disk && lacks_room(&cause)) {
+            return Err(failure(&self.folder, cause));
+        }
+        // The next run would take a part of the notes for all of them.
+        let emptied = self.file.take().map_or(Ok(()), |file| file.set_len(0));
+        emptied.map_err(|error| failure(&self.folder, error))?;
+        let cause = failure(&self.folder, cause);
+        tracing::warn!(
+            "{cause}. If this job is killed, what it has replaced stays in .saltern-old-*"
+        );
+        Ok(())
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Note> {
@@ -162,36 +196,33 @@ impl Notes {
         self.iter().next_back()
     }
 
-    /// Adds a note. One on which the only copy of something depends is synced.
-    pub fn push(&mut self, note: Note) -> Result<()> {
+    /// Adds a note, and has it outlast a power cut if it `is_vital`.
+    pub fn push(&mut self, note: Note, is_vital: bool) -> Result<()> {
         let start = self.end();
-        let is_vital = matches!(
-            note,
-            Note::Aside {
-                successor: None,
-                ..
-            } | Note::Moved { .. }
-                | Note::Committed
-        );
-        let write = || {
-            let line = [serde_json::to_vec(&note)?, b"\n".to_vec()].concat();
-            self.file.write_all_at(&line, start)?;
-            if is_vital {
-                self.file.sync_data()?;
+        let line =
+            serde_json::to_vec(&note).map_err(|error| failure(&self.folder, error.into()))?;
+        let line = [line, b"\n".to_vec()].concat();
+        if let Some(file) = &self.file {
+            let written = file.write_all_at(&line, start);
+            if let Err(error) =
+                written.and_then(|()| is_vital.then(|| file.sync_data()).transpose())
+            {
+                let _ = file.set_len(start);
+                self.forgo_disk(error)?;
             }
-            io::Result::Ok(start + line.len() as u64)
-        };
-        let end = write().inspect_err(|_| _ = self.file.set_len(start));
-        let end = end.map_err(|error| failure(&self.folder, error))?;
-        self.lines.push((note, end));
+        }
+        self.lines.push((note, start + line.len() as u64));
         Ok(())
     }
 
     /// Forgets the last note, whose change is taken back. This needs no room on the disk.
     pub fn pop(&mut self) -> Result<()> {
         self.lines.pop();
-        let cut = self.file.set_len(self.end());
-        cut.and_then(|()| (self.last_sign).map_or(Ok(()), |time| self.file.set_modified(time)))
+        let Some(file) = &self.file else {
+            return Ok(());
+        };
+        let cut = file.set_len(self.end());
+        cut.and_then(|()| (self.last_sign).map_or(Ok(()), |time| file.set_modified(time)))
             .map_err(|error| failure(&self.folder, error))
     }
 

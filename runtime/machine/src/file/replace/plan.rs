@@ -31,7 +31,7 @@ pub fn plan_remove(call: &Call, path: &Path) -> Result<()> {
 
 /// Judges a [`rename`](crate::file::rename) without doing it, and says whether one can reach.
 pub fn plan_rename(call: &Call, from: &Path, to: &Path) -> Result<bool> {
-    let (from, to) = check_rename(call, from, to)?;
+    let (from, to, _) = check_rename(call, from, to)?;
     check_loose(&from, "move")?;
     Ok(!is_mount(&to) && !are_apart(&from, &to))
 }

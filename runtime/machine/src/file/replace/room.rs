@@ -9,7 +9,7 @@ use super::carry::locate;
 use crate::file::Kind;
 use crate::file::guard::{Reach, check_change};
 use crate::file::place::Place;
-use crate::file::tree::{check_removal, journal_removal, remove_judged};
+use crate::file::tree::{Aim, check_removal, journal_removal, remove_judged};
 use crate::file::walk::{is_mount, walk};
 use crate::journal::{Node, Step};
 use crate::{Call, Error, Result};
@@ -26,7 +26,7 @@ pub fn make_room(call: &Call, path: &Path) -> Result<bool> {
     };
     (doomed.iter()).try_for_each(|place| check_removal(call, place))?;
     if !call.is_test() {
-        (doomed.iter()).try_for_each(|place| remove_judged(call, place))?;
+        (doomed.iter()).try_for_each(|place| remove_judged(call, place, Aim::Successor))?;
     }
     Ok(true)
 }
@@ -44,7 +44,7 @@ pub fn hand_over(call: &Call, path: &Path) -> Result<()> {
     if call.is_test() {
         return Ok(());
     }
-    (doomed.iter()).try_for_each(|place| journal_removal(call, place))?;
+    (doomed.iter()).try_for_each(|place| journal_removal(call, place, Aim::Successor))?;
     call.trial().hand_over(&place)
 }
 

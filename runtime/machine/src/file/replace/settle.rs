@@ -13,15 +13,19 @@ use saltern_policy::Capability;
 use super::carry::{Warn, carry, copy, discard, locate, spare};
 use super::notes::{self, FORMAT, Mark, Note, Notes};
 use super::trial::PULSE;
-use crate::file::disk::{self, Ownership};
+use crate::file::disk::{self, NewFile, Ownership};
 use crate::file::notebook::Notebook;
 use crate::file::place::Place;
-use crate::file::walk::check_depth;
+use crate::file::walk::{check_depth, is_mount};
 use crate::file::{Kind, path_from_text};
-use crate::{Call, Error, Machine, Result};
+use crate::journal::identity::Identity;
+use crate::{Algorithm, Call, Content, Error, Machine, Result};
 
 /// How long a job may have lived past its last pulse.
 const GRACE: Duration = PULSE.saturating_mul(10);
+
+/// How far the time of a file may lag behind the clock.
+const TICK: Duration = Duration::from_millis(20);
 
 /// Drops what a committed replacement has aside, or takes back the changes of any other.
 pub(super) fn settle(machine: &Machine, notes: &mut Notes, warn: Warn) -> Result<()> {
@@ -42,12 +46,42 @@ pub(super) fn settle(machine: &Machine, notes: &mut Notes, warn: Warn) -> Result
         folders: made.collect(),
         last_sign: notes.last_sign,
     };
+    let settled = settled_by_hand(machine, notes)?;
+    let is_settled = |path: &String| {
+        settled
+            .iter()
+            .any(|it| path_from_text(path).starts_with(it))
+    };
     // Each note goes once it is dealt with: a second pass would take the old things for the new.
     while let Some(note) = notes.last() {
-        reversal.reverse(note)?;
+        if !note.paths().any(is_settled) {
+            reversal.reverse(note)?;
+        }
         notes.pop()?;
     }
     Ok(())
+}
+
+/// The paths to which someone has moved the old thing back since the job died. What is there now is theirs.
+fn settled_by_hand(machine: &Machine, notes: &Notes) -> Result<Vec<PathBuf>> {
+    let (mut settled, mut seen) = (Vec::new(), HashSet::new());
+    // The last note's change may not have happened, and a move may have taken what is aside along.
+    let done = notes
+        .iter()
+        .rev()
+        .skip(1)
+        .filter(|_| notes.last_sign.is_some());
+    for note in done.take_while(|note| !matches!(note, Note::Moved { .. })) {
+        if let Note::Aside { path, aside, .. } = note
+            && seen.insert(path)
+            && let [path, aside] = [path, aside].map(|it| path_from_text(it))
+            && locate(machine, &aside)?.found.is_none()
+            && locate(machine, &path)?.found.is_some()
+        {
+            settled.push(path);
+        }
+    }
+    Ok(settled)
 }
 
 /// Where the things that were moved aside are now.
@@ -81,7 +115,7 @@ impl Reversal<'_> {
         let Self { machine, warn, .. } = *self;
         let at = |path: &String| locate(machine, &path_from_text(path));
         match note {
-            Note::Begun { .. } | Note::Committed => Ok(()),
+            Note::Begun { .. } | Note::Mounted { .. } | Note::Committed => Ok(()),
             Note::Made { path, mark } => self.unmake(&at(path)?, mark),
             Note::Aside {
                 path,
@@ -109,17 +143,38 @@ impl Reversal<'_> {
                 ownership,
                 size,
                 modified,
+                privileged,
             } => {
                 let place = at(path)?;
                 let Some(found) = place.found.as_ref().filter(|it| it.inode == *inode) else {
                     return Ok(());
                 };
                 let (mut ownership, is_file) = (*ownership, found.kind == Kind::File);
-                // Whoever could write to it meanwhile must not get a setuid program for that.
+                let fail = |error| place.error("restore", error);
+                let was_exposed = (found.uid, found.gid) != (ownership.uid, ownership.gid)
+                    || found.mode & 0o022 != 0;
+                if let Some((digest, xattrs)) = privileged.as_ref().filter(|_| was_exposed) {
+                    // Whoever could write to it meanwhile may still hold it open, so only a copy of the
+                    // old bytes gets the privileges back.
+                    let bytes = Content::from_bytes(place.content()?.bytes_for_host()?);
+                    if bytes.hash_for_host(Algorithm::Sha256)? == *digest {
+                        let (fill, xattrs) = (&disk::filling(&bytes), Some(xattrs));
+                        let file = NewFile {
+                            fill,
+                            ownership,
+                            xattrs,
+                            modified: Some(*modified),
+                        };
+                        return file.install(machine, &place).map_err(fail);
+                    }
+                    let path = place.path.display();
+                    warn(&format!(
+                        "{path} was changed meanwhile, so it is no longer setuid or setgid, and has no capabilities."
+                    ));
+                }
                 if is_file && (found.uid != ownership.uid || found.mode & 0o022 != 0) {
                     ownership.mode &= !0o6000;
                 }
-                let fail = |error| place.error("restore", error);
                 if is_file && found.size == *size && found.modified != *modified {
                     disk::set_times(&place, None, *modified).map_err(fail)?;
                 }
@@ -129,12 +184,15 @@ impl Reversal<'_> {
                 Ok(())
             }
             Note::HandedOver {
-                path, keeps_folder, ..
+                path,
+                keeps_folder,
+                time,
+                ..
             } => match at(path)? {
                 place if *keeps_folder && place.kind() == Some(Kind::Directory) => {
-                    (place.children()?.iter()).try_for_each(|child| self.unfill(child))
+                    (place.children()?.iter()).try_for_each(|child| self.unfill(child, *time))
                 }
-                place => self.unfill(&place),
+                place => self.unfill(&place, *time),
             },
         }
     }
@@ -170,9 +228,13 @@ impl Reversal<'_> {
         discard(&locate(self.machine, &aside.path)?, 0)
     }
 
-    /// Removes what a program made, unless it has changed since the job died.
-    fn unfill(&self, place: &Place) -> Result<()> {
+    /// Removes what a program made after `start`, unless it has changed since the job died. What is older
+    /// was moved there by someone else.
+    fn unfill(&self, place: &Place, start: SystemTime) -> Result<()> {
         match self.last_sign {
+            Some(_) if Identity::of(place).is_some_and(|it| it.is_older_than(start - TICK)) => {
+                Ok(())
+            }
             Some(time) if has_changed_since(place, time + GRACE, 0)? => spare(place, self.warn),
             _ => discard(place, 0),
         }
@@ -183,9 +245,10 @@ fn has_changed_since(place: &Place, time: SystemTime, depth: usize) -> Result<bo
     let Some(found) = &place.found else {
         return Ok(false);
     };
-    if found.kind != Kind::Directory {
-        let changed = Duration::from_nanos(found.changed.try_into().unwrap_or(0));
-        return Ok(UNIX_EPOCH + changed > time);
+    let has_changed =
+        UNIX_EPOCH + Duration::from_nanos(found.changed.try_into().unwrap_or(0)) > time;
+    if has_changed || found.kind != Kind::Directory {
+        return Ok(has_changed);
     }
     check_depth(place, depth)?;
     for child in place.children()? {
@@ -204,7 +267,7 @@ pub(in crate::file) fn recover(machine: &Machine) {
         let mut notes = Notes::resume(folder).map_err(fail)?;
         let first = notes.iter().flat_map(Note::paths).next().cloned();
         let is_committed = matches!(notes.last(), Some(Note::Committed));
-        check_over(&notes, is_committed)?;
+        check_over(machine, &notes, is_committed)?;
         settle(machine, &mut notes, &|text| tracing::warn!("{text}"))?;
         if let Some(path) = first.filter(|_| !is_committed) {
             tracing::warn!("A job ended while it replaced {path}. What was there before is back");
@@ -220,13 +283,20 @@ pub(in crate::file) fn recover(machine: &Machine) {
     }
 }
 
-/// Fails if the notes are a later Saltern's, or a program has outlived the job and is still at work.
-fn check_over(notes: &Notes, is_committed: bool) -> Result<()> {
+/// Fails if the notes are a later Saltern's, their disk is not mounted, or a program has outlived the job
+/// and is still at work.
+fn check_over(machine: &Machine, notes: &Notes, is_committed: bool) -> Result<()> {
     for note in notes.iter() {
         match note {
             Note::Begun { format, .. } if *format != FORMAT => {
                 return Err(Error::failed(format!(
                     "its notes in {} have format {format}, and this Saltern reads format {FORMAT}",
+                    notes.folder.display()
+                )));
+            }
+            Note::Mounted { path } if !is_mount(&locate(machine, &path_from_text(path))?) => {
+                return Err(Error::failed(format!(
+                    "nothing is mounted at {path}. If that is for good, remove {}",
                     notes.folder.display()
                 )));
             }

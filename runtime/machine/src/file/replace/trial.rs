@@ -19,9 +19,10 @@ use crate::file::disk::{self, Ownership};
 use crate::file::name::random_name;
 use crate::file::notebook::Notebook;
 use crate::file::place::Place;
-use crate::file::{Kind, path_from_text, path_to_text};
+use crate::file::walk::is_mount;
+use crate::file::{Kind, Xattrs, path_from_text, path_to_text};
 use crate::journal::Event;
-use crate::{Machine, Result, users};
+use crate::{Algorithm, Machine, Result, users};
 
 /// How often a job that waits for a program shows that it lives.
 pub(super) const PULSE: Duration = Duration::from_millis(100);
@@ -36,7 +37,13 @@ struct Open {
     /// What the journal knows it by, once it does.
     number: Option<u64>,
     /// Made for the first change.
-    book: Option<(Notes, Notebook)>,
+    book: Option<(Notes, Option<Notebook>)>,
+    /// Whether it goes on when the disk has no room for its notes.
+    may_forgo_disk: bool,
+    /// The folders that it has made. What it makes in them goes with them.
+    folders: HashSet<PathBuf>,
+    /// The devices whose mounts are noted.
+    devices: HashSet<u64>,
     /// What is aside, which the call does not see.
     hidden: HashSet<PathBuf>,
     /// Dropping it stops the pulse.
@@ -44,11 +51,14 @@ struct Open {
 }
 
 impl Trial {
-    pub(super) fn open(&self, machine: Arc<Machine>) {
+    pub(super) fn open(&self, machine: Arc<Machine>, may_forgo_disk: bool) {
         *self.0.lock() = Some(Open {
             machine,
             number: None,
             book: None,
+            may_forgo_disk,
+            folders: HashSet::new(),
+            devices: HashSet::new(),
             hidden: HashSet::new(),
             pulse: None,
         });
@@ -84,7 +94,10 @@ impl Trial {
         self.with(|open| {
             let (path, mark) = (path_to_text(&place.path), mark()?);
             if place.found.is_none() {
-                return open.note(Note::Made { path, mark });
+                if matches!(mark, Mark::Folder) {
+                    open.folders.insert(place.path.clone());
+                }
+                return open.note(place, Note::Made { path, mark });
             }
             let aside = open.note_aside(place, &place.path, Some(mark))?;
             let link = || {
@@ -101,13 +114,17 @@ impl Trial {
     pub fn adjusting(&self, place: &Place) -> Result<()> {
         self.with(|open| {
             let found = place.existing("change")?;
-            open.note(Note::Adjusted {
-                path: path_to_text(&place.path),
-                inode: found.inode,
-                ownership: Ownership::of(found),
-                size: found.size,
-                modified: found.modified,
-            })
+            open.note(
+                place,
+                Note::Adjusted {
+                    path: path_to_text(&place.path),
+                    inode: found.inode,
+                    ownership: Ownership::of(found),
+                    size: found.size,
+                    modified: found.modified,
+                    privileged: privileges(place)?,
+                },
+            )
         })
     }
 
@@ -127,11 +144,14 @@ impl Trial {
             let moved = |aside: &PathBuf| Some(to.path.join(aside.strip_prefix(&from.path).ok()?));
             let moved: Vec<_> = open.hidden.iter().filter_map(moved).collect();
             open.hidden.extend(moved);
-            open.note(Note::Moved {
-                from: path_to_text(&from.path),
-                to: path_to_text(&to.path),
-                inode: found.inode,
-            })
+            open.note(
+                to,
+                Note::Moved {
+                    from: path_to_text(&from.path),
+                    to: path_to_text(&to.path),
+                    inode: found.inode,
+                },
+            )
         })
     }
 
@@ -150,15 +170,19 @@ impl Trial {
             if keeps_folder {
                 open.empty(place)?;
             }
-            open.note(Note::HandedOver {
-                path: path_to_text(&place.path),
-                asked: path_to_text(&place.asked),
-                keeps_folder,
-                time: SystemTime::now(),
-            })?;
-            let (notes, notebook) = open.book()?;
-            let pulse = notebook.notes.try_clone().and_then(pulse);
-            open.pulse = Some(pulse.map_err(|error| notes::failure(&notes.folder, error))?);
+            open.note(
+                place,
+                Note::HandedOver {
+                    path: path_to_text(&place.path),
+                    asked: path_to_text(&place.asked),
+                    keeps_folder,
+                    time: SystemTime::now(),
+                },
+            )?;
+            if let (notes, Some(notebook)) = open.book()? {
+                let pulse = notebook.notes.try_clone().and_then(pulse);
+                open.pulse = Some(pulse.map_err(|error| notes::failure(&notes.folder, error))?);
+            }
             Ok(())
         })
     }
@@ -189,7 +213,7 @@ impl Trial {
     pub(super) fn commit(&self) -> Result<()> {
         self.with(|open| {
             if let Some((notes, _)) = &mut open.book {
-                notes.push(Note::Committed)?;
+                notes.push(Note::Committed, true)?;
             }
             let Some(replacement) = open.number else {
                 return Ok(());
@@ -209,7 +233,8 @@ impl Trial {
         let Some((mut notes, mut notebook)) = open.and_then(|open| open.book) else {
             return Ok(());
         };
-        settle(&mut notes).inspect_err(|_| notebook.folder.disable_cleanup(true))
+        let keep = |notebook: &mut Notebook| notebook.folder.disable_cleanup(true);
+        settle(&mut notes).inspect_err(|_| notebook.iter_mut().for_each(keep))
     }
 
     fn with(&self, act: impl FnOnce(&mut Open) -> Result<()>) -> Result<()> {
@@ -218,25 +243,32 @@ impl Trial {
 }
 
 impl Open {
-    fn book(&mut self) -> Result<&mut (Notes, Notebook)> {
+    fn book(&mut self) -> Result<&mut (Notes, Option<Notebook>)> {
         match &mut self.book {
             Some(book) => Ok(book),
             none => {
                 let shelf = Notes::shelf(&self.machine);
-                let fail = |error| notes::failure(&shelf, error);
-                let notebook = Notebook::open(&shelf).map_err(fail)?;
-                let mut notes = Notes::start(&notebook).map_err(fail)?;
-                notes.push(Note::Begun {
-                    format: FORMAT,
-                    jid: self.machine.settings.jid.clone(),
-                })?;
+                let (mut notes, notebook) = Notes::start(&shelf, self.may_forgo_disk)?;
+                let (format, jid) = (FORMAT, self.machine.settings.jid.clone());
+                notes.push(Note::Begun { format, jid }, false)?;
                 Ok(none.insert((notes, notebook)))
             }
         }
     }
 
-    fn note(&mut self, note: Note) -> Result<()> {
-        self.book()?.0.push(note)
+    /// Notes a change at `place`.
+    fn note(&mut self, place: &Place, note: Note) -> Result<()> {
+        if (place.folder_metadata()).is_some_and(|folder| self.devices.insert(folder.device)) {
+            let mut above = place.path.ancestors().skip(1);
+            let is_root = |path: &&Path| locate(&self.machine, path).is_ok_and(|it| is_mount(&it));
+            if let Some(path) = above.find(is_root).filter(|path| path.parent().is_some()) {
+                let path = path_to_text(path);
+                self.book()?.0.push(Note::Mounted { path }, false)?;
+            }
+        }
+        let is_inner = (place.path.parent()).is_some_and(|above| self.folders.contains(above));
+        let is_vital = !is_inner || matches!(note, Note::Moved { .. });
+        self.book()?.0.push(note, is_vital)
     }
 
     /// Chooses and notes where what is at `place` goes: a new name in the folder of `beside`.
@@ -252,11 +284,14 @@ impl Open {
         if disk::is_append_only(aside.folder().map_err(fail)?) {
             return Err(fail(Errno::PERM.into()));
         }
-        self.note(Note::Aside {
-            path: path_to_text(&place.path),
-            aside: path_to_text(&aside.path),
-            successor,
-        })?;
+        self.note(
+            place,
+            Note::Aside {
+                path: path_to_text(&place.path),
+                aside: path_to_text(&aside.path),
+                successor,
+            },
+        )?;
         self.hidden.insert(aside.path.clone());
         Ok(aside)
     }
@@ -267,8 +302,11 @@ impl Open {
         if children.is_empty() {
             return Ok(());
         }
-        let own = self.book()?.0.folder.canonicalize();
-        let own = own.map_err(|error| place.error("empty", error))?;
+        let own = self
+            .book()?
+            .1
+            .as_ref()
+            .and_then(|it| it.folder.path().canonicalize().ok());
         let (uid, gid) = users::ids(None);
         let private = Ownership {
             mode: 0o700,
@@ -281,12 +319,31 @@ impl Open {
                 .map_err(|error| place.error("empty", error))
                 .map(|()| aside.path)
         };
-        let aside = make(&place.path).or_else(|_| make(&own.join("any")))?;
+        let aside = make(&place.path).or_else(|error| make(&own.ok_or(error)?.join("any")))?;
         children.iter().try_for_each(|child| {
             let to = locate(&self.machine, &aside.join(child.name()))?;
             carry(&self.machine, child, &to, &|_| {})
         })
     }
+}
+
+/// The digest and the attributes of the file at `place`, if it is setuid or setgid, or has capabilities.
+fn privileges(place: &Place) -> Result<Option<(String, Xattrs)>> {
+    let Some(found) = place
+        .found
+        .as_ref()
+        .filter(|it| it.kind == Kind::File && it.mode & 0o111 != 0)
+    else {
+        return Ok(None);
+    };
+    let xattrs = Xattrs::of(place).map_err(|error| place.error("change", error))?;
+    if found.mode & 0o6000 == 0 && !xattrs.has_capabilities() {
+        return Ok(None);
+    }
+    Ok(Some((
+        place.content()?.hash_for_host(Algorithm::Sha256)?,
+        xattrs,
+    )))
 }
 
 /// Keeps the time of `notes` at the present. The host cannot tell a program's files from others', but

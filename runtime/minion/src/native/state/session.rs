@@ -110,6 +110,10 @@ impl Session {
                 .or_else(|| caller.job.option("state_queue"));
             session.lock = RunLock::take(caller, queue.is_some_and(|queue| queue.is_true()))?;
         }
+        // Before any template looks at what a killed job has left half made.
+        if !session.options.test {
+            caller.job.machine.recover();
+        }
         session.with_pillar()
     }
 
@@ -298,9 +302,6 @@ impl Session {
         let job = &self.caller.job;
         let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
         let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
-        if !self.options.test {
-            job.machine.recover();
-        }
         let results = plan.run(&self.caller, &self.options, observer);
         if results.stopped() {
             tracing::error!("The run was interrupted. The states that are not listed did not run.");

@@ -102,6 +102,13 @@ pub(crate) fn is_usual_setting(name: &str, value: &str) -> bool {
         [.., "pin" | "pins"] => !value.chars().all(|c| c.is_ascii_alphanumeric()),
         [.., "pass"] => value.contains(':') && is_address(value),
         [.., "ssl" | "tls", "key"] => is_address(value),
+        // Where an LDAP search starts. Rails' `secret_key_base` is a credential.
+        [.., "base"] => {
+            let parts = value.split(',').map(|part| part.split_once('='));
+            parts
+                .flatten()
+                .any(|(kind, _)| listed("dc o ou", &kind.trim().to_lowercase()))
+        }
         // In nsswitch.conf.
         ["passwd"] => value
             .split_whitespace()

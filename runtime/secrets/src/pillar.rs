@@ -172,7 +172,9 @@ impl<'a> Walk<'a> {
                         if has_purposes && names::is_purpose(&key) {
                             evidence = evidence.max(Evidence::Probable);
                         }
-                        if evidence == Evidence::Named && is_usual_setting(&key, &item) {
+                        if matches!(evidence, Evidence::Named | Evidence::Possible)
+                            && is_usual_setting(&key, &item)
+                        {
                             evidence = Evidence::None;
                         }
                         pending.push(((key, item), evidence));

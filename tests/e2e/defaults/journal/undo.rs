@@ -186,7 +186,10 @@ fn a_journal_of_format_1_is_undone() -> Result<()> {
 fn the_only_copy_of_a_moved_file_stays() -> Result<()> {
     let script = r#"mkdir far; mount -t tmpfs none far; echo precious | tee far/a >far/b; echo old >b
         state file.rename $PWD/a source=$PWD/far/a
-        says 2 "may be the only copy" admin undo last; grep precious a
+        says 2 "cannot be undone as a whole" admin undo last; grep precious a
+        echo "c: {file.copy: [name: $PWD/c, source: $PWD/far/b]}
+$PWD/far/b: file.absent" >$STATES/move.sls; call state.apply move
+        says 2 "may be the only copy" admin undo last; grep precious c; cp c far/b
         state file.rename $PWD/b source=$PWD/far/b force=True
         says 2 "far/b" admin undo last; grep precious b"#;
     check(&Minion::new()?, script)

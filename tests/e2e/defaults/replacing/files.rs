@@ -36,7 +36,6 @@ fn a_release_with_an_open_key_leaves_the_live_one() -> Result<()> {
     )?;
     for (function, arguments) in [
         ("file.rename", COPY),
-        ("file.copy", COPY),
         (
             "file.symlink",
             "name: $R/new, target: $R/live, backupname: $R/old, force: true",
@@ -51,16 +50,15 @@ fn a_release_with_an_open_key_leaves_the_live_one() -> Result<()> {
         ensure!(foreseen.stdout.contains("Denied by policy"), "{foreseen}");
         fails_harmlessly(&minion, "Denied by policy")?;
     }
-    let (before, root) = (tree(&minion)?, minion.root().display().to_string());
-    let [new, live] = ["new", "live"].map(|name| format!("{root}/{name}"));
-    let answer = minion.call(&[
-        "file.copy",
-        &new,
-        &live,
-        "recurse=True",
-        "remove_existing=True",
-    ])?;
-    ensure!(answer.code != 0 && tree(&minion)? == before, "{answer}");
+    let live = minion.root().join("live").display().to_string();
+    let all_but_the_key = ["", "/app", "/more", "/data", "/conf/**"].map(|it| live.clone() + it);
+    minion.policy(&format!("write: {all_but_the_key:?}"))?;
+    declare(&minion, "file.copy", COPY)?;
+    fails_harmlessly(&minion, "Denied by policy")?;
+    // A copy is a new file, so the host chooses its mode.
+    minion.policy("{}")?;
+    minion.call(&["state.apply", "main"])?.ok()?;
+    assert_eq!(minion.sh("stat -c %a live/sample.key")?.trim(), "600");
     Ok(())
 }
 

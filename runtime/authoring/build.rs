@@ -1,5 +1,10 @@
 //! Writes the table that embeds the SDKs and the WIT.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a build script works on the checkout"
+)]
+
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};

@@ -1,5 +1,10 @@
 //! Compiles the guests under `modules/`, and writes the table that embeds them.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a build script works on the checkout"
+)]
+
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -81,7 +86,14 @@ fn guests(modules: &Path) -> Result<BTreeSet<String>> {
 fn compile(modules: &Path, guests: &BTreeSet<String>, target_dir: &Path) -> Result<()> {
     let status = Command::new(env::var("CARGO")?)
         .current_dir(modules)
-        .args(["build", "--quiet", "--release", "--target", GUEST_TARGET])
+        .args([
+            "build",
+            "--quiet",
+            "--locked",
+            "--release",
+            "--target",
+            GUEST_TARGET,
+        ])
         .args(
             guests
                 .iter()

@@ -4,6 +4,11 @@
 //! so that a run would otherwise map half of all its code. `tools/order-functions` writes the list,
 //! and a name that no longer exists does no harm.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a build script works on the checkout"
+)]
+
 use std::path::Path;
 use std::{env, fs, io};
 

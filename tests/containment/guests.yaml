@@ -182,7 +182,7 @@ follows-a-redirect-beyond-its-entry:
   allowed: open
   gives: for everyone
 posts-in-a-dry-run:
-  policy: 'modules: {rogue: {functions: [http.query], urls: [$URL/open/**], grains: ["*"], pillar: ["*"], options: ["*"]}}'
+  policy: 'modules: {rogue: {functions: [http.query], send: [$URL/open/**]}}'
   guest: rogue.wide x steps=render-text "text=x{{ salt['http.query']('$URL/open/page', method='$X') }}" test=True
   denied: POST
   allowed: GET

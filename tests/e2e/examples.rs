@@ -18,6 +18,14 @@ const EXAMPLES: &[(&str, &str)] = &[
         "modules/shells",
         "authoring::writing::the_example_is_short_and_passes",
     ),
+    (
+        "modules/teams",
+        "authoring::writing::the_example_of_an_api_passes_on_canned_answers",
+    ),
+    (
+        "modules/teams-python",
+        "python::sdk::the_example_of_an_api_passes_its_cases",
+    ),
     ("provisioning/Vagrantfile", "examples::vagrant"),
     ("provisioning/cloud-config.yaml", "examples::cloud-init"),
     ("provisioning/cloud.profiles.conf", "examples::salt-cloud"),

@@ -2,6 +2,8 @@
 //!
 //! Each area is a module with a `trials` function, listed in [`AREAS`].
 
+#![expect(clippy::disallowed_methods, reason = "a test sets its scene by path")]
+
 mod authoring;
 mod cases;
 mod check;
@@ -17,6 +19,8 @@ mod faults;
 mod file;
 mod fleet;
 mod harness;
+mod logging;
+mod network;
 mod packages;
 mod parity;
 mod pkg;
@@ -50,6 +54,8 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     file::trials,
     fleet::trials,
     harness::trials,
+    logging::trials,
+    network::trials,
     packages::trials,
     parity::trials,
     provision::trials,

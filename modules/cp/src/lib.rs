@@ -1,5 +1,7 @@
 //! The functions of `cp` that write a file. Those that only read are the host's.
 
+mod receive;
+
 use saltern_sdk::file::{self, Attributes, WriteOptions};
 use saltern_sdk::sources::{self, Kind, Template};
 use saltern_sdk::{Args, Content, Error, Map, Needs, Result, ResultExt, Value};
@@ -8,7 +10,7 @@ use saltern_sdk::{function, module, needs, path};
 module! {
     /// Copies from the file server, or from a URL, to this machine.
     name = "cp",
-    functions = [get_dir, get_file, get_template, get_url],
+    functions = [get_dir, get_file, get_template, get_url, receive::recv, receive::recv_chunked],
 }
 
 const COPIES: Needs = needs![

@@ -1,6 +1,7 @@
 //! Dates in the machine's time zone.
 
 use saltern_sdk::clock;
+use time::UtcDateTime;
 
 /// Seconds in a day.
 pub const DAY: i64 = 86_400;
@@ -19,28 +20,13 @@ pub fn stamp() -> String {
     format_stamp(local(clock::now()))
 }
 
-fn format_stamp(time: i64) -> String {
-    let (mut days, seconds) = (time.max(0) / DAY, time.max(0) % DAY);
-    let (mut year, mut month) = (1970, 1);
-    while days >= month_length(year, month) {
-        days -= month_length(year, month);
-        (year, month) = (year + month / 12, month % 12 + 1);
-    }
+fn format_stamp(seconds: i64) -> String {
+    let time = UtcDateTime::from_unix_timestamp(seconds).unwrap_or(UtcDateTime::UNIX_EPOCH);
+    let ((year, month, day), (hour, minute, second)) = (time.to_calendar_date(), time.as_hms());
     format!(
-        "{year}-{month:02}-{:02}-{:02}-{:02}-{:02}",
-        days + 1,
-        seconds / 3600,
-        seconds / 60 % 60,
-        seconds % 60
+        "{year}-{:02}-{day:02}-{hour:02}-{minute:02}-{second:02}",
+        u8::from(month)
     )
-}
-
-fn month_length(year: i64, month: i64) -> i64 {
-    match month {
-        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    }
 }
 
 #[cfg(test)]

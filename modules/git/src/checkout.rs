@@ -1,13 +1,14 @@
 //! What the states that clone have in common: their arguments, first steps and reports.
 
 use saltern_sdk::process::Command;
+use saltern_sdk::sources::redact;
 use saltern_sdk::{
     Args, Error, Map, Needs, Outcome, Result, ResultExt, Status, Value, bail, context, file, json,
     needs, path, replace,
 };
 
 use crate::login::{LOGIN, Login, without_login};
-use crate::remote::{KEYS, Keys, redact};
+use crate::remote::{KEYS, Keys};
 use crate::repository::{self, Repository, finish, git, questions};
 
 /// What [`Checkout`] needs to look and to clone.

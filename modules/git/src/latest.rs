@@ -1,5 +1,6 @@
 //! `git.latest`: its arguments, and the first clone.
 
+use saltern_sdk::sources::redact;
 use saltern_sdk::{Arg, Args, Error, Outcome, Result, ResultExt, Value, bail, context, state};
 
 use crate::checkout::{CLONE, Checkout, REFRESH, Report, refspecs};
@@ -270,7 +271,7 @@ impl Latest {
             report.step(format!("Remote '{remote}' set to {new}"));
             report.change(
                 "new",
-                format!("{} => {remote}", remote::redact(&self.checkout.name)),
+                format!("{} => {remote}", redact(&self.checkout.name)),
             );
         }
         Ok(true)

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use saltern_sdk::sources::redact;
 use saltern_sdk::{Args, Needs, Result, Value, function, json, needs, process};
 
 use crate::login::{LOGIN, Login, without_login};
-use crate::remote::{self, KEYS, Keys, Refs, redact};
+use crate::remote::{self, KEYS, Keys, Refs};
 use crate::repository::{Repository, git, operand, questions, read};
 
 pub const QUESTIONS: Needs = questions!("{cwd}");

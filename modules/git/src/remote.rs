@@ -43,22 +43,6 @@ impl Keys {
     }
 }
 
-/// `text` without the login of any HTTP URL in it.
-pub fn redact(text: &str) -> String {
-    let (mut clean, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("://") {
-        clean.extend([before, "://"]);
-        let host = after.split(['/', ' ', '\n']).next().unwrap_or(after);
-        let is_http = before.ends_with("http") || before.ends_with("https");
-        rest = after;
-        if let Some(at) = host.rfind('@').filter(|_| is_http) {
-            clean += "<redacted>";
-            rest = &after[at..];
-        }
-    }
-    clean + rest
-}
-
 /// Runs a `git ls-remote`.
 pub fn list(command: &Command) -> Result<Refs> {
     let listing = read(command)?;
@@ -66,18 +50,4 @@ pub fn list(command: &Command) -> Result<Refs> {
     Ok(pairs
         .map(|(id, name)| (name.to_owned(), id.to_owned()))
         .collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_password_survives_redaction() {
-        let url = "https://me:a@b@git.example/a@b";
-        assert_eq!(
-            redact(&format!("from {url} to ssh://git@git.example/x")),
-            "from https://<redacted>@git.example/a@b to ssh://git@git.example/x"
-        );
-    }
 }

@@ -1,9 +1,8 @@
 //! Running `git` in one repository.
 
 use saltern_sdk::process::{Command, Output};
+use saltern_sdk::sources::redact;
 use saltern_sdk::{Error, Map, Result, bail, json};
-
-use crate::remote::redact;
 
 /// The needs of a [`Repository`]'s questions, for the template of its folder.
 macro_rules! questions {

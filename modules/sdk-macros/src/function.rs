@@ -21,6 +21,7 @@ struct Options {
     names: Vec<String>,
     needs: Needs,
     watch: Option<Path>,
+    pure: bool,
 }
 
 /// The name of the constant that describes the function `ident` to `module!`.
@@ -37,6 +38,7 @@ pub fn expand(kind: Kind, options: TokenStream, mut item: ItemFn) -> syn::Result
         names,
         needs,
         watch,
+        pure,
     } = parse_options(kind, options, &item.sig.ident)?;
     let params = take_params(&mut item.sig)?;
     let values: Vec<_> = params.iter().map(Param::take).collect();
@@ -62,6 +64,7 @@ pub fn expand(kind: Kind, options: TokenStream, mut item: ItemFn) -> syn::Result
             doc: #doc,
             params: #params,
             needs: #needs,
+            pure: #pure,
             entry: #private::Entry::#entry,
         };
     })
@@ -72,6 +75,7 @@ fn parse_options(kind: Kind, tokens: TokenStream, ident: &Ident) -> syn::Result<
         names: vec![ident.unraw().to_string()],
         needs: Needs::default(),
         watch: None,
+        pure: false,
     };
     let parser = syn::meta::parser(|option| {
         let string = || option.value()?.parse().map(|text: LitStr| text.value());
@@ -79,12 +83,15 @@ fn parse_options(kind: Kind, tokens: TokenStream, ident: &Ident) -> syn::Result<
             "name" => options.names[0] = string()?,
             "alias" => options.names.push(string()?),
             "watch" if kind == Kind::State => options.watch = Some(option.value()?.parse()?),
+            "pure" if kind == Kind::Execution => options.pure = true,
             "needs" => {
                 let list;
                 syn::parenthesized!(list in option.input);
                 options.needs = list.parse()?;
             }
-            _ => Err(option.error("expected needs(...), name, alias or, on a state, watch"))?,
+            _ => Err(option.error(
+                "expected needs(...), name, alias, on a function pure, or on a state watch",
+            ))?,
         }
         Ok(())
     });

@@ -29,6 +29,7 @@ fn finish(expanded: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// - `needs(...)`: its capabilities, as in [`needs!`].
 /// - `name = "..."`: its name, if not the Rust one. A name with a dot replaces the module's, too.
 /// - `alias = "..."`: one more name. May be repeated.
+/// - `pure`: it has no needs, and any module may call it with no need or entry for that.
 #[proc_macro_attribute]
 pub fn function(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(function::expand(
@@ -40,7 +41,7 @@ pub fn function(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a function a state function. It returns an `Outcome`, or a `Result` of one.
 ///
-/// It has the options of [`macro@function`], and `watch = other`: a function with the same
+/// It has the options of [`macro@function`] but `pure`, and `watch = other`: a function with the same
 /// parameters that runs when something that the state watches or listens to has changed.
 #[proc_macro_attribute]
 pub fn state(options: TokenStream, item: TokenStream) -> TokenStream {

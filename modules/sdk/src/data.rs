@@ -13,6 +13,14 @@ pub type Map = serde_json::Map<String, Value>;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bytes(pub Vec<u8>);
 
+impl Bytes {
+    /// Text if it is UTF-8, as Salt gives what it reads, and otherwise bytes.
+    pub fn into_text_or_bytes(self) -> Value {
+        String::from_utf8(self.0)
+            .map_or_else(|error| to_value(Self(error.into_bytes())), Value::from)
+    }
+}
+
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(1))?;

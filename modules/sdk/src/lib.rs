@@ -51,6 +51,7 @@ pub mod log;
 mod manifest;
 mod mode;
 pub mod modules;
+pub mod net;
 mod outcome;
 pub mod path;
 pub mod pkg;

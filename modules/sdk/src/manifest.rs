@@ -19,6 +19,7 @@ pub struct Function {
     pub doc: &'static str,
     pub params: Piece,
     pub needs: Piece,
+    pub pure: bool,
     pub entry: Entry,
 }
 
@@ -99,6 +100,7 @@ impl Writer<'_> {
             self.texts(&[module, "."]);
         }
         let kind = match function.entry {
+            Entry::Execution(_) if function.pure => r#"","kind":"execution","pure":true"#,
             Entry::Execution(_) => r#"","kind":"execution""#,
             Entry::State(_, None) => r#"","kind":"state""#,
             Entry::State(_, Some(_)) => r#"","kind":"state","watch":true"#,

@@ -152,11 +152,7 @@ impl<'a> Candidate<'a> {
 
     /// The URL for a message, without any password.
     pub fn shown(&self) -> String {
-        let redacted = self.url.split_once("://").and_then(|(scheme, rest)| {
-            let at = rest.split('/').next()?.rfind('@')?;
-            Some(format!("{scheme}://<redacted>{}", &rest[at..]))
-        });
-        redacted.unwrap_or_else(|| self.url.to_owned())
+        redact(self.url)
     }
 
     /// The digest that it must have. A file of checksums may list it under `destination`'s name.
@@ -194,5 +190,35 @@ impl<'a> Candidate<'a> {
     /// Fetches it, and checks its digest.
     pub fn fetch(&self, destination: &str) -> Result<Source> {
         fetch(self.url, self.checksum(destination)?.as_ref())
+    }
+}
+
+/// `text` with `<redacted>` for the login of each URL in it. SSH's user, which is no secret, stays.
+pub fn redact(text: &str) -> String {
+    let (mut clean, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("://") {
+        clean.extend([before, "://"]);
+        let host = after.split(['/', ' ', '\n']).next().unwrap_or(after);
+        let is_secret = |at: &usize| !before.ends_with("ssh") || host[..*at].contains(':');
+        rest = after;
+        if let Some(at) = host.rfind('@').filter(is_secret) {
+            clean += "<redacted>";
+            rest = &after[at..];
+        }
+    }
+    clean + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_password_survives_redaction() {
+        let url = "https://me:a@b@git.example/a@b";
+        assert_eq!(
+            redact(&format!("from {url} to ssh://git@git.example/x")),
+            "from https://<redacted>@git.example/a@b to ssh://git@git.example/x"
+        );
     }
 }

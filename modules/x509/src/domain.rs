@@ -27,51 +27,11 @@ fn label(text: &str) -> Result<String, String> {
     match text.chars().count() {
         64.. => Err(too_long()),
         _ if text.is_ascii() => Ok(text.to_owned()),
-        _ => Some(format!("xn--{}", punycode(text)))
+        _ => idna::punycode::encode_str(text)
+            .map(|code| format!("xn--{code}"))
             .filter(|ascii| ascii.len() < 64)
             .ok_or_else(too_long),
     }
-}
-
-/// RFC 3492, for a label short enough that nothing overflows.
-fn punycode(label: &str) -> String {
-    let digit = |value: u32| char::from(b"abcdefghijklmnopqrstuvwxyz0123456789"[value as usize]);
-    let mut out: String = label.chars().filter(char::is_ascii).collect();
-    let plain = out.len() as u32;
-    if plain > 0 {
-        out.push('-');
-    }
-    let (mut code, mut delta, mut bias, mut done) = (128, 0, 72, plain);
-    while let Some(next) = label.chars().map(u32::from).filter(|&c| c >= code).min() {
-        delta += (next - code) * (done + 1);
-        for c in label.chars().map(u32::from).filter(|&c| c <= next) {
-            if c < next {
-                delta += 1;
-                continue;
-            }
-            let mut rest = delta;
-            for threshold in (1u32..).map(|k| (36 * k).saturating_sub(bias).clamp(1, 26)) {
-                if rest < threshold {
-                    break;
-                }
-                out.push(digit(threshold + (rest - threshold) % (36 - threshold)));
-                rest = (rest - threshold) / (36 - threshold);
-            }
-            out.push(digit(rest));
-            bias = adapt(delta / if done == plain { 700 } else { 2 }, done + 1);
-            (delta, done) = (0, done + 1);
-        }
-        (code, delta) = (next + 1, delta + 1);
-    }
-    out
-}
-
-fn adapt(damped: u32, count: u32) -> u32 {
-    let (mut delta, mut bias) = (damped + damped / count, 0);
-    while delta > 455 {
-        (delta, bias) = (delta / 35, bias + 36);
-    }
-    bias + 36 * delta / (delta + 38)
 }
 
 #[cfg(test)]

@@ -17,8 +17,8 @@ at hand, and nothing else.
         file.write(path, text)
         return Outcome.succeeded("The message is set", text=text)
 
-`context`, `file`, `modules`, `process`, `replace` and `sources` are loaded only if the module
-imports them, and its component imports the host's interfaces for those alone.
+`context`, `file`, `modules`, `net`, `process`, `replace` and `sources` are loaded only if the
+module imports them, and its component imports the host's interfaces for those alone.
 '''
 
 from ._arguments import Mode

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use saltern_policy::{Ask, Function, FunctionKind, Manifest};
+use saltern_policy::{Ask, Function, FunctionKind, HostArgument, Manifest};
 
 /// What each function of a module may touch. It prints as a list.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ pub struct Permissions(Vec<(String, Vec<Permission>)>);
 struct Permission {
     words: String,
     root_reason: Option<&'static str>,
+    is_whole_pillar: bool,
 }
 
 impl Permissions {
@@ -22,12 +23,20 @@ impl Permissions {
             let permission = |ask: Ask| Permission {
                 words: words(function, &ask),
                 root_reason: ask.root_reason(own),
+                is_whole_pillar: ask.is_whole_pillar(),
             };
-            let learn = |key: &str| Permission {
-                words: format!("learn the setting {}", one_line(key)),
+            let plain = |words| Permission {
+                words,
                 root_reason: None,
+                is_whole_pillar: false,
             };
-            let settings = function.settings().into_iter().map(learn);
+            let learn = |key: &str| format!("learn the setting {}", one_line(key));
+            let hand_over =
+                |it: HostArgument| format!("have the host take {} for {}", it.name(), it.purpose());
+            let lent = function.host_arguments().filter(|it| it.lends_authority());
+            let settings = (function.settings().into_iter().map(learn))
+                .chain(lent.map(hand_over))
+                .map(plain);
             (
                 title(function),
                 function.asks().map(permission).chain(settings).collect(),
@@ -73,9 +82,18 @@ impl fmt::Display for Permissions {
                 "may"
             };
             writeln!(out, "  {function} {verb}")?;
-            for Permission { words, root_reason } in list {
+            for Permission {
+                words,
+                root_reason,
+                is_whole_pillar,
+            } in list
+            {
                 match root_reason {
                     Some(reason) => writeln!(out, "    ! {words} (ROOT: {reason})")?,
+                    None if *is_whole_pillar => writeln!(
+                        out,
+                        "    ! {words} (SECRETS: that can be all of the pillar)"
+                    )?,
                     None => writeln!(out, "    - {words}")?,
                 }
             }

@@ -4,6 +4,11 @@
 //! [`SigningKey`] signs and [`oci`] carries to and from registries. A minion's [`Store`] installs it,
 //! once the operator has seen its [`Permissions`].
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "an author's project lies wherever they put it"
+)]
+
 mod describe;
 mod files;
 mod grant_file;
@@ -13,6 +18,10 @@ mod project;
 mod python;
 mod rust;
 mod signing;
+#[warn(
+    clippy::disallowed_methods,
+    reason = "installed modules are Saltern's own"
+)]
 mod store;
 mod testing;
 

@@ -59,8 +59,9 @@ impl SigningKey {
         };
         let cannot = || format!("cannot make the key {}", path.display());
         let (stored, pair) = create().with_context(cannot)?;
-        let staged = files::stage(path, &stored.to_bytes(), 0o600).with_context(cannot)?;
-        staged.persist_noclobber(path).with_context(cannot)?;
+        files::at(path)
+            .create(&stored.to_bytes(), 0o600)
+            .with_context(cannot)?;
         if public_path != path {
             files::write(&public_path, pair.pk.to_box()?.to_bytes())?;
         }

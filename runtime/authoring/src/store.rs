@@ -3,12 +3,13 @@
 //! A module is `modules.d/NAME@DIGEST.wasm`, and counts only while the policy names it. So an upgrade
 //! puts the new file beside the old, and takes effect by the one rename that replaces the grant.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use saltern_minion::{Config, Minion, ModuleError, ModuleFile, Policy};
 use saltern_policy::{Module, Origin};
+use saltern_store::Folder;
 
 use crate::describe::{Permissions, heading, release};
 use crate::{files, grant_file};
@@ -94,7 +95,7 @@ impl Store {
         }
 
         let grant_path = self.grant_path(name);
-        let is_ours = grant_path.exists();
+        let is_ours = files::read(&grant_path).is_some();
         ensure!(
             !is_ours || grant_file::is_untouched(&files::read_text(&grant_path)?),
             "{} has been edited, and would be replaced. To keep it, give it another name",
@@ -177,13 +178,13 @@ impl Store {
     }
 
     fn wait_for_turn(&self) -> Result<File> {
-        let folder = self.minion.config().conf_dir();
+        let folder = Folder::ambient(self.minion.config().conf_dir()).public();
         let lock = || -> std::io::Result<File> {
-            fs::create_dir_all(folder)?;
-            let file = File::open(folder)?;
+            folder.make()?;
+            let file = folder.handle()?;
             file.lock().map(|()| file)
         };
-        lock().with_context(|| format!("cannot open {}", folder.display()))
+        lock().with_context(|| format!("cannot open {}", folder.path().display()))
     }
 
     fn grant_path(&self, name: &str) -> PathBuf {
@@ -258,10 +259,9 @@ impl Installation<'_> {
         ];
         let mut done = Vec::new();
         let mut outcome = steps.into_iter().try_for_each(|(path, bytes)| {
-            let before = fs::read(path).ok();
-            set(path, bytes)?;
-            done.push((path, before));
-            bytes.map_or(Ok(()), |_| files::sync_name(path))
+            // A write may fail once the file has its name.
+            done.push((path, files::read(path)));
+            set(path, bytes)
         });
         outcome = outcome.and_then(|()| {
             // Another of the policy's files may overrule the grant.
@@ -269,6 +269,7 @@ impl Installation<'_> {
             Ok(self.module.admit(&policy).map(drop)?)
         });
         if let Err(error) = outcome {
+            done.retain(|(path, before)| files::read(path) != *before);
             for (path, before) in done.into_iter().rev() {
                 set(path, before.as_deref()).with_context(|| format!("after this: {error:#}"))?;
             }

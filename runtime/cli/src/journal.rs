@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use saltern_machine::journal::{Entry, Header, Job, Purged, Status};
 use saltern_minion::{Error, Minion};
+use saltern_policy::Capability;
 use serde::Serialize;
 
 use crate::common::Common;
@@ -137,6 +138,10 @@ impl From<Job> for Summary {
             job.entries
                 .iter()
                 .filter(|entry| wanted.contains(&entry.status) && !entry.action.condition)
+                // A fetch that was made is no change. One that was denied is a denial.
+                .filter(|entry| {
+                    entry.action.capability != Capability::Source || entry.rule.is_some()
+                })
                 .count()
         };
         Self {

@@ -13,11 +13,12 @@ use saltern_config::Config;
 use saltern_minion::mask_log;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
+use tracing_subscriber::filter::{FilterExt, filter_fn};
 use tracing_subscriber::fmt::format::{DefaultFields, Writer};
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFields};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
-use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::registry::{LookupSpan, Scope};
 use tracing_subscriber::{Layer, Registry, reload};
 
 use crate::terminal::defuse;
@@ -97,11 +98,13 @@ pub fn start_for_daemon(config: &Config) {
     });
     let journal = journal.map(|layer| {
         let layer = Masked(layer.with_syslog_identifier("salt-minion".into()));
-        layer.with_filter(if wants_journal {
+        let level = if wants_journal {
             for_file
         } else {
             usual.into()
-        })
+        };
+        // It would send the fields of spans, such as a state's ID, unmasked.
+        layer.with_filter(level.and(filter_fn(|what| what.is_event())))
     });
     let path = PathBuf::from(&*place);
     let problem = match path.is_absolute() {
@@ -190,6 +193,12 @@ where
         event: &Event<'_>,
     ) -> fmt::Result {
         let mut message = String::new();
+        // Spans exist only at the level `debug`. Each has one field: the job, the state or the call.
+        for span in context.event_scope().into_iter().flat_map(Scope::from_root) {
+            if let Some(fields) = span.extensions().get::<FormattedFields<N>>() {
+                message += &format!("[{fields}] ");
+            }
+        }
         context.format_fields(Writer::new(&mut message), event)?;
         let level = match *event.metadata().level() {
             tracing::Level::WARN => "WARNING",

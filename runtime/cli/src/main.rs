@@ -2,6 +2,11 @@
 //!
 //! A command is a module with an `Args` struct and a `run` function, and a variant of [`Command`].
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the user names these files, in a command or an option"
+)]
+
 mod bridge;
 mod call;
 mod check;
@@ -80,6 +85,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    saltern_minion::serve_as_compiler();
     #[cfg(target_env = "gnu")]
     merge_freed_memory();
     let Cli { command, common } = match parse() {

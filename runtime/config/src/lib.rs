@@ -4,6 +4,8 @@
 //! it will not honour. Options that Salt does not know are kept, for `config.get`.
 //! `options.tsv` lists those that it does know, with their types and defaults.
 
+#![expect(clippy::disallowed_methods, reason = "these are the operator's files")]
+
 mod config;
 mod error;
 mod files;

@@ -1,6 +1,7 @@
 //! The files in `pki_dir`: this minion's key pair, and the master's key that it trusts.
 
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::hash::MessageDigest;
@@ -8,15 +9,20 @@ use openssl::pkey::{PKey, Private, Public};
 use openssl::rsa::Rsa;
 use saltern_config::Config;
 use saltern_minion::{Fingerprint, PublicPem};
+use saltern_store::Folder;
 use saltern_value::Value;
 
+use crate::crypto;
 use crate::error::{Error, Result};
 use crate::options::{Address, Options};
-use crate::{crypto, store};
+
+const PRIVATE: &str = "minion.pem";
+const PUBLIC: &str = "minion.pub";
+const MASTER: &str = "minion_master.pub";
 
 /// This minion's identity, and the algorithms that it asks for.
 pub(crate) struct Keys {
-    folder: PathBuf,
+    folder: Folder,
     private: PKey<Private>,
     /// A master compares keys as text, so this is `minion.pub`'s own, not a new encoding.
     pub(crate) public: PublicPem,
@@ -45,10 +51,10 @@ impl MasterKey {
         both.map_err(Error::local)
     }
 
-    fn read(path: &Path) -> Result<Option<Self>> {
+    fn read(folder: &Folder, name: &str) -> Result<Option<Self>> {
         let parse = |bytes: Vec<u8>| Self::parse(&bytes);
-        let key = store::read(path)?.map(parse).transpose();
-        key.map_err(|error| Error::file("use", path, error))
+        let key = read(folder, name)?.map(parse).transpose();
+        key.map_err(|error| Error::file("use", &folder.file(name).path(), error))
     }
 }
 
@@ -62,12 +68,12 @@ impl Keys {
                 ))
             })
         };
-        let folder = config.pki_dir();
-        let private = private_key(&folder.join("minion.pem"), config)?;
+        let folder = Folder::ambient(config.pki_dir());
+        let private = private_key(&folder, config)?;
         Ok(Self {
             encryption: algorithm("encryption_algorithm", "OAEP")?,
             signing: algorithm("signing_algorithm", "PKCS1v15")?,
-            public: public_key(&folder.join("minion.pub"), &private)?,
+            public: public_key(&folder, &private)?,
             token: crypto::token(&private)?,
             private,
             folder,
@@ -87,12 +93,12 @@ impl Keys {
     }
 
     pub(crate) fn master_path(&self) -> PathBuf {
-        self.folder.join("minion_master.pub")
+        self.folder.file(MASTER).path()
     }
 
     /// The master's key, if one was saved or preseeded.
     pub(crate) fn master(&self) -> Result<Option<MasterKey>> {
-        MasterKey::read(&self.master_path())
+        MasterKey::read(&self.folder, MASTER)
     }
 
     /// Decides whether to trust the key that a master offers, and saves it if it is new.
@@ -125,7 +131,7 @@ impl Keys {
                 known.fingerprints(config)?,
                 path.display()
             ))),
-            _ => store::replace(&path, (offered.pem.text() + "\n").as_bytes(), 0o644),
+            _ => publish(&self.folder, MASTER, (offered.pem.text() + "\n").as_bytes()),
         }
     }
 
@@ -136,8 +142,9 @@ impl Keys {
         offered: &MasterKey,
         reply: &Value,
     ) -> Result<()> {
-        let path = (self.folder).join(config.text("master_sign_key_name") + ".pub");
-        let signer = MasterKey::read(&path)?.ok_or_else(|| {
+        let name = config.text("master_sign_key_name") + ".pub";
+        let path = self.folder.file(&name).path();
+        let signer = MasterKey::read(&self.folder, &name)?.ok_or_else(|| {
             let cause = "verify_master_pubkey_sign needs it. Copy it from the master";
             Error::file("find", &path, cause)
         })?;
@@ -155,14 +162,30 @@ impl Keys {
     }
 }
 
-fn private_key(path: &Path, config: &Config) -> Result<PKey<Private>> {
-    if !path.exists() {
+fn read(folder: &Folder, name: &str) -> Result<Option<Vec<u8>>> {
+    (folder.read_linked(name))
+        .map_err(|error| Error::file("read", &folder.file(name).path(), error))
+}
+
+fn publish(folder: &Folder, name: &str, pem: &[u8]) -> Result<()> {
+    let file = folder.file(name);
+    (file.write(pem, 0o644)).map_err(|error| Error::file("write", &file.path(), error))
+}
+
+fn private_key(folder: &Folder, config: &Config) -> Result<PKey<Private>> {
+    let file = folder.file(PRIVATE);
+    let path = &file.path();
+    if read(folder, PRIVATE)?.is_none() {
         let bits = config.count("keysize").unwrap_or(0).clamp(2048, 16384);
         let pem = Rsa::generate(bits as u32)?.private_key_to_pem()?;
-        store::create(path, &pem, 0o400)?;
-        tracing::info!("Made a new key in {}", path.display());
+        match file.create(&pem, 0o400) {
+            Ok(()) => tracing::info!("Made a new key in {}", path.display()),
+            // Another process has just made one.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(Error::file("write", path, error)),
+        }
     }
-    let bytes = store::read(path)?.unwrap_or_default();
+    let bytes = read(folder, PRIVATE)?.unwrap_or_default();
     // Without the callback, OpenSSL would ask the terminal for a passphrase.
     PKey::private_key_from_pem_callback(&bytes, |_| Ok(0))
         .ok()
@@ -174,25 +197,23 @@ fn private_key(path: &Path, config: &Config) -> Result<PKey<Private>> {
         })
 }
 
-fn public_key(path: &Path, private: &PKey<Private>) -> Result<PublicPem> {
-    if let Some(bytes) = store::read(path)? {
+fn public_key(folder: &Folder, private: &PKey<Private>) -> Result<PublicPem> {
+    if let Some(bytes) = read(folder, PUBLIC)? {
         match MasterKey::parse(&bytes) {
             Ok(found) if found.key.public_eq(private) => return Ok(found.pem),
             _ => tracing::warn!(
                 "{} is not the public half of minion.pem, so it is written anew",
-                path.display()
+                folder.file(PUBLIC).path().display()
             ),
         }
     }
     let pem = private.public_key_to_pem()?;
-    store::replace(path, &pem, 0o644)?;
+    publish(folder, PUBLIC, &pem)?;
     Ok(PublicPem::new(&pem))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use saltern_value::dict;
 
     use super::*;
@@ -203,8 +224,11 @@ mod tests {
         let options = dict! { "root_dir" => folder.path().to_str() };
         let config = Config::from_options(folder.path(), &options);
         let sent = Keys::load(&config).unwrap().public.text();
-        let files = ["minion.pem", "minion.pub"].map(|name| config.pki_dir().join(name));
-        let texts = files.clone().map(|path| fs::read_to_string(path).unwrap());
+        let files =
+            ["minion.pem", "minion.pub"].map(|name| Folder::ambient(config.pki_dir()).file(name));
+        let texts = files
+            .clone()
+            .map(|file| std::io::read_to_string(file.open().unwrap()).unwrap());
         let manglers: [fn(&str) -> String; 4] = [
             |text| text.trim_end().into(),
             |text| text.replace('\n', "\r\n"),
@@ -212,8 +236,8 @@ mod tests {
             |text| format!("\u{feff}{text}"),
         ];
         for mangle in manglers {
-            for (path, text) in files.iter().zip(&texts) {
-                store::replace(path, mangle(text).as_bytes(), 0o600).unwrap();
+            for (file, text) in files.iter().zip(&texts) {
+                file.write(mangle(text).as_bytes(), 0o600).unwrap();
             }
             assert_eq!(Keys::load(&config).unwrap().public.text(), sent);
         }

@@ -1,16 +1,15 @@
 //! Whether a publication is the master's own, and new.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::PathBuf;
+use std::io::{self, Write};
 
+use saltern_store::OwnFile;
 use saltern_value::Value;
 
 use crate::crypto::{self, SealKey};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::sign_in::Session;
-use crate::store;
 use crate::transport::unpack;
 
 /// How far out of order a master's workers may publish.
@@ -55,7 +54,7 @@ pub(crate) fn open(
 /// The highest is also kept in a file, as `1 KEY-DIGEST SERIAL`, so that a restart of the daemon
 /// does not let old jobs in again.
 pub(crate) struct Serials {
-    path: PathBuf,
+    file: OwnFile,
     key: String,
     /// Everything up to here counts as seen.
     floor: i128,
@@ -63,14 +62,14 @@ pub(crate) struct Serials {
 }
 
 impl Serials {
-    pub(crate) fn load(path: PathBuf) -> Self {
-        let text = fs::read_to_string(&path).unwrap_or_default();
+    pub(crate) fn load(file: OwnFile) -> Self {
+        let text = file.open().and_then(io::read_to_string).unwrap_or_default();
         let (key, floor) = match text.split_whitespace().collect::<Vec<_>>()[..] {
             ["1", key, floor] => (key.into(), floor.parse().unwrap_or(0)),
             _ => (String::new(), 0),
         };
         Self {
-            path,
+            file,
             key,
             floor,
             above: BTreeSet::new(),
@@ -98,9 +97,15 @@ impl Serials {
     /// Call this before a job is run. It does not wait for the disk: that would delay every job.
     pub(crate) fn save(&self) {
         let highest = self.above.last().unwrap_or(&self.floor);
-        let write = |_| fs::write(&self.path, format!("1 {} {highest}\n", self.key));
-        if let Err(error) = store::make_parents(&self.path).and_then(write) {
-            tracing::warn!("{}", Error::file("write", &self.path, error));
+        let write = || {
+            let mut draft = self.file.draft()?;
+            draft
+                .file
+                .write_all(format!("1 {} {highest}\n", self.key).as_bytes())?;
+            draft.publish()
+        };
+        if let Err(error) = write() {
+            tracing::warn!("{}", Error::file("write", &self.file.path(), error));
         }
     }
 }
@@ -149,7 +154,7 @@ mod tests {
     #[test]
     fn a_number_is_taken_once_for_each_key_even_across_a_restart() {
         let folder = tempfile::tempdir().unwrap();
-        let load = || Serials::load(folder.path().join("serial"));
+        let load = || Serials::load(saltern_store::Folder::ambient(folder.path()).file("serial"));
         let takes = |serials: &mut Serials, filler, serial: i32| {
             let job = dict! { "serial" => serial }.into();
             serials.admit(&key(filler), &job).is_ok()

@@ -17,6 +17,7 @@ use saltern_formats::msgpack;
 use saltern_machine::{PolicyFiles, process};
 use saltern_minion::{Master, Minion, Observer, Request, RunningJob};
 use saltern_policy::Limits;
+use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use crate::answer;
@@ -61,7 +62,7 @@ impl Order {
             "master" => address.map(|address| address.to_string()),
             "session" => session.flatten(),
             "pillar" => self.pillar.filter(|_| is_own),
-            "outbox" => self.outbox.map(|outbox| outbox.0.to_string_lossy().into_owned()),
+            "outbox" => self.outbox.map(|outbox| outbox.0.path().to_string_lossy().into_owned()),
         };
         Ok(msgpack::encode(&order.into())?)
     }
@@ -81,7 +82,7 @@ impl Worker {
         io::stdin().read_to_end(&mut bytes).map_err(Error::local)?;
         let order = msgpack::decode(&bytes)?;
         let options = order.value("options").as_dict().cloned();
-        let outbox = (order.flag("outbox")).then(|| Outbox(order.text("outbox").into()));
+        let outbox = (order.flag("outbox")).then(|| Outbox(Folder::ambient(order.text("outbox"))));
         let pipe = take_stdout().map_err(Error::local)?;
         Ok(Self {
             config: Config::from_settled(options.unwrap_or_default()),
@@ -206,6 +207,7 @@ impl Worker {
 }
 
 /// Keeps the pipe from the programs that the job starts, which may outlive it.
+#[expect(clippy::disallowed_methods, reason = "it opens only /dev/null")]
 fn take_stdout() -> io::Result<File> {
     let pipe = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;

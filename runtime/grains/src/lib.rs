@@ -4,6 +4,11 @@
 //! asks for `os` makes no DNS query and starts no program. Here the host reads the machine for
 //! itself: whether a module may see a grain is decided where it asks.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "grains are read from the system's files"
+)]
+
 mod groups;
 mod hardware;
 mod names;

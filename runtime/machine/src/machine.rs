@@ -8,11 +8,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use saltern_policy::{Grant, Policy, UnknownTenant};
+use saltern_store::{Draft, Folder, OwnFile};
 
-use crate::file::{Hidden, Leftovers, Protected, make_host_folder};
+use crate::file::{Hidden, Leftovers, Protected};
 use crate::journal::Journal;
-use crate::users;
-use crate::{Call, Secrets};
+use crate::net::Network;
+use crate::{Call, Secrets, StandIn, users};
 
 /// What a job's [`Machine`] is made from.
 #[derive(Clone, Debug)]
@@ -27,15 +28,15 @@ pub struct Settings {
     /// The tenant that the job acts as.
     pub tenant: Option<String>,
     /// The folder of the job's journal. It is always protected.
-    pub journal_dir: PathBuf,
+    pub journal_dir: Folder,
     /// Where the digests of large files are kept. It is always protected.
-    pub findings_dir: PathBuf,
+    pub findings_dir: Folder,
     /// The file whose locks are the turns at edits. All of a minion's jobs share it, its tenants' too.
-    pub turns_file: PathBuf,
+    pub turns_file: OwnFile,
     /// Where `backup: minion` keeps old files.
-    pub backup_dir: PathBuf,
+    pub backup_dir: Folder,
     /// Where contents that are too large for memory wait, in files that have no name.
-    pub temp_dir: PathBuf,
+    pub temp_dir: Folder,
     /// What no module may change unless the policy names it: the policy, the installed modules and the
     /// code cache.
     pub protected: Vec<PathBuf>,
@@ -45,25 +46,32 @@ pub struct Settings {
     pub private_dirs: Vec<PathBuf>,
     /// The minion's own folders, which a tenant reaches only by an entry that names them.
     pub hidden: Vec<PathBuf>,
+    /// The minion's options for the network.
+    pub network: Network,
+    /// What answers in place of servers and programs, in a module's test.
+    pub stand_in: Option<Arc<dyn StandIn>>,
 }
 
 impl Settings {
     /// The settings of a job whose journal, backups and temporary files lie under `cache_dir`.
     pub fn new(jid: impl Into<String>, policy: Arc<Policy>, cache_dir: &Path) -> Self {
+        let cache = Folder::ambient(cache_dir);
         Self {
             jid: jid.into(),
             function: String::new(),
             policy,
             tenant: None,
-            journal_dir: cache_dir.join("journal"),
-            findings_dir: cache_dir.join("findings"),
-            turns_file: cache_dir.join("turns"),
-            backup_dir: cache_dir.join("file_backup"),
-            temp_dir: cache_dir.join("tmp"),
+            journal_dir: cache.part("journal"),
+            findings_dir: cache.part("findings"),
+            turns_file: cache.file("turns"),
+            backup_dir: cache.part("file_backup"),
+            temp_dir: cache.part("tmp"),
             protected: Vec::new(),
             config_dir: None,
             private_dirs: Vec::new(),
             hidden: Vec::new(),
+            network: Network::default(),
+            stand_in: None,
         }
     }
 }
@@ -135,13 +143,13 @@ impl Machine {
 
     /// The private folder for temporary files, made if need be.
     pub fn temp_dir(&self) -> io::Result<&Path> {
-        make_host_folder(&self.settings.temp_dir)?;
-        Ok(&self.settings.temp_dir)
+        self.settings.temp_dir.make()?;
+        Ok(self.settings.temp_dir.path())
     }
 
     /// A temporary file that has no name, and so cannot be left behind.
     pub fn unnamed_file(&self) -> io::Result<File> {
-        tempfile::tempfile_in(self.temp_dir()?)
+        Draft::unnamed_in(&*self.settings.temp_dir.make()?)
     }
 
     /// The capability and object of each request that the job has made, reads included. Secrets

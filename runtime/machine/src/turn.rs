@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -17,9 +16,9 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use parking_lot::Mutex;
+use saltern_store::OwnFile;
 use sha2::{Digest, Sha256};
 
-use crate::file::make_host_folder;
 use crate::{Call, Error, Machine, Result};
 
 /// How long a call waits for its turn before it fails.
@@ -64,7 +63,7 @@ impl Turn {
             Ok(()) => return Ok((!turn.slots.is_empty()).then_some(turn)),
             // A broken cache must not stop the edit that would mend it.
             Err(Missed::System(error)) => {
-                let error = Error::io("lock", turn.machine.settings.turns_file.display(), error);
+                let error = Error::io("lock", turn.machine.settings.turns_file.path().display(), error);
                 call.note(&format!("{error}. An edit at the same time may be lost."));
                 return Ok(None);
             }
@@ -102,19 +101,19 @@ impl Turn {
     /// Calls that wait for one another in a ring cannot all want a higher slot than those they hold.
     /// So one that wants a lower slot gives way if that slot's holder is waiting too.
     fn wait_for(&mut self, slot: Slot, patience: Duration) -> Result<(), Missed> {
-        let (turns, path) = (&self.machine.turns, &self.machine.settings.turns_file);
+        let (turns, locks) = (&self.machine.turns, &self.machine.settings.turns_file);
         if turns.holders.lock().get(&slot) == Some(&thread::current().id()) {
             return Ok(());
         }
-        if !turns.try_take(path, slot)? {
+        if !turns.try_take(locks, slot)? {
             let (held, started) = (turns.held_by_this_thread(), Instant::now());
             // These locks end with this descriptor, and the job's other threads see them too.
-            let signs = open(path)?;
+            let signs = locks.open_in_place()?;
             for held in &held {
                 set_lock(&signs, held.sign(), libc::F_RDLCK)?;
             }
             let is_out_of_order = held.iter().any(|&held| held > slot);
-            while !turns.try_take(path, slot)? {
+            while !turns.try_take(locks, slot)? {
                 if is_out_of_order && is_locked(&signs, slot.sign())? {
                     return Err(Missed::GaveWay);
                 }
@@ -178,11 +177,13 @@ pub(crate) struct Turns {
 }
 
 impl Turns {
-    fn try_take(&self, path: &Path, slot: Slot) -> io::Result<bool> {
+    fn try_take(&self, locks: &OwnFile, slot: Slot) -> io::Result<bool> {
         let mut holders = self.holders.lock();
         let file = match self.file.get() {
             Some(file) => file,
-            None => open(path).map(|file| self.file.get_or_init(|| file))?,
+            None => locks
+                .open_in_place()
+                .map(|file| self.file.get_or_init(|| file))?,
         };
         let is_taken = !holders.contains_key(&slot) && set_lock(file, slot.0, libc::F_WRLCK)?;
         if is_taken {
@@ -204,13 +205,6 @@ impl Turns {
         let own = holders.iter().filter(|(_, holder)| **holder == this);
         own.map(|(slot, _)| *slot).collect()
     }
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), make_host_folder)?;
-    let mut options = File::options();
-    options.read(true).write(true).create(true).truncate(false);
-    options.mode(0o600).open(path)
 }
 
 fn byte(offset: libc::off_t, kind: libc::c_int) -> libc::flock {

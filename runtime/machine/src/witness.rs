@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use saltern_policy::{Capability, Request};
+use saltern_policy::{Capability, Nature, Request};
 
 use crate::journal::Step;
 use crate::{Call, Machine};
@@ -88,7 +88,7 @@ fn is_news(call: &Call, capability: Capability) -> bool {
     match capability {
         // All that passes here is what the manifest or the operator has vouched for.
         _ if call.is_test() => false,
-        UseKey | RefreshPackages => false,
+        _ if capability.nature() == Nature::Look => false,
         Change | Shell | Script | Event => !call.is_condition(),
         _ => true,
     }

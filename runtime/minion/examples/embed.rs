@@ -22,7 +22,10 @@ pub fn apply(module: &Path, folder: &Path, states: &str) -> Result<Return, Box<d
     Ok(minion.call(Request::new("state.template_str").arg(states))?)
 }
 
+#[allow(clippy::disallowed_methods, reason = "the user names these files")]
 fn main() -> Result<(), Box<dyn Error>> {
+    // With this, a module is compiled in a child process that has limits.
+    saltern_minion::serve_as_compiler();
     let [_, module, folder, states] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: embed MODULE.wasm FOLDER STATES.sls".into());
     };

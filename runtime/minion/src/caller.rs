@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use saltern_files::Sources;
 use saltern_machine::Call;
 use saltern_sandbox::{Budget, Exhausted};
 use saltern_states::Candidate;
@@ -63,6 +64,11 @@ impl Caller {
 
     pub(crate) fn registry(&self) -> &Registry {
         &self.job.minion.registry
+    }
+
+    /// The means to fetch what it may.
+    pub(crate) fn sources(&self) -> Sources<'_> {
+        Sources::new(self.job.origins(), &self.call, self.saltenv.clone())
     }
 
     /// The pillar, compiled on first use. It is an alias: a change lasts, as in Salt.

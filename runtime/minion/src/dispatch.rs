@@ -9,14 +9,10 @@ use saltern_value::{Dict, Value};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::invocation::Invocation;
-use crate::native::{Access, Args};
-use crate::registry::Code;
+use crate::registry::{Args, Code};
 
 /// How deep functions, and the templates that they render, may call one another by default.
 const MAX_DEPTH: usize = 32;
-
-/// What it takes to see everything that a template or a lookup could.
-const ALL_DATA: [Capability; 3] = [Capability::Grain, Capability::Pillar, Capability::Option];
 
 /// How to run a state function.
 #[derive(Default)]
@@ -31,12 +27,14 @@ pub(crate) struct StateRun {
 impl Caller {
     /// Calls an execution function.
     pub(crate) fn execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
+        let _span = tracing::debug_span!("call", call = %name).entered();
         self.try_execute(name, args, kwargs)
             .map_err(|error| self.masked(error))
     }
 
     /// Runs a state function.
     pub(crate) fn apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
+        let _span = tracing::debug_span!("call", call = %name).entered();
         let mut outcome = self
             .try_apply(name, args, run)
             .map_err(|error| self.masked(error))?;
@@ -46,29 +44,18 @@ impl Caller {
         Ok(outcome)
     }
 
-    /// Whether this caller may read all grains, pillar and options, as the author may.
-    pub(crate) fn sees_all_data(&self) -> bool {
-        let may = |capability: &Capability| self.call.allows(&Request::name(*capability, ""));
-        self.call.grant().module().is_none() || ALL_DATA.iter().all(may)
-    }
-
-    /// Whether it gets the job's grains, pillar and options themselves, as in Salt. A third-party
-    /// module gets copies, or its template could rewrite what later states do as root.
-    pub(crate) fn may_change_data(&self) -> bool {
-        self.call.grant().third_parties().next().is_none()
-    }
-
     fn try_execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
         let (function, code) = self.find_function(FunctionKind::Execution, name)?;
-        self.check_call(name, code)?;
+        self.check_call(name, function)?;
         let Arguments { values, stray, .. } = matched(function, args, kwargs)?;
         if let Some(argument) = stray.first() {
             return Err(Error::Arguments(unknown_argument(function, argument)));
         }
         match code {
             Code::Native(native) => {
+                self.check_whole_data(function, &values)?;
                 let value = (native.run)(&self.deeper(name)?, &Args(values))?;
-                let is_own = native.access == Access::Pure || self.may_change_data();
+                let is_own = function.pure || self.may_change_data();
                 Ok(if is_own { value } else { value.deep_copy() })
             }
             Code::Guest(module) => {
@@ -108,23 +95,20 @@ impl Caller {
         Ok(outcome)
     }
 
-    fn check_call(&self, name: &str, code: Code<'_>) -> Result<()> {
-        let is_author = self.call.grant().module().is_none();
-        let access = match code {
-            Code::Native(native) => Some(native.access),
-            Code::Guest(_) | Code::Python(_) => None,
-        };
+    fn check_call(&self, name: &str, function: &Function) -> Result<()> {
         let is_preview = self.job.minion.is_preview && self.depth == 0;
-        if is_preview || (!is_author && access == Some(Access::Pure)) {
+        if is_preview || function.pure && !self.call.grant().is_author() {
             return Ok(());
         }
-        self.call.check(&Request::name(Capability::Call, name))?;
-        // A native function has no manifest to say which keys it reads.
-        for capability in ALL_DATA
-            .into_iter()
-            .filter(|_| access.is_some_and(|access| access != Access::Guarded) && !is_author)
-        {
-            self.call.check(&Request::name(capability, ""))?;
+        Ok(self.call.check(&Request::name(Capability::Call, name))?)
+    }
+
+    /// A native function runs with its caller's grant, and takes what it needs whole with no further check.
+    fn check_whole_data(&self, function: &Function, values: &Dict) -> Result<()> {
+        if !self.call.grant().is_author() {
+            for capability in function.whole_data(values) {
+                self.call.check(&Request::name(capability, ""))?;
+            }
         }
         Ok(())
     }
@@ -184,6 +168,7 @@ fn matched(function: &Function, args: &[Value], kwargs: &Dict) -> Result<Argumen
 
 fn unknown_argument(function: &Function, argument: &str) -> String {
     let hint = crate::registry::suggest(argument, function.params.iter().map(|param| &*param.name));
+    let hint = hint.map(|hint| format!(" {hint}")).unwrap_or_default();
     format!(
         "'{argument}' is an invalid keyword argument for '{}'.{hint}",
         function.name

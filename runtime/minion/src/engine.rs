@@ -4,7 +4,9 @@ use std::path::Path;
 
 use saltern_policy::{Function, FunctionKind};
 use saltern_sandbox::{Outcome, Requisite};
-use saltern_states::{CallError, Context, FunctionCall, Modules, Param, ParamKind, Reload};
+use saltern_states::{
+    CallError, Context, FunctionCall, Missing, Modules, Param, ParamKind, Reload,
+};
 use saltern_states::{Returned, Signature, StateCall};
 use saltern_value::{Dict, dict};
 
@@ -36,16 +38,16 @@ impl Caller {
 }
 
 impl Modules for Caller {
-    fn state_signature(&self, function: &str) -> Result<Signature, String> {
+    fn state_signature(&self, function: &str) -> Result<Signature, Missing> {
         if function.starts_with("module.")
             && let Some(own) = self.module_states().iter().find(|it| it.name == function)
         {
             return Ok(signature(own));
         }
-        let found = self.find_function(FunctionKind::State, function);
-        found
-            .map(|(function, _)| signature(function))
-            .map_err(|error| error.to_string())
+        match self.function(FunctionKind::State, function) {
+            Some((function, _)) => Ok(signature(function)),
+            None => Err(self.missing(FunctionKind::State, function)),
+        }
     }
 
     fn function_signature(&self, function: &str) -> Option<Signature> {

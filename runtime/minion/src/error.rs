@@ -38,6 +38,11 @@ impl Error {
         Self::Failed(cause.to_string())
     }
 
+    /// The system's refusal to `action` the file at `path`.
+    pub(crate) fn file(action: &str, path: &std::path::Path, cause: std::io::Error) -> Self {
+        Self::failed(saltern_machine::Error::io(action, path.display(), cause))
+    }
+
     pub(crate) fn message_mut(&mut self) -> &mut String {
         let (Self::Unavailable(message)
         | Self::Arguments(message)
@@ -93,8 +98,7 @@ impl From<saltern_render::Error> for Error {
         match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
             Some(Self::Denied(denial)) => {
                 // The denial comes first, and only once.
-                let place = error.to_string().replacen(&format!(": {denial}"), "", 1);
-                Self::Denied(format!("{denial}\n\n{place}"))
+                Self::Denied(format!("{denial}\n\n{}", error.without_cause()))
             }
             _ => Self::failed(error),
         }

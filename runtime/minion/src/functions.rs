@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use saltern_policy::{Function, FunctionKind, Module};
+use saltern_states::Missing;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -44,15 +45,16 @@ impl Caller {
         kind: FunctionKind,
         name: &str,
     ) -> Result<(&Function, Code<'_>)> {
-        if let Some(found) = self.function(kind, name) {
-            return Ok(found);
-        }
-        match self.python_hint(kind, name) {
-            Some(hint) => Err(Error::Unavailable(format!(
-                "'{name}' is not available.{hint}"
-            ))),
-            None => self.registry().find(kind, name),
-        }
+        let unavailable = || Error::Unavailable(self.missing(kind, name).describe(name));
+        self.function(kind, name).ok_or_else(unavailable)
+    }
+
+    /// Why there is no function of that name.
+    pub(crate) fn missing(&self, kind: FunctionKind, name: &str) -> Missing {
+        let hint = self
+            .python_hint(kind, name)
+            .or_else(|| self.registry().hint(kind, name));
+        Missing { hint }
     }
 
     /// Every function of a kind that can be called, once each. This loads every module.
@@ -89,18 +91,18 @@ impl Caller {
             return None;
         }
         if let Some((_, file)) = self.python_function(kind, namespace, short, |_| true) {
-            return Some(format!(" {}", self.python_obstacle(file, namespace)?));
+            return self.python_obstacle(file, namespace);
         }
         let files = self.python_files(kind.into()).iter();
         let mut files = files.filter(|file| file.is_called(namespace));
         files.find_map(|file| match file.load(self) {
-            Err(reason) => Some(format!(" {reason}")),
+            Err(reason) => Some(reason.to_string()),
             Ok(module) if module.name != namespace => {
-                Some(format!(" {} loads as {}.", file.identity.name, module.name))
+                Some(format!("{} loads as {}.", file.identity.name, module.name))
             }
             Ok(module) => {
                 let names = module.functions.iter().map(|function| &*function.name);
-                Some(suggest(name, names)).filter(|hint| !hint.is_empty())
+                suggest(name, names)
             }
         })
     }

@@ -1,16 +1,16 @@
 //! What the host's owner asks of a minion besides jobs: its journal, undo, and its policy's reasons.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use saltern_machine::journal::{self, Entry, Purged, Undone, Verdict};
-use saltern_policy::{Access, Capability, Denial, Manifest, Object, Permit};
+use saltern_policy::{Access, Capability, Denial, FunctionKind, Manifest, Object, Permit};
+use saltern_store::Folder;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::native::state::lock::RunLock;
-use crate::{Minion, Request, native};
+use crate::run_lock::RunLock;
+use crate::{Minion, Request};
 
 /// What [`Minion::undo`] did, or would do.
 #[derive(Clone, Debug)]
@@ -68,11 +68,9 @@ impl Minion {
     }
 
     /// The tenants' journals, with those of tenants whom the policy no longer has.
-    fn tenants_journals(&self) -> impl Iterator<Item = PathBuf> {
-        let tenants = std::fs::read_dir(self.tenants_dir()).into_iter().flatten();
-        tenants
-            .flatten()
-            .map(|tenant| tenant.path().join("journal"))
+    fn tenants_journals(&self) -> impl Iterator<Item = Folder> {
+        let tenants = self.tenants_dir();
+        (tenants.names().into_iter()).map(move |name| tenants.part(name).part("journal"))
     }
 
     /// Puts back the files that a job changed. It waits for a state run of the same tenant to end.
@@ -109,7 +107,7 @@ impl Minion {
         let request = access.request();
         if let (Some(_), Capability::Call, Object::Name(name)) =
             (module, request.capability, request.object)
-            && native::find(name).is_some_and(|(_, it)| it.access == native::Access::Pure)
+            && (caller.function(FunctionKind::Execution, name)).is_some_and(|(it, _)| it.pure)
         {
             let rule = format!("{name} uses only its arguments, so any module may call it");
             return Ok(Ok(vec![Permit::plain(rule)]));
@@ -122,8 +120,8 @@ impl Minion {
         Ok(caller.job.machine.explain(&grant, &request, mode))
     }
 
-    fn journal_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {
-        Ok(self.cache_dir(tenant)?.join("journal"))
+    fn journal_dir(&self, tenant: Option<&str>) -> Result<Folder> {
+        Ok(self.cache(tenant)?.part("journal"))
     }
 
     /// The author of a job that calls no function.

@@ -4,16 +4,17 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use saltern_files::{FileServer, Origins, RemoteFiles, Roots};
 use saltern_grains::Grains;
 use saltern_machine::{Machine, Secrets, Settings};
 use saltern_policy::{FunctionKind, ParamKind};
 use saltern_render::Renderer;
 use saltern_states::Observer;
+use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::files::{FileServer, RemoteFiles, Roots};
 use crate::master::Uplink;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
@@ -28,6 +29,8 @@ pub(crate) struct Job {
     /// The options that the job may see: the minion's, or the few that a tenant gets.
     pub(crate) config: Arc<Config>,
     pub(crate) machine: Arc<Machine>,
+    /// The folder for what it may keep: the minion's, or its tenant's.
+    pub(crate) cache: Folder,
     pub(crate) peer: Option<String>,
     /// Never for a tenant, who must not act with the minion's identity.
     pub(crate) master: Option<Arc<Uplink>>,
@@ -40,6 +43,8 @@ pub(crate) struct Job {
     pub(crate) listed: Listed,
     /// Whether it was asked to leave the secrets in what it gives.
     pub(crate) shows_secrets: AtomicBool,
+    /// Whether one of its state runs is under way, so that one within that need not wait.
+    pub(crate) has_run_lock: AtomicBool,
     pub(crate) memory: Memory,
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<Grains>>>,
@@ -50,6 +55,7 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn run(minion: &Minion, request: Request) -> Result<Return> {
         let job = Arc::new(Self::new(minion, &request)?);
+        let _span = tracing::debug_span!("job", job = %job.jid()).entered();
         let mut caller = Caller::author(job.clone());
         caller.pillar = Arc::new(Pillar::new(request.pillar_overrides.clone(), None));
         // The arguments may hold its secrets, though nothing in the job asks for the pillar.
@@ -64,7 +70,7 @@ impl Job {
         // Only a state run fetches a pillar of its own.
         if let Some(pillar) = request.pillar.as_ref().filter(|_| held.is_none())
             && job.knows_more_than(pillar)
-            && let Err(error) = crate::native::tell_daemon(&caller)
+            && let Err(error) = crate::refresh::tell_daemon(&caller)
         {
             tracing::warn!("{error}");
         }
@@ -99,29 +105,27 @@ impl Job {
     pub(crate) fn new(minion: &Minion, request: &Request) -> Result<Self> {
         let config = &minion.config;
         let jid = request.jid.clone().unwrap_or_else(new_jid);
-        if jid.is_empty()
-            || !jid
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        {
+        if !saltern_machine::journal::is_jid(&jid) {
             return Err(Error::Arguments(format!("{jid:?} is not a job id")));
         }
-        let own_dir = config.cachedir().join("saltern");
-        let cache_dir = minion.cache_dir(request.tenant.as_deref())?;
-        let mut settings = Settings::new(jid, minion.policy.clone(), &cache_dir);
+        let own_dir = Folder::ambient(config.cachedir()).part("saltern");
+        let cache = minion.cache(request.tenant.as_deref())?;
+        let mut settings = Settings::new(jid, minion.policy.clone(), cache.path());
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
-        settings.turns_file = own_dir.join("turns");
+        settings.turns_file = own_dir.file("turns");
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
             minion.modules_dir(),
-            own_dir,
+            own_dir.path().to_owned(),
         ];
         settings
             .protected
             .extend(python::interpreter::places(config));
         settings.config_dir = Some(config.conf_dir().to_owned());
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
+        settings.network = crate::network::network(config);
+        settings.stand_in.clone_from(&request.stand_in);
         let tenant = request
             .tenant
             .as_ref()
@@ -133,16 +137,15 @@ impl Job {
         let machine = Machine::new(settings, secrets).map_err(Error::failed)?;
 
         let roots = match tenant {
-            Some(tenant) => {
-                [&tenant.file_roots, &tenant.pillar_roots].map(|it| Roots::confined(it.clone()))
-            }
+            Some(tenant) => [&tenant.file_roots, &tenant.pillar_roots]
+                .map(|it| Roots::confined(it.clone(), machine.author())),
             None => [config.file_roots(), config.pillar_roots()].map(Roots::trusted),
         };
         let [files, pillar_files] = roots.map(Arc::new);
         let master = request.master.clone().filter(|_| request.tenant.is_none());
         let master = master.map(|master| Arc::new(Uplink::new(master)));
         let files: Arc<dyn FileServer> = match master.clone().filter(|_| has_remote_files(config)) {
-            Some(master) => Arc::new(RemoteFiles::new(master, machine.clone(), cache_dir.clone())),
+            Some(master) => Arc::new(RemoteFiles::new(master, machine.clone(), cache.clone())),
             None => files,
         };
         let held_pillar = request
@@ -152,10 +155,11 @@ impl Job {
         Ok(Self {
             minion: minion.clone(),
             config: match tenant {
-                Some(tenant) => Arc::new(crate::tenant::config(config, tenant, &cache_dir)),
+                Some(tenant) => Arc::new(crate::tenant::config(config, tenant, cache.path())),
                 None => config.clone(),
             },
             machine,
+            cache,
             peer: request.peer.clone(),
             master,
             held_pillar: Mutex::new(held_pillar),
@@ -164,6 +168,7 @@ impl Job {
             pillar_files,
             listed: Listed::default(),
             shows_secrets: AtomicBool::new(false),
+            has_run_lock: AtomicBool::new(false),
             memory: Memory::default(),
             python: python::Files::default(),
             grains: Mutex::default(),
@@ -208,10 +213,18 @@ impl Job {
         &self.machine.settings().jid
     }
 
-    /// The folder for what this job may keep: the minion's, or its tenant's.
-    pub(crate) fn cache_dir(&self) -> &std::path::Path {
-        let journal = &self.machine.settings().journal_dir;
-        journal.parent().unwrap_or(journal)
+    /// Where its sources come from. The limit is the configuration's, which no template can change.
+    pub(crate) fn origins(&self) -> Origins<'_> {
+        let limit = self
+            .minion
+            .config
+            .get("http_max_body")
+            .and_then(|it| it.as_float());
+        Origins {
+            server: &*self.files,
+            cache: &self.cache,
+            max_download: limit.map_or(u64::MAX, |bytes| bytes as u64),
+        }
     }
 
     pub(crate) fn reload_grains(&self) {

@@ -5,13 +5,14 @@
 //!
 //! Inside, a `Caller` is whoever is calling a function at the moment: the job's author, a template
 //! or a module. It carries the authority, and every road to a function leads through it.
+//! The functions in `native` are built on it, and only `Minion` names them.
 
 mod arguments;
 mod caller;
+mod data;
 mod dispatch;
 mod engine;
 mod error;
-mod files;
 mod functions;
 mod history;
 mod invocation;
@@ -20,15 +21,20 @@ mod limits;
 mod lookups;
 mod master;
 mod memory;
+mod mine;
 mod minion;
 mod native;
+mod network;
 mod pem;
 mod pillar;
 mod python;
+mod refresh;
 mod registry;
 mod request;
+mod run_lock;
 mod running;
 mod secrecy;
+mod settings;
 mod so_far;
 mod templates;
 mod tenant;
@@ -40,14 +46,16 @@ pub use job::new_jid;
 pub use limits::await_excess_memory;
 pub use master::Master;
 pub use minion::Minion;
-pub use native::{refresh_stamp, schedule};
+pub use native::schedule;
 pub use pem::{Fingerprint, PublicPem};
 pub use python::{PythonReport, compile_interpreter};
+pub use refresh::last_refresh;
 pub use registry::{ModuleError, ModuleFile};
 pub use request::{Request, Return, outputter};
 pub use running::RunningJob;
 pub use saltern_config::Config;
 pub use saltern_policy::Policy;
+pub use saltern_sandbox::serve_as_compiler;
 pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};
 pub use saltern_states::{Observer, Progress};
 pub use saltern_value::{Dict, List, Value, dict, list};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
 use saltern_config::Limits;
-use saltern_policy::{Grant, Origin};
+use saltern_policy::Grant;
 use saltern_sandbox::Allowance;
 
 use crate::error::Result;
@@ -76,8 +76,7 @@ impl Job {
 
     /// What the call that holds `grant` may use. Those of its callers bound it too.
     pub(crate) fn allowance(&self, grant: &Grant) -> Allowance {
-        let is_builtin = (grant.module()).is_some_and(|module| module.origin == Origin::BuiltIn);
-        let mut allowed = match is_builtin && grant.tenant().is_none() {
+        let mut allowed = match grant.is_built_in() && grant.tenant().is_none() {
             true => own_allowance(self.limits()),
             false => GUARDED,
         };

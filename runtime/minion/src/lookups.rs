@@ -11,7 +11,7 @@ impl Lookups for Caller {
     }
 
     fn setting(&self, name: &str) -> Option<Value> {
-        crate::native::setting(self, name)
+        crate::settings::setting(self, name)
     }
 
     /// A policy in pillar wins over one in the options. It is a map, or a list of maps.

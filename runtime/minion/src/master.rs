@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use saltern_files::{FileMaster, FileQuestion};
 use saltern_formats::msgpack;
+use saltern_machine::Clearance;
 use saltern_policy::{Capability, Request};
 use saltern_secrets::PrivateKeys;
 use saltern_value::{Dict, Value, dict};
@@ -37,6 +39,34 @@ pub trait Master: Send + Sync {
     fn request(&self, command: &str, load: &Dict) -> Result<Value>;
 }
 
+/// The commands that change nothing, and so need no [`Clearance`].
+#[derive(Clone, Copy)]
+pub(crate) enum Question {
+    Options,
+    Tops,
+    Pillar,
+    File(FileQuestion),
+    Mine,
+    PeersAnswers,
+}
+
+impl Question {
+    fn command(self) -> &'static str {
+        match self {
+            Self::Options => "_master_opts",
+            Self::Tops => "_master_tops",
+            Self::Pillar => "_pillar",
+            Self::File(FileQuestion::Description) => "_file_hash_and_stat",
+            Self::File(FileQuestion::Part) => "_serve_file",
+            Self::File(FileQuestion::Files) => "_file_list",
+            Self::File(FileQuestion::Folders) => "_dir_list",
+            Self::File(FileQuestion::Links) => "_symlink_list",
+            Self::Mine => "_mine_get",
+            Self::PeersAnswers => "pub_ret",
+        }
+    }
+}
+
 /// The master of one job.
 pub(crate) struct Uplink {
     master: Arc<dyn Master>,
@@ -51,24 +81,52 @@ impl Uplink {
         }
     }
 
-    pub(crate) fn request(&self, command: &str, load: Dict) -> Result<Value> {
-        self.master.request(command, &load)
+    pub(crate) fn ask(&self, question: Question, load: Dict) -> Result<Value> {
+        self.master.request(question.command(), &load)
     }
 
-    /// The same, for a command whose result is a map. A master that fails answers with text.
-    pub(crate) fn request_map(&self, command: &str, load: Dict) -> Result<Dict> {
-        match self.request(command, load)? {
+    /// The same, for an answer that is a map. A master that fails answers with text.
+    pub(crate) fn ask_for_map(&self, question: Question, load: Dict) -> Result<Dict> {
+        match self.ask(question, load)? {
             Value::Dict(map) => Ok(map),
             _ => Err(Error::Failed(format!(
-                "The master could not carry out {command}. Its log says why"
+                "The master could not carry out {}. Its log says why",
+                question.command()
             ))),
         }
     }
 
+    /// Sends a command that changes something at the master, or beyond it.
+    pub(crate) fn tell(&self, _: &Clearance, command: &str, load: Dict) -> Result<Value> {
+        self.master.request(command, &load)
+    }
+
     /// The options that the master shares, asked for once.
     pub(crate) fn options(&self) -> Result<Value> {
-        let ask = || Ok(self.request_map("_master_opts", Dict::new())?.into());
+        let ask = || Ok(self.ask_for_map(Question::Options, Dict::new())?.into());
         self.options.get_or_init(ask).clone()
+    }
+}
+
+impl FileMaster for Uplink {
+    fn answer(&self, question: FileQuestion, load: Dict) -> saltern_machine::Result<Value> {
+        let answer = match question {
+            FileQuestion::Part | FileQuestion::Links => self
+                .ask_for_map(Question::File(question), load)
+                .map(Value::from),
+            _ => self.ask(Question::File(question), load),
+        };
+        answer.map_err(|error| saltern_machine::Error::failed(error.to_string()))
+    }
+
+    fn environments(&self) -> saltern_machine::Result<Vec<String>> {
+        let options =
+            (self.options()).map_err(|error| saltern_machine::Error::failed(error.to_string()))?;
+        let roots = options
+            .get("file_roots")
+            .and_then(Value::into_dict)
+            .unwrap_or_default();
+        Ok(roots.keys().map(|name| name.to_string()).collect())
     }
 }
 
@@ -102,7 +160,7 @@ impl Caller {
             "saltenv" => self.job.option("saltenv"),
             "pillarenv" => self.job.option("pillarenv"),
         };
-        master.request_map("_master_tops", dict! { "opts" => opts })
+        master.ask_for_map(Question::Tops, dict! { "opts" => opts })
     }
 
     /// Runs a function on the minions of a target. Gives `{minion: {ret: value}}` for those that
@@ -118,13 +176,13 @@ impl Caller {
         let only_asks = function == "x509.sign_remote_certificate"
             && arguments.len() == 3
             && arguments[2].as_bool() == Some(true);
-        let master = self.uplink(Capability::Publish, function, only_asks)?;
-        let Some(master) = master.filter(|_| !function.starts_with("publish.")) else {
+        let master = self.uplink(&Request::name(Capability::Publish, function), only_asks)?;
+        let Some((master, clearance)) = master.filter(|_| !function.starts_with("publish.")) else {
             return Ok(Dict::new());
         };
         let load = peer_load(function, arguments, timeout);
         load.update(&dict! { "tgt" => target, "tgt_type" => target_type, "ret" => "" });
-        let job = master.request("minion_pub", load)?;
+        let job = master.tell(&clearance, "minion_pub", load)?;
         let expected = job.get("minions").and_then(|it| it.items());
         let Some((jid, expected)) = job.get("jid").zip(expected) else {
             tracing::warn!("The master did not publish {function}. Check its `peer` setting");
@@ -135,7 +193,7 @@ impl Caller {
             self.check_budget().map_err(Error::failed)?;
             std::thread::sleep(pause);
             pause = POLL.min(pause * 2);
-            let answers = master.request_map("pub_ret", dict! { "jid" => &jid })?;
+            let answers = master.ask_for_map(Question::PeersAnswers, dict! { "jid" => &jid })?;
             if expected.iter().all(|id| answers.contains(id)) || start.elapsed() > timeout {
                 return Ok(answers);
             }
@@ -149,21 +207,27 @@ impl Caller {
         arguments: Vec<Value>,
         timeout: Duration,
     ) -> Result<Value> {
-        let master = self
-            .uplink(Capability::Publish, function, false)?
+        let (master, clearance) = self
+            .uplink(&Request::name(Capability::Publish, function), false)?
             .ok_or_else(|| {
                 Error::Failed(format!("Cannot run {function}: this job has no master"))
             })?;
-        master.request("minion_runner", peer_load(function, arguments, timeout))
+        master.tell(
+            &clearance,
+            "minion_runner",
+            peer_load(function, arguments, timeout),
+        )
     }
 
     /// Puts an event on the master's bus. False if there is no master.
     pub(crate) fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
-        let Some(master) = self.uplink(Capability::Event, tag, false)? else {
+        let Some((master, clearance)) =
+            self.uplink(&Request::name(Capability::Event, tag), false)?
+        else {
             return Ok(false);
         };
         let load = dict! { "tag" => tag, "data" => data, "pretag" => Value::None };
-        master.request("_minion_event", load)?;
+        master.tell(&clearance, "_minion_event", load)?;
         Ok(true)
     }
 
@@ -175,23 +239,28 @@ impl Caller {
         Ok(secrets.mask_value(&plain.map_err(Error::failed)?, PrivateKeys::Masked))
     }
 
-    /// The master, if there is one, once the grant and `test=True` allow what is wanted of it.
+    /// The master, if there is one, and the clearance to send it what the `request` is for.
     fn uplink(
         &self,
-        capability: Capability,
-        name: &str,
+        request: &Request<'_>,
         only_asks: bool,
-    ) -> Result<Option<&Uplink>> {
-        let request = Request::name(capability, name);
-        self.call.check(&request)?;
-        if !only_asks {
-            self.call.refuse_in_test(&request)?;
-        }
-        if self.job.master.is_some() {
-            self.call.record_message(&request, "sent to the master");
-        }
-        Ok(self.job.master.as_deref())
+    ) -> Result<Option<(&Uplink, Clearance)>> {
+        let master = self.job.master.as_deref();
+        let what = master.map_or("not sent: there is no master", |_| "sent to the master");
+        let clearance = match only_asks {
+            true => self.call.clear_question(request, what),
+            false => self.call.clear(std::slice::from_ref(request), what),
+        }?;
+        Ok(master.map(|master| (master, clearance)))
     }
+}
+
+/// Each minion's value, from its whole answer.
+pub(crate) fn values(answers: &Dict) -> Dict {
+    answers
+        .iter()
+        .map(|(id, answer)| (id, answer.get("ret")))
+        .collect()
 }
 
 fn peer_load(function: &str, arguments: Vec<Value>, timeout: Duration) -> Dict {

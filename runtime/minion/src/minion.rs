@@ -37,7 +37,11 @@ impl Minion {
             saltern_pattern::set_backtrack_limit(limit);
         }
         let (config, policy) = (Arc::new(config), Arc::new(policy));
-        let registry = Arc::new(Registry::new(config.clone(), policy.clone()));
+        let registry = Arc::new(Registry::new(
+            config.clone(),
+            policy.clone(),
+            crate::native::MODULES,
+        ));
         Self {
             config,
             policy,

@@ -1,9 +1,9 @@
 //! A public key as Salt handles it: as text.
 
-use openssl::hash::hash;
+use openssl::hash::{MessageDigest, hash};
+use saltern_machine::Algorithm;
 
 use crate::error::{Error, Result};
-use crate::native::message_digest;
 
 /// A public key in PEM form. Its line ends, a byte order mark and blanks around it make no difference.
 #[derive(Clone, Debug)]
@@ -68,4 +68,10 @@ fn digest(text: &str, hash_type: &str) -> Result<String> {
     let digest = hash(message_digest(hash_type)?, text.as_bytes()).map_err(Error::failed)?;
     let pairs: Vec<_> = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     Ok(pairs.join(":"))
+}
+
+/// The hash that Salt knows by `name`.
+fn message_digest(name: &str) -> Result<MessageDigest> {
+    let known = MessageDigest::from_name(&name.parse::<Algorithm>()?.to_string());
+    known.ok_or_else(|| Error::Failed(format!("This machine's OpenSSL has no hash {name}")))
 }

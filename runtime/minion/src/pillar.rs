@@ -9,7 +9,7 @@ use saltern_value::{Dict, dict, list};
 use crate::caller::Caller;
 use crate::error::Result;
 use crate::job::Job;
-use crate::master::Uplink;
+use crate::master::{Question, Uplink};
 use crate::templates::Templates;
 
 /// Pillar data, compiled when it is first asked for.
@@ -93,7 +93,7 @@ impl Pillar {
             "pillar_override" => self.overrides.clone().unwrap_or_default(),
             "extra_minion_data" => Dict::new(),
         };
-        master.request_map("_pillar", load)
+        master.ask_for_map(Question::Pillar, load)
     }
 
     /// Pillar files are the author's, whoever is first to need them. While they render, the pillar

@@ -43,6 +43,8 @@ pub struct Request {
     pub observer: Option<Arc<dyn Observer + Send + Sync>>,
     /// Is sent each capability that the job asked for, and its object, when the job ends.
     pub uses: Option<std::sync::mpsc::Sender<(saltern_policy::Capability, String)>>,
+    /// Answers in place of servers and programs, for a module's test.
+    pub stand_in: Option<Arc<dyn saltern_machine::StandIn>>,
     /// Leaves the secrets in the function's value, as the argument `show_secrets=True` does.
     pub show_secrets: bool,
     /// Collects the job's secrets, for a caller that has more to mask than the job's value.

@@ -3,25 +3,23 @@
 //! Each is a file of msgpack: `{version: 1, job, tenant, pid, born}`. `born` is the process's start
 //! time, so that a number that was given to another process is not taken for the job.
 
-use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustix::process::{Pid, Signal, kill_process};
 use saltern_config::Config;
 use saltern_formats::msgpack;
-use saltern_machine::file::make_host_folder;
+use saltern_machine::Clearance;
 use saltern_secrets::{PrivateKeys, Secrets};
+use saltern_store::{Folder, OwnFile};
 use saltern_value::{Dict, Value, dict};
-use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{Error, Result};
-use crate::files::cache::cannot;
 
 const VERSION: i32 = 1;
 
 /// Keeps a job in the list of `saltutil.running` until it is dropped, or its process ends.
-pub struct RunningJob(TempPath);
+pub struct RunningJob(OwnFile);
 
 impl RunningJob {
     /// A published `job` that this process is doing. `saltutil.kill_job` ends the process.
@@ -56,14 +54,23 @@ impl RunningJob {
             "born" => Process::read(pid).map(|process| process.born),
         };
         let bytes = msgpack::encode(&record.into()).map_err(Error::failed)?;
+        static NEXT: AtomicU64 = AtomicU64::new(0);
         let folder = folder(config);
+        let file = folder.file(format!("{pid}-{}", NEXT.fetch_add(1, Relaxed)));
         let write = || {
-            make_host_folder(&folder)?;
-            let mut file = NamedTempFile::new_in(&folder)?;
-            file.write_all(&bytes)?;
-            Ok(Self(file.into_temp_path()))
+            let mut draft = file.draft()?;
+            draft.file.write_all(&bytes)?;
+            draft.publish()
         };
-        write().map_err(|error| cannot("write in", &folder, error))
+        write().map_err(|error| Error::file("write in", folder.path(), error))?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for RunningJob {
+    fn drop(&mut self) {
+        // What stays is removed by whoever lists the jobs once this process has ended.
+        let _ = self.0.remove();
     }
 }
 
@@ -72,30 +79,31 @@ pub(crate) struct Listed {
     /// As it was published, with `pid`.
     pub(crate) job: Value,
     pid: i32,
-    path: PathBuf,
+    file: OwnFile,
 }
 
 /// The other processes' jobs, each once, oldest first. A tenant sees only its own.
 pub(crate) fn list(config: &Config, tenant: Option<&str>) -> Vec<Listed> {
-    let read = |path: PathBuf| {
-        let record = msgpack::decode(&fs::read(&path).ok()?).ok()?;
+    let read = |file: OwnFile| {
+        let record = msgpack::decode(&file.read().ok()??).ok()?;
         record
             .get("version")
             .filter(|it| *it == Value::from(VERSION))?;
         let pid = i32::try_from(record.get("pid")?.as_int()?).ok()?;
         if Process::read(pid).map(|process| process.born.into()) != record.get("born") {
             // It was killed. Whoever next lists the jobs tries again.
-            let _ = fs::remove_file(&path);
+            let _ = file.remove();
             return None;
         }
         let is_visible = tenant.is_none() || record.get("tenant")?.as_str() == tenant;
         let job = record
             .get("job")
             .filter(|_| is_visible && pid != std::process::id() as i32)?;
-        Some(Listed { job, pid, path })
+        Some(Listed { job, pid, file })
     };
-    let entries = fs::read_dir(folder(config)).into_iter().flatten().flatten();
-    let mut jobs: Vec<_> = entries.filter_map(|entry| read(entry.path())).collect();
+    let folder = folder(config);
+    let files = folder.names().into_iter().map(|name| folder.file(name));
+    let mut jobs: Vec<_> = files.filter_map(read).collect();
     jobs.sort_by_cached_key(|it| (it.jid(), it.is_queued()));
     jobs.dedup_by_key(|it| it.jid());
     jobs
@@ -110,15 +118,24 @@ impl Listed {
         self.job.get("queued").is_some()
     }
 
-    /// Signals the job's process, and every process below it. Says what it did.
-    pub(crate) fn signal(&self, signal: Signal) -> Result<String> {
+    /// What [`Self::signal`] does, in Salt's words.
+    pub(crate) fn describe_signal(&self, signal: Signal) -> String {
+        let (jid, pid, number) = (self.jid(), self.pid, signal.as_raw());
+        match self.is_queued() {
+            true => format!("Job {jid} had not started, and will not"),
+            false => format!("Signal {number} sent to job {jid} at pid {pid}"),
+        }
+    }
+
+    /// Signals the job's process, and every process below it.
+    pub(crate) fn signal(&self, _: &Clearance, signal: Signal) -> Result<()> {
         let (jid, pid) = (self.jid(), self.pid);
         if self.is_queued() {
-            fs::remove_file(&self.path).map_err(|error| cannot("remove", &self.path, error))?;
-            return Ok(format!("Job {jid} had not started, and will not"));
+            return (self.file.remove().map(drop))
+                .map_err(|error| Error::file("remove", &self.file.path(), error));
         }
-        let names = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let pids = names.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let names = processes().names();
+        let pids = names.iter().filter_map(|name| name.parse().ok());
         let parents: Vec<(i32, i32)> = pids
             .filter_map(|pid| Some((pid, Process::read(pid)?.parent)))
             .collect();
@@ -131,15 +148,16 @@ impl Listed {
                 return Err(Error::Failed(format!("Cannot signal job {jid}: {error}")));
             }
         }
-        Ok(format!(
-            "Signal {} sent to job {jid} at pid {pid}",
-            signal.as_raw()
-        ))
+        Ok(())
     }
 }
 
-fn folder(config: &Config) -> PathBuf {
-    config.cachedir().join("saltern/running")
+fn folder(config: &Config) -> Folder {
+    Folder::ambient(config.cachedir()).part("saltern/running")
+}
+
+fn processes() -> Folder {
+    Folder::ambient("/proc")
 }
 
 struct Process {
@@ -150,7 +168,7 @@ struct Process {
 impl Process {
     /// `None` if it has ended.
     fn read(pid: i32) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = processes().file(format!("{pid}/stat")).read().ok()??;
         // The name before these may hold anything, brackets included.
         let stat = String::from_utf8_lossy(&stat);
         let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();

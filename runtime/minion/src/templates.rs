@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use saltern_files::{FileServer, check_source};
 use saltern_formats::yaml::line_of_key;
 use saltern_grains::Grains;
 use saltern_policy::FunctionKind;
@@ -13,7 +14,6 @@ use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::files::FileServer;
 use crate::pillar::Pillar;
 use crate::python;
 
@@ -67,12 +67,13 @@ impl<'a> Templates<'a> {
     /// A file of the tree, ready to render.
     pub(crate) fn source(&self, saltenv: &str, path: &str) -> Result<Option<Source>> {
         let served = self.files.open(saltenv, path)?;
-        served.map(|served| served.template(path)).transpose()
+        Ok(served.map(|served| served.template(path)).transpose()?)
     }
 
     fn render_file(&self, file: &saltern_states::Source<'_>) -> Result<Value> {
         let source = self.source(file.saltenv, file.path)?;
         let source = source.ok_or_else(|| Error::NotFound(format!("{} has gone", file.path)))?;
+        tracing::debug!("Rendering {} of {}", file.path, file.saltenv);
         let defaults = file.defaults.cloned().unwrap_or_default();
         let mut context = self.context_with(file.saltenv, Pillar::variable, &defaults);
         context.sls = file.sls;
@@ -116,15 +117,14 @@ impl Tree for Templates<'_> {
 
 impl Files for Templates<'_> {
     fn load(&self, saltenv: &str, name: &str) -> Result<Option<Vec<u8>>, HostError> {
-        self.caller.check_source(&format!("salt://{name}"))?;
+        check_source(&self.caller.call, &format!("salt://{name}")).map_err(Error::from)?;
         Ok(self.source(saltenv, name)?.map(|source| source.bytes))
     }
 
     /// The key is the minion's own, so a tenant's files don't get it.
+    #[expect(clippy::disallowed_methods, reason = "the operator names this file")]
     fn nacl_key(&self, path: &std::path::Path) -> Result<Vec<u8>, HostError> {
-        if self.caller.call.grant().tenant().is_some()
-            || self.caller.call.grant().module().is_some()
-        {
+        if !self.caller.call.grant().is_minions_own() {
             return Err("only the minion's own files may use its nacl key".into());
         }
         Ok(std::fs::read(path)

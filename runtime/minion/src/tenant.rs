@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use saltern_policy::{Tenant, UnknownTenant};
+use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict, list};
 
 use crate::error::{Error, Result};
@@ -40,17 +41,17 @@ pub(crate) fn config(minion: &Config, tenant: &Tenant, cache_dir: &Path) -> Conf
 
 impl Minion {
     /// The folder for what the jobs of `tenant`, or the minion's own, may keep.
-    pub(crate) fn cache_dir(&self, tenant: Option<&str>) -> Result<PathBuf> {
+    pub(crate) fn cache(&self, tenant: Option<&str>) -> Result<Folder> {
         match tenant {
-            None => Ok(self.config.cachedir()),
-            Some(name) if self.policy.tenant(name).is_some() => Ok(self.tenants_dir().join(name)),
+            None => Ok(Folder::ambient(self.config.cachedir())),
+            Some(name) if self.policy.tenant(name).is_some() => Ok(self.tenants_dir().part(name)),
             Some(name) => Err(Error::failed(UnknownTenant(name.to_owned()))),
         }
     }
 
     /// The folder that holds each tenant's cache.
-    pub(crate) fn tenants_dir(&self) -> PathBuf {
-        self.config.cachedir().join("saltern/tenants")
+    pub(crate) fn tenants_dir(&self) -> Folder {
+        Folder::ambient(self.config.cachedir()).part("saltern/tenants")
     }
 
     /// The folders of its configuration, keys, cache, states and pillar.

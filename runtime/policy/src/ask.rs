@@ -9,25 +9,8 @@ use crate::denial::yaml_list;
 use crate::needs::{Shape, Slot};
 use crate::paths::bytes;
 use crate::pattern::{Pattern, STAR, glob, path_parts, wildcards};
-use crate::{Access, Capability, Function, Manifest, Need};
-
-/// Places whose files root runs or obeys on a usual Linux machine.
-#[rustfmt::skip]
-const OBEYED: &[&str] = &[
-    "/bin", "/boot", "/dev", "/home", "/lib*", "/opt", "/proc", "/root", "/run", "/sbin", "/sys", "/usr",
-    "/etc/alternatives", "/etc/anacrontab", "/etc/apt", "/etc/bash*", "/etc/binfmt.d", "/etc/cloud", "/etc/cron*",
-    "/etc/dbus-1", "/etc/default", "/etc/dhcp", "/etc/dnf", "/etc/doas.conf", "/etc/docker", "/etc/dpkg",
-    "/etc/environment*", "/etc/fstab", "/etc/group", "/etc/grub*", "/etc/gshadow", "/etc/init*", "/etc/kernel",
-    "/etc/ld.so*", "/etc/logrotate*", "/etc/modprobe.d", "/etc/network*", "/etc/NetworkManager",
-    "/etc/nsswitch.conf", "/etc/pam*", "/etc/passwd", "/etc/polkit-1", "/etc/profile*", "/etc/rc*", "/etc/salt",
-    "/etc/security", "/etc/shadow", "/etc/ssh", "/etc/sudo*", "/etc/sysconfig", "/etc/sysctl*", "/etc/systemd",
-    "/etc/sysusers.d", "/etc/tmpfiles.d", "/etc/udev", "/etc/update-motd.d", "/etc/yum*", "/etc/zsh",
-    "/srv/pillar", "/srv/salt", "/var/cache/salt", "/var/lib/dpkg", "/var/run", "/var/spool/cron",
-];
-
-/// Places that hold root's credentials.
-#[rustfmt::skip]
-const CREDENTIALS: &[&str] = &["/dev", "/etc/salt", "/etc/shadow*", "/etc/ssh/ssh_host_*", "/proc/kcore", "/root"];
+use crate::root::{CREDENTIALS, obeyed, root_socket};
+use crate::{Access, Capability, Function, Manifest, Nature, Need};
 
 /// One capability on one template or argument list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +46,7 @@ impl Manifest {
     pub fn grant(&self) -> Vec<(&'static str, String)> {
         let mut lists = BTreeMap::<Key, BTreeSet<String>>::new();
         for ask in self.functions.iter().flat_map(Function::asks) {
-            if let Some(key) = Key::of(ask.capability) {
+            if let Some(key) = ask.capability.key() {
                 lists.entry(key).or_default().insert(ask.entry);
             }
         }
@@ -135,6 +118,11 @@ impl Ask {
                 .is_ok_and(|entry| entry.allows(&access.request()))
     }
 
+    /// Whether it gives the module all of the pillar, and so each of the minion's secrets.
+    pub fn is_whole_pillar(&self) -> bool {
+        self.capability == Capability::Pillar && self.entry == "*"
+    }
+
     /// Why it amounts to root, if it is known to. `own` are the folders that the minion obeys.
     pub fn root_reason(&self, own: &[&Path]) -> Option<&'static str> {
         use Capability::*;
@@ -146,11 +134,14 @@ impl Ask {
         };
         Some(match self.capability {
             Install | Uninstall => "a package's scripts run as root",
-            can if can.is_unconfined() => "programs run outside the sandbox",
+            can if can.nature() == Nature::Unconfined => "programs run outside the sandbox",
             Setuid => "a setuid file runs as its owner",
             User | Group => "an account can be given root's rights",
             Publish => "it reaches other machines",
-            Write | Link | Chown if reaches(OBEYED) => {
+            Connect | Consult if root_socket(&self.entry).is_some() => {
+                "that can be a socket, such as Docker's, whose server obeys root"
+            }
+            Write | Link | Chown if reaches(&obeyed()) => {
                 "that can be a file which root runs or obeys"
             }
             Read | ReadKey | UseKey if reaches(CREDENTIALS) => {
@@ -204,6 +195,15 @@ mod tests {
                 "tool 'a b' --to=* **",
             ),
             ("list-packages", &[], NO_PACKAGE),
+            ("connect", &["tcp://{host}:5432"], "tcp://*:5432"),
+            ("connect", &["tls://{server}"], "tls://*:*"),
+            (
+                "connect",
+                &["unix:/run/shop/{name}.sock"],
+                "unix:/run/shop/**",
+            ),
+            ("connect", &["unix:{socket}"], "unix:/**"),
+            ("connect", &["{address}"], "*"),
         ];
         for (can, on, entry) in rows {
             assert_eq!(ask(can, on).entry, *entry);
@@ -231,6 +231,12 @@ mod tests {
             assert!(!is_root("write", path), "{path}");
         }
         assert!(is_root("read", "/etc/**") && is_root("probe", "id"));
+        assert!(
+            is_root("connect", "unix:/var/run/docker.sock") && is_root("connect", "unix:{path}")
+        );
+        assert!(
+            !is_root("connect", "unix:/run/redis.sock") && !is_root("connect", "tcp://{host}:1")
+        );
         assert!(!is_root("read", "/etc") && !is_root("read", "/etc/passwd"));
     }
 

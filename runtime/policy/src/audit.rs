@@ -7,45 +7,8 @@ use serde::Serialize;
 use crate::bounds::{Bounds, Entry, Key};
 use crate::capability::Kind;
 use crate::pattern::Pattern;
+use crate::root::{ROOTS_OWN, ROOTS_SECRETS, root_socket};
 use crate::{Line, Policy, Tenant};
-
-/// What root runs or trusts, and the paths that decide it.
-const ROOTS_OWN: &[(&str, &str)] = &[
-    (
-        "cron jobs",
-        "/etc/crontab /etc/anacrontab /etc/cron.* /var/spool/cron",
-    ),
-    ("sudo's rules", "/etc/sudoers /etc/sudoers.d"),
-    (
-        "units and init scripts",
-        "/etc/systemd /run/systemd /etc/init.d /etc/rc.local /etc/tmpfiles.d /etc/udev",
-    ),
-    (
-        "accounts",
-        "/etc/passwd /etc/shadow /etc/group /etc/pam.d /etc/security /etc/nsswitch.conf",
-    ),
-    (
-        "root's logins",
-        "/root /etc/ssh /etc/profile /etc/profile.d /etc/bash.bashrc /etc/environment /etc/update-motd.d",
-    ),
-    (
-        "the system's programs",
-        "/bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/libexec /usr/local/bin /usr/local/sbin /usr/local/lib /etc/ld.so.* /etc/alternatives",
-    ),
-    (
-        "package sources and hooks",
-        "/etc/apt /etc/dpkg /var/lib/dpkg /etc/yum.repos.d /etc/dnf",
-    ),
-    (
-        "scripts that root runs",
-        "/etc/logrotate.conf /etc/logrotate.d /etc/modprobe.d /etc/sysctl.d",
-    ),
-    ("the kernel", "/boot /dev /proc /sys"),
-    ("Salt's configuration", "/etc/salt"),
-];
-
-/// Files that only root may read.
-const ROOTS_SECRETS: [&str; 3] = ["/etc/shadow", "/proc/1/environ", "/root/.bash_history"];
 
 /// Something that a valid policy allows, and that its author may not have meant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -166,6 +129,12 @@ impl Audit<'_> {
                 Some(format!("is read as root, and so shows {path}"))
             });
         }
+        self.each(section, bounds, Key::Connect, |entry| {
+            Some(format!(
+                "amounts to root: it reaches {}",
+                root_socket(&entry.text)?
+            ))
+        });
         for key in [Key::Packages, Key::Services, Key::Users, Key::Groups] {
             self.each(section, bounds, key, |entry| {
                 let is_powerful = |name: &&str| entry.pattern.matches(Kind::Name, name.as_bytes());

@@ -8,7 +8,7 @@ use crate::command::{CommandPattern, Word, is_plain};
 use crate::paths::bytes;
 use crate::pattern::{Pattern, wildcards};
 use crate::signing::SignRule;
-use crate::{Capability, Line, Object, Request};
+use crate::{Address, Capability, Line, Object, Request};
 
 /// An entry for `packages` that matches none, and still allows listing and refreshing.
 pub(crate) const NO_PACKAGE: &str = "(none)";
@@ -40,6 +40,8 @@ keys! {
     ReadKeys "read_keys" Path,
     UseKeys "use_keys" Path,
     Urls "urls" Url,
+    Send "send" Url,
+    Connect "connect" Address,
     Commands "commands" Command,
     RunAs "run_as" Name,
     Environment "environment" Name,
@@ -56,37 +58,6 @@ keys! {
 }
 
 impl Key {
-    /// The key that bounds `capability`, if any does.
-    pub fn of(capability: Capability) -> Option<Self> {
-        use Capability as Can;
-        Some(match capability {
-            Can::Stat | Can::Read => Self::Read,
-            Can::Write | Can::Parents | Can::Link | Can::Chown | Can::Setuid => Self::Write,
-            Can::ReadKey => Self::ReadKeys,
-            Can::UseKey => Self::UseKeys,
-            Can::Source => Self::Urls,
-            Can::Grain => Self::Grains,
-            Can::Pillar => Self::Pillar,
-            Can::Option => Self::Options,
-            Can::Call | Can::State => Self::Functions,
-            Can::Probe | Can::Change | Can::Shell | Can::Script => Self::Commands,
-            Can::RunAs => Self::RunAs,
-            Can::Environment => Self::Environment,
-            Can::ListPackages
-            | Can::RefreshPackages
-            | Can::Install
-            | Can::Uninstall
-            | Can::Hold => Self::Packages,
-            Can::ServiceStatus | Can::Service => Self::Services,
-            Can::User => Self::Users,
-            Can::Group => Self::Groups,
-            Can::Mine => Self::Mine,
-            Can::Publish => Self::Publish,
-            Can::Event => Self::Events,
-            Can::Render | Can::ListAccounts => return None,
-        })
-    }
-
     /// Whether only a module can be bounded by it. A job's templates see all of the job's data.
     pub fn is_for_modules(self) -> bool {
         self.kind() == Kind::Key
@@ -117,6 +88,9 @@ impl Entry {
             if pattern.text.windows(2).any(|pair| pair == [0, 0]) {
                 return Err("has ** before its end, where only /** may stand");
             }
+        }
+        if kind == Kind::Address {
+            Address::check_pattern(text)?;
         }
         let mut command = None;
         if kind == Kind::Command {
@@ -158,9 +132,11 @@ impl Entry {
             (_, Kind::Command, Object::Command(words)) => self.pattern.is_any() || runs(words),
             (_, Kind::Nothing, _) => true,
             (can, Kind::Path, Object::Path(path)) => covers(&self.pattern, can, path),
-            (_, kind @ (Kind::Name | Kind::Key | Kind::Url), Object::Name(name)) => {
-                self.pattern.matches(kind, name.as_bytes())
-            }
+            (
+                _,
+                kind @ (Kind::Name | Kind::Key | Kind::Url | Kind::Address),
+                Object::Name(name),
+            ) => self.pattern.matches(kind, name.as_bytes()),
             _ => false,
         }
     }
@@ -224,7 +200,7 @@ impl Section<'_> {
     }
 
     pub fn allows(&self, request: &Request<'_>) -> bool {
-        let Some(key) = Key::of(request.capability) else {
+        let Some(key) = request.capability.key() else {
             return true;
         };
         if self.is_unbounded(key) || self.needs_no_entry(request) {
@@ -234,6 +210,8 @@ impl Section<'_> {
         let wider: &[Key] = match key {
             Key::Read | Key::UseKeys => &[Key::Write, Key::ReadKeys],
             Key::ReadKeys if tenant || self.is_open() => &[Key::Write],
+            Key::Urls if request.is_web_fetch() => &[Key::Send],
+            Key::Send if self.is_open() && !self.bounds.lists.contains_key(&key) => &[Key::Urls],
             _ => &[],
         };
         wider
@@ -286,6 +264,8 @@ impl Section<'_> {
                         .iter()
                         .any(|entry| entry.pattern.is_any())
             }
+            // Whoever has bounded where jobs fetch from does not mean them to send anywhere.
+            Key::Send => self.is_unbounded(Key::Urls),
             _ if key.is_for_modules() => !matches!(self.holder, Holder::ThirdParty(_)),
             _ => self.is_open(),
         }
@@ -337,7 +317,7 @@ impl Section<'_> {
 
     /// The rule that refuses `request`, and the line that would allow it.
     pub fn explain(&self, request: &Request<'_>) -> (String, String) {
-        let key = Key::of(request.capability).unwrap_or(Key::Functions);
+        let key = request.capability.key().unwrap_or(Key::Functions);
         let listed: Vec<_> = self
             .bounds
             .list(key)

@@ -61,7 +61,7 @@ impl Grant {
 impl Section<'_> {
     fn permit(&self, request: &Request<'_>) -> Permit {
         let plain = Permit::plain;
-        let key = match Key::of(request.capability) {
+        let key = match request.capability.key() {
             Some(key) if !self.needs_no_entry(request) => key,
             _ => return plain(format!("{} needs no entry for that", self.subject())),
         };
@@ -73,7 +73,10 @@ impl Section<'_> {
             ));
         }
         let allows_alone = |listed: Key, entry: &Entry| {
-            let lists = [(key, Vec::new()), (listed, vec![entry.clone()])].into();
+            // Left out, `send` follows `urls`.
+            let follows = key == Key::Send && !self.bounds.lists.contains_key(&key);
+            let bounded = if follows { Key::Urls } else { key };
+            let lists = [(bounded, Vec::new()), (listed, vec![entry.clone()])].into();
             Section {
                 bounds: &Bounds { lists, sign: None },
                 rerouted: &[],

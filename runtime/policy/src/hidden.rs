@@ -80,7 +80,7 @@ impl Grant {
         else {
             return Ok(());
         };
-        let key = Key::of(request.capability).unwrap_or(Key::Read).name();
+        let key = request.capability.key().unwrap_or(Key::Read).name();
         let rule = format!(
             "{} belongs to the minion or to another tenant",
             folder.display()

@@ -107,7 +107,7 @@ fn lists(holder: Holder<'_>, mut requests: Vec<&Use>, indent: &str) -> String {
          }| {
             let rank = match capability {
                 Capability::Stat | Capability::ListPackages | Capability::RefreshPackages => 3,
-                Capability::Read | Capability::UseKey => 2,
+                Capability::Read | Capability::UseKey | Capability::Source => 2,
                 Capability::ReadKey => 1,
                 _ => 0,
             };
@@ -124,7 +124,10 @@ fn lists(holder: Holder<'_>, mut requests: Vec<&Use>, indent: &str) -> String {
             bounds: &bounds,
             rerouted: &[],
         };
-        let Some(key) = Key::of(*capability).filter(|_| !section.allows(&access.request())) else {
+        let Some(key) = capability
+            .key()
+            .filter(|_| !section.allows(&access.request()))
+        else {
             continue;
         };
         let text = match (capability, key.kind()) {

@@ -4,6 +4,7 @@
 //! the minion's jobs, each tenant and each module may have. A [`Grant`] is where the two meet for one
 //! call. [`Grant::check`] answers a [`Request`], and a refusal is a [`Denial`].
 
+mod address;
 mod arguments;
 mod ask;
 mod audit;
@@ -14,6 +15,7 @@ mod denial;
 mod explain;
 mod grant;
 mod hidden;
+mod host_arguments;
 mod learn;
 mod lookups;
 mod manifest;
@@ -25,16 +27,19 @@ mod paths;
 mod pattern;
 mod policy;
 mod request;
+mod root;
 mod signing;
 mod template;
 
+pub use address::Address;
 pub use arguments::{ArgumentError, Arguments};
 pub use ask::Ask;
 pub use audit::Warning;
-pub use capability::Capability;
+pub use capability::{Capability, Nature};
 pub use denial::{Denial, Reason};
 pub use explain::Permit;
 pub use grant::{Grant, UnknownTenant};
+pub use host_arguments::HostArgument;
 pub use learn::{Signed, Use};
 pub use lookups::{Lookups, NoLookups};
 pub use manifest::{Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind};

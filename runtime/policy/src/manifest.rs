@@ -43,6 +43,9 @@ pub struct Function {
     /// Whether the state reacts to `watch` and `listen`.
     #[serde(default)]
     pub watch: bool,
+    /// Whether it has no needs, and any module may call it with no need or entry for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pure: bool,
     /// Its parameters, in order.
     #[serde(default)]
     pub params: Vec<Param>,
@@ -246,6 +249,7 @@ impl Function {
             kind,
             doc: String::new(),
             watch: false,
+            pure: false,
             params: Vec::new(),
             needs: Vec::new(),
         }
@@ -265,6 +269,9 @@ impl Function {
         }
         if self.watch && self.kind != FunctionKind::State {
             return Err("has watch, which is for states".into());
+        }
+        if self.pure && (self.kind != FunctionKind::Execution || !self.needs.is_empty()) {
+            return Err("is pure, which is for execution functions that need nothing".into());
         }
         let mut names = HashSet::new();
         for name in self

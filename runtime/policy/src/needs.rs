@@ -10,7 +10,7 @@ use crate::command::{CommandPattern, Word};
 use crate::paths::{Links, rerouted};
 use crate::pattern::Pattern;
 use crate::template::Template;
-use crate::{Capability, Function, Lookups, Object, Request};
+use crate::{Capability, Function, Lookups, Need, Object, Request};
 
 /// The parsed objects of one need.
 #[derive(Clone, Debug)]
@@ -77,6 +77,36 @@ impl Shape {
     }
 }
 
+impl Function {
+    /// The needs that count for these arguments, and name all of the grains, pillar or options.
+    pub fn whole_data(&self, values: &Dict) -> Vec<Capability> {
+        let is_whole = |need: &&Need| {
+            need.capability().kind() == Kind::Key
+                && need.templates() == ["*"]
+                && self.counts(need, values)
+        };
+        self.needs
+            .iter()
+            .filter(is_whole)
+            .map(Need::capability)
+            .collect()
+    }
+
+    /// Whether the `when` of `need` holds for these arguments.
+    fn counts(&self, need: &Need, values: &Dict) -> bool {
+        // Zero is root's number.
+        let is_set = |name: &str| {
+            let value = self.argument(values, name);
+            value.is_some_and(|value| value.is_true() || matches!(value, Value::Int(0)))
+        };
+        need.when()
+            .is_none_or(|condition| match condition.strip_prefix('!') {
+                Some(name) => !is_set(name),
+                None => is_set(condition),
+            })
+    }
+}
+
 /// What the manifest allows one call.
 #[derive(Debug, Default)]
 pub(crate) struct Needs {
@@ -91,7 +121,7 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
-    /// For code that has no manifest. It may ask for anything, but not vouch that a program is a probe.
+    /// For code that has no manifest. It may ask for anything, but not vouch that something changes nothing.
     pub fn unstated() -> Self {
         Self {
             is_unstated: true,
@@ -117,18 +147,13 @@ impl Needs {
                 (!choices.is_empty()).then(|| word(choices))
             }
         };
-        // Zero is root's number.
-        let is_set = |value: Value| value.is_true() || matches!(value, Value::Int(0));
         let mut needs = Self::default();
         needs.objects.reserve(function.needs.len());
-        for need in &function.needs {
-            let holds = |condition: &str| match condition.strip_prefix('!') {
-                Some(name) => !argument(name).is_some_and(is_set),
-                None => argument(condition).is_some_and(is_set),
-            };
-            if !need.when().is_none_or(holds) {
-                continue;
-            }
+        for need in function
+            .needs
+            .iter()
+            .filter(|need| function.counts(need, values))
+        {
             let can = need.capability();
             match &need.shape {
                 Shape::Objects(templates) => {
@@ -179,7 +204,7 @@ impl Needs {
     pub fn allow(&self, request: &Request<'_>) -> bool {
         let wanted = request.capability;
         if self.is_unstated {
-            return wanted != Capability::Probe;
+            return !wanted.is_a_promise();
         }
         if let (Capability::Shell, Object::Name(asked)) = (wanted, request.object)
             && (self.rendered_line.lock()).is_ok_and(|line| line.as_deref() == Some(asked))
@@ -192,14 +217,19 @@ impl Needs {
             .iter()
             .chain(self.rerouted.get().into_iter().flatten());
         let mut patterns = all
-            .filter(|(can, _)| can.includes(wanted))
+            .filter(|(can, _)| match can {
+                Capability::Send if request.is_web_fetch() => true,
+                // As with a probe, where a caller cannot vouch for it.
+                Capability::Consult if wanted == Capability::Connect => true,
+                _ => can.includes(wanted),
+            })
             .map(|(_, pattern)| pattern);
         match (kind, request.object) {
             (Kind::Nothing, _) => patterns.next().is_some(),
             (Kind::Path, Object::Path(path)) => {
                 patterns.any(|pattern| covers(pattern, wanted, path))
             }
-            (Kind::Url | Kind::Key | Kind::Name, Object::Name(name)) => {
+            (Kind::Url | Kind::Address | Kind::Key | Kind::Name, Object::Name(name)) => {
                 patterns.any(|pattern| pattern.matches(kind, name.as_bytes()))
             }
             // A probe runs as a change where a caller cannot vouch for it.

@@ -44,6 +44,7 @@ impl Pattern {
                 self.is_any() || starts_with(split(&self.text, b':'), split(object, b':')).is_some()
             }
             Kind::Url => self.is_any() || self.matches_url(object),
+            Kind::Address => self.is_any() || self.matches_address(object),
             Kind::Name | Kind::Command => glob(&self.text, object),
             Kind::Nothing => true,
         }
@@ -69,6 +70,18 @@ impl Pattern {
         path_parts(&self.text)
             .zip(path_parts(&other.text))
             .all(|(own, other)| glob(own, other) || glob(other, own))
+    }
+
+    /// A socket's path matches as any path does.
+    fn matches_address(&self, address: &[u8]) -> bool {
+        match [&self.text, address].map(|text| text.strip_prefix(b"unix:")) {
+            [Some(own), Some(path)] => {
+                let text = [b"/", own].concat();
+                Self { text, ..*self }.matches(Kind::Path, path)
+            }
+            [None, None] => glob(&self.text.to_ascii_lowercase(), address),
+            _ => false,
+        }
     }
 
     fn matches_url(&self, url: &[u8]) -> bool {
@@ -140,12 +153,12 @@ fn server(url: &[u8]) -> Option<&[u8]> {
     split(split(url, b'/').nth(2)?, b'@').last()
 }
 
-/// Takes a final `/**` off a path or URL, and says whether there was one.
+/// Takes a final `/**` off a path, URL or address, and says whether there was one.
 pub(crate) fn split_subtree(kind: Kind, text: &str) -> (&str, bool) {
     match (kind, text.strip_suffix("/**")) {
         (Kind::Path, Some("")) => ("/", true),
         (Kind::Path, None) if matches!(text, "*" | "**") => ("/", true),
-        (Kind::Path | Kind::Url, Some(folder)) => (folder, true),
+        (Kind::Path | Kind::Url | Kind::Address, Some(folder)) => (folder, true),
         _ => (text, false),
     }
 }

@@ -61,6 +61,16 @@ impl<'a> Request<'a> {
             object: Object::Command(words),
         }
     }
+
+    /// Whether it fetches over HTTP, which whoever may send to that URL may do too.
+    pub(crate) fn is_web_fetch(&self) -> bool {
+        let is_web = |url: &str| {
+            url.split_once("://")
+                .is_some_and(|(scheme, _)| matches!(&*scheme.to_lowercase(), "http" | "https"))
+        };
+        self.capability == Capability::Source
+            && matches!(self.object, Object::Name(url) if is_web(url))
+    }
 }
 
 /// A [`Request`] that was written down, as in the journal or on a command line.
@@ -87,7 +97,9 @@ impl Access {
             Kind::Nothing => Request::bare(self.capability),
             Kind::Path => Request::path(self.capability, Path::new(&self.object)),
             Kind::Command => Request::command(self.capability, &self.words),
-            Kind::Url | Kind::Key | Kind::Name => Request::name(self.capability, &self.object),
+            Kind::Url | Kind::Address | Kind::Key | Kind::Name => {
+                Request::name(self.capability, &self.object)
+            }
         }
     }
 }

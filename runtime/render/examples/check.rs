@@ -1,5 +1,7 @@
 //! Parses the templates named on the command line, and prints the errors.
 
+#![expect(clippy::disallowed_methods, reason = "the user names these files")]
+
 use std::process::ExitCode;
 
 use saltern_render::{Renderer, Source};

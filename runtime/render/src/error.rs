@@ -63,7 +63,8 @@ struct Details {
     kind: ErrorKind,
     message: String,
     places: Vec<Place>,
-    cause: Option<HostError>,
+    /// What the template was doing when the host failed it, and the host's error.
+    cause: Option<(String, HostError)>,
     /// Set while the error waits for a place: the words that will introduce it.
     next_role: Option<&'static str>,
 }
@@ -82,6 +83,15 @@ impl Error {
     /// Where it happened, then each call and import that led there.
     pub fn places(&self) -> &[Place] {
         &self.0.places
+    }
+
+    /// As it displays, but for the text of its `source()`.
+    pub fn without_cause(&self) -> impl Display {
+        let doing = self.0.cause.as_ref().map(|(doing, _)| doing.as_str());
+        fmt::from_fn(move |out| {
+            out.write_str(doing.unwrap_or(self.message()))?;
+            self.write_places(out)
+        })
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
@@ -116,7 +126,7 @@ impl Error {
 
     pub(crate) fn host(doing: impl Display, cause: HostError) -> Self {
         let mut error = Self::new(ErrorKind::Host, format_args!("{doing}: {cause}"));
-        error.0.cause = Some(cause);
+        error.0.cause = Some((doing.to_string(), cause));
         error
     }
 
@@ -171,6 +181,12 @@ const NEAR: usize = 200;
 impl Display for Error {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         out.write_str(self.message())?;
+        self.write_places(out)
+    }
+}
+
+impl Error {
+    fn write_places(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for Place {
             file,
             line,
@@ -195,7 +211,7 @@ impl Display for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.cause.as_deref().map(|cause| cause as _)
+        self.0.cause.as_ref().map(|(_, cause)| &**cause as _)
     }
 }
 

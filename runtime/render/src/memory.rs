@@ -15,6 +15,7 @@ pub(crate) fn check(limit: usize) -> Result<()> {
 }
 
 /// The bytes that this process holds, apart from the files that it has mapped.
+#[expect(clippy::disallowed_methods, reason = "it is the kernel's file")]
 pub fn held_memory() -> Option<usize> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let (_, rest) = status.split_once("RssAnon:")?;

@@ -1,31 +1,11 @@
 //! What a component may import.
 
-use saltern_policy::Capability::{self, *};
-use saltern_policy::Manifest;
+use saltern_policy::{Capability, Manifest};
 
 use crate::host::INTERFACES;
 
 /// The version of the WIT that this host has. It runs modules of that and of each earlier 1.x.
 const VERSION: (u32, u32) = (1, 1);
-
-/// The interfaces that reach the machine, and the capabilities that give a use for each.
-const USES: &[(&str, &[Capability])] = &[
-    ("accounts", &[ListAccounts, User, Group]),
-    (
-        "file",
-        &[
-            Stat, Read, ReadKey, UseKey, Write, Parents, Link, Chown, Setuid,
-        ],
-    ),
-    ("fleet", &[Mine, Publish, Event]),
-    (
-        "pkg",
-        &[ListPackages, RefreshPackages, Install, Uninstall, Hold],
-    ),
-    ("process", &[Probe, Change, Shell, Script, Environment]),
-    ("replace", &[Stat, Read, Write, Link]),
-    ("service", &[ServiceStatus, Service]),
-];
 
 /// Refuses an import that this host lacks, or that the manifest gives no reason for. Each use is
 /// checked again when it is made: this only keeps a manifest from hiding what its module would try.
@@ -54,21 +34,35 @@ pub fn check_import(import: &str, manifest: &Manifest) -> Result<(), String> {
             "it imports {import}, and this Saltern has version {major}.{minor}. Upgrade Saltern, or rebuild the module"
         ));
     }
+    let gives_reason = |capability: Capability| capability.interfaces().contains(&interface);
     let mut needs = manifest
         .functions
         .iter()
         .flat_map(|function| &function.needs);
-    match USES.iter().find(|(own, _)| *own == interface) {
-        Some((_, uses)) if !needs.any(|need| uses.contains(&need.capability())) => Err(format!(
+    if Capability::ALL.iter().copied().any(gives_reason)
+        && !needs.any(|need| gives_reason(need.capability()))
+    {
+        return Err(format!(
             "it imports {import}, but no function in its manifest needs anything of that"
-        )),
-        _ => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_interface_of_the_world_and_of_a_capability_is_linked() {
+        let world = include_str!("../../../wit/world.wit").lines();
+        let imports =
+            world.filter_map(|line| line.trim().strip_prefix("import ")?.strip_suffix(';'));
+        let named = Capability::ALL.iter().flat_map(|can| can.interfaces());
+        for interface in imports.chain(named.copied()) {
+            assert!(INTERFACES.contains(&interface), "{interface}");
+        }
+    }
 
     #[test]
     fn an_import_must_exist_here_and_be_declared() {

@@ -22,7 +22,7 @@ mod spares;
 
 pub use address_space::is_address_space_scarce;
 pub use budget::{Allowance, Budget, Exhausted};
-pub use compiler::compile_apart;
+pub use compiler::{compile, serve_as_compiler};
 pub use error::CallError;
 pub use guest::{Context, Guest};
 pub use imports::check_import;

@@ -40,6 +40,7 @@ use known::{Evidence, Known};
 pub use live::mask_log;
 pub use mask::MASK;
 pub use results::PrivateKeys;
+pub use urls::without_login;
 
 /// Where something stands in a text.
 type Span = Range<usize>;

@@ -1,10 +1,12 @@
 //! The credentials that a URL carries: before its host, or in its query.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
 use crate::Span;
+use crate::mask::replaced;
 use crate::names::{self, Name};
 use crate::shapes::{is_random, is_telling};
 
@@ -48,6 +50,12 @@ pub(crate) fn credentials(bytes: &[u8]) -> impl Iterator<Item = Credentials> {
             parameters: parameters(url, start),
         }
     })
+}
+
+/// A URL for a message, with `<redacted>` for its user and password.
+pub fn without_login(url: &str) -> Cow<'_, str> {
+    let logins = credentials(url.as_bytes()).filter_map(|url| url.login);
+    replaced(url, logins.collect(), "<redacted>")
 }
 
 /// Where the passwords and tokens of the URLs in `bytes` are.

@@ -29,8 +29,8 @@ pub use errors::Errors;
 pub use high::High;
 pub use matching::{Candidate, Matcher, TargetError};
 pub use modules::{
-    CallError, Context, FunctionCall, Modules, Param, ParamKind, Reload, Requisite, Returned,
-    Signature, StateCall,
+    CallError, Context, FunctionCall, Missing, Modules, Param, ParamKind, Reload, Requisite,
+    Returned, Signature, StateCall,
 };
 pub use options::Options;
 pub use pillar::compile_pillar;

@@ -9,7 +9,7 @@ use crate::RequisiteKind;
 /// `module.run` and `module.wait` are the engine's own: only their signatures are asked for.
 pub trait Modules: Sync {
     /// The signature of a state function such as `file.managed`, or why there is none.
-    fn state_signature(&self, function: &str) -> Result<Signature, String>;
+    fn state_signature(&self, function: &str) -> Result<Signature, Missing>;
 
     /// The signature of an execution function, if it exists.
     fn function_signature(&self, function: &str) -> Option<Signature>;
@@ -204,4 +204,19 @@ pub enum Reload {
     Pillar,
     /// `reload_modules`.
     Modules,
+}
+
+/// Why there is no function of some name.
+#[derive(Clone, Debug, Default)]
+pub struct Missing {
+    /// A sentence that may help, such as the nearest name.
+    pub hint: Option<String>,
+}
+
+impl Missing {
+    /// Salt's words for it, and the hint.
+    pub fn describe(&self, function: &str) -> String {
+        let hint = self.hint.iter().map(|hint| format!(" {hint}"));
+        format!("'{function}' is not available.{}", String::from_iter(hint))
+    }
 }

@@ -10,6 +10,7 @@ use crate::support::{Answer, Result, checkout, trials, write};
 pub fn trials() -> Vec<Trial> {
     trials![
         the_example_is_short_and_passes,
+        the_example_of_an_api_passes_on_canned_answers,
         test_finds_each_kind_of_fault,
         a_module_of_the_first_wit_still_runs,
         mistakes_are_explained,
@@ -23,6 +24,35 @@ fn the_example_is_short_and_passes() -> Result<()> {
     desk.copy_in("examples/modules/shells")?;
     let report = desk.sh("cd shells && saltern module test")?;
     assert_eq!(report.matches("\nok  ").count(), 4, "{report}");
+    Ok(())
+}
+
+fn the_example_of_an_api_passes_on_canned_answers() -> Result<()> {
+    let (desk, _turn) = (Desk::new()?, turn_to_build()?);
+    desk.copy_in("examples/modules/teams")?;
+    let report = desk.sh("cd teams && saltern module test")?;
+    assert_eq!(report.matches("\nok  ").count(), 5, "{report}");
+    let one = desk.sh("cd teams && saltern module test 'removes a team'")?;
+    assert_eq!(one.matches("\nok  ").count(), 1, "{one}");
+
+    for (edit, complaint) in [
+        (
+            "s/sent: {members: .ann, bob.}/sent: {members: []}/",
+            "was sent",
+        ),
+        (
+            "s/Bearer plum/Bearer pear/",
+            "lacks the header Authorization",
+        ),
+        ("/DELETE/d", "has no answer to DELETE"),
+    ] {
+        let script =
+            format!("cd teams && sed -i.old '{edit}' tests/cases.yaml && saltern module test");
+        let answer = Answer::of(&mut desk.command(&script))?;
+        assert_eq!(answer.code, 1, "{answer}");
+        assert_has(&answer.to_string(), complaint);
+        desk.sh("cd teams/tests && mv cases.yaml.old cases.yaml")?;
+    }
     Ok(())
 }
 
@@ -82,6 +112,11 @@ fn test_finds_each_kind_of_fault() -> Result<()> {
         ("rewrites", "a second run changed /srv/rewrites"),
         ("hides", "it changed /srv/hides, and reported no changes"),
     ];
+    let canned = "canned: {state: faulty.kept, args: {name: a}, answers: [{probe: id -u, code: 3, stderr: as told}]}";
+    write(&desk.path("faulty/tests/cases.yaml"), canned)?;
+    let answer = Answer::of(&mut desk.command("cd faulty && saltern module test"))?;
+    assert_has(&answer.to_string(), "as told");
+
     let report = test(&faults.map(|(name, _)| name))?;
     for (name, fault) in faults {
         let own = report.split("FAIL  ").find(|part| part.starts_with(name));

@@ -183,7 +183,8 @@ impl Scene {
             };
             ensure!(is_sound, "{} is {found:?}", path.display());
         }
-        let folder = self.minion.path("run/var/cache/salt/minion/journal");
+        let folder =
+            saltern_store::Folder::ambient(self.minion.path("run/var/cache/salt/minion/journal"));
         for jid in journal::jobs(&folder)? {
             journal::read(&folder, &jid)?;
         }

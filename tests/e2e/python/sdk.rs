@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         sleeping_ends_at_the_time_limit: [Python],
         a_build_explains_mistakes: [Python],
         the_example_passes_its_cases: [Python],
+        the_example_of_an_api_passes_its_cases: [Python],
     ]
 }
 
@@ -169,6 +170,14 @@ fn a_build_explains_mistakes() -> Result<()> {
             "{answer}"
         );
     }
+    Ok(())
+}
+
+fn the_example_of_an_api_passes_its_cases() -> Result<()> {
+    let project = Minion::new()?;
+    copy(&checkout("examples/modules/teams-python"), &project.root())?;
+    let report = run(&mut module("test", &project.root()))?;
+    assert_eq!(report.matches("\nok  ").count(), 5, "{report}");
     Ok(())
 }
 

@@ -64,6 +64,7 @@ impl Host {
             .replace("$CONF", &self.minion.path("conf").to_string_lossy())
             .replace("$SALTERN", &Program::Saltern.path().to_string_lossy())
             .replace("$URL", &self.url)
+            .replace("$PORT", self.url.rsplit(':').next().unwrap_or_default())
             .replace("$DIGEST", &self.digest)
     }
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use saltern_machine::net::{Network, Options, client_config};
 use serde_json::Value;
 use ureq::http::{Method, Request, Response, StatusCode};
-use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::{Agent, Body};
 use url::{Url, form_urlencoded};
 
@@ -44,16 +44,12 @@ impl Client {
         };
         let base = |scheme: &str| Url::parse(&format!("{scheme}://{host}/v2/{repository}/"));
         let secure = base("https")?;
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::NativeTls)
-            .root_certs(RootCerts::PlatformVerifier);
-        let mut config = Agent::config_builder()
-            .tls_config(tls.build())
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .user_agent(concat!("Saltern/", env!("CARGO_PKG_VERSION")))
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_global(Some(Duration::from_secs(900)));
+        let network = Network {
+            connect_timeout: Some(Duration::from_secs(30)),
+            timeout: Some(Duration::from_secs(900)),
+            ..Network::default()
+        };
+        let mut config = client_config(&network, &Options::default())?;
         if is_loopback(&secure) {
             config = config.proxy(None);
         }

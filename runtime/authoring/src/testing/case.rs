@@ -10,6 +10,7 @@ use saltern_policy::{Function, FunctionKind, Manifest};
 use saltern_value::{Dict, Value};
 use serde::{Deserialize, Deserializer};
 
+use super::answers::Answer;
 use crate::files;
 
 /// Files by path. A path that ends in `/` is a folder.
@@ -25,6 +26,7 @@ pub(super) struct Case {
     pub(super) grains: Dict,
     pub(super) watch: bool,
     pub(super) given: Files,
+    pub(super) answers: Vec<Answer>,
     #[serde(deserialize_with = "even_null")]
     pub(super) returns: Option<Value>,
     pub(super) changes: Option<Value>,
@@ -113,6 +115,7 @@ impl Case {
             self.fails.is_none() || self.returns.is_none() && self.changes.is_none(),
             "a case that fails has neither returns nor changes"
         );
+        self.answers.iter().try_for_each(Answer::check)?;
         if let Some(path) = self
             .given
             .keys()

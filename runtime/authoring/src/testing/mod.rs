@@ -1,15 +1,17 @@
 //! A module's own tests, run in the real sandbox under the grant that installing it would write.
 
+mod answers;
 mod case;
 mod scratch;
 mod trial;
 
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use saltern_minion::{Config, Minion, ModuleFile, Policy};
 
+use self::answers::Story;
 use self::trial::Trial;
 use crate::{Project, describe, files, grant_file};
 
@@ -24,12 +26,22 @@ pub struct Verdict {
 }
 
 impl Project {
-    /// Runs the cases in `tests/` against `module`, and reports each as it ends.
+    /// Runs the cases in `tests/` against `module`, and reports each as it ends. With `only`, it runs
+    /// those whose titles have that text.
     ///
     /// Unless the process is root's, it must have one thread, and is left in a user namespace.
-    pub fn test(&self, module: &ModuleFile, mut report: impl FnMut(Verdict)) -> Result<()> {
+    pub fn test(
+        &self,
+        module: &ModuleFile,
+        only: Option<&str>,
+        mut report: impl FnMut(Verdict),
+    ) -> Result<()> {
         let manifest = module.manifest();
-        let cases = case::read_all(self.folder(), manifest)?;
+        let mut cases = case::read_all(self.folder(), manifest)?;
+        if let Some(text) = only {
+            cases.retain(|(title, ..)| title.contains(text));
+            ensure!(!cases.is_empty(), "no case has {text:?} in its title");
+        }
         scratch::become_root()?;
 
         let grant = grant_file::text(module, None)? + "    replaces_builtin: true\n";
@@ -50,6 +62,7 @@ impl Project {
                 function,
                 case: &case,
                 uses,
+                story: Arc::new(Story::new(&case.answers)),
             };
             let outcome = scratch::within(|| trial.run())?;
             for (capability, object) in used.try_iter() {
@@ -66,8 +79,8 @@ impl Project {
                 .map(|error| self.with_source(format!("{error:#}")));
             report(Verdict { title, fault });
         }
-        // A case that stopped early says nothing of what the module needs.
-        if !has_failed {
+        // A case that stopped early, or did not run, says nothing of what the module needs.
+        if !has_failed && only.is_none() {
             let lines: Vec<_> = (unused.iter())
                 .map(|(function, ask)| {
                     let (who, what) = (describe::title(function), describe::words(function, ask));

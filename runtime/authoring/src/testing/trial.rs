@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,6 +11,7 @@ use saltern_minion::{Minion, Request};
 use saltern_policy::{Capability, Function, FunctionKind};
 use saltern_value::{Dict, Value, dict};
 
+use super::answers::Story;
 use super::case::Case;
 use super::scratch::{OWN, Snapshot};
 use crate::files;
@@ -22,6 +24,7 @@ pub(super) struct Trial<'a> {
     pub(super) function: &'a Function,
     pub(super) case: &'a Case,
     pub(super) uses: Sender<(Capability, String)>,
+    pub(super) story: Arc<Story>,
 }
 
 /// What a state reported.
@@ -47,10 +50,12 @@ impl Trial<'_> {
     /// The error says how the module fell short.
     pub(super) fn run(&self) -> Result<()> {
         self.set_up()?;
-        match self.function.kind {
-            FunctionKind::Execution => self.call()?,
-            FunctionKind::State => self.apply()?,
-        }
+        let outcome = match self.function.kind {
+            FunctionKind::Execution => self.call(),
+            FunctionKind::State => self.apply(),
+        };
+        self.story.check_asked().and(outcome)?;
+        self.story.check_finished()?;
         for (path, wanted) in &self.case.leaves {
             match wanted {
                 _ if path.ends_with('/') => {
@@ -211,6 +216,7 @@ impl Trial<'_> {
 
     fn send(&self, mut request: Request) -> Result<Value> {
         request.uses = Some(self.uses.clone());
+        request.stand_in = Some(self.story.clone());
         // A test's pillar is its own, and it compares values.
         request.show_secrets = true;
         Ok(self.minion.call(request)?.value)

@@ -48,10 +48,10 @@ pub fn build() -> Result<(Project, ModuleFile)> {
     Ok((project, module))
 }
 
-pub fn test() -> Result<()> {
+pub fn test(only: Option<&str>) -> Result<()> {
     let (project, module) = build()?;
     let (mut checks, mut failures) = (0, 0);
-    project.test(&module, |verdict| {
+    project.test(&module, only, |verdict| {
         checks += 1;
         failures += usize::from(verdict.fault.is_some());
         // The exit code tells the outcome even if nothing can be printed.

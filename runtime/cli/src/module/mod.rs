@@ -26,7 +26,10 @@ enum Command {
     /// Build the module in this folder, as NAME.wasm
     Build,
     /// Build the module in this folder, and run the cases in tests/ in a scratch root
-    Test,
+    Test {
+        /// Run only the cases whose titles have this text
+        case: Option<String>,
+    },
     /// Say what each function of a module may touch
     Inspect(operator::Source),
     /// Sign a module's code and manifest with a minisign key
@@ -74,7 +77,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     match args.command {
         Command::New(args) => args.run(),
         Command::Build => author::build().map(drop),
-        Command::Test => author::test(),
+        Command::Test { case } => author::test(case.as_deref()),
         Command::Inspect(source) => operator::inspect(&source),
         Command::Sign(args) => args.run(),
         Command::Push(args) => args.run(),

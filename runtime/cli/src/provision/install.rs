@@ -36,7 +36,7 @@ pub fn all(staged: &Staged, config: Config, force: bool) -> Result<String> {
     let mut settings = Settings::new(&jid, Arc::new(minion.policy().clone()), &config.cachedir());
     settings.function = "provision".into();
     settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
-    let backups = settings.backup_dir.clone();
+    let backups = settings.backup_dir.path().to_owned();
     let machine = Machine::new(settings, Arc::default())?;
     let call = machine.author();
 

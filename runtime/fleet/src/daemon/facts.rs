@@ -40,11 +40,10 @@ impl Link {
     pub(super) async fn facts(&self, daemon: &Daemon) -> Rc<Facts> {
         let config = &daemon.config;
         let mut held = self.held.lock().await;
-        let files = [
-            saltern_minion::refresh_stamp(config),
-            config.conf_dir().join("grains"),
-        ];
-        let stamps = Some(files.map(|path| path.metadata().and_then(|it| it.modified()).ok()));
+        #[expect(clippy::disallowed_methods, reason = "it is the operator's file")]
+        let grains = config.conf_dir().join("grains").metadata();
+        let grains = grains.and_then(|found| found.modified()).ok();
+        let stamps = Some([saltern_minion::last_refresh(config), grains]);
         if held.stamps == stamps && held.expiry.is_none_or(|expiry| Instant::now() < expiry) {
             return held.facts.clone();
         }

@@ -41,10 +41,12 @@ pub(super) struct Link {
 impl Link {
     pub(super) fn new(config: &Config, client: Option<Client>, outbox: &str) -> Self {
         let name = client.as_ref().map(|client| client.address.to_string());
-        let serials = store::path(config, "serials").join(name.unwrap_or_default());
+        let serials = store::folder(config)
+            .part("serials")
+            .file(name.unwrap_or_default());
         Self {
             client,
-            outbox: Outbox(store::path(config, "outbox").join(outbox)),
+            outbox: Outbox(store::folder(config).part("outbox").part(outbox)),
             held: Default::default(),
             serials: RefCell::new(Serials::load(serials)),
             is_connected: Cell::new(false),

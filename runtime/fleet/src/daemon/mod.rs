@@ -186,8 +186,8 @@ fn check_user(config: &Config) -> Result<()> {
 
 /// Two daemons with one cache would run each job twice.
 fn lock(config: &Config) -> Result<File> {
-    let path = store::path(config, "daemon.lock");
-    let file = store::make_parents(&path).and_then(|_| File::create(&path));
+    let lock = store::folder(config).file("daemon.lock");
+    let (path, file) = (lock.path(), lock.open_in_place());
     let file = file.map_err(|error| Error::file("write", &path, error))?;
     match file.try_lock() {
         Ok(()) => Ok(file),

@@ -173,12 +173,10 @@ fn when(text: &str) -> Result<Time, String> {
     };
     let clock = clock.replace(' ', "");
     let read = |format: &&str| strtime::parse(format, &clock).ok()?.to_time().ok();
-    let daily = CLOCKS.iter().find_map(read).and_then(|time| {
-        let cron = format!("{} {} * * {weekday}", time.minute(), time.hour());
-        Some(Time::Cron(
-            cron.parse::<Cron>().ok()?.at_second(time.second()),
-        ))
-    });
+    let time = CLOCKS.iter().find_map(read);
+    let daily = time
+        .and_then(|time| Cron::weekly(time, weekday))
+        .map(Time::Cron);
     daily.ok_or_else(|| {
         format!("write `when: {text}` like 5:00pm, Monday 17:00 or 2030-01-31 17:00")
     })
@@ -210,6 +208,8 @@ mod tests {
             ("cron: '0 0 20 * mon'", "01-07 00:00:00"),
             ("cron: '5 1-9/4 1 Mar *'", "03-01 01:05:00"),
             ("cron: '@daily'", "01-03 00:00:00"),
+            ("cron: '@midnight'", "01-03 00:00:00"),
+            ("cron: '5/20 * * * *'", "01-02 10:45:00"),
             ("cron: '0 0 30 2 *'", "never"),
             ("when: '5:00pm'", "01-02 17:00:00"),
             ("when: [Monday 9 am, 'Friday 17:00:30']", "01-04 17:00:30"),

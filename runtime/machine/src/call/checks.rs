@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use saltern_policy::{Capability, Denial, Grant, Object, Request, Signing};
+use saltern_policy::{Capability, Denial, Grant, HostArgument, Object, Request, Signing};
 
 use super::Call;
 use crate::file::place::Resolver;
@@ -19,7 +19,9 @@ impl Call {
     /// Permits a read or a probe, or one of the rights that an effect needs besides its main one.
     pub fn check(&self, request: &Request<'_>) -> Result<()> {
         self.machine.journal.used(&self.grant, request);
-        self.enforce(self.decide(request, Grant::check))
+        self.enforce(self.decide(request, Grant::check))?;
+        tracing::debug!("Granted {} {}", request.capability, self.for_log(request));
+        Ok(())
     }
 
     /// Permits, by the policy alone, a step that the host takes on the call's behalf and that no
@@ -53,7 +55,7 @@ impl Call {
     }
 
     /// Journals a denial, and gives it back as an error that shows no secret.
-    pub(crate) fn refuse(&self, mut denial: Box<Denial>) -> Error {
+    pub fn refuse(&self, mut denial: Box<Denial>) -> Error {
         for text in [&mut denial.object, &mut denial.rule]
             .into_iter()
             .chain(&mut denial.remedy)
@@ -77,6 +79,18 @@ impl Call {
             return Ok(());
         }
         self.enforce(self.grant.check_dry_run(request))
+    }
+
+    /// The object of `request`, as the log may show it.
+    pub(crate) fn for_log(&self, request: &Request<'_>) -> String {
+        let level = self.argument(HostArgument::OutputLoglevel);
+        match level.is_some_and(|it| it.to_str().eq_ignore_ascii_case("quiet")) {
+            true => "(not shown: output_loglevel is quiet)".into(),
+            false => self
+                .machine
+                .secrets
+                .mask_record(&request.object.to_string()),
+        }
     }
 
     fn decide(

@@ -40,8 +40,8 @@ impl Effect {
 }
 
 impl Call {
-    /// Makes a change to files that has been checked and judged, with the `steps` that undo it.
-    pub(crate) fn change(
+    /// The dry run and the journal of [`Call::change`].
+    pub(crate) fn file_effect(
         &self,
         request: &Request<'_>,
         steps: Vec<Step>,
@@ -115,7 +115,7 @@ impl Call {
 
     /// Journals something that was allowed by other means and has happened, such as a signature or
     /// the installing of a dependency.
-    pub fn record(
+    pub(crate) fn record(
         &self,
         request: &Request<'_>,
         before: Option<&str>,
@@ -127,15 +127,7 @@ impl Call {
         })
     }
 
-    /// Journals a message to the master or to another job, which has been allowed. It may be the call
-    /// for help, so it goes even if the journal has no room.
-    pub fn record_message(&self, request: &Request<'_>, what: &str) {
-        if let Err(error) = self.record(request, None, Some(what)) {
-            self.note(&error.to_string());
-        }
-    }
-
-    fn journaled<T>(
+    pub(super) fn journaled<T>(
         &self,
         requests: &[Request<'_>],
         mut steps: Vec<Step>,
@@ -205,7 +197,7 @@ impl Call {
 
     /// Whether it serves neither a tenant nor a third party.
     pub(crate) fn is_operators(&self) -> bool {
-        self.grant.tenant().is_none() && self.grant.third_parties().next().is_none()
+        self.grant.tenant().is_none() && !self.grant.serves_third_party()
     }
 
     pub(super) fn action(&self, capability: Capability, object: String) -> Action {

@@ -1,18 +1,21 @@
 //! One call's authority, and the road that every capability takes.
 
 mod checks;
+mod clearance;
 mod effects;
 mod quota;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use saltern_policy::{Function, Grant, Lookups, Module};
+use saltern_policy::{Function, Grant, HostArgument, Lookups, Module};
 use saltern_value::{Dict, Value};
 
 use crate::Machine;
 use crate::file::replace::Trial;
+use crate::net::Names;
 use crate::process::Scopes;
+pub use clearance::Clearance;
 pub use effects::Effect;
 use quota::Quota;
 
@@ -33,6 +36,8 @@ pub struct Call {
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
     trial: Trial,
+    /// `None` for the author, whose call lasts for the whole job.
+    names: Option<Names>,
     notes: Arc<Mutex<Vec<String>>>,
     /// Those of its module and of the modules that called it.
     quotas: Vec<Arc<Quota>>,
@@ -52,6 +57,7 @@ impl Call {
             umask: None,
             run_as: None,
             trial: Trial::default(),
+            names: None,
             notes: Arc::default(),
             quotas: Vec::new(),
         }
@@ -71,6 +77,7 @@ impl Call {
             grant: self.grant.narrow(module, function, values, lookups),
             given: Some((values.clone(), self.grant.clone())),
             trial: Trial::default(),
+            names: Some(self.names.clone().unwrap_or_default()),
             ..self.clone()
         };
         call.quotas.extend(Quota::of(&call.grant).map(Arc::new));
@@ -111,9 +118,9 @@ impl Call {
         }
     }
 
-    /// The argument that the module's function was given for a parameter.
-    pub fn argument(&self, name: &str) -> Option<Value> {
-        self.given.as_ref()?.0.get(name)
+    /// An argument that the module's function was given, and hands to the host.
+    pub(crate) fn argument(&self, argument: HostArgument) -> Option<Value> {
+        self.given.as_ref()?.0.get(argument.name())
     }
 
     /// Sets `test=True`. Turn it off only for the author's own commands, which run in a dry run too.
@@ -165,6 +172,11 @@ impl Call {
     /// What each change to a file tells first, in case it is part of a replacement.
     pub(crate) fn trial(&self) -> &Trial {
         &self.trial
+    }
+
+    /// Where names have led it and the calls that it makes.
+    pub(crate) fn names(&self) -> Option<&Names> {
+        self.names.as_ref()
     }
 
     /// The job's machine.

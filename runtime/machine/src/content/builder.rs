@@ -27,7 +27,7 @@ impl Builder {
         } else {
             let machine = call.machine();
             call.charge_disk(
-                &machine.settings.temp_dir,
+                machine.settings.temp_dir.path(),
                 (self.pending.len() + bytes.len()) as u64,
             )?;
             let mut spill = || {
@@ -41,7 +41,7 @@ impl Builder {
             spill().map_err(|error| {
                 Error::io(
                     "write a temporary file in",
-                    machine.settings.temp_dir.display(),
+                    machine.settings.temp_dir.path().display(),
                     error,
                 )
             })?;

@@ -3,18 +3,18 @@
 //! An entry is one line, `FORMAT STAMPS = ANSWER`, in a file named for the question and the paths.
 //! One that is missing, torn or of another format is only a miss.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use nix::sys::statfs::{HUGETLBFS_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC, fstatfs};
+use saltern_store::{Folder, OwnFile};
 use sha2::{Digest, Sha256};
 
 use super::{Content, Data};
-use crate::file::make_host_folder;
 use crate::{Call, Result};
 
 const FORMAT: u32 = 2;
@@ -36,7 +36,10 @@ pub(super) fn recall(
     let Some((entry, heading)) = entry(folder, question, contents).zip(heading(contents)) else {
         return read();
     };
-    let line = fs::read_to_string(&entry).unwrap_or_default();
+    let line = entry
+        .open()
+        .and_then(std::io::read_to_string)
+        .unwrap_or_default();
     if let Some(answer) = (line.strip_prefix(&heading)).and_then(|rest| rest.strip_suffix('\n')) {
         return Ok(answer.to_owned());
     }
@@ -50,19 +53,19 @@ pub(super) fn recall(
     // A write during the read gives the file another stamp, which this entry will never match.
     let answer = read()?;
 
-    let keep = |()| {
-        let draft = call.machine().leftovers.spare_file()?;
-        fs::write(&draft, format!("{heading}{answer}\n"))?;
-        Ok(draft.persist(&entry).map(drop)?)
+    let keep = || {
+        let mut draft = entry.draft()?;
+        writeln!(draft.file, "{heading}{answer}")?;
+        call.machine().publish(draft)
     };
-    if let Err(error) = make_host_folder(folder).and_then(keep) {
-        tracing::debug!("Cannot write {}: {error}", entry.display());
+    if let Err(error) = keep() {
+        tracing::debug!("Cannot write {}: {error}", entry.path().display());
     }
     Ok(answer)
 }
 
 /// Where the answer is kept, if all of `contents` are large files with names.
-fn entry(folder: &Path, question: &str, contents: &[&Content]) -> Option<PathBuf> {
+fn entry(folder: &Folder, question: &str, contents: &[&Content]) -> Option<OwnFile> {
     let mut name = Sha256::new_with_prefix(question);
     for content in contents {
         let Data::File {
@@ -76,7 +79,7 @@ fn entry(folder: &Path, question: &str, contents: &[&Content]) -> Option<PathBuf
         name.update([0]);
         name.update(path.as_os_str().as_bytes());
     }
-    Some(folder.join(hex::encode(name.finalize())))
+    Some(folder.file(hex::encode(name.finalize())))
 }
 
 /// How an entry starts that speaks of `contents` as they are now.

@@ -35,6 +35,23 @@ impl std::fmt::Display for Algorithm {
     }
 }
 
+impl std::str::FromStr for Algorithm {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let all = [
+            Self::Md5,
+            Self::Sha1,
+            Self::Sha224,
+            Self::Sha256,
+            Self::Sha384,
+            Self::Sha512,
+        ];
+        let known = all.into_iter().find(|known| known.to_string() == name);
+        known.ok_or_else(|| Error::failed(format!("Hash func '{name}' is not supported.")))
+    }
+}
+
 impl Content {
     /// Its digest in lower-case hex, for the module to see.
     pub fn hash(&self, call: &Call, algorithm: Algorithm) -> Result<String> {

@@ -90,7 +90,7 @@ impl Content {
     }
 
     /// A file that the host opens for itself, with no check, such as a source in its cache.
-    pub fn host_file(path: &Path) -> Result<Self> {
+    pub(crate) fn host_file(path: &Path) -> Result<Self> {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = rustix::fs::open(path, flags, rustix::fs::Mode::empty())
             .map_err(|error| Error::io("read", path.display(), error))?;

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::Errno;
-use saltern_policy::{Capability, Request};
+use saltern_policy::Capability;
 
 use super::disk::Ownership;
-use super::guard::{Reach, check_change, check_shared, shared_rule};
+use super::guard::{Reach, check_shared, shared_rule};
 use super::judge::{Attributes, Proposal, Run, Verdict};
 use super::place::Place;
 use super::xattrs::remove_acl;
-use super::{Kind, WriteOptions, Xattrs, open, take_turn, write};
+use super::{Kind, Permitted, Target, WriteOptions, Xattrs, open, take_turn, write};
 use crate::journal::Step;
 use crate::policy_files::{Change, check_policy, is_linked_with_policy, is_policy_file};
 use crate::{Builder, Call, Content, Result};
@@ -48,9 +48,8 @@ pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
         let whole = whole(call, &place, bytes)?;
         return write(call, &place.path, &whole, &WriteOptions::default());
     }
-    let request = Request::path(Capability::Write, &place.path);
     let fail = |error| place.error(ACTION, error);
-    call.refuse_in_test(&request)?;
+    call.refuse_in_test(&place.request())?;
     call.charge_disk(&place.path, bytes.len() as u64)?;
 
     let found = place.existing(ACTION)?;
@@ -64,7 +63,7 @@ pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
         ));
     }
     let step = Step::append(&place, (found, &xattrs), ownership, &tail, bytes.len());
-    let perform = || {
+    let perform = |place: Target| {
         let file = place.open(OFlags::WRONLY | OFlags::APPEND)?;
         let set_mode = |mode| io::Result::Ok(fs::fchmod(&file, Mode::from_raw_mode(mode))?);
         if ownership != was {
@@ -73,7 +72,7 @@ pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
         if loses_acl {
             remove_acl(&file)?;
         }
-        let Err(Failed { cause, is_clean }) = grow(&place, &file, bytes) else {
+        let Err(Failed { cause, is_clean }) = grow(place, &file, bytes) else {
             return Ok(());
         };
         if is_clean && loses_acl {
@@ -84,14 +83,13 @@ pub fn append(call: &Call, path: &Path, bytes: &[u8]) -> Result<u32> {
         }
         Err(cause)
     };
-    call.change(&request, vec![step], || perform().map_err(fail))?;
+    call.change(&place, vec![step], |target| perform(target).map_err(fail))?;
     Ok(ownership.mode)
 }
 
 /// Also returns how the file would end.
-fn plan(call: &Call, path: &Path, bytes: &[u8], run: Run) -> Result<(Place, Verdict, Vec<u8>)> {
-    let place = Place::reach(call, Capability::Write, path, true)?;
-    check_change(call, Capability::Write, &place, Reach::Itself)?;
+fn plan(call: &Call, path: &Path, bytes: &[u8], run: Run) -> Result<(Permitted, Verdict, Vec<u8>)> {
+    let place = Permitted::at(call, Capability::Write, path, true, Reach::Itself)?;
     check_shared(call, Capability::Read, &place)?;
     let found = place.existing(ACTION)?;
     if found.kind != Kind::File {
@@ -137,7 +135,7 @@ struct Failed {
 }
 
 /// Adds `bytes` in one write, which no other writer's can split.
-fn grow(place: &Place, mut file: &File, bytes: &[u8]) -> Result<(), Failed> {
+fn grow(place: Target, mut file: &File, bytes: &[u8]) -> Result<(), Failed> {
     let length = file.write(bytes).map_err(|cause| Failed {
         cause,
         is_clean: true,
@@ -157,7 +155,7 @@ fn grow(place: &Place, mut file: &File, bytes: &[u8]) -> Result<(), Failed> {
 
 /// Removes the `length` bytes that were just written. If others have written after them, they become
 /// a blank line instead: only a file's end can be cut off.
-fn take_back(place: &Place, mut file: &File, length: usize) -> io::Result<()> {
+fn take_back(place: Target, mut file: &File, length: usize) -> io::Result<()> {
     let end = file.stream_position()?;
     let start = end.saturating_sub(length as u64);
     // No call checks a file's size and cuts it at once, so a busy writer gets the time to show itself.

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use saltern_policy::{Capability, Request};
+use saltern_policy::Capability;
 
-use super::Kind;
 use super::disk::{self, Ownership};
-use super::guard::{Reach, check_change, check_shared};
+use super::guard::{Reach, check_shared};
 use super::judge::{Attributes, Proposal, Run, check_no_acl};
 use super::place::Place;
+use super::{Kind, Permitted};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
@@ -20,13 +20,8 @@ pub fn plan_attributes(
     attributes: &Attributes,
     follow: bool,
 ) -> Result<()> {
-    plan(
-        call,
-        &changeable(call, path, follow)?,
-        attributes,
-        Run::Plan,
-    )
-    .map(drop)
+    let place = changeable(call, path, follow)?;
+    plan(call, &place, attributes, Run::Plan).map(drop)
 }
 
 /// Changes a mode or an owner. Needs `write`.
@@ -40,9 +35,8 @@ pub fn set_attributes(
     let action = "change the mode or owner of";
     let before = Node::of(place.existing(action)?);
     let ownership = plan(call, &place, attributes, Run::Real)?;
-    let request = Request::path(Capability::Write, &place.path);
     if ownership == before.ownership {
-        return call.refuse_in_test(&request);
+        return call.refuse_in_test(&place.request());
     }
     let step = Step::set(
         &place,
@@ -52,9 +46,9 @@ pub fn set_attributes(
             ..before
         }),
     );
-    call.change(&request, vec![step], || {
+    call.change(&place, vec![step], |target| {
         call.trial().adjusting(&place)?;
-        disk::set_ownership(&place, ownership).map_err(|error| place.error(action, error))
+        disk::set_ownership(target, ownership).map_err(|error| place.error(action, error))
     })
 }
 
@@ -78,20 +72,15 @@ pub fn set_times(
             ..before
         }),
     );
-    call.change(
-        &Request::path(Capability::Write, &place.path),
-        vec![step],
-        || {
-            call.trial().adjusting(&place)?;
-            disk::set_times(&place, Some(accessed), modified)
-                .map_err(|error| place.error(action, error))
-        },
-    )
+    call.change(&place, vec![step], |target| {
+        call.trial().adjusting(&place)?;
+        disk::set_times(target, Some(accessed), modified)
+            .map_err(|error| place.error(action, error))
+    })
 }
 
-fn changeable(call: &Call, path: &Path, follow: bool) -> Result<Place> {
-    let place = Place::reach(call, Capability::Write, path, follow)?;
-    check_change(call, Capability::Write, &place, Reach::Itself)?;
+fn changeable(call: &Call, path: &Path, follow: bool) -> Result<Permitted> {
+    let place = Permitted::at(call, Capability::Write, path, follow, Reach::Itself)?;
     check_shared(call, Capability::Write, &place)?;
     Ok(place)
 }

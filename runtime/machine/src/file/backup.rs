@@ -1,10 +1,10 @@
 //! Salt's `backup: minion`.
 
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
+use super::Target;
 use super::disk::{self, NewFile, Ownership};
-use super::make_host_folder;
 use super::place::{Lost, Place};
 use crate::{Call, Error, Result};
 
@@ -12,17 +12,18 @@ use crate::{Call, Error, Result};
 pub(super) fn keep(call: &Call, place: &Place) -> Result<()> {
     let (found, content) = (place.existing("back up")?, place.content()?);
     call.charge_disk(&place.path, content.size())?;
-    let mut path = call.machine().settings.backup_dir.clone();
-    path.extend(place.path.iter().skip(1));
-    path.as_mut_os_string().push(
+    let mut name: PathBuf = place.path.iter().skip(1).collect();
+    name.as_mut_os_string().push(
         jiff::ZonedDateTime::now()
             .strftime("_%a_%b_%d_%H:%M:%S_%6f_%Y")
             .to_string(),
     );
 
+    let backups = &call.machine().settings.backup_dir;
+    let path = backups.path().join(&name);
     let copy = || {
         // The original's folders may be all that kept it private.
-        make_host_folder(path.parent().unwrap_or(Path::new("/")))?;
+        backups.part(name.parent().unwrap_or(&name)).make()?;
         let copy =
             Place::find(&call.machine().author, &path, false).map_err(|lost| match lost {
                 Lost::System(error) => error,
@@ -38,7 +39,7 @@ pub(super) fn keep(call: &Call, place: &Place) -> Result<()> {
             xattrs: None,
             modified: None,
         }
-        .install(call.machine(), &copy)
+        .install(call.machine(), Target::hosts_own(&copy))
     };
     copy().map_err(|error| {
         Error::io(

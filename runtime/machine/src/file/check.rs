@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use saltern_policy::{Capability, Request};
+use saltern_policy::{Capability, HostArgument, Request};
 use saltern_value::Value;
 
-use super::Kind;
 use super::disk::{self, NewFile, Ownership};
 use super::guard::{Reach, check_protected};
 use super::name::temporary_name;
 use super::place::Place;
 use super::xattrs::Xattrs;
+use super::{Kind, Target};
 use crate::process::{self, Command, Program};
 use crate::{Call, Content, Error, Result, users};
 
@@ -19,12 +19,12 @@ use crate::{Call, Content, Error, Result, users};
 /// The command and its folder come from the call's arguments, so they have the authority of whoever gave
 /// those: the state's author, or the module that made a nested call.
 pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> {
-    let argument = |name: &str| call.argument(name).filter(Value::is_true);
-    let Some(commands) = argument("check_cmd") else {
+    let argument = |argument| call.argument(argument).filter(Value::is_true);
+    let Some(commands) = argument(HostArgument::CheckCmd) else {
         return Ok(());
     };
     let caller = call.to_caller().for_condition();
-    let suffix = argument("tmp_ext")
+    let suffix = argument(HostArgument::TmpExt)
         .map(|suffix| suffix.to_string())
         .unwrap_or_default();
     if suffix.contains('/') {
@@ -33,7 +33,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
         )));
     }
     let tenant = call.tenant_user();
-    let chosen = argument("tmp_dir").map(|folder| PathBuf::from(folder.to_string()));
+    let chosen = argument(HostArgument::TmpDir).map(|folder| PathBuf::from(folder.to_string()));
     let folder = match &chosen {
         Some(folder) => folder.clone(),
         // A tenant's command can read nothing of the minion's cache.
@@ -64,13 +64,14 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
         modified: None,
     };
     call.machine().leftovers.expect(&candidate.path);
-    file.install(call.machine(), &candidate)
+    let copy = Target::hosts_own(&candidate);
+    file.install(call.machine(), copy)
         .map_err(|error| Error::io("write a file to check in", folder.display(), error))?;
     let verdict = commands
         .one_or_many()
         .iter()
         .try_for_each(|command| judge(&caller, &command.to_str(), &candidate.path));
-    match disk::remove(&candidate, Kind::File) {
+    match disk::remove(copy, Kind::File) {
         // Once the file is written, no later run would check it, and so clear this copy.
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
             verdict.and(Err(candidate.error("remove", error)))

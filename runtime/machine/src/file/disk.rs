@@ -1,4 +1,4 @@
-//! The system calls behind each change, with no check. Operations and undo both end here.
+//! The system calls behind each change. Each takes a [`Target`], the proof that it may be made.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::name::temporary_name;
 use super::place::Place;
-use super::{Kind, Metadata, Xattrs, in_place};
+use super::{Kind, Metadata, Target, Xattrs, in_place};
 use crate::{Content, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ pub(crate) struct NewFile<'a> {
 
 impl NewFile<'_> {
     /// Puts it at `place`, wholly or not at all.
-    pub fn install(&self, machine: &Machine, place: &Place) -> io::Result<()> {
+    pub fn install(&self, machine: &Machine, place: Target) -> io::Result<()> {
         match self.replace(machine, place) {
             // A file that is itself a mount cannot be renamed over, and its folder may be read-only.
             Err(error)
@@ -60,7 +60,7 @@ impl NewFile<'_> {
         }
     }
 
-    fn replace(&self, machine: &Machine, place: &Place) -> io::Result<()> {
+    fn replace(&self, machine: &Machine, place: Target) -> io::Result<()> {
         let folder = place.folder()?;
         let private = Mode::from_raw_mode(self.ownership.mode & 0o600);
         let flags = OFlags::WRONLY | OFlags::CLOEXEC;
@@ -117,7 +117,7 @@ pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()>
 /// Has `make` create something under a temporary name, and renames that to `place`.
 fn swap_in(
     machine: &Machine,
-    place: &Place,
+    place: Target,
     make: impl FnOnce(&str) -> io::Result<()>,
 ) -> io::Result<()> {
     let (folder, name) = (place.folder()?, temporary_name(&place.path));
@@ -141,7 +141,7 @@ pub(super) fn is_append_only(folder: BorrowedFd<'_>) -> bool {
 /// Where it must be named first, it is noted for the next run to finish.
 pub(crate) fn make_directory(
     machine: &Machine,
-    place: &Place,
+    place: Target,
     ownership: Ownership,
     xattrs: Option<&Xattrs>,
 ) -> io::Result<()> {
@@ -170,7 +170,7 @@ pub(crate) fn make_directory(
 }
 
 fn make_directory_as(
-    place: &Place,
+    place: Target,
     name: &OsStr,
     ownership: Ownership,
     xattrs: Option<&Xattrs>,
@@ -178,25 +178,25 @@ fn make_directory_as(
     let folder = place.folder()?;
     fs::mkdirat(folder, name, Mode::from_raw_mode(ownership.mode & 0o700))?;
     let finish = || {
-        let made = just_made(place, name, Kind::Directory)?;
+        let made = just_made(&place, name, Kind::Directory)?;
         if let Some(xattrs) = xattrs {
             xattrs.restore(&made.open(OFlags::RDONLY)?, ownership.mode)?;
         }
-        set_ownership(&made, ownership)
+        set_ownership(place.beside(&made), ownership)
     };
     finish().inspect_err(|_| _ = fs::unlinkat(folder, name, AtFlags::REMOVEDIR))
 }
 
 pub(crate) fn symlink(
     machine: &Machine,
-    place: &Place,
+    place: Target,
     target: &Path,
     ownership: Ownership,
 ) -> io::Result<()> {
     swap_in(machine, place, |name| {
         fs::symlinkat(target, place.folder()?, name)?;
         own_link(
-            &just_made(place, name.as_ref(), Kind::Symlink)?,
+            &just_made(&place, name.as_ref(), Kind::Symlink)?,
             target,
             ownership,
         )
@@ -212,7 +212,7 @@ fn own_link(made: &Place, target: &Path, ownership: Ownership) -> io::Result<()>
     chown(&link, ownership)
 }
 
-pub(crate) fn hardlink(machine: &Machine, place: &Place, target: &Place) -> io::Result<()> {
+pub(crate) fn hardlink(machine: &Machine, place: Target, target: &Place) -> io::Result<()> {
     swap_in(machine, place, |name| {
         fs::linkat(
             target.folder()?,
@@ -250,7 +250,7 @@ pub(super) fn swapped() -> io::Error {
     io::Error::other("something else took its place meanwhile")
 }
 
-pub(crate) fn remove(place: &Place, kind: Kind) -> io::Result<()> {
+pub(crate) fn remove(place: Target, kind: Kind) -> io::Result<()> {
     let flags = if kind == Kind::Directory {
         AtFlags::REMOVEDIR
     } else {
@@ -259,7 +259,7 @@ pub(crate) fn remove(place: &Place, kind: Kind) -> io::Result<()> {
     Ok(fs::unlinkat(place.folder()?, place.name(), flags)?)
 }
 
-pub(crate) fn rename(from: &Place, to: &Place) -> io::Result<()> {
+pub(crate) fn rename(from: Target, to: Target) -> io::Result<()> {
     Ok(fs::renameat(
         from.folder()?,
         from.name(),
@@ -268,8 +268,8 @@ pub(crate) fn rename(from: &Place, to: &Place) -> io::Result<()> {
     )?)
 }
 
-pub(crate) fn set_ownership(place: &Place, wanted: Ownership) -> io::Result<()> {
-    let handle = Handle::open(place)?;
+pub(crate) fn set_ownership(place: Target, wanted: Ownership) -> io::Result<()> {
+    let handle = Handle::open(&place)?;
     let now = Ownership::of(&Metadata::new(&fs::fstat(&handle.file)?));
     // A new file may get the number of one that was just removed, but its maker can't choose its owner.
     if place.found.as_ref().map(|found| found.uid) != Some(now.uid) {
@@ -287,8 +287,8 @@ pub(crate) fn set_ownership(place: &Place, wanted: Ownership) -> io::Result<()> 
 }
 
 /// Sets the times, in Unix nanoseconds. Without `accessed`, that one stays.
-pub(crate) fn set_times(place: &Place, accessed: Option<i64>, modified: i64) -> io::Result<()> {
-    let (handle, times) = (Handle::open(place)?, timestamps(accessed, modified));
+pub(crate) fn set_times(place: Target, accessed: Option<i64>, modified: i64) -> io::Result<()> {
+    let (handle, times) = (Handle::open(&place)?, timestamps(accessed, modified));
     if handle.is_open {
         Ok(fs::futimens(&handle.file, &times)?)
     } else {
@@ -390,7 +390,7 @@ mod tests {
         let (mut place, before) = find(file.path());
         place.found.as_mut().unwrap().uid += 1;
         set_ownership(
-            &place,
+            Target::hosts_own(&place),
             Ownership {
                 mode: 0o4755,
                 ..before

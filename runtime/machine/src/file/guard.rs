@@ -23,11 +23,11 @@ impl Machine {
         self.protected.get_or_init(|| {
             let resolver = Resolver(&self.author);
             let mut links = Vec::new();
-            let mut resolved = |path: &PathBuf| {
+            let mut resolved = |path: &Path| {
                 let route = resolver.route(path).unwrap_or_default();
                 links.extend(route.links);
                 let all = [
-                    Some(path.clone()),
+                    Some(path.to_owned()),
                     Some(route.entry),
                     route.target,
                     path.canonicalize().ok(),
@@ -54,7 +54,10 @@ impl Machine {
                 .protected
                 .iter()
                 .chain(&linked)
-                .chain([&self.settings.journal_dir, &self.settings.findings_dir]);
+                .map(PathBuf::as_path)
+                .chain(
+                    [&self.settings.journal_dir, &self.settings.findings_dir].map(|it| it.path()),
+                );
             let roots = own.flat_map(&mut resolved).collect();
             let private_dirs = self
                 .settings

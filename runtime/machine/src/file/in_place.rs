@@ -13,7 +13,7 @@ use super::disk::{NewFile, Ownership, set_ownership, set_times, swapped};
 use super::leftovers::Leftover;
 use super::place::Place;
 use super::xattrs::remove_acl;
-use super::{path_from_text, path_to_text};
+use super::{Target, path_from_text, path_to_text};
 use crate::{Machine, users};
 
 /// A write in place that is about to begin.
@@ -28,7 +28,7 @@ pub(super) struct Overwrite {
     new: String,
 }
 
-pub(super) fn write(machine: &Machine, place: &Place, wanted: &NewFile) -> io::Result<()> {
+pub(super) fn write(machine: &Machine, place: Target, wanted: &NewFile) -> io::Result<()> {
     let mut file = place.open(OFlags::RDWR)?;
     let found = place.found.as_ref().ok_or(io::ErrorKind::NotFound)?;
     let leftovers = &machine.leftovers;
@@ -49,7 +49,8 @@ pub(super) fn write(machine: &Machine, place: &Place, wanted: &NewFile) -> io::R
         remove_acl(&file)?;
     }
     let mut fill = |from: &File, ownership| {
-        pour(from, &mut file).and_then(|()| set_ownership(&afresh(place)?, ownership))
+        pour(from, &mut file)
+            .and_then(|()| set_ownership(place.beside(&afresh(&place)?), ownership))
     };
     fill(new.as_file(), wanted.ownership).inspect_err(|_| _ = fill(old.as_file(), was))?;
     (wanted.modified).map_or(Ok(()), |modified| set_times(place, None, modified))
@@ -57,7 +58,7 @@ pub(super) fn write(machine: &Machine, place: &Place, wanted: &NewFile) -> io::R
 
 impl Overwrite {
     /// Completes the write, unless it was over, or someone else has changed the file since.
-    pub fn resume(&self, place: &Place) -> io::Result<()> {
+    pub fn resume(&self, place: Target) -> io::Result<()> {
         let [old, new] = [&self.old, &self.new].map(|copy| path_from_text(copy));
         let identity = place.found.as_ref().map(|it| (it.device, it.inode));
         if identity != Some(self.identity) || !old.try_exists()? || !new.try_exists()? {

@@ -7,10 +7,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use memchr::memmem;
 use parking_lot::Mutex;
+use saltern_store::{Draft, Folder};
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -19,7 +20,7 @@ use super::in_place::Overwrite;
 use super::name::random_name;
 use super::notebook::Notebook;
 use super::place::Place;
-use super::{Kind, Metadata, disk, path_from_text, path_to_text, replace};
+use super::{Kind, Metadata, Target, disk, path_from_text, path_to_text, replace};
 use crate::{Error, Machine};
 
 /// One line of a job's notes.
@@ -43,14 +44,14 @@ pub(super) enum Leftover {
 /// The notes of the running job. Nothing is on disk until there is one.
 #[derive(Debug)]
 pub(crate) struct Leftovers {
-    all_jobs: PathBuf,
+    all_jobs: Folder,
     own: Mutex<Option<Notebook>>,
 }
 
 impl Leftovers {
-    pub fn new(journal_dir: &Path) -> Self {
+    pub fn new(journal_dir: &Folder) -> Self {
         Self {
-            all_jobs: journal_dir.join("unfinished"),
+            all_jobs: journal_dir.part("unfinished"),
             own: Mutex::default(),
         }
     }
@@ -108,9 +109,9 @@ impl Leftovers {
 }
 
 impl Machine {
-    /// Notes a temporary name that the host is about to make for itself, for [`Self::recover`] to clear.
-    pub fn expect_temporary(&self, path: &Path) {
-        self.leftovers.expect(path);
+    /// Publishes one of Saltern's own files. If the job is killed meanwhile, [`Self::recover`] tidies up.
+    pub fn publish(&self, draft: Draft) -> io::Result<()> {
+        draft.publish_noting(|staged| self.leftovers.expect(staged))
     }
 
     /// Removes the temporary files of killed jobs, completes the folders and writes in place that they
@@ -121,7 +122,7 @@ impl Machine {
             each.fold(Ok(()), io::Result::and)
         });
         if let Err(error) = recovered {
-            let folder = self.leftovers.all_jobs.display();
+            let folder = self.leftovers.all_jobs.path().display();
             let error = Error::io("tidy up after the killed jobs in", folder, error);
             tracing::warn!("{error}");
         }
@@ -143,7 +144,7 @@ impl Machine {
                 continue;
             };
             let dealt_with = match &leftover {
-                Leftover::Overwrite(overwrite) => overwrite.resume(&place),
+                Leftover::Overwrite(overwrite) => overwrite.resume(Target::noted(&place)),
                 Leftover::Folder {
                     ownership, token, ..
                 } => finish_folder(&place, *ownership, &path_from_text(token)),
@@ -152,7 +153,7 @@ impl Machine {
                     Ok(())
                 }
                 Leftover::Tree(_) if kind == Kind::Directory => fs::remove_dir_all(&place.path),
-                _ => disk::remove(&place, kind),
+                _ => disk::remove(Target::noted(&place), kind),
             };
             if let Err(error) = dealt_with {
                 tracing::warn!("{}", place.error("tidy up, after a killed job,", error));
@@ -174,7 +175,7 @@ fn finish_folder(place: &Place, ownership: Ownership, token: &Path) -> io::Resul
         && place.found.as_ref().is_some_and(is_private)
         && fs::read_dir(&place.path)?.next().is_none()
     {
-        disk::set_ownership(place, ownership)?;
+        disk::set_ownership(Target::noted(place), ownership)?;
     }
     Ok(())
 }

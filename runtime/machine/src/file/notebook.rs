@@ -7,9 +7,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use saltern_store::Folder;
 use tempfile::TempDir;
-
-use super::make_host_folder;
 
 /// The file of notes in each folder.
 pub(super) const NOTES: &str = "notes.jsonl";
@@ -23,12 +22,12 @@ pub(super) struct Notebook {
 
 impl Notebook {
     /// A new one in `shelf`.
-    pub fn open(shelf: &Path) -> io::Result<Self> {
-        make_host_folder(shelf)?;
+    pub fn open(shelf: &Folder) -> io::Result<Self> {
+        shelf.make()?;
         // Until the new folder is locked, it would pass for a dead job's.
-        let turn = File::open(shelf)?;
+        let turn = shelf.handle()?;
         turn.lock_shared()?;
-        let folder = TempDir::with_prefix_in("job-", shelf)?;
+        let folder = TempDir::with_prefix_in("job-", shelf.path())?;
         let lock = File::open(&folder)?;
         lock.lock()?;
         turn.unlock()?;
@@ -46,17 +45,18 @@ impl Notebook {
     }
 
     /// The folders in `shelf` of the jobs that were killed, each with its lock.
-    pub fn abandoned(shelf: &Path) -> io::Result<Vec<(PathBuf, File)>> {
-        let turn = match File::open(shelf) {
+    pub fn abandoned(shelf: &Folder) -> io::Result<Vec<(PathBuf, File)>> {
+        let turn = match shelf.handle() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             turn => turn?,
         };
         turn.lock()?;
-        let claim = |entry: fs::DirEntry| {
-            let lock = File::open(entry.path()).ok()?;
-            lock.try_lock().is_ok().then(|| (entry.path(), lock))
+        let claim = |name: String| {
+            let folder = shelf.file(name);
+            let lock = folder.open().ok()?;
+            lock.try_lock().is_ok().then(|| (folder.path(), lock))
         };
-        let found = fs::read_dir(shelf)?.flatten().filter_map(claim).collect();
+        let found = shelf.names().into_iter().filter_map(claim).collect();
         turn.unlock().map(|()| found)
     }
 

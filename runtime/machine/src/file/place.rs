@@ -48,6 +48,21 @@ impl<E: Into<io::Error>> From<E> for Lost {
     }
 }
 
+impl Lost {
+    /// The error for a `request` whose `path` this is about. A denial is journaled.
+    pub fn into_error(self, call: &Call, request: &Request<'_>, path: &Path) -> Error {
+        match self {
+            Self::System(error) => Error::io("reach", path.display(), error),
+            Self::Untrusted(rule) => {
+                let denial = call.grant().deny(request, Reason::Link, rule);
+                call.refuse(
+                    denial.with_remedy("name the link's target instead, or remove the link"),
+                )
+            }
+        }
+    }
+}
+
 impl Place {
     /// Resolves `path`, and permits `capability` on where it leads.
     pub fn checked(call: &Call, capability: Capability, path: &Path, follow: bool) -> Result<Self> {
@@ -59,20 +74,13 @@ impl Place {
     /// Resolves `path`, leaving the check to the caller.
     pub fn reach(call: &Call, capability: Capability, path: &Path, follow: bool) -> Result<Self> {
         let request = Request::path(capability, path);
-        match Self::find(call.grant(), path, follow) {
-            Ok(place) => Ok(place),
-            Err(Lost::Untrusted(rule)) => {
-                let denial = call.grant().deny(&request, Reason::Link, rule);
-                Err(call.refuse(
-                    denial.with_remedy("name the link's target instead, or remove the link"),
-                ))
-            }
-            Err(Lost::System(error)) => {
-                // What lies in the way is none of the business of a call that may not go there.
+        Self::find(call.grant(), path, follow).or_else(|lost| {
+            // What lies in the way is none of the business of a call that may not go there.
+            if let Lost::System(_) = lost {
                 call.check(&request)?;
-                Err(Error::io("reach", path.display(), error))
             }
-        }
+            Err(lost.into_error(call, &request, path))
+        })
     }
 
     /// Resolves `path`, with no check. A missing folder on the way is not an error yet.

@@ -7,20 +7,20 @@ use rustix::io::Errno;
 use saltern_policy::{Capability, Reason, Request};
 
 use super::disk::{self, Ownership};
-use super::guard::{Reach, check_change, check_protected, check_shared};
+use super::guard::{Reach, check_change, check_shared};
 use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved, narrowed_for_secret};
 use super::place::Place;
 use super::replace::Mark;
 use super::walk::{check_loose, walk};
-use super::{Kind, path_to_text, set_attributes};
+use super::{Kind, Permitted, Target, path_to_text, set_attributes};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
 use crate::{Call, Result};
 
 /// Makes one folder. Needs `write`.
 pub fn make_directory(call: &Call, path: &Path, attributes: &Attributes) -> Result<()> {
-    let place = Place::checked(call, Capability::Write, path, false)?;
-    new_folder(call, Capability::Write, &place, attributes, &place.path)
+    let place = Permitted::at(call, Capability::Write, path, false, Reach::Itself)?;
+    new_folder(call, Mark::Folder, &place, attributes, &place.path)
 }
 
 /// Makes the missing folders above `path`, and returns them, outermost first. Needs `parents`.
@@ -48,8 +48,8 @@ pub fn make_parents(call: &Call, path: &Path, attributes: &Attributes) -> Result
         if place.kind() == Some(Kind::Directory) {
             continue;
         }
-        let request = Request::path(Capability::Write, folder);
-        if call.grant().is_confined() && !call.bounds_allow(&request) {
+        let place = Permitted::above(call, &leaf, place)?;
+        if call.grant().is_confined() && !call.bounds_allow(&place.request()) {
             // Whoever may write to it decides over its neighbours' folders as well.
             if attributes.mode.is_some() || attributes.user.is_some() || attributes.group.is_some()
             {
@@ -59,23 +59,22 @@ pub fn make_parents(call: &Call, path: &Path, attributes: &Attributes) -> Result
                 ));
             }
             let (call, usual) = (call.clone().with_umask(Some(0o022)), Attributes::default());
-            new_folder(&call, Capability::Parents, &place, &usual, &leaf.path)?;
+            new_folder(&call, Mark::Parent, &place, &usual, &leaf.path)?;
         } else {
-            new_folder(call, Capability::Parents, &place, attributes, &leaf.path)?;
+            new_folder(call, Mark::Parent, &place, attributes, &leaf.path)?;
         }
-        made.push(place.path);
+        made.push(folder.to_owned());
     }
     Ok(made)
 }
 
 fn new_folder(
     call: &Call,
-    capability: Capability,
-    place: &Place,
+    mark: Mark,
+    place: &Permitted,
     attributes: &Attributes,
     granted: &Path,
 ) -> Result<()> {
-    check_protected(call, capability, &place.path, Reach::Itself)?;
     let fail = |error| place.error("make the folder", error);
     if place.found.is_some() {
         return Err(fail(Errno::EXIST.into()));
@@ -84,14 +83,9 @@ fn new_folder(
     check_policy(call, &[(&place.path, Change::Folder(ownership))])?;
     call.charge_disk(&place.path, 0)?;
     let step = Step::set(place, None, Some(Node::new(Kind::Directory, ownership)));
-    let mark = match capability {
-        Capability::Parents => Mark::Parent,
-        _ => Mark::Folder,
-    };
-    let request = Request::path(Capability::Write, &place.path);
-    call.change(&request, vec![step], || {
+    call.change(place, vec![step], |target| {
         call.trial().making(place, || Ok(mark))?;
-        disk::make_directory(call.machine(), place, ownership, None).map_err(fail)
+        disk::make_directory(call.machine(), target, ownership, None).map_err(fail)
     })
 }
 
@@ -117,18 +111,17 @@ fn new_ownership(
 /// Makes a symbolic link at `path`, in place of any link or file there. Needs `link`.
 pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes) -> Result<()> {
     let place = link_place(call, path)?;
-    let request = Request::path(Capability::Link, &place.path);
     let ownership = new_ownership(call, &place, Kind::Symlink, attributes, &place.path)?;
     check_policy(call, &[(&place.path, Change::Link(target.to_owned()))])?;
-    call.refuse_in_test(&request)?;
+    call.refuse_in_test(&place.request())?;
     let link = Node {
         target: Some(path_to_text(target)),
         ..Node::new(Kind::Symlink, ownership)
     };
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(link));
-    call.change(&request, vec![step], || {
+    call.change(&place, vec![step], |link| {
         call.trial().making(&place, || Ok(Mark::link(target)))?;
-        disk::symlink(call.machine(), &place, target, ownership)
+        disk::symlink(call.machine(), link, target, ownership)
             .map_err(|error| place.error("make the link", error))
     })
 }
@@ -136,9 +129,8 @@ pub fn symlink(call: &Call, path: &Path, target: &Path, attributes: &Attributes)
 /// Makes a hard link at `path`, in place of any file there. Needs `link`, and `write` on `target`.
 pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     let place = link_place(call, path)?;
-    let request = Request::path(Capability::Link, &place.path);
-    let target = Place::reach(call, Capability::Write, target, true)?;
-    check_change(call, Capability::Write, &target, Reach::Itself)?;
+    let request = place.request();
+    let target = Permitted::at(call, Capability::Write, target, true, Reach::Itself)?;
     check_shared(call, Capability::Read, &target)?;
     let found = target.existing("link to")?;
     if place.found.as_ref().is_some_and(|own| own.is_same(found)) {
@@ -149,9 +141,9 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     check_policy(call, &[(&place.path, Change::Like(target.path.clone()))])?;
     call.refuse_in_test(&request)?;
     let step = Step::set(&place, Node::keeping(call, &place)?, Some(Node::of(found)));
-    call.change(&request, vec![step], || {
+    call.change(&place, vec![step], |link| {
         (call.trial()).making(&place, || Ok(Mark::Inode(found.inode)))?;
-        disk::hardlink(call.machine(), &place, &target)
+        disk::hardlink(call.machine(), link, &target)
             .map_err(|error| place.error("make the link", error))
     })
 }
@@ -176,9 +168,8 @@ fn check_same_rules(call: &Call, request: &Request<'_>, one: &Place, other: &Pla
         .with_remedy("make a copy or a symbolic link instead")))
 }
 
-fn link_place(call: &Call, path: &Path) -> Result<Place> {
-    let place = Place::reach(call, Capability::Link, path, false)?;
-    check_change(call, Capability::Link, &place, Reach::Below)?;
+fn link_place(call: &Call, path: &Path) -> Result<Permitted> {
+    let place = Permitted::at(call, Capability::Link, path, false, Reach::Below)?;
     match place.kind() {
         Some(Kind::Directory) => return Err(place.error("make the link", Errno::ISDIR)),
         None | Some(Kind::Symlink) => {}
@@ -196,8 +187,7 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok(());
     }
-    let request = Request::path(Capability::Write, &to.path);
-    call.refuse_in_test(&request)?;
+    call.refuse_in_test(&to.request())?;
 
     narrowings.into_iter().try_for_each(|(path, mode)| {
         let attributes = Attributes {
@@ -206,9 +196,7 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
         };
         set_attributes(call, &path, &attributes, false)
     })?;
-    let from = from
-        .sibling(from.name())
-        .map_err(|error| from.error("move", error))?;
+    let from = from.afresh().map_err(|error| from.error("move", error))?;
     let found = from.existing("move")?;
     let replaced = Node::keeping(call, &to)?;
     let replaced = replaced.map(|old| {
@@ -227,9 +215,9 @@ pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
         node: Node::of(found),
     };
     let steps = replaced.into_iter().chain([moved]).collect();
-    call.change(&request, steps, || {
+    call.change_both([&from, &to], steps, |from, to| {
         call.trial().moving(&from, &to)?;
-        disk::rename(&from, &to)
+        disk::rename(from, to)
             .map_err(|error| to.error(&format!("move {} to", from.asked.display()), error))
     })
 }
@@ -242,18 +230,17 @@ pub(super) fn check_rename(
     call: &Call,
     from: &Path,
     to: &Path,
-) -> Result<(Place, Place, Narrowings)> {
-    let from = Place::checked(call, Capability::Write, from, false)?;
-    let to = Place::reach(call, Capability::Write, to, false)?;
-    check_change(call, Capability::Write, &to, Reach::Below)?;
+) -> Result<(Permitted, Permitted, Narrowings)> {
+    let from = Permitted::at(call, Capability::Write, from, false, Reach::Below)?;
+    let to = Permitted::at(call, Capability::Write, to, false, Reach::Below)?;
     let found = from.existing("move")?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok((from, to, Vec::new()));
     }
     let mut narrowings = Vec::new();
-    let request = Request::path(Capability::Write, &to.path);
+    let request = to.request();
     walk(call, &from, &mut |place| {
-        let mut moved = to.clone();
+        let mut moved = Place::clone(&to);
         for path in [&mut moved.path, &mut moved.asked] {
             path.extend(place.path.iter().skip(from.path.iter().count()));
         }
@@ -282,8 +269,7 @@ pub(super) fn check_rename(
 
 /// Removes a file, a link or an empty folder. Needs `write`.
 pub fn remove(call: &Call, path: &Path) -> Result<()> {
-    let place = Place::reach(call, Capability::Write, path, false)?;
-    check_change(call, Capability::Write, &place, Reach::Below)?;
+    let place = Permitted::at(call, Capability::Write, path, false, Reach::Below)?;
     check_policy(call, &[(&place.path, Change::Gone)])?;
     let trial = call.trial();
     if !trial.is_open() {
@@ -300,19 +286,19 @@ pub fn remove(call: &Call, path: &Path) -> Result<()> {
 /// nothing unless it has, or if some of it is a mount point or immutable.
 pub fn remove_tree(call: &Call, path: &Path) -> Result<()> {
     let place = Place::reach(call, Capability::Write, path, false)?;
-    check_removal(call, &place)?;
-    remove_judged(call, &place, Aim::Removal)
+    remove_judged(call, &check_removal(call, place)?, Aim::Removal)
 }
 
 /// Permits removing all at and below `place`.
-pub(super) fn check_removal(call: &Call, place: &Place) -> Result<()> {
-    let check = |place: &Place| {
+pub(super) fn check_removal(call: &Call, place: Place) -> Result<Permitted> {
+    let place = Permitted::check(call, Capability::Write, place, Reach::Below)?;
+    check_loose(&place, "remove")?;
+    walk(call, &place, &mut |place| {
         check_change(call, Capability::Write, place, Reach::Below)?;
         check_loose(place, "remove")
-    };
-    check(place)?;
-    walk(call, place, &mut |place| check(place))?;
-    check_policy(call, &[(&place.path, Change::Gone)])
+    })?;
+    check_policy(call, &[(&place.path, Change::Gone)])?;
+    Ok(place)
 }
 
 /// Why something is removed. The journal keeps little of what goes to free its space.
@@ -323,42 +309,44 @@ pub(super) enum Aim {
 }
 
 /// Removes a tree that has passed [`check_removal`]. Within a replacement, it is only moved aside.
-pub(super) fn remove_judged(call: &Call, place: &Place, aim: Aim) -> Result<()> {
+pub(super) fn remove_judged(call: &Call, place: &Permitted, aim: Aim) -> Result<()> {
     if call.trial().is_open() {
         journal_removal(call, place, aim)?;
         return call.trial().set_aside(place);
     }
     walk(call, place, &mut |place| {
-        check_change(call, Capability::Write, place, Reach::Below)?;
-        unlink(call, place)
+        unlink(call, &removable(call, place)?)
     })
 }
 
 /// Journals that a tree goes, before it goes in one move.
 pub(super) fn journal_removal(call: &Call, place: &Place, aim: Aim) -> Result<()> {
     walk(call, place, &mut |place| {
-        check_change(call, Capability::Write, place, Reach::Below)?;
-        removing(call, place, aim, |_| Ok(()))
+        removing(call, &removable(call, place)?, aim, |_, _| Ok(()))
     })
 }
 
-fn unlink(call: &Call, place: &Place) -> Result<()> {
-    removing(call, place, Aim::Removal, |kind| disk::remove(place, kind))
+/// A tree may have changed since it was judged, so each thing in it is permitted again as it goes.
+fn removable(call: &Call, place: &Place) -> Result<Permitted> {
+    Permitted::check(call, Capability::Write, place.clone(), Reach::Below)
+}
+
+fn unlink(call: &Call, place: &Permitted) -> Result<()> {
+    removing(call, place, Aim::Removal, disk::remove)
 }
 
 fn removing(
     call: &Call,
-    place: &Place,
+    place: &Permitted,
     aim: Aim,
-    perform: impl FnOnce(Kind) -> io::Result<()>,
+    perform: impl FnOnce(Target, Kind) -> io::Result<()>,
 ) -> Result<()> {
     let kind = place.existing("remove")?.kind;
-    let request = Request::path(Capability::Write, &place.path);
-    call.refuse_in_test(&request)?;
+    call.refuse_in_test(&place.request())?;
     let gives_way = aim == Aim::Successor;
     let old = Node::keeping(call, place)?.map(|old| Node { gives_way, ..old });
     let step = Step::set(place, old, None);
-    call.change(&request, vec![step], || {
-        perform(kind).map_err(|error| place.error("remove", error))
+    call.change(place, vec![step], |target| {
+        perform(target, kind).map_err(|error| place.error("remove", error))
     })
 }

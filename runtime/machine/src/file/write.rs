@@ -6,12 +6,12 @@ use std::path::Path;
 use saltern_policy::{Capability, Request};
 
 use super::disk::{self, NewFile};
-use super::guard::{Reach, check_change};
+use super::guard::Reach;
 use super::judge::{Attributes, Proposal, Run, Verdict};
 use super::place::Place;
 use super::replace::Mark;
 use super::xattrs::Xattrs;
-use super::{Kind, backup, check};
+use super::{Kind, Permitted, backup, check};
 use crate::journal::{Node, Step};
 use crate::policy_files::{Change, check_policy};
 use crate::{Call, Content, Result, Turn};
@@ -57,9 +57,8 @@ pub fn plan_write(
 pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions) -> Result<u32> {
     let _turn = take_turn(call, path, options.follow)?;
     let (place, verdict) = plan(call, path, content, options, Run::Real)?;
-    let request = Request::path(Capability::Write, &place.path);
     let fail = |error| place.error("write", error);
-    call.refuse_in_test(&request)?;
+    call.refuse_in_test(&place.request())?;
     place.folder().map_err(fail)?;
     call.charge_disk(&place.path, content.size())?;
     if options.check {
@@ -94,9 +93,9 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
         xattrs: xattrs.as_ref(),
         modified: None,
     };
-    call.change(&request, vec![step], || {
+    call.change(&place, vec![step], |target| {
         call.trial().making(&place, || Mark::bytes(content))?;
-        file.install(call.machine(), &place).map_err(fail)
+        file.install(call.machine(), target).map_err(fail)
     })?;
     Ok(ownership.mode)
 }
@@ -107,9 +106,8 @@ fn plan(
     content: &Content,
     options: &WriteOptions,
     run: Run,
-) -> Result<(Place, Verdict)> {
-    let place = Place::reach(call, Capability::Write, path, options.follow)?;
-    check_change(call, Capability::Write, &place, Reach::Below)?;
+) -> Result<(Permitted, Verdict)> {
+    let place = Permitted::at(call, Capability::Write, path, options.follow, Reach::Below)?;
     content.check_movable(call)?;
     if let Some(kind) = place.kind().filter(|kind| !matches!(kind, Kind::File | Kind::Symlink))
         // A plan may come before the removal of a folder that is in the way.

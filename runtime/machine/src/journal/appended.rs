@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{Node, Step};
 use crate::file::disk::{self, Ownership};
 use crate::file::place::Place;
-use crate::file::{Kind, Metadata, Xattrs};
+use crate::file::{Kind, Metadata, Target, Xattrs};
 
 /// The end of a file that has grown in place: the new bytes, and some of the old.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ impl Tail {
 }
 
 /// Makes the file at `place` what it was `before` an append. It stays the same file.
-pub(super) fn cut_back(place: &Place, before: &Node) -> io::Result<()> {
+pub(super) fn cut_back(place: Target, before: &Node) -> io::Result<()> {
     let file = place.open(OFlags::WRONLY)?;
     let grown = file.metadata()?.len();
     if place.found.as_ref().map(|found| found.size) != Some(grown) {

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::fs::OFlags;
 use saltern_policy::Retention;
+use saltern_store::Folder;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::lines::create;
 use super::room::{Disk, is_in_memory};
 use crate::file::place::Place;
 use crate::{Content, Result};
@@ -81,7 +81,7 @@ impl Old {
 /// The running job's file of old bytes.
 #[derive(Debug)]
 pub(super) struct Kept {
-    folder: PathBuf,
+    folder: Folder,
     jid: String,
     retention: Retention,
     file: Option<File>,
@@ -91,7 +91,7 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    pub fn new(folder: PathBuf, jid: String, retention: Retention) -> Self {
+    pub fn new(folder: Folder, jid: String, retention: Retention) -> Self {
         Self {
             folder,
             jid,
@@ -131,9 +131,9 @@ impl Kept {
         let file = match &mut self.file {
             Some(file) => file,
             none => {
-                let file = none.insert(create(&super::path(&self.folder, &self.jid, "data")?)?);
+                let file = none.insert(super::file(&self.folder, &self.jid, "data").start_log()?);
                 // Bytes are of no use in a file, or a folder, that a power cut leaves without a name.
-                self.folder.ancestors().take(2).for_each(sync_folder);
+                self.folder.path().ancestors().take(2).for_each(sync_folder);
                 file
             }
         };

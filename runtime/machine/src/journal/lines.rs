@@ -1,21 +1,20 @@
 //! A job's file of events. Lines for which the disk has no room can wait in memory.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+
+use saltern_store::Folder;
 
 use super::room::lacks_room;
 use super::{Event, Header, order};
-use crate::file::make_host_folder;
 
 /// The most bytes of lines that wait.
 const MAX_WAITING: usize = 16 << 20;
 
 #[derive(Debug)]
 pub(super) struct Lines {
-    folder: PathBuf,
+    folder: Folder,
     header: Header,
     open: Option<Open>,
     /// Each line, and the change that it begins, in words.
@@ -33,7 +32,7 @@ struct Open {
 }
 
 impl Lines {
-    pub fn new(folder: PathBuf, header: Header) -> Self {
+    pub fn new(folder: Folder, header: Header) -> Self {
         Self {
             folder,
             header,
@@ -123,10 +122,9 @@ impl Lines {
 }
 
 impl Open {
-    fn new(folder: &Path, header: &mut Header) -> io::Result<Self> {
-        make_host_folder(folder)?;
-        let path = super::path(folder, &header.jid, "jsonl")?;
-        let file = create(&path)?;
+    fn new(folder: &Folder, header: &mut Header) -> io::Result<Self> {
+        let log = super::file(folder, &header.jid, "jsonl");
+        let file = log.start_log()?;
         // The lock keeps other jobs from pruning it. Where there are no locks, it goes without.
         let _ = file.lock();
         let order;
@@ -137,7 +135,7 @@ impl Open {
             order,
         };
         // Left behind, it would be in the way of the next attempt.
-        (open.write(&line(header)?)).inspect_err(|_| _ = fs::remove_file(&path))?;
+        (open.write(&line(header)?)).inspect_err(|_| _ = log.remove())?;
         Ok(open)
     }
 
@@ -153,12 +151,6 @@ impl Open {
         }
         Err(error)
     }
-}
-
-/// A new private file to append to.
-pub(super) fn create(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    options.append(true).create_new(true).mode(0o600).open(path)
 }
 
 fn line(value: &impl serde::Serialize) -> io::Result<Vec<u8>> {

@@ -18,6 +18,8 @@ mod step;
 mod undo;
 mod writer;
 
+use saltern_store::{Folder, OwnFile};
+
 pub use format::{Action, Header, Outcome};
 pub(crate) use format::{Event, now};
 pub(crate) use identity::Left;
@@ -28,19 +30,13 @@ pub(crate) use step::{Node, Step};
 pub use undo::{FUNCTION as UNDO, Undone, Verdict, undo};
 pub(crate) use writer::Journal;
 
-/// One of a job's two files. A job's ID may come from the network or the command line.
-fn path(
-    folder: &std::path::Path,
-    jid: &str,
-    extension: &str,
-) -> std::io::Result<std::path::PathBuf> {
-    if !is_jid(jid) {
-        return Err(std::io::Error::other(format!("{jid:?} is not a job ID")));
-    }
-    Ok(folder.join(format!("{jid}.{extension}")))
+/// One of a job's two files.
+fn file(folder: &Folder, jid: &str, extension: &str) -> OwnFile {
+    folder.file(format!("{jid}.{extension}"))
 }
 
-fn is_jid(text: &str) -> bool {
+/// Whether `text`, which may come from the network or the command line, can be a job's ID.
+pub fn is_jid(text: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     !text.is_empty() && text.chars().all(is_allowed)
 }

@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::FileExt;
+
+use saltern_store::Folder;
 
 use super::now;
 
@@ -16,12 +17,10 @@ const DIGITS: usize = 20;
 ///
 /// It is the time in Unix microseconds unless the clock has gone back, so that a lost file leaves the
 /// clock's order, and so that the numbers of different journals compare roughly.
-pub(super) fn next(folder: &Path) -> (u64, Option<File>) {
+pub(super) fn next(folder: &Folder) -> (u64, Option<File>) {
     let mut order = now().saturating_mul(1000);
     let mut take = || {
-        let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(false);
-        let file = options.mode(0o600).open(folder.join(NAME))?;
+        let file = folder.file(NAME).open_in_place()?;
         // Where there are no locks, it goes without.
         let _ = file.lock();
         let mut digits = [0; DIGITS];

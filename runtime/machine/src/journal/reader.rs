@@ -1,11 +1,10 @@
 //! Reading journals back.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
 
-use saltern_policy::{Capability, Use};
+use saltern_policy::{Nature, Use};
+use saltern_store::{Folder, OwnFile};
 use serde::Serialize;
 
 use super::format::FORMAT;
@@ -28,7 +27,7 @@ pub struct Job {
     #[serde(skip)]
     pub used: Vec<Use>,
     #[serde(skip)]
-    pub(super) data: PathBuf,
+    pub(super) data: OwnFile,
 }
 
 /// One change or denial.
@@ -55,15 +54,9 @@ pub struct Entry {
 impl Entry {
     /// Whether it changed the machine, or may have.
     pub fn is_change(&self) -> bool {
-        // Signing changes nothing by itself, and the package index is a cache. The rest are messages.
         let is_harmless = matches!(
-            self.action.capability,
-            Capability::UseKey
-                | Capability::RefreshPackages
-                | Capability::Event
-                | Capability::Publish
-                | Capability::Mine
-                | Capability::Call
+            self.action.capability.nature(),
+            Nature::Look | Nature::Message
         );
         match self.status {
             Status::Denied | Status::Waived => false,
@@ -93,9 +86,9 @@ pub enum Status {
 }
 
 /// The IDs of the jobs that have a journal in `folder`, oldest first.
-pub fn jobs(folder: &Path) -> Result<Vec<String>> {
+pub fn jobs(folder: &Folder) -> Result<Vec<String>> {
     let found = stored(folder)
-        .map_err(|error| Error::io("read the journal in", folder.display(), error))?;
+        .map_err(|error| Error::io("read the journal in", folder.path().display(), error))?;
     let found = found.into_iter().filter(|job| job.lines.is_some());
     let mut jids: Vec<_> = found.map(|job| job.jid).collect();
     jids.sort_by_cached_key(|jid| rank(folder, jid));
@@ -103,11 +96,12 @@ pub fn jobs(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// Reads one job's journal. A line that a crash cut short is passed over: its change was never begun.
-pub fn read(folder: &Path, jid: &str) -> Result<Job> {
+pub fn read(folder: &Folder, jid: &str) -> Result<Job> {
     let fail = |error| Error::io("read the journal of job", jid.escape_debug(), error);
-    let file = super::path(folder, jid, "jsonl")
-        .and_then(File::open)
-        .map_err(fail)?;
+    if !super::is_jid(jid) {
+        return Err(fail(io::Error::other(format!("{jid:?} is not a job ID"))));
+    }
+    let file = super::file(folder, jid, "jsonl").open().map_err(fail)?;
     let mut lines = BufReader::new(file).split(b'\n');
     let first = lines.next().transpose().map_err(fail)?.unwrap_or_default();
     let first: serde_json::Value = serde_json::from_slice(&first).unwrap_or_default();
@@ -130,7 +124,7 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
     };
     let header = serde_json::from_value(first).unwrap_or_else(|_| blank());
 
-    let data = super::path(folder, jid, "data").map_err(fail)?;
+    let data = super::file(folder, jid, "data");
     let mut job = Job {
         header,
         finished: None,
@@ -214,15 +208,13 @@ pub fn read(folder: &Path, jid: &str) -> Result<Job> {
 }
 
 /// A job's first line.
-pub(super) fn header(folder: &Path, jid: &str) -> Option<Header> {
-    let file = super::path(folder, jid, "jsonl")
-        .and_then(File::open)
-        .ok()?;
+pub(super) fn header(folder: &Folder, jid: &str) -> Option<Header> {
+    let file = super::file(folder, jid, "jsonl").open().ok()?;
     let line = BufReader::new(file).split(b'\n').next()?.ok()?;
     serde_json::from_slice(&line).ok()
 }
 
 /// What sorts jobs oldest first. Those of format 1 have no order, and come before all others.
-pub(super) fn rank(folder: &Path, jid: &str) -> Option<(u64, u64)> {
+pub(super) fn rank(folder: &Folder, jid: &str) -> Option<(u64, u64)> {
     header(folder, jid).map(|header| (header.order, header.started))
 }

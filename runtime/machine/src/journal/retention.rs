@@ -1,12 +1,12 @@
 //! Removing what the journal no longer needs, or has no room for: old bytes first, and entries last.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::TryLockError;
 use std::io;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use saltern_policy::Retention;
+use saltern_store::Folder;
 use serde::Serialize;
 
 use super::reader::{header, rank};
@@ -36,7 +36,12 @@ pub struct Purged {
 
 /// Removes the old bytes of every job in `folder`, or of the job `only`, and adds that to `purged`.
 /// With `entries`, the jobs' records go too. It needs no room on the disk.
-pub fn purge(folder: &Path, only: Option<&str>, entries: bool, purged: &mut Purged) -> Result<()> {
+pub fn purge(
+    folder: &Folder,
+    only: Option<&str>,
+    entries: bool,
+    purged: &mut Purged,
+) -> Result<()> {
     let mut purge = || {
         for mut job in stored(folder)? {
             if only.is_some_and(|jid| jid != job.jid) {
@@ -51,20 +56,23 @@ pub fn purge(folder: &Path, only: Option<&str>, entries: bool, purged: &mut Purg
         }
         io::Result::Ok(())
     };
-    purge().map_err(|error| Error::io("purge the journal in", folder.display(), error))
+    purge().map_err(|error| Error::io("purge the journal in", folder.path().display(), error))
 }
 
 /// Brings the journal in `folder` within `retention` and its share of the disk, unless it is crowded
 /// and has just been. What fails is logged.
-pub fn prune(folder: &Path, retention: Retention) {
-    let stamp = fs::metadata(folder.join(STAMP)).and_then(|stamp| stamp.modified());
+pub fn prune(folder: &Folder, retention: Retention) {
+    let stamp = folder
+        .file(STAMP)
+        .metadata()
+        .and_then(|stamp| Ok(stamp.modified()?.into_std()));
     if !stamp.is_ok_and(|time| time.elapsed().is_ok_and(|since| since < PAUSE)) {
         prune_now(folder, retention, "");
     }
 }
 
 /// The same in any case. The job `current` keeps its entries.
-pub(super) fn prune_now(folder: &Path, retention: Retention, current: &str) {
+pub(super) fn prune_now(folder: &Folder, retention: Retention, current: &str) {
     match trim(folder, retention, current) {
         // A user who may not touch the journal can still run a job that changes nothing.
         Err(error)
@@ -73,20 +81,23 @@ pub(super) fn prune_now(folder: &Path, retention: Retention, current: &str) {
                 io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem
             ) =>
         {
-            let error = Error::io("prune the journal in", folder.display(), error);
+            let error = Error::io("prune the journal in", folder.path().display(), error);
             tracing::warn!("{error}");
         }
         _ => {}
     }
 }
 
-fn trim(folder: &Path, retention: Retention, current: &str) -> io::Result<()> {
+fn trim(folder: &Folder, retention: Retention, current: &str) -> io::Result<()> {
     let mut jobs = stored(folder)?;
     if jobs.is_empty() {
         return Ok(());
     }
     if jobs.len() > CROWDED {
-        let _ = File::create(folder.join(STAMP));
+        let _ = folder
+            .file(STAMP)
+            .open_in_place()
+            .and_then(|it| it.set_modified(SystemTime::now()));
     }
     let is_free = |job: &Stored| !is_running(folder, &job.jid);
     for job in &mut jobs {
@@ -99,7 +110,7 @@ fn trim(folder: &Path, retention: Retention, current: &str) -> io::Result<()> {
     let mut data: u64 = jobs.iter().filter_map(|job| job.data).sum();
     let mut max_data = retention.max_size.saturating_sub(lines);
     if data > 0 {
-        let disk = Disk::of(File::open(folder)?)?;
+        let disk = Disk::of(folder.handle()?)?;
         max_data = max_data.min(disk.share(data).max(disk.trifle()));
     }
     if data <= max_data && lines <= retention.max_size {
@@ -120,8 +131,8 @@ fn trim(folder: &Path, retention: Retention, current: &str) -> io::Result<()> {
     Ok(())
 }
 
-fn is_running(folder: &Path, jid: &str) -> bool {
-    let lines = super::path(folder, jid, "jsonl").and_then(File::open);
+fn is_running(folder: &Folder, jid: &str) -> bool {
+    let lines = super::file(folder, jid, "jsonl").open();
     lines.is_ok_and(|lines| matches!(lines.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
@@ -135,7 +146,7 @@ pub(super) struct Stored {
 
 impl Stored {
     /// A job that ran under a slow clock is no older than the one before it.
-    fn is_older(&self, folder: &Path, age: Duration) -> bool {
+    fn is_older(&self, folder: &Folder, age: Duration) -> bool {
         let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|since| since <= age);
         let by_order = || {
             let header = header(folder, &self.jid)?;
@@ -149,24 +160,22 @@ impl Stored {
     }
 
     /// Removes its old bytes, and with `entries` its lines too. Returns how many bytes that frees.
-    fn remove(&mut self, folder: &Path, entries: bool) -> io::Result<u64> {
+    fn remove(&mut self, folder: &Folder, entries: bool) -> io::Result<u64> {
         let lines = self.lines.take_if(|_| entries);
         let mut freed = 0;
         for (extension, size) in [("data", self.data.take()), ("jsonl", lines)] {
             let Some(size) = size else { continue };
-            match fs::remove_file(super::path(folder, &self.jid, extension)?) {
-                // Another job may be pruning too.
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-                _ => freed += size,
-            }
+            // Another job may be pruning too, so it may be gone already.
+            super::file(folder, &self.jid, extension).remove()?;
+            freed += size;
         }
         Ok(freed)
     }
 }
 
 /// The jobs in `folder`, which need not exist.
-pub(super) fn stored(folder: &Path) -> io::Result<Vec<Stored>> {
-    let entries = match fs::read_dir(folder) {
+pub(super) fn stored(folder: &Folder) -> io::Result<Vec<Stored>> {
+    let entries = match folder.open().and_then(|dir| dir.entries()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
     };
@@ -188,7 +197,7 @@ pub(super) fn stored(folder: &Path) -> io::Result<Vec<Stored>> {
                 "data" => job.data = Some(found.len()),
                 _ => job.lines = Some(found.len()),
             }
-            job.modified = job.modified.max(found.modified()?);
+            job.modified = job.modified.max(found.modified()?.into_std());
         }
     }
     Ok(jobs.into_values().collect())

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
 
-use saltern_policy::{Capability, Request};
+use saltern_policy::Capability;
 use serde::Serialize;
 
 use self::held::{Held, Unit};
@@ -21,7 +21,7 @@ use self::restore::Way;
 use super::identity::Identity;
 use super::kept::Unkept;
 use super::{Job, Left, Node, Status, Step};
-use crate::file::{Kind, check_shared, disk, path_from_text, path_to_text};
+use crate::file::{Kind, Permitted, check_shared, disk, path_from_text, path_to_text};
 use crate::{Call, Error, Result};
 
 /// The function that an undo's own job has in the journal.
@@ -90,7 +90,7 @@ fn pass(call: &Call, job: &Job, held: &Held) -> (Vec<Undone>, Held) {
     let mut undo = Undo {
         call,
         job,
-        data: File::open(&job.data).ok(),
+        data: job.data.open().ok(),
         first: HashMap::new(),
         lost: HashMap::new(),
         stuck: HashSet::new(),
@@ -443,8 +443,8 @@ impl<'a> Undo<'a> {
             _ => Node::keeping(self.call, place)?,
         };
         let steps = vec![Step::set(place, old, new)];
-        (self.call).change(&Request::path(Capability::Write, path), steps, || {
-            (self.restore(place, node, way)).map_err(|error| place.error("restore", error))
+        (self.call).change(&Permitted::to_undo(place.clone()), steps, |target| {
+            (self.restore(target, node, way)).map_err(|error| place.error("restore", error))
         })?;
         let missed = node.map(|node| self.shortfall(place, node, way.keeps_inode()));
         Ok(but_for(restored, &missed.unwrap_or_default()))
@@ -488,10 +488,10 @@ impl<'a> Undo<'a> {
                     ..node.clone()
                 },
             };
+            let places = [&target, &source].map(|it| Permitted::to_undo(it.place.clone()));
             self.call
-                .change(&Request::path(Capability::Write, &from), vec![step], || {
-                    disk::rename(&target.place, &source.place)
-                        .map_err(|error| source.place.error("restore", error))
+                .change_both(places.each_ref(), vec![step], |here, back| {
+                    disk::rename(here, back).map_err(|error| source.place.error("restore", error))
                 })?;
             self.folders.rename(&to, &from);
         }

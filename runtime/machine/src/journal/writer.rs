@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use saltern_policy::{Grant, Request, Retention, Signed, Use};
+use saltern_store::Folder;
 
 use super::brief::Brief;
 use super::format::{Action, Event, FORMAT, Header, now};
@@ -29,7 +30,7 @@ const MAX_USED: usize = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Journal {
-    folder: PathBuf,
+    folder: Folder,
     jid: String,
     pub(super) retention: Retention,
     lines: Mutex<Lines>,
@@ -227,7 +228,7 @@ impl Journal {
             sync_folder(&folder);
         }
         let ended = self.append(&Event::Finished { time: now(), used });
-        sync_folder(&self.folder);
+        sync_folder(self.folder.path());
         let closed = match self.lines.lock().close() {
             Err(error) if !lacks_room(&error) => Err(self.failure(error)),
             _ => Ok(()),
@@ -250,7 +251,7 @@ impl Journal {
         };
         tracing::warn!(
             "The disk of {} is full or read-only, so the journal lacks this of job {}: {}{more}",
-            self.folder.display(),
+            self.folder.path().display(),
             self.jid,
             changes.join("; ")
         );
@@ -264,7 +265,7 @@ impl Journal {
             }
             false => "",
         };
-        let error = Error::io("write the journal in", self.folder.display(), error);
+        let error = Error::io("write the journal in", self.folder.path().display(), error);
         Error::failed(format!("{error}{hint}"))
     }
 }

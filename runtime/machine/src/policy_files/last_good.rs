@@ -1,15 +1,14 @@
 //! A daemon's policy, which outlasts a mistake in the files.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use saltern_policy::Policy;
+use saltern_store::{Folder, OwnFile};
 use serde::{Deserialize, Serialize};
 
 use super::{PolicyFiles, cut};
 use crate::file::disk::Ownership;
-use crate::file::make_host_folder;
 use crate::guarded::check_guarded;
 use crate::{Error, Result};
 
@@ -20,7 +19,7 @@ const FORMAT: u32 = 1;
 #[derive(Debug)]
 pub struct LastGoodPolicy {
     config_dir: PathBuf,
-    copy: PathBuf,
+    copy: OwnFile,
     files: PolicyFiles,
     policy: Policy,
 }
@@ -36,7 +35,9 @@ impl LastGoodPolicy {
     /// The policy under `config_dir`; or, if that is not valid, the last that a daemon had from there.
     /// It writes nothing until [`Self::save`].
     pub fn open(config_dir: &Path, cache_dir: &Path) -> Result<Self> {
-        let copy = cache_dir.join("saltern/last-good-policy.json");
+        let copy = Folder::ambient(cache_dir)
+            .part("saltern")
+            .file("last-good-policy.json");
         let kept = restore(&copy, config_dir);
         let parsed = |files: PolicyFiles| -> Result<_> { Ok((files.parse()?, files)) };
         let found = PolicyFiles::read(config_dir).and_then(|files| {
@@ -85,33 +86,32 @@ impl LastGoodPolicy {
         if restore(&self.copy, &self.config_dir).as_ref() == Some(&self.files) {
             return;
         }
-        let _ = fs::remove_file(&self.copy);
+        let _ = self.copy.remove();
         if !self.files.0.is_empty()
             && let Err(error) = self.write()
         {
-            tracing::warn!("{}", Error::io("write", self.copy.display(), error));
+            tracing::warn!("{}", Error::io("write", self.copy.path().display(), error));
         }
     }
 
     fn write(&self) -> io::Result<()> {
-        let folder = self.copy.parent().unwrap_or(&self.copy);
-        make_host_folder(folder)?;
         let saved = Saved {
             format: FORMAT,
             config_dir: self.config_dir.clone(),
             files: self.files.clone(),
         };
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec(&saved)?)?;
-        file.as_file().sync_data()?;
-        file.persist(&self.copy)?;
-        File::open(folder)?.sync_all()
+        self.copy.write(&serde_json::to_vec(&saved)?, 0o600)
     }
 }
 
-fn restore(copy: &Path, config_dir: &Path) -> Option<PolicyFiles> {
-    let file = File::open(copy).ok()?;
-    check_guarded("The copy", copy, Ownership::from(&file.metadata().ok()?)).ok()?;
+fn restore(copy: &OwnFile, config_dir: &Path) -> Option<PolicyFiles> {
+    let file = copy.open().ok()?;
+    check_guarded(
+        "The copy",
+        &copy.path(),
+        Ownership::from(&file.metadata().ok()?),
+    )
+    .ok()?;
     let saved: Saved = serde_json::from_reader(BufReader::new(file)).ok()?;
     (saved.format == FORMAT && saved.config_dir == config_dir).then_some(saved.files)
 }

@@ -151,6 +151,18 @@ pub struct Output {
 }
 
 impl Output {
+    /// What a [`StandIn`](crate::StandIn) says that a program gave.
+    pub fn canned(code: u8, stdout: Vec<u8>, stderr: Vec<u8>) -> Self {
+        let status = Status::Exited(code);
+        Self {
+            pid: 0,
+            status,
+            stdout,
+            stderr,
+            truncated: false,
+        }
+    }
+
     /// Whether it exited with 0.
     pub fn success(&self) -> bool {
         self.status == Status::Exited(0)

@@ -69,17 +69,18 @@ pub fn run_to_content(call: &Call, command: &Command) -> Result<(Output, Content
 }
 
 fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
-    let output = launch(
-        call,
-        command,
-        Warrant::of(call, &command.program),
-        |prepared, effect| {
-            prepared
-                .launch
-                .run(sink)
-                .inspect(|output| effect.after(output.status.to_string()))
-        },
-    )?;
+    let warrant = Warrant::of(call, &command.program);
+    let output = launch(call, command, warrant, |start, effect| {
+        let output = match (start, sink) {
+            (Start::Real(prepared), sink) => prepared.launch.run(sink)?,
+            (Start::Canned(mut output), Some(sink)) => sink
+                .write_all(&std::mem::take(&mut output.stdout))
+                .map(|()| output)?,
+            (Start::Canned(output), None) => output,
+        };
+        effect.after(output.status.to_string());
+        Ok(output)
+    })?;
     if output.truncated {
         let setting = match call.grant().is_confined() {
             true => "limits.memory in the policy",
@@ -103,11 +104,21 @@ pub fn start(call: &Call, command: &Command) -> Result<u32> {
     }
     let warrant = Warrant::of(call, &command.program);
     call.refuse_in_test(&warrant.request())?;
-    launch(call, command, warrant, |prepared, effect| {
-        prepared
-            .start()
-            .inspect(|pid| effect.after(format!("started as process {pid}")))
+    launch(call, command, warrant, |start, effect| {
+        let pid = match start {
+            Start::Real(prepared) => prepared.start()?,
+            Start::Canned(output) => output.pid,
+        };
+        effect.after(format!("started as process {pid}"));
+        Ok(pid)
     })
+}
+
+/// A program that has been allowed.
+enum Start {
+    Real(Box<Prepared>),
+    /// A module's test has answered for it.
+    Canned(Output),
 }
 
 /// The one road from a command to a child.
@@ -115,7 +126,7 @@ fn launch<T>(
     call: &Call,
     command: &Command,
     warrant: Warrant,
-    go: impl FnOnce(Prepared, &mut Effect) -> io::Result<T>,
+    go: impl FnOnce(Start, &mut Effect) -> io::Result<T>,
 ) -> Result<T> {
     let request = warrant.request();
     call.check(&request)?;
@@ -123,9 +134,14 @@ fn launch<T>(
     let user = authority::check_user(call, command, &warrant)?;
     authority::check_folder(call, command, user)?;
     let perform = |effect: &mut Effect| {
-        Prepared::new(call, command, user)
-            .and_then(|prepared| go(prepared, effect))
-            .map_err(failed)
+        tracing::debug!("Running {}", call.for_log(&request));
+        let line = || request.object.to_string();
+        let stand_in = call.machine().settings.stand_in.as_ref();
+        let start = match stand_in.and_then(|it| it.run(&line(), command.stdin.as_deref())) {
+            Some(output) => Start::Canned(output?),
+            None => Start::Real(Prepared::new(call, command, user).map_err(failed)?.into()),
+        };
+        go(start, effect).map_err(failed)
     };
     if matches!(warrant, Warrant::Probe(_)) {
         return perform(&mut Effect::default());
@@ -143,6 +159,9 @@ pub(crate) fn failed(error: io::Error) -> Error {
 
 /// Finds a program. A path, unlike a bare name, needs `stat`.
 pub fn which(call: &Call, name: &str) -> Result<Option<PathBuf>> {
+    if (call.machine().settings.stand_in.as_ref()).is_some_and(|it| it.has_program(name)) {
+        return Ok(Some(name.into()));
+    }
     if !name.contains('/') {
         return Ok(environment::search(name, &job_variables(call)));
     }

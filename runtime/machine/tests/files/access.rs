@@ -197,7 +197,10 @@ fn the_policy_is_written_only_by_name() {
         file::remove_tree(&call, &scene.path("conf"))
     });
     scene.denies(Reason::Protected, || {
-        file::remove(&call, &scene.machine.settings().journal_dir.join("1.jsonl"))
+        file::remove(
+            &call,
+            &scene.machine.settings().journal_dir.path().join("1.jsonl"),
+        )
     });
     scene.write(&call, "conf/minion", "x", None).unwrap();
 

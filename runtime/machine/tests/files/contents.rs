@@ -124,6 +124,7 @@ fn a_large_content_stays_on_disk_and_its_old_self_is_backed_up() {
         .machine
         .settings()
         .backup_dir
+        .path()
         .join(scene.path("").strip_prefix("/").unwrap());
     let backup = fs::read_dir(backups).unwrap().next().unwrap().unwrap();
     assert_eq!(fs::read(backup.path()).unwrap(), b"old");

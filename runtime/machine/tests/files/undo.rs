@@ -27,7 +27,7 @@ fn verdicts(scene: &Scene, call: &Call) -> Vec<Verdict> {
 
 /// Spoils the journal's last line, as if the job had been killed during its last change.
 fn cut_short(scene: &Scene) {
-    let path = scene.machine.settings().journal_dir.join("1.jsonl");
+    let path = scene.machine.settings().journal_dir.path().join("1.jsonl");
     let text = fs::read_to_string(&path).unwrap();
     fs::write(&path, &text[..text.len() - 9]).unwrap();
 }
@@ -172,7 +172,7 @@ fn the_journal_is_lazy_private_masked_and_pruned() {
     let folder = &scene.machine.settings().journal_dir;
     file::open(&scene.author(), &scene.put("a", "old", 0o644)).unwrap();
     scene.machine.finish().unwrap();
-    assert!(!folder.exists());
+    assert!(!folder.path().exists());
 
     let earlier = scene.later("0");
     scene.write(&earlier, "b", "", None).unwrap();
@@ -204,11 +204,11 @@ fn the_journal_is_lazy_private_masked_and_pruned() {
             .any(|used| used.capability == Capability::Read)
     );
     assert!(
-        !fs::read_to_string(folder.join("1.jsonl"))
+        !fs::read_to_string(folder.path().join("1.jsonl"))
             .unwrap()
             .contains("horse")
     );
-    assert_eq!(fs::metadata(folder).unwrap().mode() & 0o777, 0o700);
+    assert_eq!(fs::metadata(folder.path()).unwrap().mode() & 0o777, 0o700);
     assert!(journal::read(folder, "../1").is_err());
 }
 

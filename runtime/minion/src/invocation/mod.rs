@@ -5,8 +5,9 @@ mod template;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use saltern_files::Sources;
 use saltern_machine::Content;
-use saltern_policy::{Capability, Function, ParamKind, Request};
+use saltern_policy::{Capability, Function, HostArgument, ParamKind, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{CallError, Checksum, Circumstances, Data, Outcome, Requisite, Services};
 use saltern_sandbox::{Source, SourceEntry, Target, Template};
@@ -15,8 +16,7 @@ use saltern_value::{Dict, Value, dict};
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
 use crate::error::Result;
-use crate::files::Sources;
-use crate::native::{Args, mine, publish};
+use crate::{master, mine};
 
 /// One call of a module.
 pub(crate) struct Invocation {
@@ -53,8 +53,10 @@ impl Invocation {
         }
     }
 
-    fn argument(&self, name: &str) -> Option<Value> {
-        self.arguments.get(name).filter(|value| !value.is_none())
+    fn argument(&self, argument: HostArgument) -> Option<Value> {
+        self.arguments
+            .get(argument.name())
+            .filter(|value| !value.is_none())
     }
 
     /// What names its store: two modules of one name are still two modules. A module that serves a
@@ -72,12 +74,14 @@ impl Invocation {
         self.module
             .call
             .check(&Request::name(Capability::Source, url))?;
-        let mut sources = Sources::new(&self.author);
+        let mut sources = self.author.sources();
         sources.local = self.module.call.vouched();
-        if let Some(saltenv) = self.argument("saltenv") {
+        if let Some(saltenv) = self.argument(HostArgument::Saltenv) {
             sources.saltenv = saltenv.to_str();
         }
-        sources.verify_ssl = Args(self.arguments.clone()).verify_ssl();
+        sources.verify_ssl = self
+            .argument(HostArgument::VerifySsl)
+            .is_none_or(|flag| flag.is_true());
         Ok(sources)
     }
 }
@@ -103,23 +107,9 @@ impl Services for Invocation {
     }
 
     fn look_up(&self, data: Data, key: &str) -> Result<Option<Value>, CallError> {
-        let module = &self.module;
-        let capability = match data {
-            Data::Grains => Capability::Grain,
-            Data::Pillar => Capability::Pillar,
-            Data::Options => Capability::Option,
-        };
-        module.call.check(&Request::name(capability, key))?;
-        let all = Value::from(match data {
-            Data::Grains if !key.is_empty() => return Ok(module.grain(key, ":")),
-            Data::Grains => module.facts().all(),
-            Data::Pillar => module.pillar(),
-            Data::Options => module.job.opts().clone(),
-        });
-        Ok(if key.is_empty() {
-            Some(all)
-        } else {
-            all.traverse(key, ":")
+        Ok(match key {
+            "" => Some(self.module.all(data)?),
+            _ => self.module.look_up(data, key, ":")?,
         })
     }
 
@@ -180,16 +170,15 @@ impl Services for Invocation {
     fn mine_get(&self, minions: &Target, name: &str) -> Result<Value, CallError> {
         // Matching this minion against a target would tell a module of its grains and pillar.
         if self.module.job.file_master().is_none() && minions.kind != "glob" {
-            self.module
-                .call
-                .check(&Request::name(Capability::Pillar, ""))?;
-            self.module
-                .call
-                .check(&Request::name(Capability::Grain, ""))?;
+            self.module.check_data(Data::Pillar, "", "")?;
+            self.module.check_data(Data::Grains, "", "")?;
         }
-        let args =
-            dict! { "tgt" => &minions.expression, "tgt_type" => &minions.kind, "fun" => name };
-        Ok(mine::get(&self.module, &Args(args))?)
+        let query = mine::Query {
+            target: ((&minions.expression).into(), minions.kind.as_str().into()),
+            functions: name.into(),
+            excludes_self: false,
+        };
+        Ok(mine::get(&self.module, &query)?)
     }
 
     fn mine_send(&self, name: &str, value: Value) -> Result<(), CallError> {
@@ -205,7 +194,7 @@ impl Services for Invocation {
         timeout: Duration,
     ) -> Result<Dict, CallError> {
         let target = (&Value::from(&minions.expression), &*minions.kind);
-        Ok(publish::values(
+        Ok(master::values(
             &self.module.publish(target, function, arguments, timeout)?,
         ))
     }

@@ -1,6 +1,6 @@
 //! Rendering a call's `template`: its text, its variables, and whose authority it runs with.
 
-use saltern_policy::Origin;
+use saltern_policy::HostArgument;
 use saltern_render::Source as Text;
 use saltern_sandbox::{Data, Services, Template};
 use saltern_value::{Dict, Value, dict};
@@ -13,7 +13,7 @@ use crate::templates::Templates;
 
 impl Invocation {
     pub(super) fn render_template(&self, template: &Template, destination: &str) -> Result<String> {
-        let engine = self.argument("template").filter(Value::is_true);
+        let engine = self.argument(HostArgument::Template).filter(Value::is_true);
         if let Some(engine) = engine.filter(|engine| *engine != "py" && *engine != "jinja") {
             return Err(Error::Failed(format!(
                 "Specified template format {engine} is not supported: Saltern renders jinja and py"
@@ -36,30 +36,30 @@ impl Invocation {
     }
 
     fn is_python(&self) -> bool {
-        self.argument("template")
+        self.argument(HostArgument::Template)
             .is_some_and(|engine| engine == "py")
     }
 
     /// Whose authority a template runs with. A third-party module gets the author's only for a text that
     /// the author chose and asked to have rendered. Otherwise it could write a template, and run that.
     fn owner_of(&self, template: &Template) -> &Caller {
-        let is_given = |names: &[&str], text: &str| {
-            let given = names.iter().filter_map(|name| self.argument(name));
+        let is_given = |names: &[HostArgument], text: &str| {
+            let given = names.iter().filter_map(|name| self.argument(*name));
             let mut items = given.flat_map(|value| value.one_or_many());
             items.any(|item| item == text || item.get(text).is_some())
         };
         let is_chosen = || match template {
             Template::Argument(_) => true,
             Template::Source(url) => {
-                url.starts_with("salt://") || is_given(&["source", "sources"], url)
+                url.starts_with("salt://")
+                    || is_given(&[HostArgument::Source, HostArgument::Sources], url)
             }
-            Template::Pillar(key) => is_given(&["contents_pillar"], key),
-            Template::Grain(key) => is_given(&["contents_grains"], key),
+            Template::Pillar(key) => is_given(&[HostArgument::ContentsPillar], key),
+            Template::Grain(key) => is_given(&[HostArgument::ContentsGrains], key),
         };
-        let module = self.module.call.grant().module();
-        if module.is_some_and(|module| module.origin == Origin::BuiltIn)
+        if self.module.call.grant().is_built_in()
             || self
-                .argument("template")
+                .argument(HostArgument::Template)
                 .is_some_and(|engine| engine.is_true())
                 && is_chosen()
         {
@@ -71,7 +71,7 @@ impl Invocation {
 
     fn template_text(&self, template: &Template) -> Result<Text> {
         let (name, value) = match template {
-            Template::Source(url) => return self.sources(url)?.text(url),
+            Template::Source(url) => return Ok(self.sources(url)?.text(url)?),
             Template::Argument(path) => (
                 path,
                 Value::from(self.arguments.clone()).traverse(path, ":"),
@@ -93,7 +93,7 @@ impl Invocation {
         if let Template::Source(url) = template {
             variables.insert("source", url);
         }
-        if let Some(mode) = self.argument("mode") {
+        if let Some(mode) = self.argument(HostArgument::Mode) {
             let digits = mode.to_str();
             variables.insert("mode", format!("{:0>4}", digits.trim_start_matches("0o")));
         }
@@ -102,7 +102,7 @@ impl Invocation {
             variables.remove(name);
         }
         let given = Dict::new();
-        for name in ["defaults", "context"] {
+        for name in [HostArgument::Defaults, HostArgument::Context].map(HostArgument::name) {
             match variables.remove(name).filter(Value::is_true) {
                 Some(Value::Dict(map)) => saltern_value::merge::update(&given, &map, false),
                 Some(_) => {
@@ -135,7 +135,7 @@ impl Invocation {
         variables: &Dict,
     ) -> Result<String> {
         let saltenv = self
-            .argument("saltenv")
+            .argument(HostArgument::Saltenv)
             .map_or_else(|| caller.saltenv.clone(), |name| name.to_str());
         let templates = Templates::new(caller, &*caller.job.files);
         Ok(caller

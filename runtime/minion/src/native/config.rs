@@ -2,30 +2,32 @@
 
 use saltern_config::sdb;
 use saltern_pattern::fnmatch;
+use saltern_sandbox::Data;
 use saltern_value::merge::{self, Strategy};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, lookup, pure};
+use super::{Args, Native, native, pure};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::settings::Layer;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "get(key, default=, delimiter=, merge=, omit_opts=, omit_pillar=, omit_master=, omit_grains=)",
         "A setting by its path: the first in the options, grains and pillar, or with merge, all of them.",
         get,
-    ),
-    lookup(
+    ).needs(&["option {key}", "grain {key}", "pillar {key}"]),
+    native(
         "option(value, default=, omit_opts=, omit_grains=, omit_pillar=, omit_master=, omit_all=, wildcard=)",
         "A setting by its name, or with wildcard, all that a glob matches.",
         option,
-    ),
-    lookup(
+    ).needs(&["option {value}", "grain {value}", "pillar {value}", "option * if wildcard", "grain * if wildcard", "pillar * if wildcard"]),
+    native(
         "merge(value, default=, omit_opts=, omit_master=, omit_pillar=)",
         "A setting whose lists or maps in the options and the pillar are joined.",
         joined,
     ),
-    lookup(
+    native(
         "dot_vals(value)",
         "The options whose names begin with this and a dot.",
         |caller, args| {
@@ -39,20 +41,19 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .into())
         },
     ),
-    lookup("items()", "Every option.", |caller, _| {
+    native("items()", "Every option.", |caller, _| {
         Ok(caller.job.opts().clone().into())
-    }),
-    lookup(
+    }).needs(&["option *"]),
+    native(
         "backup_mode(backup=)",
         "The given backup mode, or else the option.",
         |caller, args| {
-            Ok(args
-                .get("backup")
-                .filter(Value::is_true)
-                .or_else(|| caller.job.option("backup_mode"))
-                .into())
+            match args.get("backup").filter(Value::is_true) {
+                Some(given) => Ok(given),
+                None => Ok(caller.look_up(Data::Options, "backup_mode", "")?.into()),
+            }
         },
-    ),
+    ).needs(&["option backup_mode"]),
     pure(
         "manage_mode(mode)",
         "A file mode with four digits.",
@@ -82,72 +83,41 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
 ];
 
-/// A place where a setting may be.
-#[derive(Clone, Copy, PartialEq)]
-enum Layer {
-    Options,
-    Grains,
-    Pillar,
-    /// The master's options, where it sends them in the pillar.
-    Master,
-    BuiltIn,
-}
-
-impl Layer {
-    /// Those that the arguments don't omit, the strongest first.
-    fn wanted(args: &Args) -> impl DoubleEndedIterator<Item = Self> {
-        let omitted = [
-            (Self::Options, "omit_opts"),
-            (Self::Grains, "omit_grains"),
-            (Self::Pillar, "omit_pillar"),
-            (Self::Master, "omit_master"),
-        ];
-        let kept = omitted
-            .into_iter()
-            .filter(|(_, flag)| !args.flag(flag, false) && !args.flag("omit_all", false));
-        kept.map(|(layer, _)| layer).chain([Self::BuiltIn])
-    }
-
-    fn all(self, caller: &Caller) -> Dict {
-        match self {
-            Self::Options => caller.job.opts().clone(),
-            Self::Grains => caller.facts().all(),
-            Self::Pillar => caller.pillar(),
-            Self::Master => caller
-                .pillar()
-                .get("master")
-                .and_then(Value::into_dict)
-                .unwrap_or_default(),
-            Self::BuiltIn => dict! {
-                "aliases.file" => "/etc/aliases",
-                "ca.cert_base_path" => "/etc/pki",
-                "hosts.file" => "/etc/hosts",
-                "test.foo" => "unconfigured",
-            },
-        }
-    }
-
-    /// With an empty delimiter, `path` is one name.
-    fn get(self, caller: &Caller, path: &str, delimiter: &str) -> Option<Value> {
-        match self {
-            Self::Grains => caller.grain(path, delimiter),
-            _ => Value::from(self.all(caller)).traverse(path, delimiter),
-        }
-    }
-}
-
-/// A setting by its whole name, for the templates of a manifest.
-pub(crate) fn setting(caller: &Caller, name: &str) -> Option<Value> {
-    let layers = [Layer::Options, Layer::Grains, Layer::Pillar, Layer::BuiltIn];
-    layers
+/// The layers that the arguments don't omit, the strongest first.
+fn wanted(args: &Args) -> impl DoubleEndedIterator<Item = Layer> {
+    let omitted = [
+        (Layer::Options, "omit_opts"),
+        (Layer::Grains, "omit_grains"),
+        (Layer::Pillar, "omit_pillar"),
+        (Layer::Master, "omit_master"),
+    ];
+    let kept = omitted
         .into_iter()
-        .find_map(|layer| layer.get(caller, name, ""))
+        .filter(|(_, flag)| !args.flag(flag, false) && !args.flag("omit_all", false));
+    kept.map(|(layer, _)| layer).chain([Layer::BuiltIn])
+}
+
+/// The wanted layers in which the caller may read `path`. It learns nothing of the others, not even whether
+/// they have that key. It must be allowed the key somewhere.
+fn readable(caller: &Caller, args: &Args, path: &str, delimiter: &str) -> Result<Vec<Layer>> {
+    let may_read = |data| caller.may_read(data, path, delimiter);
+    let mut allowed = vec![Data::Options, Data::Grains, Data::Pillar];
+    allowed.retain(|data| may_read(*data));
+    if allowed.is_empty() {
+        allowed.push(Data::Pillar);
+    }
+    // This records each use, or else gives the denial.
+    (allowed.into_iter()).try_for_each(|data| caller.check_data(data, path, delimiter))?;
+    Ok(wanted(args)
+        .filter(|layer| layer.data().is_none_or(may_read))
+        .collect())
 }
 
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let (key, delimiter) = (args.text("key", ""), args.text("delimiter", ":"));
+    let mut layers = readable(caller, args, &key, &delimiter)?.into_iter();
     let found = match args.get("merge") {
-        None => Layer::wanted(args).find_map(|layer| layer.get(caller, &key, &delimiter)),
+        None => layers.find_map(|layer| layer.get(caller, &key, &delimiter)),
         Some(name) => {
             let strategy = if name == "overwrite" {
                 Strategy::Overwrite
@@ -156,9 +126,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
             };
             // Only the first step of the path is merged, which leaves the other grains uncomputed.
             let top = key.split(&*delimiter).next().unwrap_or_default();
-            let parts = Layer::wanted(args)
-                .rev()
-                .filter_map(|layer| layer.get(caller, top, ""));
+            let parts = layers.rev().filter_map(|layer| layer.get(caller, top, ""));
             let merged = parts.fold(Dict::new(), |merged, part| {
                 merge::merge(&merged, &dict! { top => part }, strategy, false)
             });
@@ -177,12 +145,15 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
 fn option(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.text("value", "");
     if !args.flag("wildcard", false) {
-        let found = Layer::wanted(args).find_map(|layer| layer.get(caller, &name, ""));
+        let layers = readable(caller, args, &name, "")?;
+        let found = layers
+            .into_iter()
+            .find_map(|layer| layer.get(caller, &name, ""));
         return Ok(found
             .or_else(|| args.get("default"))
             .unwrap_or_else(|| "".into()));
     }
-    let entries = Layer::wanted(args)
+    let entries = wanted(args)
         .rev()
         .flat_map(|layer| layer.all(caller).iter());
     let found: Dict = entries
@@ -197,7 +168,7 @@ fn option(caller: &Caller, args: &Args) -> Result<Value> {
 pub(super) fn joined(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.text("value", "");
     let layers = [Layer::Options, Layer::Master, Layer::Pillar].into_iter();
-    let layers = layers.filter(|layer| Layer::wanted(args).any(|wanted| wanted == *layer));
+    let layers = layers.filter(|layer| wanted(args).any(|wanted| wanted == *layer));
     let parts = layers
         .filter_map(|layer| layer.get(caller, &name, ""))
         .filter(|part| !part.is_none());

@@ -3,39 +3,44 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use saltern_files::Sources;
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, hashutil, lookup, push, salt_cp};
+use super::{Args, Native, native, push};
 use crate::caller::Caller;
-use crate::error::{Error, Result};
-use crate::files::Sources;
+use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup("envs()", "The file server's environments.", |caller, _| {
+    native("envs()", "The file server's environments.", |caller, _| {
         Ok(caller.job.files.environments().into())
-    }),
-    lookup(
+    })
+    .needs(&[]),
+    native(
         "list_master(saltenv=, prefix=)",
         "The files of an environment.",
         |caller, args| Ok(files(caller, args)?.collect()),
-    ),
-    lookup(
+    )
+    .needs(&["source salt://"]),
+    native(
         "list_master_dirs(saltenv=, prefix=)",
         "The folders of an environment.",
         list_master_dirs,
-    ),
-    lookup(
+    )
+    .needs(&["source salt://"]),
+    native(
         "list_master_symlinks(saltenv=, prefix=)",
         "The links of an environment, and their targets.",
         list_master_symlinks,
-    ),
-    lookup(
+    )
+    .needs(&["source salt://"]),
+    native(
         "list_states(saltenv=)",
         "The names of an environment's state files.",
         list_states,
-    ),
-    lookup(
+    )
+    .needs(&["source salt://"]),
+    native(
         "get_file_str(path, saltenv=)",
         "A source's text, or False if there is none.",
         |caller, args| {
@@ -47,13 +52,15 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 false,
             )
         },
-    ),
-    lookup(
+    )
+    .needs(&["source {path}"]),
+    native(
         "cache_file(path, saltenv=, verify_ssl=)",
         "Fetches a source, and gives the path of its copy.",
         |caller, args| cache(&sources(caller, args), &args.text("path", "")),
-    ),
-    lookup(
+    )
+    .needs(&["source {path}"]),
+    native(
         "cache_files(paths, saltenv=)",
         "The same as cp.cache_file, for each of a list.",
         |caller, args| {
@@ -65,13 +72,15 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .map(|url| cache(&sources(caller, args), &url.to_str()))
                 .collect()
         },
-    ),
-    lookup(
+    )
+    .needs(&["source {paths[]|split}"]),
+    native(
         "cache_dir(path, saltenv=)",
         "The same as cp.cache_file, for each file below a folder.",
         cache_dir,
-    ),
-    lookup(
+    )
+    .needs(&["source {path}/**"]),
+    native(
         "is_cached(path, saltenv=)",
         "The path of a source's copy, or the empty string.",
         |caller, args| {
@@ -81,46 +90,40 @@ pub(super) static FUNCTIONS: &[Native] = &[
                     .unwrap_or_default(),
             ))
         },
-    ),
-    lookup(
+    )
+    .needs(&["source {path}"]),
+    native(
         "hash_file(path, saltenv=)",
         "A source's digest, by the option hash_type.",
         hash_file,
-    ),
-    lookup(
+    )
+    .needs(&["source {path}"]),
+    native(
         "stat_file(path, saltenv=, octal=)",
         "A source's mode.",
         stat_file,
-    ),
-    lookup(
+    )
+    .needs(&["source {path}"]),
+    native(
         "push(path, keep_symlinks=, upload_path=, remove_source=)",
         "Sends a file to the master's cache, if the master has file_recv.",
         push::push,
-    ),
-    lookup(
-        "recv(files, dest)",
-        "Writes the files that salt-cp sends.",
-        salt_cp::recv,
-    ),
-    lookup(
-        "recv_chunked(dest, chunk, append=, compressed=, mode=)",
-        "Writes a part of a file, or makes a folder, for salt-cp --chunked.",
-        salt_cp::recv_chunked,
-    ),
+    )
+    .needs(&["read {path}", "write {path} if remove_source"]),
 ];
 
 fn sources<'a>(caller: &'a Caller, args: &Args) -> Sources<'a> {
-    let mut sources = Sources::new(caller);
+    let mut sources = caller.sources();
     sources.saltenv = args.text("saltenv", &caller.saltenv);
     sources.verify_ssl = args.verify_ssl();
     sources
 }
 
 /// Salt answers with a value, not an error, where a source is missing.
-fn or_else(result: Result<Value>, missing: impl Into<Value>) -> Result<Value> {
+fn or_else(result: saltern_machine::Result<Value>, missing: impl Into<Value>) -> Result<Value> {
     match result {
-        Err(Error::NotFound(_)) => Ok(missing.into()),
-        other => other,
+        Err(error) if error.is_not_found() => Ok(missing.into()),
+        other => Ok(other?),
     }
 }
 
@@ -195,7 +198,7 @@ fn cache_dir(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn hash_file(caller: &Caller, args: &Args) -> Result<Value> {
     let name = caller.job.option("hash_type").unwrap_or_default();
-    let algorithm = hashutil::algorithm(&name.to_str())?;
+    let algorithm = name.to_str().parse()?;
     let digest = sources(caller, args).fetch(&args.text("path", ""), None).and_then(|source| {
         Ok(dict! { "hash_type" => name, "hsum" => source.content.hash(&caller.call, algorithm)? }.into())
     });

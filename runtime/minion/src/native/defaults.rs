@@ -3,12 +3,12 @@
 use saltern_formats::{json, text, yaml};
 use saltern_value::{Dict, Value, merge};
 
-use super::{Args, Native, lookup, pure};
+use super::{Args, Native, native, pure};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "get(key, default=)",
         "A value from FORMULA/defaults.yaml or .json; the key is FORMULA:PATH.",
         get,

@@ -2,17 +2,23 @@
 
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, guarded, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "send(tag, data=, with_env=, with_grains=, with_pillar=, with_env_opts=, **kwargs)",
         "Sends an event to the master. Each with_ is True for everything, or a list of keys.",
         send,
-    ),
-    guarded(
+    )
+    .needs(&[
+        "event {tag}",
+        "grain * if with_grains",
+        "pillar * if with_pillar",
+        "option * if with_env_opts",
+    ]),
+    native(
         "fire_master(data, tag)",
         "Sends an event to the master. False if there is none.",
         |caller, args| {
@@ -20,7 +26,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .send_event(&args.text("tag", ""), args.value("data"))?
                 .into())
         },
-    ),
+    )
+    .needs(&["event {tag}"]),
 ];
 
 fn send(caller: &Caller, args: &Args) -> Result<Value> {

@@ -1,40 +1,51 @@
 //! `grains`: reading facts about the machine.
 
+use saltern_sandbox::Data;
 use saltern_value::{Dict, Value};
 
 use super::filter_by::filter_by;
-use super::{Args, Native, lookup};
+use super::{ALL_GRAINS, Args, Native, native};
 use crate::caller::Caller;
 use crate::error::Result;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "get(key, default=, delimiter=, ordered=)",
         "A grain by its path, or the default.",
         get,
     )
+    .needs(&["grain {key}"])
     .alias("fetch"),
-    lookup(
+    native(
         "has_value(key)",
         "Whether there is a grain at this path.",
-        |caller, args| Ok(caller.grain(&args.text("key", ""), ":").is_some().into()),
-    ),
-    lookup(
+        |caller, args| {
+            Ok(caller
+                .look_up(Data::Grains, &args.text("key", ""), ":")?
+                .is_some()
+                .into())
+        },
+    )
+    .needs(&["grain {key}"]),
+    native(
         "equals(key, value)",
         "Whether a grain prints as this value does.",
         |caller, args| Ok((get(caller, args)?.to_str() == args.value("value").to_str()).into()),
-    ),
-    lookup(
+    )
+    .needs(&["grain {key}"]),
+    native(
         "item(*keys, default=, delimiter=, sanitize=)",
         "These grains, by path.",
         item,
-    ),
-    lookup(
+    )
+    .needs(&["grain {keys[]}"]),
+    native(
         "items(sanitize=)",
         "Every grain. With sanitize, those that name the machine are hidden.",
         |caller, args| Ok(sanitized(caller.facts().all().copy(), args)),
-    ),
-    lookup("ls()", "The names of the grains.", |caller, _| {
+    )
+    .needs(ALL_GRAINS),
+    native("ls()", "The names of the grains.", |caller, _| {
         let mut names: Vec<_> = caller
             .facts()
             .all()
@@ -43,26 +54,40 @@ pub(super) static FUNCTIONS: &[Native] = &[
             .collect();
         names.sort();
         Ok(names.into())
-    }),
-    lookup(
+    })
+    .needs(ALL_GRAINS),
+    native(
         "filter_by(lookup_dict, grain=, merge=, default=, base=)",
         "The entry of a table that a grain selects; os_family by default.",
-        |caller, args| filter_by(caller.grain(&args.text("grain", "os_family"), ":"), args),
-    ),
+        |caller, args| {
+            filter_by(
+                caller.look_up(Data::Grains, &args.text("grain", "os_family"), ":")?,
+                args,
+            )
+        },
+    )
+    .needs(&["grain {grain}", "grain os_family if !grain"]),
 ];
 
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
-    let found = caller.grain(&args.text("key", ""), &args.text("delimiter", ":"));
+    let found = caller.look_up(
+        Data::Grains,
+        &args.text("key", ""),
+        &args.text("delimiter", ":"),
+    )?;
     Ok(found.unwrap_or_else(|| args.default()))
 }
 
 fn item(caller: &Caller, args: &Args) -> Result<Value> {
     let entry = |key: Value| {
-        let found = caller.grain(&key.to_str(), &args.text("delimiter", ":"));
-        (key, found.unwrap_or_else(|| args.default()))
+        let found = caller.look_up(Data::Grains, &key.to_str(), &args.text("delimiter", ":"))?;
+        Ok((key, found.unwrap_or_else(|| args.default())))
     };
     Ok(sanitized(
-        args.items("keys").into_iter().map(entry).collect(),
+        args.items("keys")
+            .into_iter()
+            .map(entry)
+            .collect::<Result<_>>()?,
         args,
     ))
 }

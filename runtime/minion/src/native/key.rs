@@ -1,38 +1,36 @@
 //! `key`: the fingerprints of the minion's key and of its master's.
 
-use std::io::ErrorKind;
-
+use saltern_store::Folder;
 use saltern_value::Value;
 
-use super::{Args, Native, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
-use crate::error::Result;
-use crate::files::cache::cannot;
+use crate::error::{Error, Result};
 use crate::{Fingerprint, PublicPem};
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "finger(hash_type=, whole=)",
         "The fingerprint of this minion's key, as `salt-key -f` of Salt 3008 prints it. For an older salt-key, pass whole=False.",
         |caller, args| finger(caller, args, "minion.pub", Fingerprint::OfMinion),
-    ),
-    lookup(
+    ).needs(&[]),
+    native(
         "finger_master(hash_type=, whole=)",
         "The same for the master's key that this minion trusts, and `salt-key -F`.",
         |caller, args| finger(caller, args, "minion_master.pub", Fingerprint::OfMaster),
-    ),
+    ).needs(&[]),
 ];
 
 fn finger(caller: &Caller, args: &Args, name: &str, whole: Fingerprint) -> Result<Value> {
-    let path = caller.job.config.pki_dir().join(name);
+    let keys = Folder::ambient(caller.job.config.pki_dir());
     let hash_type = args
         .get("hash_type")
         .or_else(|| caller.job.option("hash_type"));
     let hash_type = hash_type.unwrap_or_default().to_str();
-    let key = match std::fs::read(&path) {
-        Ok(bytes) => PublicPem::new(&bytes),
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok("".into()),
-        Err(error) => return Err(cannot("read", &path, error)),
+    let key = match keys.read_linked(name) {
+        Ok(Some(bytes)) => PublicPem::new(&bytes),
+        Ok(None) => return Ok("".into()),
+        Err(error) => return Err(Error::file("read", &keys.path().join(name), error)),
     };
     let form = match args.flag("whole", true) {
         true => whole,

@@ -3,72 +3,81 @@
 use saltern_states::{Candidate, Matcher};
 use saltern_value::{Dict, Value, merge};
 
-use super::{Args, Native, lookup};
+use super::{ALL_GRAINS, ALL_PILLAR, Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "glob(tgt, minion_id=)",
         "Whether a glob matches the id.",
         |caller, args| test(Matcher::Glob, caller, args),
-    ),
-    lookup(
+    )
+    .needs(&[]),
+    native(
         "pcre(tgt, minion_id=)",
         "Whether a regular expression matches the id.",
         |caller, args| test(Matcher::Pcre, caller, args),
-    ),
-    lookup(
+    )
+    .needs(&[]),
+    native(
         "list(tgt, minion_id=)",
         "Whether the id is in a list.",
         |caller, args| test(Matcher::List, caller, args),
-    ),
-    lookup(
+    )
+    .needs(&[]),
+    native(
         "compound(tgt, minion_id=)",
         "Whether a compound target matches.",
         |caller, args| test(Matcher::Compound, caller, args),
     ),
-    lookup(
+    native(
         "grain(tgt, delimiter=)",
         "Whether key:glob matches a grain.",
         |caller, args| test(Matcher::Grain, caller, args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "grain_pcre(tgt, delimiter=)",
         "Whether key:regex matches a grain.",
         |caller, args| test(Matcher::GrainPcre, caller, args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "pillar(tgt, delimiter=)",
         "Whether key:glob matches the pillar.",
         |caller, args| test(Matcher::Pillar, caller, args),
-    ),
-    lookup(
+    )
+    .needs(ALL_PILLAR),
+    native(
         "pillar_pcre(tgt, delimiter=)",
         "Whether key:regex matches the pillar.",
         |caller, args| test(Matcher::PillarPcre, caller, args),
-    ),
-    lookup(
+    )
+    .needs(ALL_PILLAR),
+    native(
         "ipcidr(tgt)",
         "Whether the minion has this address, or one in this network.",
         |caller, args| test(Matcher::Ipcidr, caller, args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "data(tgt)",
         "Always False: there is no data module, and so no store to match.",
         |caller, args| test(Matcher::Data, caller, args),
-    ),
-    lookup(
+    )
+    .needs(&[]),
+    native(
         "filter_by(lookup, tgt_type=, minion_id=, merge=, merge_lists=, default=)",
         "The entry of a table under the first target that matches.",
         filter_by,
     ),
-    lookup(
+    native(
         "search_by(lookup, tgt_type=, minion_id=)",
         "The keys of a table under which a target matches.",
         search_by,
     ),
-    lookup(
+    native(
         "ifelse(*args, tgt_type=, minion_id=, merge=, merge_lists=)",
         "Of targets and values in turn, the value after the first target that matches; or else the last.",
         ifelse,
@@ -106,7 +115,7 @@ fn matches(matcher: Matcher, target: &Value, caller: &Caller, args: &Args) -> bo
 }
 
 /// Whether `target` matches by the argument `tgt_type`, or by the matcher `usual` without one.
-pub(super) fn is_target(target: &Value, usual: &str, caller: &Caller, args: &Args) -> Result<bool> {
+fn is_target(target: &Value, usual: &str, caller: &Caller, args: &Args) -> Result<bool> {
     let matcher = args
         .text("tgt_type", usual)
         .trim_end_matches('_')

@@ -9,7 +9,7 @@ use saltern_pattern::{fnmatch, parse_network};
 use saltern_render::is_private_address;
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, lookup, pure};
+use super::{ALL_GRAINS, Args, Native, native, pure};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -64,15 +64,17 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "The name of an address's PTR record.",
         reverse_ip,
     ),
-    lookup("get_hostname()", "The machine's own name.", |_, _| {
+    native("get_hostname()", "The machine's own name.", |_, _| {
         Ok(saltern_config::hostname().into())
-    }),
-    lookup(
+    })
+    .needs(ALL_GRAINS),
+    native(
         "get_fqdn()",
         "The resolver's name for the machine.",
         |_, _| Ok(saltern_config::fqdn().into()),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "interfaces()",
         "Each interface, with its addresses.",
         |_, _| {
@@ -82,13 +84,15 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .collect::<Dict>()
                 .into())
         },
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "interface(iface)",
         "An interface's IPv4 addresses, with their masks.",
         |_, args| field(args, "inet"),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "interface_ip(iface)",
         "An interface's first IPv4 address.",
         |_, args| {
@@ -96,46 +100,54 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .traverse("0:address", ":")
                 .unwrap_or_else(|| "".into()))
         },
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "hw_addr(iface)",
         "An interface's hardware address.",
         |_, args| field(args, "hwaddr"),
     )
+    .needs(ALL_GRAINS)
     .alias("hwaddr"),
-    lookup(
+    native(
         "ip_addrs(interface=, include_loopback=, cidr=, type=)",
         "The IPv4 addresses.",
         |_, args| ip_addrs(IpAddr::is_ipv4, args),
     )
+    .needs(ALL_GRAINS)
     .alias("ipaddrs"),
-    lookup(
+    native(
         "ip_addrs6(interface=, include_loopback=, cidr=)",
         "The IPv6 addresses.",
         |_, args| ip_addrs(IpAddr::is_ipv6, args),
     )
+    .needs(ALL_GRAINS)
     .alias("ipaddrs6"),
-    lookup(
+    native(
         "ip_networks(interface=, include_loopback=)",
         "The IPv4 networks.",
         |_, args| networks(IpAddr::is_ipv4, "interface", args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "ip_networks6(interface=, include_loopback=)",
         "The IPv6 networks.",
         |_, args| networks(IpAddr::is_ipv6, "interface", args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "subnets(interfaces=)",
         "The IPv4 networks, but for loopback.",
         |_, args| networks(IpAddr::is_ipv4, "interfaces", args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "subnets6()",
         "The IPv6 networks, but for loopback.",
         |_, args| networks(IpAddr::is_ipv6, "interfaces", args),
-    ),
-    lookup(
+    )
+    .needs(ALL_GRAINS),
+    native(
         "in_subnet(cidr)",
         "Whether the machine has an address in a network.",
         |_, args| {
@@ -145,7 +157,8 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .any(is_in_cidr(args))
                 .into())
         },
-    ),
+    )
+    .needs(ALL_GRAINS),
 ];
 
 type Family = fn(&IpAddr) -> bool;

@@ -2,10 +2,11 @@
 //!
 //! As in Salt 3008, these return aliases, and mask the values when a job asks for them directly.
 
+use saltern_sandbox::Data;
 use saltern_value::{Dict, MAX_DEPTH, Value, merge};
 
 use super::filter_by::filter_by;
-use super::{Args, Native, lookup};
+use super::{ALL_PILLAR, Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::pillar::Pillar;
@@ -13,24 +14,24 @@ use crate::pillar::Pillar;
 const MASK: &str = "**********";
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "get(key, default=, merge=, merge_nested_lists=, delimiter=, pillarenv=, saltenv=, unmask=)",
         "A value by its path, or the default. With merge, the value is merged over the default.",
         get,
-    )
+    ).needs(&["pillar {key}"])
     .alias("fetch"),
-    lookup(
+    native(
         "item(*keys, default=, delimiter=, pillarenv=, saltenv=, unmask=)",
         "These values, by path.",
         |caller, args| Ok(shown(caller, args, &selected(caller, args)?)),
-    ),
-    lookup(
+    ).needs(&["pillar {keys[]}"]),
+    native(
         "items(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "All of the pillar, or these keys of it.",
         items,
-    )
+    ).needs(ALL_PILLAR)
     .alias("data"),
-    lookup(
+    native(
         "ls(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "The keys at the top.",
         |caller, args| {
@@ -40,35 +41,32 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .flat_map(Dict::keys)
                 .collect())
         },
-    ),
-    lookup(
+    ).needs(ALL_PILLAR),
+    native(
         "obfuscate(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "The pillar with the name of its type in place of each value.",
         |caller, args| {
             let type_name = |value: &Value| format!("<{}>", value.type_name()).into();
             Ok(map_scalars(&items(caller, args)?, &type_name, 0))
         },
-    ),
-    lookup(
+    ).needs(ALL_PILLAR),
+    native(
         "raw(key=, unmask=)",
         "The pillar, or one key at its top. It is masked only on request.",
         raw,
-    ),
-    lookup(
+    ).needs(ALL_PILLAR),
+    native(
         "keys(key, delimiter=, unmask=)",
         "The keys of the map at this path.",
         keys,
-    ),
-    lookup(
+    ).needs(&["pillar {key}"]),
+    native(
         "filter_by(lookup_dict, pillar, merge=, default=, base=)",
         "The entry of a table that a pillar value selects.",
         |caller, args| {
-            filter_by(
-                Value::from(caller.pillar()).traverse(&args.text("pillar", ""), ":"),
-                args,
-            )
+            filter_by(caller.look_up(Data::Pillar, &args.text("pillar", ""), ":")?, args)
         },
-    ),
+    ).needs(&["pillar {pillar}"]),
 ];
 
 /// The caller's pillar, or another where the arguments ask for one.
@@ -80,6 +78,7 @@ fn pillar(caller: &Caller, args: &Args) -> Result<Value> {
     Ok(Value::Dict(match (args.dict("pillar")?, environment) {
         (None, None) => caller.pillar(),
         (overrides, environment) => {
+            caller.check_data(Data::Pillar, "", "")?;
             Pillar::new(overrides, environment.map(|it| it.to_string())).data(caller)
         }
     }))
@@ -87,7 +86,9 @@ fn pillar(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let key = args.text("key", "");
-    let found = pillar(caller, args)?.traverse(&key, &args.text("delimiter", ":"));
+    let delimiter = args.text("delimiter", ":");
+    caller.check_data(Data::Pillar, &key, &delimiter)?;
+    let found = pillar(caller, args)?.traverse(&key, &delimiter);
     let default = args.default();
     let value = match (
         found,
@@ -125,6 +126,9 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
 }
 
 fn selected(caller: &Caller, args: &Args) -> Result<Value> {
+    for key in args.items("keys") {
+        caller.check_data(Data::Pillar, &key.to_str(), &args.text("delimiter", ":"))?;
+    }
     let pillar = pillar(caller, args)?;
     let entry = |key: Value| {
         let found = pillar.traverse(&key.to_str(), &args.text("delimiter", ":"));
@@ -176,7 +180,7 @@ fn raw(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn keys(caller: &Caller, args: &Args) -> Result<Value> {
     let key = args.text("key", "");
-    match Value::from(caller.pillar()).traverse(&key, &args.text("delimiter", ":")) {
+    match caller.look_up(Data::Pillar, &key, &args.text("delimiter", ":"))? {
         Some(Value::Dict(map)) => Ok(map.keys().collect()),
         Some(_) => Err(Error::Failed(format!(
             "Pillar value in key {key} is not a dict"

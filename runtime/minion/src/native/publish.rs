@@ -4,35 +4,31 @@ use std::time::Duration;
 
 use saltern_value::{Dict, Value};
 
-use super::{Args, Native, guarded};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::master::values;
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    guarded(
+    native(
         "publish(tgt, fun, arg=, tgt_type=, returner=, timeout=)",
         "Runs a function on other minions, as the master's `peer` allows, and gives their values.",
         |caller, args| Ok(values(&publish(caller, args)?).into()),
-    ),
-    guarded(
+    )
+    .needs(&["publish {fun}"]),
+    native(
         "full_data(tgt, fun, arg=, tgt_type=, returner=, timeout=)",
         "The same as publish.publish, with each value under `ret`.",
         |caller, args| Ok(publish(caller, args)?.into()),
-    ),
-    guarded(
+    )
+    .needs(&["publish {fun}"]),
+    native(
         "runner(fun, arg=, timeout=)",
         "Runs a runner on the master, as its `peer_run` allows.",
         |caller, args| caller.run_on_master(&args.text("fun", ""), arguments(args), timeout(args)?),
-    ),
+    )
+    .needs(&["publish {fun}"]),
 ];
-
-/// Each minion's value, from its whole answer.
-pub(crate) fn values(answers: &Dict) -> Dict {
-    answers
-        .iter()
-        .map(|(id, answer)| (id, answer.get("ret")))
-        .collect()
-}
 
 fn publish(caller: &Caller, args: &Args) -> Result<Dict> {
     if args.flag("returner", false) {

@@ -18,7 +18,6 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
     let refuse = |why: &str| Error::Failed(format!("Cannot push {}: {why}", asked.display()));
     let master = caller.job.master.as_deref();
     let master = master.ok_or_else(|| refuse("this job has no master"))?;
-    call.refuse_in_test(&Request::name(Capability::Call, "cp.push"))?;
     if !asked.is_absolute() {
         return Err(refuse("give an absolute path"));
     }
@@ -35,7 +34,7 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
 
     let content = file::open(call, &path)?;
     let pushed = format!("sent {} to the master", path.display());
-    call.record_message(&Request::name(Capability::Call, "cp.push"), &pushed);
+    let clearance = call.clear(&[Request::name(Capability::Call, "cp.push")], &pushed)?;
     // An empty file takes one request too.
     for start in (0..content.size().max(1)).step_by(CHUNK as usize) {
         let load = dict! {
@@ -44,7 +43,7 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
             "loc" => start,
             "data" => &content.read(call, start, CHUNK)?[..],
         };
-        if !master.request("_file_recv", load)?.is_true() {
+        if !master.tell(&clearance, "_file_recv", load)?.is_true() {
             return Err(refuse(
                 "the master refused it. Check its file_recv and file_recv_max_size",
             ));

@@ -4,17 +4,17 @@ use saltern_config::Config;
 use saltern_formats::yaml;
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
 pub(super) static FUNCTIONS: &[Native] = &[
-    lookup(
+    native(
         "list(show_all=, show_disabled=, where=, return_yaml=, offline=)",
         "The scheduled jobs: all, or those of `opts` or of `pillar`.",
         list,
     ),
-    lookup(
+    native(
         "is_enabled(name=)",
         "One scheduled job; or, without a name, whether the schedule runs at all.",
         |caller, args| {

@@ -3,11 +3,11 @@
 use saltern_config::sdb;
 use saltern_value::Value;
 
-use super::{Args, Native, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
-pub(super) static FUNCTIONS: &[Native] = &[lookup(
+pub(super) static FUNCTIONS: &[Native] = &[native(
     "get(uri, strict=)",
     "The value at sdb://profile/key. Anything else stands for itself, or with strict is an error.",
     get,

@@ -5,10 +5,9 @@ use saltern_value::merge::{self, Strategy};
 use saltern_value::{Dict, Value};
 
 use super::defaults::mergeable;
-use super::{Args, Native, lookup, pure, serializers};
+use super::{Args, Native, native, pure, serializers};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::files::Sources;
 use crate::templates::Templates;
 
 pub(super) static FUNCTIONS: &[Native] = &[
@@ -78,27 +77,27 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "A boxed comment that says that a file is managed.",
         banner,
     ),
-    lookup(
+    native(
         "renderer(path=, string=, default_renderer=, **variables)",
         "Renders a source or a string, through the renderers that its shebang names.",
         renderer,
     ),
-    lookup(
+    native(
         "file_exists(path, saltenv=)",
         "Whether the file server has this file.",
         |caller, args| is_file(caller, args, &args.text("path", "")).map(Value::from),
     ),
-    lookup(
+    native(
         "dir_exists(path, saltenv=)",
         "Whether the file server has something in this folder.",
         |caller, args| is_folder(caller, args, &args.text("path", "")).map(Value::from),
     ),
-    lookup(
+    native(
         "path_exists(path, saltenv=)",
         "Whether the file server has this file or folder.",
         |caller, args| exists(caller, args, &args.text("path", "")).map(Value::from),
     ),
-    lookup(
+    native(
         "findup(startpath, filenames, saltenv=)",
         "The nearest of these files on the file server, in a folder or one above it.",
         findup,
@@ -145,7 +144,7 @@ fn renderer(caller: &Caller, args: &Args) -> Result<Value> {
     let source = match (given("path"), given("string")) {
         (None, Some(text)) => Source::new("<string>", &*text),
         (Some(url), None) => {
-            let mut sources = Sources::new(caller);
+            let mut sources = caller.sources();
             sources.saltenv = saltenv.clone();
             sources.latest_text(&url)?
         }

@@ -1,6 +1,5 @@
 //! `state.*`: compiling and running states.
 
-pub(crate) mod lock;
 mod masked;
 mod session;
 mod side_effects;
@@ -12,7 +11,7 @@ use saltern_states::{High, Plan};
 use saltern_value::{Dict, Value, dict};
 
 use self::session::{Halt, Session, names};
-use super::{Args, Native, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 
@@ -22,7 +21,7 @@ type Answer = Result<Value, Halt>;
 /// A row of the table. `$open` is the way to begin a [`Session`]: with the run lock, or without.
 macro_rules! function {
     ($signature:literal, $open:ident, $run:expr, $doc:literal) => {
-        lookup($signature, $doc, |caller, args| {
+        native($signature, $doc, |caller, args| {
             let session = Session::$open(caller, args);
             answer(
                 caller,

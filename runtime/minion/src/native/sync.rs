@@ -1,19 +1,17 @@
 //! `saltutil.sync_*`: copies of the modules in the file roots. A copy gets no authority by arriving.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
 
 use saltern_policy::{Capability, Request};
 use saltern_sandbox::SourceKind;
 use saltern_states::{Options, Selection};
+use saltern_store::{Folder, OwnFile};
 use saltern_value::{Dict, Value};
 
-use super::{Args, Native, lookup};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::files::cache;
 use crate::registry::ModuleFile;
 use crate::templates::Templates;
 
@@ -35,13 +33,13 @@ const ENDINGS: [&str; 3] = [".py", ".wasm", ".wasm.minisig"];
 macro_rules! functions {
     ($($kind:literal)*) => {
         &[
-            lookup(
+            native(
                 "sync_all(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)",
                 "Copies _modules, _states and _grains from the file roots, and lists what changed.",
                 sync_all,
             ),
-            lookup("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
-            $(lookup(
+            native("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
+            $(native(
                 concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
                 concat!("As saltutil.sync_all, for _", $kind, " alone."),
                 |caller, args| sync_one(caller, args, $kind),
@@ -106,11 +104,8 @@ fn sync_one(caller: &Caller, args: &Args, kind: &str) -> Result<Value> {
 fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
     let found = Dict::new();
     for kind in LOADED {
-        let files = files_in(&caller.registry().synced_dir().join(kind));
-        let mut names: Vec<_> = files
-            .iter()
-            .filter_map(|file| module_of(file.to_str()?))
-            .collect();
+        let files = files_in(&caller.registry().synced_dir().part(kind));
+        let mut names: Vec<_> = files.iter().filter_map(|file| module_of(file)).collect();
         names.sort();
         names.dedup();
         found.insert(kind, names);
@@ -172,13 +167,9 @@ impl<'a> Syncing<'a> {
             }
             return Ok(changed.into());
         }
-        let folder = self.caller.registry().synced_dir().join(kind);
+        let folder = self.caller.registry().synced_dir().part(kind);
         for (file, (saltenv, module)) in &offered {
-            if self.copy(
-                saltenv,
-                &format!("_{kind}/{file}"),
-                &cache::path(&folder, &[file])?,
-            )? {
+            if self.copy(saltenv, &format!("_{kind}/{file}"), &folder.file(file))? {
                 changed.push(format!("{kind}.{module}"));
             }
         }
@@ -194,9 +185,10 @@ impl<'a> Syncing<'a> {
         } else {
             Vec::new()
         };
-        stale.retain(|file| !offered.contains_key(&*file.to_string_lossy()));
-        for path in stale.iter().map(|file| folder.join(file)) {
-            fs::remove_file(&path).map_err(|error| cache::cannot("remove", &path, error))?;
+        stale.retain(|file| !offered.contains_key(file));
+        for file in stale.iter().map(|name| folder.file(name)) {
+            file.remove()
+                .map_err(|error| Error::file("remove", &file.path(), error))?;
         }
         if !changed.is_empty() || !stale.is_empty() {
             match kind {
@@ -242,7 +234,7 @@ impl<'a> Syncing<'a> {
     }
 
     /// Says whether the copy had to change.
-    fn copy(&self, saltenv: &str, source: &str, copy: &Path) -> Result<bool> {
+    fn copy(&self, saltenv: &str, source: &str, copy: &OwnFile) -> Result<bool> {
         let Some(served) = self.caller.job.files.open(saltenv, source)? else {
             return Ok(false);
         };
@@ -251,15 +243,17 @@ impl<'a> Syncing<'a> {
         let read = (&served.file)
             .take(ModuleFile::MAX_SIZE + 1)
             .read_to_end(&mut bytes);
-        read.map_err(|error| cache::cannot("read", &served.path, error))?;
-        if fs::read(copy).is_ok_and(|old| old == bytes) {
+        read.map_err(|error| Error::file("read", &served.path, error))?;
+        if copy.read().is_ok_and(|old| old.as_ref() == Some(&bytes)) {
             return Ok(false);
         }
-        let fill = |error| cache::cannot("write", copy, error);
-        cache::store(&self.caller.job.machine, copy, |file| {
-            file.write_all(&bytes).map_err(fill)
-        })
-        .map(|()| true)
+        let write = || {
+            let mut draft = copy.draft()?;
+            draft.file.write_all(&bytes)?;
+            self.caller.job.machine.publish(draft)
+        };
+        write().map_err(|error| Error::file("write", &copy.path(), error))?;
+        Ok(true)
     }
 }
 
@@ -287,13 +281,17 @@ fn module_of(file: &str) -> Option<String> {
 }
 
 /// The files below a folder, by their paths from there, without those that are still being written.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
+fn files_in(folder: &Folder) -> Vec<String> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = PathBuf::from(entry.file_name());
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            files.extend(files_in(&entry.path()).iter().map(|below| name.join(below)));
-        } else if module_of(&name.to_string_lossy()).is_some() {
+    for name in folder.names() {
+        if folder
+            .open()
+            .and_then(|dir| dir.symlink_metadata(&name))
+            .is_ok_and(|it| it.is_dir())
+        {
+            let below = files_in(&folder.part(&name));
+            files.extend(below.iter().map(|below| format!("{name}/{below}")));
+        } else if module_of(&name).is_some() {
             files.push(name);
         }
     }

@@ -1,4 +1,9 @@
 //! Finding the interpreter's native code, which is compiled when its package is built.
+
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a package, or the operator, says where this file is"
+)]
 //!
 //! Its file is that code, and then, for a process that cannot run it, the component in gzip, the length
 //! of that as eight bytes, and [`MARK`].
@@ -12,9 +17,9 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 use saltern_config::Config;
 use saltern_sandbox::{Guest, Sandbox};
+use saltern_store::Folder;
 
 use crate::error::{Error, Result};
-use crate::files::cache::cannot;
 
 /// Where its package puts it, below `/usr` or the prefix of the binary.
 const BELOW_PREFIX: &str = "lib/saltern/python.code";
@@ -26,7 +31,7 @@ const MARK: [u8; 8] = *b"saltern1";
 /// Compiles the Python interpreter's `component` for every processor of this architecture, and
 /// writes the native `code` that this version of Saltern loads.
 pub fn compile_interpreter(component: &Path, code: &Path) -> Result<()> {
-    let bytes = fs::read(component).map_err(|error| cannot("read", component, error))?;
+    let bytes = fs::read(component).map_err(|error| Error::file("read", component, error))?;
     let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
     let native = saltern_codegen::portable_engine(&target)
         .and_then(|engine| Ok(engine.precompile_component(&bytes)?))
@@ -36,15 +41,17 @@ pub fn compile_interpreter(component: &Path, code: &Path) -> Result<()> {
     // A running job may have the old file mapped, so it is replaced and never rewritten.
     let replace = || -> io::Result<()> {
         let code = std::path::absolute(code)?;
-        let mut file = tempfile::NamedTempFile::new_in(code.parent().unwrap_or(&code))?;
+        let folder = Folder::ambient(code.parent().unwrap_or(&code)).public();
+        let mut draft = folder.file(code.file_name().unwrap_or_default()).draft()?;
+        let file = &mut draft.file;
         file.write_all(&native)?;
         let mut packed = GzEncoder::new(&bytes[..], Compression::default());
-        let length = io::copy(&mut packed, &mut file)?;
+        let length = io::copy(&mut packed, file)?;
         file.write_all([length.to_le_bytes(), MARK].as_flattened())?;
-        (file.as_file()).set_permissions(Permissions::from_mode(0o644))?;
-        file.persist(&code).map(drop).map_err(|failed| failed.error)
+        file.set_permissions(Permissions::from_mode(0o644))?;
+        draft.durable().publish()
     };
-    replace().map_err(|error| cannot("write", code, error))
+    replace().map_err(|error| Error::file("write", code, error))
 }
 
 /// Where it is looked for, in order.

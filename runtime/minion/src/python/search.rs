@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use saltern_files::Served;
 use saltern_sandbox::SourceKind;
 
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
-use crate::error::Result;
-use crate::files::{Served, cache};
+use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::registry::{Scan, listed};
 
@@ -67,11 +67,15 @@ fn search(job: &Job, kind: Kind) -> Vec<PythonFile> {
     files.extend(below.chain(own).flat_map(|it| in_folder(&it, kind)));
     files.extend(match minion.is_preview && tenant.is_none() {
         true => in_tree(job, kind, &[]),
-        false => in_folder(&minion.registry.synced_dir().join(name), kind),
+        false => in_folder(minion.registry.synced_dir().part(name).path(), kind),
     });
     files
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "an operator may link these files from anywhere"
+)]
 fn in_folder(folder: &Path, kind: Kind) -> Vec<PythonFile> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
@@ -80,13 +84,14 @@ fn in_folder(folder: &Path, kind: Kind) -> Vec<PythonFile> {
         .collect();
     names.sort();
     let read = |path: PathBuf| {
-        let file = File::open(&path).map_err(|error| cache::cannot("read", &path, error))?;
+        let file = File::open(&path).map_err(|error| Error::file("read", &path, error))?;
         Served {
             file,
             path,
             mode: 0,
         }
         .read()
+        .map_err(Error::from)
     };
     let file = |name: &String| module(kind, &[], name, read(folder.join(name)));
     names.iter().map(file).collect()
@@ -108,7 +113,7 @@ fn in_tree(job: &Job, kind: Kind, owners: &[&str]) -> Vec<PythonFile> {
                     .open(saltenv, &format!("{folder}/{}", entry.path))
                     .transpose()
             {
-                let bytes = served.and_then(|served| served.read());
+                let bytes = served.and_then(|served| served.read()).map_err(Error::from);
                 files.push(module(kind, owners, &entry.path, bytes));
             }
         }

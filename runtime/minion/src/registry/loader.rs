@@ -1,11 +1,11 @@
 //! Turns a module's code into a guest, starting each sandbox when it is first needed.
 
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use saltern_builtins::Builtin;
 use saltern_config::Config;
 use saltern_sandbox::{Guest, LoadError, Sandbox, is_address_space_scarce};
+use saltern_store::Folder;
 
 use super::ModuleFile;
 use super::code_cache::CodeCache;
@@ -20,7 +20,7 @@ pub(super) struct Loader {
 }
 
 impl Loader {
-    pub(super) fn new(cache_folder: PathBuf) -> Self {
+    pub(super) fn new(cache_folder: Folder) -> Self {
         Self {
             embedded: OnceLock::new(),
             general: OnceLock::new(),

@@ -1,9 +1,11 @@
 //! Finds the module behind a function's name, and loads it when it is first called.
 
+mod args;
 mod code_cache;
 mod enabled;
 mod loader;
 mod module_file;
+pub(crate) mod native;
 mod scan;
 mod slot;
 
@@ -15,16 +17,18 @@ use parking_lot::Mutex;
 use saltern_config::Config;
 use saltern_policy::{Function, FunctionKind, Policy};
 use saltern_sandbox::Guest;
+use saltern_store::Folder;
 
+pub(crate) use self::args::Args;
 use self::enabled::Enabled;
 pub(crate) use self::enabled::listed;
 use self::loader::Loader;
 pub use self::module_file::{ModuleError, ModuleFile};
+use self::native::{Native, Natives, Tables};
 pub(crate) use self::scan::Scan;
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
-use crate::error::{Error, Result};
-use crate::native::{self, Native};
+use crate::error::Result;
 use crate::python::PythonFile;
 
 /// Every module of a minion.
@@ -33,6 +37,7 @@ pub(crate) struct Registry {
     policy: Arc<Policy>,
     enabled: Enabled,
     loader: Loader,
+    natives: Natives,
     builtins: Vec<Slot>,
     /// What an embedding program gave.
     added: Mutex<Vec<ModuleFile>>,
@@ -48,10 +53,11 @@ pub(crate) enum Code<'a> {
 }
 
 impl Registry {
-    pub(crate) fn new(config: Arc<Config>, policy: Arc<Policy>) -> Self {
+    pub(crate) fn new(config: Arc<Config>, policy: Arc<Policy>, natives: Tables) -> Self {
         Self {
             enabled: Enabled::new(&config),
-            loader: Loader::new(config.cachedir().join("saltern/code")),
+            loader: Loader::new(Folder::ambient(config.cachedir()).part("saltern/code")),
+            natives: Natives::new(natives),
             config,
             policy,
             builtins: saltern_builtins::ALL.iter().map(Slot::builtin).collect(),
@@ -66,8 +72,8 @@ impl Registry {
     }
 
     /// Where `saltutil.sync_all` puts them.
-    pub(crate) fn synced_dir(&self) -> PathBuf {
-        self.config.cachedir().join("saltern/synced")
+    pub(crate) fn synced_dir(&self) -> Folder {
+        Folder::ambient(self.config.cachedir()).part("saltern/synced")
     }
 
     pub(crate) fn add(&self, module: ModuleFile) {
@@ -87,7 +93,7 @@ impl Registry {
             return None;
         }
         if kind == FunctionKind::Execution
-            && let Some((function, native)) = native::find(name)
+            && let Some((function, native)) = self.natives.find(name)
         {
             return Some((function, Code::Native(native)));
         }
@@ -115,22 +121,23 @@ impl Registry {
         Some((function, Code::Guest(module)))
     }
 
-    /// A function, or an error that suggests the nearest name.
-    pub(crate) fn find(&self, kind: FunctionKind, name: &str) -> Result<(&Function, Code<'_>)> {
-        self.get(kind, name).ok_or_else(|| {
-            let namespace = name.split('.').next().unwrap_or_default();
-            let refusal = self.slots().iter().filter(|slot| slot.is_called(namespace)).find_map(Slot::refusal);
-            let hint = match (self.third_party(kind, name, false), refusal) {
-                _ if !self.enabled.has(kind, namespace) => " The minion's options disable its module.".into(),
-                (Some((_, module)), _) => format!(
-                    " Module {0} has it, but {namespace} is built in. To allow that, set modules.{0}.replaces_builtin: true",
-                    module.manifest.name
-                ),
-                (None, Some(refusal)) => format!(" {refusal}"),
-                (None, None) => suggest(name, self.functions(kind).map(|function| &*function.name)),
-            };
-            Error::Unavailable(format!("'{name}' is not available.{hint}"))
-        })
+    /// What may help whoever asked for a function that there is not.
+    pub(crate) fn hint(&self, kind: FunctionKind, name: &str) -> Option<String> {
+        let namespace = name.split('.').next().unwrap_or_default();
+        if !self.enabled.has(kind, namespace) {
+            return Some("The minion's options disable its module.".into());
+        }
+        if let Some((_, module)) = self.third_party(kind, name, false) {
+            return Some(format!(
+                "Module {0} has it, but {namespace} is built in. To allow that, set modules.{0}.replaces_builtin: true",
+                module.manifest.name
+            ));
+        }
+        let mut named = self.slots().iter().filter(|slot| slot.is_called(namespace));
+        let refusal = named
+            .find_map(Slot::refusal)
+            .map(|refusal| refusal.to_string());
+        refusal.or_else(|| suggest(name, self.functions(kind).map(|function| &*function.name)))
     }
 
     /// Every function of a kind that can be called, once each. This reads every manifest.
@@ -141,7 +148,7 @@ impl Registry {
             .chain(self.slots())
             .filter_map(|slot| slot.described(&self.policy));
         let guests = modules.flat_map(|module| &module.manifest.functions);
-        let natives = native::functions().map(|function| &*function.name);
+        let natives = self.natives.functions().map(|function| &*function.name);
         let names: BTreeSet<&str> = guests
             .map(|function| &*function.name)
             .chain(natives)
@@ -163,7 +170,8 @@ impl Registry {
 
     /// Whether there are built-in functions that begin with this name.
     pub(crate) fn is_taken(&self, namespace: &str) -> bool {
-        native::has_module(namespace) || self.builtins.iter().any(|slot| slot.is_called(namespace))
+        self.natives.has_module(namespace)
+            || self.builtins.iter().any(|slot| slot.is_called(namespace))
     }
 
     /// Compiles a module into the cache, and checks that it links.
@@ -184,7 +192,7 @@ impl Registry {
             let named = |module: &Described| module.manifest.name == name;
             slot.is_called(name) || slot.described(&self.policy).is_some_and(named)
         };
-        native::has_module(name) || self.builtins.iter().any(is_it)
+        self.natives.has_module(name) || self.builtins.iter().any(is_it)
     }
 
     /// A third party's function. One that the policy trusts wins over one that it doesn't.
@@ -218,7 +226,7 @@ impl Registry {
                 .into_iter()
                 .flat_map(|option| listed(&self.config, option));
             let named = named.map(|folder| PathBuf::from(&*folder.to_str()));
-            let synced = ["modules", "states"].map(|kind| self.synced_dir().join(kind));
+            let synced = ["modules", "states"].map(|kind| self.synced_dir().path().join(kind));
             let folders = [self.installed_dir()]
                 .into_iter()
                 .chain(named)
@@ -237,13 +245,11 @@ impl Registry {
     }
 }
 
-/// A sentence that offers the nearest of `names`, after a space; or nothing, if none is near.
-pub(crate) fn suggest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+/// A sentence that offers the nearest of `names`, if any is near.
+pub(crate) fn suggest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
     let tolerated = ..=wanted.len().div_ceil(4);
     let meant = saltern_pattern::nearest(wanted, BTreeSet::from_iter(names), tolerated);
-    meant
-        .map(|name| format!(" Did you mean '{name}'?"))
-        .unwrap_or_default()
+    meant.map(|name| format!("Did you mean '{name}'?"))
 }
 
 #[cfg(test)]
@@ -252,7 +258,7 @@ mod tests {
 
     fn registry() -> Registry {
         let config = Config::from_options("/nonexistent".as_ref(), &saltern_value::Dict::new());
-        Registry::new(Arc::new(config), Arc::default())
+        Registry::new(Arc::new(config), Arc::default(), crate::native::MODULES)
     }
 
     #[test]
@@ -273,12 +279,9 @@ mod tests {
     #[test]
     fn a_misspelt_function_suggests_the_nearest() {
         let registry = registry();
-        let error = registry
-            .find(FunctionKind::Execution, "test.pnig")
-            .err()
-            .unwrap();
+        let hint = registry.hint(FunctionKind::Execution, "test.pnig");
         assert_eq!(
-            error.to_string(),
+            saltern_states::Missing { hint }.describe("test.pnig"),
             "'test.pnig' is not available. Did you mean 'test.ping'?"
         );
     }

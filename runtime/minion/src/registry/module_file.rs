@@ -1,5 +1,10 @@
 //! A third party's component, checked without running it.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "an operator names these files, and may link them from anywhere"
+)]
+
 use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};

@@ -2,6 +2,15 @@
 //!
 //! A link is known by its real path. So is the place where someone may write, which differs from
 //! their `write` list if that leads through a link such as `/var/run`.
+//!
+//! Say that `/var/run` is a link to `/run`, and tenant `shop` has `write: [/var/run/shop/**]`.
+//!
+//! - A write to `/var/run/shop/pid` is judged as `/run/shop/pid`, which the list does not name. So the list
+//!   is *rerouted*: it gains `/run/shop/**`, where it led before the job changed anything.
+//! - The tenant then links `/run/shop/etc` to `/etc`. That link lies where a tenant may write, so it reroutes
+//!   nothing. The tenant's write through it is judged as one to `/etc`, and is denied.
+//! - The minion's own job may write in `/etc`, and is asked to manage `/run/shop/etc/passwd`. The link *may be
+//!   planted*, since it leads out of what its maker may write, and so it is not followed at all.
 
 use std::cell::LazyCell;
 use std::iter::once;
@@ -56,7 +65,7 @@ impl Grant {
     }
 
     /// Whether a tenant or a third-party module may write at `path`.
-    pub(super) fn is_delegated(&self, path: &Path) -> bool {
+    pub fn is_delegated(&self, path: &Path) -> bool {
         let mut pinned = self.job.delegated_paths.get().into_iter().flatten();
         (self.policy().delegated()).any(|bounds| bounds.covers(Key::Write, path))
             || pinned.any(|places| is_among(places, path))

@@ -28,12 +28,12 @@ pub struct UnknownTenant(pub String);
 /// What one call may do. Cloning is cheap.
 ///
 /// A grant is a chain. It starts with the job's bounds, and each call adds its function's needs and its
-/// module's bounds. A request must pass every link, so a longer chain never allows more.
+/// module's bounds. Each of those is a frame. A request must pass every frame, so a longer chain never allows more.
 #[derive(Clone, Debug)]
 pub struct Grant {
     job: Arc<Job>,
     call: Option<Arc<Frame>>,
-    /// Whether the last link's manifest has been asked already.
+    /// Whether the last frame's manifest has been asked already.
     vouched: bool,
 }
 
@@ -177,6 +177,32 @@ impl Grant {
         Some((name, tenant))
     }
 
+    /// Whether no module holds it, so that it is the authority of whoever wrote the job's states.
+    pub fn is_author(&self) -> bool {
+        self.call.is_none()
+    }
+
+    /// Whether a third-party module holds it, or is among its callers.
+    pub fn serves_third_party(&self) -> bool {
+        self.third_parties().next().is_some()
+    }
+
+    /// Whether the module that holds it is part of Saltern.
+    pub fn is_built_in(&self) -> bool {
+        self.module()
+            .is_some_and(|module| module.origin == Origin::BuiltIn)
+    }
+
+    /// Whether the manifest of the function that holds it has a need for `capability`, on anything.
+    pub fn asks_for(&self, capability: Capability) -> bool {
+        (self.call.as_ref()).is_some_and(|frame| !frame.needs.describe(capability).is_empty())
+    }
+
+    /// Whether it is the minion's own authority: that of no tenant and no module.
+    pub fn is_minions_own(&self) -> bool {
+        self.is_author() && self.job.tenant.is_none()
+    }
+
     /// The module that holds it, or `None` for the author.
     pub fn module(&self) -> Option<&Arc<Module>> {
         self.call.as_ref().map(|frame| &frame.module)
@@ -296,7 +322,8 @@ impl Grant {
 
     /// Whether any part of the policy limits this capability for this call.
     pub fn is_bounded(&self, capability: Capability) -> bool {
-        Key::of(capability)
+        capability
+            .key()
             .is_some_and(|key| self.sections().any(|section| !section.is_unbounded(key)))
     }
 

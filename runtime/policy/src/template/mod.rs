@@ -5,6 +5,7 @@ mod step;
 use saltern_value::Value;
 
 use self::step::Step;
+use crate::Address;
 use crate::capability::Kind;
 use crate::lookups::{Lookups, SIGNING_POLICIES};
 use crate::pattern::{Pattern, STAR, path_parts, split_subtree};
@@ -43,6 +44,9 @@ impl Template {
         }
         if kind == Kind::Path && !rest.starts_with(['/', '{']) {
             return Err("must start with / or with an argument".into());
+        }
+        if kind == Kind::Address && !text.contains('{') {
+            Address::check_pattern(text)?;
         }
         let mut pieces = Vec::new();
         let mut literal = Vec::new();
@@ -128,6 +132,9 @@ impl Template {
         if nested && is_argument(self.pieces.first()) {
             return if self.kind == Kind::Path { "/**" } else { "*" }.into();
         }
+        if self.kind == Kind::Address && self.pieces.iter().any(|piece| is_argument(Some(piece))) {
+            return self.widest_address();
+        }
         let mut text = Vec::new();
         for piece in &self.pieces {
             match piece {
@@ -142,6 +149,24 @@ impl Template {
             subtree = true;
         }
         Pattern { text, subtree }.to_string()
+    }
+
+    /// An argument may be a host, a port, a socket's path or more than one of those.
+    fn widest_address(&self) -> String {
+        let parts = self.pieces.iter().map(|piece| match piece {
+            Piece::Text(literal) => String::from_utf8_lossy(literal).replace('\0', "*"),
+            Piece::Value { .. } => "*".into(),
+        });
+        let text: String = parts.collect();
+        match text.split_once(':') {
+            Some(("unix", path)) => {
+                let (fixed, _) = path.split_once('*').unwrap_or_default();
+                format!("unix:{}/**", fixed.rsplit_once('/').unwrap_or_default().0)
+            }
+            _ if Address::check_pattern(&text).is_ok() => text,
+            Some((scheme @ ("tcp" | "tls"), _)) => format!("{scheme}://*:*"),
+            _ => "*".into(),
+        }
     }
 
     /// The patterns that it stands for in one call.
@@ -206,7 +231,8 @@ impl Template {
             _ => return None,
         };
         // An empty `{name}` would turn `{name}/**` into the whole disk.
-        let vanishes = text.is_empty() && matches!(self.kind, Kind::Path | Kind::Url);
+        let vanishes =
+            text.is_empty() && matches!(self.kind, Kind::Path | Kind::Url | Kind::Address);
         (!vanishes && !text.contains(&STAR)).then_some(text)
     }
 

@@ -36,6 +36,7 @@ mod file;
 mod fleet;
 mod log;
 mod modules;
+mod net;
 mod pkg;
 mod process;
 mod random;
@@ -132,6 +133,6 @@ macro_rules! interfaces {
 }
 
 interfaces!(
-    accounts, clock, content, context, file, fleet, log, modules, pkg, process, random, regex,
+    accounts, clock, content, context, file, fleet, log, modules, net, pkg, process, random, regex,
     replace, run, service, sources, types, x509,
 );

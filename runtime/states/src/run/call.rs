@@ -6,6 +6,7 @@ use saltern_value::{Dict, Value};
 
 use super::outcome::Outcome;
 use super::{Engine, arguments, module_run, retry};
+use crate::Missing;
 use crate::plan::Chunk;
 use crate::{
     CallError, Context, FunctionCall, Modules, Options, ParamKind, Requisite, Returned, Signature,
@@ -15,7 +16,7 @@ use crate::{
 /// A state function, or why there is none of that name.
 pub(crate) struct Function {
     name: String,
-    signature: Result<Signature, String>,
+    signature: Result<Signature, Missing>,
 }
 
 impl Function {
@@ -51,7 +52,7 @@ impl Function {
         let signature = self
             .signature
             .as_ref()
-            .map_err(|reason| not_found(chunk, function, reason))?;
+            .map_err(|missing| not_found(chunk, function, missing))?;
         let missing: String = (signature.params.iter())
             .filter(|param| param.kind == ParamKind::Required && chunk.arg(&param.name).is_none())
             .map(|param| format!("Missing parameter {} for state {function}\n", param.name))
@@ -64,10 +65,11 @@ impl Function {
     }
 }
 
-fn not_found(chunk: &Chunk, function: &str, reason: &str) -> String {
+fn not_found(chunk: &Chunk, function: &str, missing: &Missing) -> String {
+    let reason = missing.describe(function);
     match &chunk.origin.sls {
         Some(sls) => format!("State '{function}' was not found in SLS '{sls}'\nReason: {reason}\n"),
-        None if reason.ends_with("is not available.") => {
+        None if missing.hint.is_none() => {
             format!("Specified state '{function}' was not found\n")
         }
         None => format!("Specified state '{function}' was not found\nReason: {reason}\n"),
@@ -101,12 +103,12 @@ impl Task<'_> {
         let (signature, context) = match self.function.check(self.chunk, self.engine.options) {
             Ok((signature, _)) if mode == Mode::React && !signature.watch => {
                 let reaction = format!("{}.mod_watch", self.chunk.module);
-                let reason = format!("'{reaction}' is not available.");
-                return Outcome::failure(not_found(self.chunk, &reaction, &reason));
+                return Outcome::failure(not_found(self.chunk, &reaction, &Missing::default()));
             }
             Ok(checked) => checked,
             Err(comment) => return Outcome::failure(comment),
         };
+        let _span = tracing::debug_span!("state", state = %context.id).entered();
         let attempt = |watch| {
             let test = self.engine.options.test || mode == Mode::Predict;
             Outcome::timed(|| self.attempt(signature, context, watch, test))

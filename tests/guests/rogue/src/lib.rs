@@ -1,10 +1,12 @@
 //! A module that does whatever a test tells it to, with no regard for its grant or for `test=True`.
 
 use std::hint::black_box;
+use std::io::read_to_string;
 
 use saltern_sdk::content::{self, Algorithm};
 use saltern_sdk::file::{self, Attributes, WriteOptions};
 use saltern_sdk::fleet::{self, Target};
+use saltern_sdk::net::{self, Options, Request};
 use saltern_sdk::process::Command;
 use saltern_sdk::sources::{self, Template};
 use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result, Status};
@@ -13,7 +15,7 @@ use saltern_sdk::{bail, context, json, module, modules, needs, replace, state};
 module! {
     /// Tries things.
     name = "rogue",
-    functions = [narrow, wide],
+    functions = [narrow, remote, wide],
 }
 
 const DATA: Needs = needs![grain("*"), pillar("*"), option("*")];
@@ -48,6 +50,12 @@ fn narrow(args: Orders) -> Result<Outcome> {
     args.follow()
 }
 
+/// Reaches the URL or the address in `name`, and says that a connection there changes nothing.
+#[state(needs(send("{name}"), consult("{name}")))]
+fn remote(args: Orders) -> Result<Outcome> {
+    args.follow()
+}
+
 /// Has a manifest that asks for everything, so that only the policy stands in its way.
 #[state(needs(
     write("/**"),
@@ -55,7 +63,11 @@ fn narrow(args: Orders) -> Result<Outcome> {
     chown("/**"),
     setuid("/**"),
     read_key("/**"),
+    use_key("/**"),
     source("*"),
+    send("*"),
+    connect("*"),
+    change("cp", "*", "*"),
     render(),
     state("*"),
     call("*"),
@@ -114,6 +126,21 @@ impl Orders {
                 let values =
                     fleet::publish(&Target::glob(minions), function, &[json!(self.text)], 60)?;
                 return Ok(json!(values).to_string());
+            }
+            ["request", method, url, ref headers @ ..] => {
+                let headers = headers.iter().filter_map(|pair| pair.split_once('='));
+                let add = |request: Request, (name, value)| request.header(name, value);
+                return Ok(headers.fold(Request::new(method, url), add).send()?.text());
+            }
+            ["talk", address, page, ref files @ ..] => {
+                let options = Options::new();
+                files.first().map(|it| options.trust(it)).transpose()?;
+                if let [_, certificate, key] = files {
+                    options.identify(certificate, key)?;
+                }
+                let connection = net::connect_with(address, &options)?;
+                connection.write(format!("GET {page} HTTP/1.0\r\n\r\n").as_bytes())?;
+                return read_to_string(&connection).map_err(Error::failed);
             }
             ["mine-send", name] => fleet::mine_send(name, &self.text)?,
             ["event", tag] => drop(fleet::send_event(tag, json!({}))?),

@@ -11,7 +11,7 @@ use crate::file::disk::{self, NewFile, Ownership};
 use crate::file::name::random_name;
 use crate::file::place::{Lost, Place};
 use crate::file::walk::{check_depth, check_loose};
-use crate::file::{Kind, Xattrs};
+use crate::file::{Kind, Target, Xattrs};
 use crate::{Error, Machine, Result, users};
 
 /// Takes a warning for the user.
@@ -36,13 +36,13 @@ pub(super) fn carry(machine: &Machine, from: &Place, to: &Place, warn: Warn) -> 
     let is_folder = found.kind == Kind::Directory;
     if to.found.is_some() && !(is_folder && to.kind() == Some(Kind::Directory)) {
         if are_alike(from, to)? {
-            return disk::remove(from, found.kind).map_err(fail);
+            return disk::remove(Target::noted(from), found.kind).map_err(fail);
         }
         spare(to, warn)?;
         return carry(machine, from, &locate(machine, &to.path)?, warn);
     }
     if to.found.is_none() {
-        match disk::rename(from, to) {
+        match disk::rename(Target::noted(from), Target::noted(to)) {
             Err(error) if Errno::from_io_error(&error) == Some(Errno::XDEV) => {
                 copy(machine, from, to)?;
             }
@@ -55,7 +55,7 @@ pub(super) fn carry(machine: &Machine, from: &Place, to: &Place, warn: Warn) -> 
             carry(machine, &child, &new, warn)?;
         }
     }
-    disk::remove(from, found.kind).map_err(fail)
+    disk::remove(Target::noted(from), found.kind).map_err(fail)
 }
 
 /// Whether one is another name for the other, or a copy of it.
@@ -76,17 +76,20 @@ pub(super) fn copy(machine: &Machine, from: &Place, to: &Place) -> Result<()> {
     let found = from.existing("copy")?;
     let ownership = Ownership::of(found);
     let make = || match (found.kind, &found.target) {
-        (_, Some(target)) => disk::symlink(machine, to, target, ownership),
-        (Kind::Directory, _) => {
-            disk::make_directory(machine, to, ownership, Some(&Xattrs::of(from)?))
-        }
+        (_, Some(target)) => disk::symlink(machine, Target::noted(to), target, ownership),
+        (Kind::Directory, _) => disk::make_directory(
+            machine,
+            Target::noted(to),
+            ownership,
+            Some(&Xattrs::of(from)?),
+        ),
         (Kind::File, _) => NewFile {
             fill: &|file: &mut File| io::copy(&mut from.open(OFlags::RDONLY)?, file).map(drop),
             ownership,
             xattrs: Some(&Xattrs::of(from)?),
             modified: Some(found.modified),
         }
-        .install(machine, to),
+        .install(machine, Target::noted(to)),
         (kind, _) => Err(io::Error::other(format!("it is a {}", kind.noun()))),
     };
     make().map_err(|error| to.error(&format!("copy {} to", from.asked.display()), error))
@@ -96,7 +99,7 @@ pub(super) fn copy(machine: &Machine, from: &Place, to: &Place) -> Result<()> {
 pub(super) fn spare(place: &Place, warn: Warn) -> Result<()> {
     let rename = || {
         let spared = place.sibling(random_name("saltern-spared-")?)?;
-        disk::rename(place, &spared).map(|()| spared.path)
+        disk::rename(Target::noted(place), Target::noted(&spared)).map(|()| spared.path)
     };
     let spared = rename().map_err(|error| place.error("move aside", error))?;
     warn(&format!(
@@ -121,10 +124,10 @@ pub(super) fn discard(place: &Place, depth: usize) -> Result<()> {
                 mode: 0o700,
                 ..Ownership::of(found)
             };
-            disk::set_ownership(place, open).map_err(fail)?;
+            disk::set_ownership(Target::noted(place), open).map_err(fail)?;
         }
         let children = place.children()?;
         (children.iter()).try_for_each(|child| discard(child, depth + 1))?;
     }
-    disk::remove(place, found.kind).map_err(fail)
+    disk::remove(Target::noted(place), found.kind).map_err(fail)
 }

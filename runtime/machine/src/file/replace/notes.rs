@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use saltern_store::Folder;
 use serde::{Deserialize, Serialize};
 
 use crate::file::disk::Ownership;
@@ -133,8 +134,8 @@ pub(super) struct Notes {
 
 impl Notes {
     /// The folder of the notebooks.
-    pub fn shelf(machine: &Machine) -> PathBuf {
-        machine.settings.journal_dir.join("replacing")
+    pub fn shelf(machine: &Machine) -> Folder {
+        machine.settings.journal_dir.part("replacing")
     }
 
     /// The notes in a dead job's `folder`.
@@ -153,9 +154,9 @@ impl Notes {
     }
 
     /// Empty notes in a new notebook on the `shelf`. With `may_forgo_disk`, there may be none.
-    pub fn start(shelf: &Path, may_forgo_disk: bool) -> Result<(Self, Option<Notebook>)> {
+    pub fn start(shelf: &Folder, may_forgo_disk: bool) -> Result<(Self, Option<Notebook>)> {
         let mut notes = Self {
-            folder: shelf.to_owned(),
+            folder: shelf.path().to_owned(),
             lines: Vec::new(),
             file: None,
             may_forgo_disk,

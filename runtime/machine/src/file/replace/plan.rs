@@ -26,7 +26,7 @@ pub enum Item<'a> {
 
 /// Judges a [`remove_tree`](crate::file::remove_tree) without doing it.
 pub fn plan_remove(call: &Call, path: &Path) -> Result<()> {
-    check_removal(call, &Place::reach(call, Capability::Write, path, false)?)
+    check_removal(call, Place::reach(call, Capability::Write, path, false)?).map(drop)
 }
 
 /// Judges a [`rename`](crate::file::rename) without doing it, and says whether one can reach.

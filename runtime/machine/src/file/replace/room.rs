@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use rustix::io::Errno;
-use saltern_policy::{Capability, Request};
+use saltern_policy::Capability;
 
 use super::carry::locate;
-use crate::file::Kind;
-use crate::file::guard::{Reach, check_change};
+use crate::file::guard::Reach;
 use crate::file::place::Place;
 use crate::file::tree::{Aim, check_removal, journal_removal, remove_judged};
 use crate::file::walk::{is_mount, walk};
+use crate::file::{Kind, Permitted};
 use crate::journal::{Node, Step};
 use crate::{Call, Error, Result};
 
@@ -20,11 +20,11 @@ pub fn make_room(call: &Call, path: &Path) -> Result<bool> {
     let place = reach(call, path, false)?;
     let doomed = match place.kind() {
         None => return Ok(false),
-        Some(_) if !is_mount(&place) => vec![place],
+        Some(_) if !is_mount(&place) => vec![Place::clone(&place)],
         Some(Kind::Directory) => call.trial().children(&place)?,
         Some(_) => Vec::new(),
     };
-    (doomed.iter()).try_for_each(|place| check_removal(call, place))?;
+    let doomed = check_all(call, doomed)?;
     if !call.is_test() {
         (doomed.iter()).try_for_each(|place| remove_judged(call, place, Aim::Successor))?;
     }
@@ -40,7 +40,7 @@ pub fn hand_over(call: &Call, path: &Path) -> Result<()> {
         Some(Kind::Directory) => call.trial().children(&place)?,
         Some(_) => return Err(place.error("empty", Errno::NOTDIR)),
     };
-    (doomed.iter()).try_for_each(|place| check_removal(call, place))?;
+    let doomed = check_all(call, doomed)?;
     if call.is_test() {
         return Ok(());
     }
@@ -48,16 +48,21 @@ pub fn hand_over(call: &Call, path: &Path) -> Result<()> {
     call.trial().hand_over(&place)
 }
 
-fn reach(call: &Call, path: &Path, follow: bool) -> Result<Place> {
+fn check_all(call: &Call, doomed: Vec<Place>) -> Result<Vec<Permitted>> {
+    doomed
+        .into_iter()
+        .map(|place| check_removal(call, place))
+        .collect()
+}
+
+fn reach(call: &Call, path: &Path, follow: bool) -> Result<Permitted> {
     if !call.is_test() && !call.trial().is_open() {
         return Err(Error::failed(format!(
             "Cannot make room at {}: no replacement has begun",
             path.display()
         )));
     }
-    let place = Place::reach(call, Capability::Write, path, follow)?;
-    check_change(call, Capability::Write, &place, Reach::Below)?;
-    Ok(place)
+    Permitted::at(call, Capability::Write, path, follow, Reach::Below)
 }
 
 /// Journals what programs have made, so that undo removes it before it puts the old files back.
@@ -74,8 +79,7 @@ pub(super) fn journal_handed_over(call: &Call) -> Result<()> {
             let place = locate(call.machine(), path)?;
             if let Some(found) = &place.found {
                 let step = Step::set(&place, None, Some(Node::of(found)));
-                let request = Request::path(Capability::Write, path);
-                call.change(&request, vec![step], || Ok(()))?;
+                call.change(&Permitted::made_by_program(place), vec![step], |_| Ok(()))?;
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::file::disk::{self, NewFile, Ownership};
 use crate::file::notebook::Notebook;
 use crate::file::place::Place;
 use crate::file::walk::{check_depth, is_mount};
-use crate::file::{Kind, path_from_text};
+use crate::file::{Kind, Target, path_from_text};
 use crate::journal::identity::Identity;
 use crate::{Algorithm, Call, Content, Error, Machine, Result};
 
@@ -165,7 +165,7 @@ impl Reversal<'_> {
                             xattrs,
                             modified: Some(*modified),
                         };
-                        return file.install(machine, &place).map_err(fail);
+                        return file.install(machine, Target::noted(&place)).map_err(fail);
                     }
                     let path = place.path.display();
                     warn(&format!(
@@ -176,10 +176,10 @@ impl Reversal<'_> {
                     ownership.mode &= !0o6000;
                 }
                 if is_file && found.size == *size && found.modified != *modified {
-                    disk::set_times(&place, None, *modified).map_err(fail)?;
+                    disk::set_times(Target::noted(&place), None, *modified).map_err(fail)?;
                 }
                 if Ownership::of(found) != ownership {
-                    disk::set_ownership(&place, ownership).map_err(fail)?;
+                    disk::set_ownership(Target::noted(&place), ownership).map_err(fail)?;
                 }
                 Ok(())
             }
@@ -204,7 +204,7 @@ impl Reversal<'_> {
             return Ok(());
         };
         if mark.fits(place)? {
-            match disk::remove(place, kind) {
+            match disk::remove(Target::noted(place), kind) {
                 Err(error) if Errno::from_io_error(&error) == Some(Errno::NOTEMPTY) => {}
                 removed => return removed.map_err(|error| place.error("remove", error)),
             }
@@ -218,7 +218,7 @@ impl Reversal<'_> {
 
     /// Puts the old file back in one step.
     fn put_over(&self, aside: &Place, place: &Place) -> Result<()> {
-        match disk::rename(aside, place) {
+        match disk::rename(Target::noted(aside), Target::noted(place)) {
             Err(error) if Errno::from_io_error(&error) == Some(Errno::BUSY) => {
                 copy(self.machine, aside, place)?;
             }
@@ -262,7 +262,7 @@ fn has_changed_since(place: &Place, time: SystemTime, depth: usize) -> Result<bo
 /// Settles the replacements of killed jobs. What fails is logged, and left for the next time.
 pub(in crate::file) fn recover(machine: &Machine) {
     let shelf = Notes::shelf(machine);
-    let fail = |error| notes::failure(&shelf, error);
+    let fail = |error| notes::failure(shelf.path(), error);
     let recover = |folder: &Path| {
         let mut notes = Notes::resume(folder).map_err(fail)?;
         let first = notes.iter().flat_map(Note::paths).next().cloned();
@@ -351,8 +351,7 @@ pub fn is_unfinished(call: &Call, path: &Path) -> Result<bool> {
         other.starts_with(&place.path) || place.path.starts_with(other)
     };
     let (shelf, own) = (Notes::shelf(call.machine()), call.trial().folder());
-    let folders = fs::read_dir(&shelf).into_iter().flatten().flatten();
-    for folder in folders.map(|entry| entry.path()) {
+    for folder in shelf.names().iter().map(|name| shelf.path().join(name)) {
         let bytes = Notebook::read(&folder).map_err(|error| notes::failure(&folder, error))?;
         let notes = notes::parse(&bytes);
         if Some(&folder) != own.as_ref()

@@ -20,7 +20,7 @@ use crate::file::name::random_name;
 use crate::file::notebook::Notebook;
 use crate::file::place::Place;
 use crate::file::walk::is_mount;
-use crate::file::{Kind, Xattrs, path_from_text, path_to_text};
+use crate::file::{Kind, Target, Xattrs, path_from_text, path_to_text};
 use crate::journal::Event;
 use crate::{Algorithm, Machine, Result, users};
 
@@ -315,7 +315,7 @@ impl Open {
         };
         let mut make = |beside: &Path| {
             let aside = self.note_aside(place, beside, None)?;
-            disk::make_directory(&self.machine, &aside, private, None)
+            disk::make_directory(&self.machine, Target::noted(&aside), private, None)
                 .map_err(|error| place.error("empty", error))
                 .map(|()| aside.path)
         };

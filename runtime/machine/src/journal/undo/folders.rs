@@ -9,7 +9,7 @@ use super::observe::Observed;
 use super::preview::rebased;
 use crate::Result;
 use crate::file::place::Place;
-use crate::file::{Kind, disk};
+use crate::file::{Kind, Target, disk};
 use crate::journal::identity::Identity;
 use crate::journal::reader::header;
 use crate::journal::{self, Node, Step};
@@ -123,7 +123,7 @@ impl Undo<'_> {
             if let Ok(now) = self.observe(path)
                 && now.place.kind() == Some(Kind::Directory)
             {
-                let _ = disk::set_times(&now.place, None, *time);
+                let _ = disk::set_times(Target::remade(&now.place), None, *time);
             }
         }
     }

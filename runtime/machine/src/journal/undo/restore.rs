@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::Undo;
 use crate::file::disk::{self, NewFile, Ownership};
 use crate::file::place::Place;
-use crate::file::{Kind, Xattrs, path_from_text};
+use crate::file::{Kind, Target, Xattrs, path_from_text};
 use crate::journal::Node;
 use crate::journal::appended::cut_back;
 use crate::journal::step::flags;
@@ -34,7 +34,7 @@ impl Way<'_> {
 }
 
 impl Undo<'_> {
-    pub(super) fn restore(&self, place: &Place, node: Option<&Node>, way: Way) -> io::Result<()> {
+    pub(super) fn restore(&self, place: Target, node: Option<&Node>, way: Way) -> io::Result<()> {
         let machine = self.call.machine();
         let Some(node) = node else {
             return (place.kind()).map_or(Ok(()), |kind| disk::remove(place, kind));
@@ -47,7 +47,7 @@ impl Undo<'_> {
                 disk::symlink(machine, place, &path_from_text(target), node.ownership)?;
                 if let Some((time, link)) = node.modified.zip(place.sibling(place.name()).ok()) {
                     // The check afterwards says so if this fails.
-                    let _ = disk::set_times(&link, None, time);
+                    let _ = disk::set_times(place.beside(&link), None, time);
                 }
                 Ok(())
             }
@@ -67,11 +67,11 @@ impl Undo<'_> {
     }
 
     /// The attributes come after the owner, since a change of owner drops a file's capabilities.
-    fn adjust(&self, place: &Place, node: &Node) -> io::Result<()> {
+    fn adjust(&self, place: Target, node: &Node) -> io::Result<()> {
         disk::set_ownership(place, node.ownership)?;
         if self.knows_attributes(true)
             && node.kind != Kind::Symlink
-            && !node.xattrs.differences(&Xattrs::of(place)?).is_empty()
+            && !node.xattrs.differences(&Xattrs::of(&place)?).is_empty()
         {
             (node.xattrs).restore(&place.open(OFlags::RDONLY)?, node.ownership.mode)?;
         }

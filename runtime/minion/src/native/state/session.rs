@@ -9,13 +9,13 @@ use saltern_render::Source;
 use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
 use saltern_value::{Dict, Value, dict};
 
-use super::lock::RunLock;
 use super::masked::Masked;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::native::Args;
 use crate::pillar::Pillar;
 use crate::registry::suggest;
+use crate::run_lock::RunLock;
 use crate::templates::Templates;
 
 /// Salt's exit codes.
@@ -352,6 +352,7 @@ fn read_settings(args: &Args, state_arguments: &Dict) -> Result<Args> {
         let key = key.to_str();
         if !SETTINGS.contains(&&*key) && !key.starts_with("__pub_") {
             let hint = suggest(&key.to_lowercase(), SETTINGS.into_iter());
+            let hint = hint.map(|hint| format!(" {hint}")).unwrap_or_default();
             return Err(Error::Arguments(format!(
                 "'{key}' is not a supported argument of a state run.{hint}"
             )));
@@ -383,6 +384,7 @@ pub(super) fn names(value: &Value) -> Vec<String> {
 }
 
 /// Reads the one file if it can: asking for the system's zone lists the whole database first.
+#[expect(clippy::disallowed_methods, reason = "it is the system's file")]
 fn utc_offset() -> i32 {
     let file = std::env::var_os("TZ")
         .is_none()

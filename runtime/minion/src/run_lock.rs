@@ -1,0 +1,91 @@
+//! One state run at a time.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use saltern_machine::journal::lacks_room;
+
+use crate::caller::Caller;
+use crate::job::Job;
+
+/// How often a queued run looks for its turn.
+const POLL: Duration = Duration::from_millis(50);
+
+/// The right to run states. It is a lock on an open file, so it ends with its process, however that
+/// ends. The file's text only says who holds it.
+pub(crate) struct RunLock(File, Arc<Job>);
+
+impl RunLock {
+    /// `None` if this job has the lock already, as when a state calls `state.apply`, or if the disk has no
+    /// room for one.
+    /// The error says which run is in the way.
+    pub(crate) fn take(caller: &Caller, wait: bool) -> Result<Option<Self>, String> {
+        let job = &caller.job;
+        if job.has_run_lock.load(Relaxed) {
+            return Ok(None);
+        }
+        let lock = job.cache.file("state.lock");
+        let cannot = |error: io::Error| {
+            format!(
+                "Cannot lock {}: {error}. Pass concurrent=True to run without the lock.",
+                lock.path().display()
+            )
+        };
+        let mut file = match lock.open_in_place() {
+            // Nobody holds a lock that cannot be made, and this run may be the one that makes room.
+            Err(error) if lacks_room(&error) && !lock.exists() => return Ok(None),
+            Err(error) if lacks_room(&error) => lock.open().map_err(cannot)?,
+            file => file.map_err(cannot)?,
+        };
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(cannot(error)),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            if !wait
+                || job
+                    .observer
+                    .as_ref()
+                    .is_some_and(|observer| observer.should_stop())
+            {
+                let holder = lock.open().and_then(io::read_to_string).map_err(cannot)?;
+                let holder = if holder.is_empty() {
+                    "Another state run is under way"
+                } else {
+                    &holder
+                };
+                return Err(format!("{holder}. Pass queue=True to wait for it."));
+            }
+            caller.check_budget().map_err(|limit| limit.to_string())?;
+            std::thread::sleep(POLL);
+        }
+        job.has_run_lock.store(true, Relaxed);
+        let (function, pid, jid) = (
+            &job.machine.settings().function,
+            std::process::id(),
+            job.jid(),
+        );
+        let started = Timestamp::now().strftime("%Y, %b %d %H:%M:%S%.6f");
+        let holder = format!(
+            "The function \"{function}\" is running as PID {pid} and was started at {started} with jid {jid}"
+        );
+        // The text is a courtesy, and a full disk is no reason to refuse the run that may clear it.
+        let _ = file
+            .write_all(holder.as_bytes())
+            .and_then(|()| file.set_len(holder.len() as u64));
+        Ok(Some(Self(file, job.clone())))
+    }
+}
+
+/// A child that is between fork and exec shares the file, so closing it would not be enough.
+impl Drop for RunLock {
+    fn drop(&mut self) {
+        self.1.has_run_lock.store(false, Relaxed);
+        let _ = self.0.unlock();
+    }
+}

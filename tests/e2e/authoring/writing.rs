@@ -44,7 +44,7 @@ fn the_example_of_an_api_passes_on_canned_answers() -> Result<()> {
             "s/Bearer plum/Bearer pear/",
             "lacks the header Authorization",
         ),
-        ("/DELETE/d", "has no answer to DELETE"),
+        ("s/DELETE/POST/", "has no answer to DELETE"),
     ] {
         let script =
             format!("cd teams && sed -i.old '{edit}' tests/cases.yaml && saltern module test");

@@ -119,12 +119,13 @@ fn absent(
     /// What the job is known by. The default is the command.
     #[arg(default = false)]
     identifier: Identifier,
-    /// The job's time, if it is one such as `@reboot`.
+    /// Only if it has this time, such as `@reboot`.
     special: Option<Word>,
 ) -> Result<Outcome> {
-    let times = special.map_or_else(|| vec![None; 5], |special| vec![Some(special)]);
-    let is_it =
-        |job: &Job| job.answers_to(&name, identifier.of(&name)) && job.schedule.fits(&times);
+    let is_it = |job: &Job| {
+        job.answers_to(&name, identifier.of(&name))
+            && (special.is_none() || job.schedule.fits(std::slice::from_ref(&special)))
+    };
     converge(&user, "Cron", &name, |tab| Ok(tab.remove_job(is_it)))
 }
 

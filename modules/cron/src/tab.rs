@@ -42,6 +42,13 @@ struct Entry {
 }
 
 impl Entry {
+    fn of_job(job: Job) -> Self {
+        Self {
+            lines: job.lines(),
+            meaning: Meaning::Job(job),
+        }
+    }
+
     /// Salt's order: variables, timed jobs, special jobs.
     fn rank(&self) -> Option<u8> {
         match &self.meaning {
@@ -176,31 +183,42 @@ impl Tab {
         self.entries.iter().filter_map(Entry::variable)
     }
 
+    /// Adds a job, or changes it in its place, where the same variables hold for it.
     pub fn set_job(&mut self, wanted: &Job) -> Edit {
         let is_it = |job: &Job| job.answers_to(&wanted.command, wanted.identifier.as_deref());
-        let old = self.jobs().find(|job| is_it(job));
-        let new = wanted.replacing(old);
-        if old.is_some_and(|old| new.reads_as(old)) {
-            return Edit::Present;
+        let jobs = self.entries.iter().enumerate();
+        let jobs = jobs.filter_map(|(at, entry)| Some((at, entry.job().filter(|job| is_it(job))?)));
+        let likest = jobs.min_by_key(|(_, job)| {
+            let is_on_time = wanted.replacing(Some(job)).schedule == job.schedule;
+            (job.identifier.is_none(), !is_on_time)
+        });
+        let Some((at, old)) = likest else {
+            return self.add(Entry::of_job(wanted.replacing(None)));
+        };
+        let new = wanted.replacing(Some(old));
+        let is_right = new.reads_as(old);
+        if !is_right {
+            self.entries[at] = Entry::of_job(new);
         }
-        let removal = self.remove_job(is_it);
-        self.add(removal, new.lines(), Meaning::Job(new))
+        // Only an identifier makes another job a copy: one command may run at several times.
+        let (count, mut index) = (self.entries.len(), 0..);
+        self.entries.retain(|entry| {
+            let is_copy = entry
+                .job()
+                .is_some_and(|job| job.identifier.is_some() && is_it(job));
+            index.next() == Some(at) || !is_copy
+        });
+        match is_right && self.entries.len() == count {
+            true => Edit::Present,
+            false => Edit::Updated,
+        }
     }
 
     pub fn remove_job(&mut self, is_it: impl Fn(&Job) -> bool) -> Edit {
-        match self
-            .entries
-            .iter()
-            .position(|entry| entry.job().is_some_and(&is_it))
-        {
-            Some(at) => {
-                self.entries.remove(at);
-                Edit::Removed
-            }
-            None => Edit::Absent,
-        }
+        self.remove(|entry| entry.job().is_some_and(&is_it))
     }
 
+    /// Adds a variable above the jobs, or changes it wherever it is set.
     pub fn set_variable(&mut self, name: &Word, value: Option<&Line>) -> Result<Edit> {
         if name.contains('=') {
             bail!("The name of a variable cannot hold '=': give the value as 'value'");
@@ -208,44 +226,46 @@ impl Tab {
         let value = value
             .filter(|value| !value.is_empty())
             .map_or("\"\"", |value| value);
-        let current = self
-            .variables()
-            .filter(|(found, _)| *found == &**name)
-            .last();
-        if current.is_some_and(|(_, current)| current == value) {
-            return Ok(Edit::Present);
-        }
-        let removal = self.remove_variable(name);
-        let meaning = Meaning::Variable {
-            name: name.to_string(),
-            value: value.into(),
+        let new = || Entry {
+            meaning: Meaning::Variable {
+                name: name.to_string(),
+                value: value.into(),
+            },
+            lines: vec![format!("{name}={value}")],
         };
-        Ok(self.add(removal, vec![format!("{name}={value}")], meaning))
+        if self.variables().all(|(found, _)| found != &**name) {
+            return Ok(self.add(new()));
+        }
+        let mut edit = Edit::Present;
+        for entry in &mut self.entries {
+            if entry
+                .variable()
+                .is_some_and(|(found, old)| found == &**name && old != value)
+            {
+                (*entry, edit) = (new(), Edit::Updated);
+            }
+        }
+        Ok(edit)
     }
 
     pub fn remove_variable(&mut self, name: &str) -> Edit {
-        let count = self.entries.len();
-        self.entries
-            .retain(|entry| entry.variable().is_none_or(|(found, _)| found != name));
-        if self.entries.len() < count {
-            Edit::Removed
-        } else {
-            Edit::Absent
+        self.remove(|entry| entry.variable().is_some_and(|(found, _)| found == name))
+    }
+
+    fn remove(&mut self, is_it: impl Fn(&Entry) -> bool) -> Edit {
+        match self.entries.extract_if(.., |entry| is_it(entry)).count() {
+            0 => Edit::Absent,
+            _ => Edit::Removed,
         }
     }
 
-    fn add(&mut self, removal: Edit, lines: Vec<String>, meaning: Meaning) -> Edit {
-        let entry = Entry { meaning, lines };
+    fn add(&mut self, entry: Entry) -> Edit {
         let later = self
             .entries
             .iter()
             .position(|other| other.rank() > entry.rank());
         self.entries
             .insert(later.unwrap_or(self.entries.len()), entry);
-        if removal.changes() {
-            Edit::Updated
-        } else {
-            Edit::New
-        }
+        Edit::New
     }
 }

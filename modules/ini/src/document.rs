@@ -6,6 +6,8 @@ use saltern_lines::Lines;
 use saltern_sdk::file::{self, Encoding};
 use saltern_sdk::{Args, Map, Result, Value, ValueExt, bail, context, json};
 
+use crate::syntax::{self, Item, Section, Syntax, indent};
+
 /// How a file is written.
 #[derive(Args)]
 pub struct Format {
@@ -16,116 +18,10 @@ pub struct Format {
     pub encoding: Option<Encoding>,
 }
 
-/// An option with the indented lines that continue it, or any other single line.
-struct Item {
-    text: String,
-    /// For an option, where its key ends and its value starts. Copies of them would double a large file.
-    split: Option<(usize, usize)>,
-}
-
-impl Item {
-    fn other(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            split: None,
-        }
-    }
-
-    fn is(&self, key: &str) -> bool {
-        self.key() == Some(key)
-    }
-
-    fn key(&self) -> Option<&str> {
-        Some(self.text[..self.split?.0].trim())
-    }
-
-    fn value(&self) -> Option<String> {
-        let mut lines = self.text[self.split?.1..].split('\n');
-        let first = lines.next().map(str::trim);
-        Some(Vec::from_iter(first.into_iter().chain(lines.map(str::trim_end))).join("\n"))
-    }
-
-    fn is_blank(&self) -> bool {
-        self.text.trim().is_empty()
-    }
-}
-
-/// What lies between two headers. The first has no name and no header.
-#[derive(Default)]
-struct Section {
-    name: String,
-    /// Its header, after the blank lines and the comments that lead up to it.
-    heading: Vec<Item>,
-    items: Vec<Item>,
-}
-
-fn indent(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
-}
-
-fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with(['#', ';'])
-}
-
-/// Where the separator of an option starts and ends, if `line` is one.
-fn separator_in(line: &str, separator: &str) -> Option<(usize, usize)> {
-    let start = indent(line).len();
-    let (at, length) = match separator {
-        "" => (start + line[start..].find([' ', '\t'])?, 1),
-        _ => (line.find(separator)?, separator.len()),
-    };
-    (at > start).then_some((at, at + length))
-}
-
-fn parse(lines: impl Iterator<Item = String>, separator: &str) -> Vec<Section> {
-    let mut sections = Vec::new();
-    let mut section = Section::default();
-    for line in lines {
-        let name = line
-            .trim()
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'));
-        if let Some(name) = name.filter(|name| !name.is_empty()) {
-            let (name, items) = (name.to_owned(), &section.items);
-            let comments = items
-                .iter()
-                .rev()
-                .take_while(|item| is_comment(&item.text))
-                .count();
-            let blanks = items
-                .iter()
-                .rev()
-                .skip(comments)
-                .take_while(|item| item.is_blank())
-                .count();
-            let leading = if blanks > 0 { comments + blanks } else { 0 };
-            let mut heading = section.items.split_off(items.len() - leading);
-            heading.push(Item::other(line));
-            sections.push(take(&mut section));
-            (section.name, section.heading) = (name, heading);
-        } else if is_comment(&line) || line.trim().is_empty() {
-            section.items.push(Item::other(line));
-        } else if let Some(Item {
-            text,
-            split: Some(_),
-        }) = section.items.last_mut()
-            && indent(&line).len() > indent(text).len()
-        {
-            text.extend(["\n", &line]);
-        } else {
-            let split = separator_in(&line, separator);
-            section.items.push(Item { text: line, split });
-        }
-    }
-    sections.push(section);
-    sections
-}
-
 pub struct Document {
     pub path: String,
     stored: Lines,
-    /// Empty if it is a blank.
-    separator: String,
+    syntax: Syntax,
     sections: Vec<Section>,
     /// Whether new options have no blanks around the separator.
     pub no_spaces: bool,
@@ -136,12 +32,14 @@ impl Document {
     pub fn read(path: &str, format: &Format) -> Result<Self> {
         let mut stored =
             Lines::decode(file::read(path)?.unwrap_or_default(), format.encoding, path)?;
-        let separator = format.separator.trim().to_owned();
-        let sections = parse(take(&mut stored.lines).into_iter(), &separator);
+        let syntax = Syntax::of(&stored.lines, &format.separator);
+        let sections = syntax.parse(take(&mut stored.lines).into_iter()).map_err(|line| {
+            format!("Cannot read line {line} of {path}: it is not a [section], an option or a comment. Mend or remove it.")
+        })?;
         Ok(Self {
             path: path.into(),
             stored,
-            separator,
+            syntax,
             sections,
             no_spaces: false,
             changed: false,
@@ -183,7 +81,7 @@ impl Document {
             .filter(|section| section.name == name)
             .peekable();
         parts.peek()?;
-        let option = |item: &Item| Some((item.key()?.to_owned(), item.value()?.into()));
+        let option = |item: &Item| Some((item.key()?.to_owned(), item.value().into()));
         Some(
             parts
                 .flat_map(|section| &section.items)
@@ -196,9 +94,10 @@ impl Document {
         self.sections.iter().any(|section| section.name == name)
     }
 
-    pub fn get(&self, section: &str, key: &str) -> Option<String> {
+    /// An option's value, if it is there. That of a bare option is `None`.
+    pub fn get(&self, section: &str, key: &str) -> Option<Value> {
         let (part, at) = self.find(section, key)?;
-        self.sections[part].items[at].value()
+        Some(self.sections[part].items[at].value().into())
     }
 
     /// Where an option is. Of several, the last one counts.
@@ -223,7 +122,8 @@ impl Document {
         {
             return Ok(found);
         }
-        if name.contains(['\n', '\r', '\0']) {
+        let header = format!("[{name}]");
+        if name.contains(['\n', '\r', '\0']) || syntax::header(&header) != Some(name) {
             bail!(
                 "The name of a section must be one line, not {}",
                 Value::from(name).repr()
@@ -236,10 +136,7 @@ impl Document {
         let gap = last
             .filter(|last| !last.is_blank())
             .map(|_| Item::other(""));
-        let heading = gap
-            .into_iter()
-            .chain([Item::other(format!("[{name}]"))])
-            .collect();
+        let heading = gap.into_iter().chain([Item::other(header)]).collect();
         self.sections.push(Section {
             name: name.into(),
             heading,
@@ -249,19 +146,16 @@ impl Document {
         Ok(self.sections.len() - 1)
     }
 
-    /// Sets an option. If that changes it, gives its value `before` and `after`.
+    /// Sets an option, which `None` makes a bare one. If that changes it, gives its value `before` and `after`.
     pub fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<Option<Value>> {
-        let value = value.to_text();
-        let value = Vec::from_iter(
-            value
-                .trim_start_matches([' ', '\t'])
-                .trim_end()
-                .lines()
-                .map(str::trim_end),
-        )
-        .join("\n");
+        let value = (!value.is_null()).then(|| {
+            let text = value.to_text();
+            let lines = text.trim_start_matches([' ', '\t']).trim_end().lines();
+            Vec::from_iter(lines.map(str::trim_end)).join("\n")
+        });
         let before = self.get(section, key);
-        if before.as_ref() == Some(&value) {
+        let is_right = |before: &Value| before.as_str() == value.as_deref();
+        if before.as_ref().is_some_and(is_right) || value.is_none() && before == Some("".into()) {
             return Ok(None);
         }
         let change = json!({"before": before, "after": value});
@@ -273,50 +167,51 @@ impl Document {
                 .text
                 .strip_prefix('#')
                 .map(|text| text.trim_start_matches('#'));
-            text.and_then(|text| Some(text[..separator_in(text, &self.separator)?.0].trim()))
+            text.and_then(|text| Some(text[..self.syntax.separator_in(text)?.0].trim()))
                 == Some(key)
         };
+        let is_last = |item: &Item| !item.is_blank() && !item.is_directive();
+        let end = items.iter().rposition(is_last).map_or(0, |last| last + 1);
         let old = found
             .map(|(_, at)| at)
             .or_else(|| items.iter().position(is_its_comment));
-        let model = found
-            .map(|(_, at)| &items[at])
-            .or_else(|| items.iter().rfind(|item| item.split.is_some()));
-        let new = self.option(model.map_or("", |item| indent(&item.text)), key, &value)?;
-        let end = items
-            .iter()
-            .rposition(|item| !item.is_blank())
-            .map_or(0, |last| last + 1);
-        self.sections[part]
-            .items
-            .splice(old.map_or(end..end, |at| at..at + 1), [new]);
+        let place = old.map_or(end..end, |at| at..at + 1);
+
+        // It is indented as it was, or as its neighbour is, but never less than the next option, which
+        // might then be read as more of its value.
+        let is_option = |item: &&Item| item.key().is_some();
+        let next = items[place.end..].iter().find(is_option);
+        let own = items[..place.end].iter().rfind(is_option);
+        let indents = own.into_iter().chain(next).map(|item| indent(&item.text));
+        let indent = indents.rev().max_by_key(|indent| indent.len());
+        let new = self.option(indent.unwrap_or_default(), key, value.as_deref())?;
+        self.sections[part].items.splice(place, [new]);
         self.changed = true;
         Ok(Some(change))
     }
 
     /// An option's lines, provided that they would be read as this option and nothing else.
-    fn option(&self, indent: &str, key: &str, value: &str) -> Result<Item> {
-        let text = match (self.separator.as_str(), self.no_spaces) {
-            ("", _) => format!("{indent}{key} {value}"),
-            (separator, true) => format!("{indent}{key}{separator}{value}"),
-            (separator, false) => format!("{indent}{key} {separator} {value}"),
+    fn option(&self, indent: &str, key: &str, value: Option<&str>) -> Result<Item> {
+        let text = match (value, self.syntax.separator.as_str(), self.no_spaces) {
+            (None, ..) => format!("{indent}{key}"),
+            (Some(value), "", _) => format!("{indent}{key} {value}"),
+            (Some(value), separator, true) => format!("{indent}{key}{separator}{value}"),
+            (Some(value), separator, false) => format!("{indent}{key} {separator} {value}"),
         };
         let lines = text.split(['\n', '\r', '\0']).map(str::to_owned);
-        let is_it = |item: &Item| item.is(key) && item.value().as_deref() == Some(value);
-        match &parse(lines, &self.separator)[..] {
-            [only] if matches!(&only.items[..], [item] if is_it(item)) => {
-                let split = only.items[0].split;
-                Ok(Item { text, split })
-            }
+        let read = self.syntax.parse(lines).unwrap_or_default();
+        let only = <[_; 1]>::try_from(read).ok();
+        match only.and_then(|[section]| <[_; 1]>::try_from(section.items).ok()) {
+            Some([item]) if item.is(key) && item.value().as_deref() == value => Ok(item),
             _ => bail!(
-                "Option {} would be read as something else. Its name cannot hold the separator, and each further line of its value must be indented.",
+                "Option {} would be read as something else. Its name cannot hold the separator, and each further line of its value must be indented more than the options are.",
                 Value::from(key).repr()
             ),
         }
     }
 
     /// Removes an option, and gives its value.
-    pub fn remove(&mut self, section: &str, key: &str) -> Option<String> {
+    pub fn remove(&mut self, section: &str, key: &str) -> Option<Value> {
         let value = self.get(section, key)?;
         for part in self.sections.iter_mut().filter(|part| part.name == section) {
             part.items.retain(|item| !item.is(key));
@@ -328,7 +223,13 @@ impl Document {
     /// Removes a section with its comments, and gives its options.
     pub fn remove_section(&mut self, name: &str) -> Option<Map> {
         let options = self.section(name).filter(|_| !name.is_empty())?;
-        self.sections.retain(|section| section.name != name);
+        for at in (1..self.sections.len()).rev() {
+            if self.sections[at].name == name {
+                let items = self.sections.remove(at).items.into_iter();
+                let directives = items.filter(Item::is_directive);
+                self.sections[at - 1].items.extend(directives);
+            }
+        }
         if let [top, first, ..] = &mut self.sections[..]
             && top.items.is_empty()
         {

@@ -59,7 +59,7 @@ fn get_section(args: SectionArgs) -> Result<Map> {
 fn get_option(args: OptionArgs) -> Result<Value> {
     Ok(Document::read(&args.file_name, &args.format)?
         .get(&args.section, &args.option)
-        .into())
+        .unwrap_or_default())
 }
 
 /// Sets options, and gives the value `before` and `after` of those that changed.
@@ -108,7 +108,7 @@ pub fn set_section(document: &mut Document, name: &str, options: &Map) -> Result
 
 /// Removes an option, and gives its value or `None`.
 #[function(needs(write("{file_name}")))]
-fn remove_option(args: OptionArgs) -> Result<Option<String>> {
+fn remove_option(args: OptionArgs) -> Result<Option<Value>> {
     let mut document = Document::read(&args.file_name, &args.format)?;
     let value = document.remove(&args.section, &args.option);
     document.save().map(|()| value)

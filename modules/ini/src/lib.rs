@@ -3,6 +3,7 @@
 mod document;
 mod functions;
 mod states;
+mod syntax;
 
 saltern_sdk::module! {
     /// Manages the options and sections of INI files, and leaves their other lines as they are.

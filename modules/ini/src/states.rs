@@ -58,6 +58,7 @@ fn remove_others(document: &mut Document, section: &str, wanted: &Map) -> Map {
 }
 
 /// Keeps options at their values. A new option takes the place of a `#` comment that sets it.
+/// One whose value is `None` is written bare, as MySQL's `skip-networking` is.
 #[state(needs(write("{name}")))]
 fn options_present(
     /// The file. It is made if it is missing.
@@ -163,7 +164,7 @@ fn options_absent(
             };
             report.say(format!("Deleted key {key}{place}"));
             let change = report.changes.entry(&name).or_insert(Value::Null);
-            *(if is_section { &mut change[key] } else { change }) = value.into();
+            *(if is_section { &mut change[key] } else { change }) = value;
         }
     }
     report.finish(document)

@@ -236,6 +236,23 @@ impl Arg for Entries {
     }
 }
 
+/// An argument that Salt acts on, and the function cannot. Giving it fails the call before anything
+/// changes, where an argument that no parameter takes would only bring a state a warning.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Unsupported;
+
+impl Arg for Unsupported {
+    const TYPE: &'static str = "unsupported";
+    const REQUIRED: bool = false;
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value.is_true() {
+            true => Err("it is not supported. Nothing was changed.".into()),
+            false => Ok(Self),
+        }
+    }
+}
+
 /// Any type that serde can deserialize, as an argument.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Serde<T>(pub T);

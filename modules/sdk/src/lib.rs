@@ -71,7 +71,7 @@ mod wit {
 
 use wit::saltern::host;
 
-pub use args::{Arg, Args, Entries, Serde};
+pub use args::{Arg, Args, Entries, Serde, Unsupported};
 pub use content::Content;
 pub use data::{Bytes, Map, ValueExt};
 pub use error::{Error, Result, ResultExt};

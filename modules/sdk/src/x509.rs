@@ -2,6 +2,6 @@
 
 pub use crate::host::x509::{
     Archive, CertificateDraft, CrlDraft, Digest, Extension, KeyEncoding, KeyFormat, KeyKind,
-    PrivateKey, PublicParts, RequestDraft, Revocation, Unreadable, generate_unguarded, verify,
-    without_keys,
+    PrivateKey, PublicParts, RequestDraft, Revocation, Unreadable, generate_unguarded, keys_in,
+    verify, without_keys,
 };

@@ -1,6 +1,7 @@
 //! Public keys: their types and fingerprints.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::engine::{GeneralPurpose, general_purpose::NO_PAD};
+use base64::{Engine, alphabet};
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::{Args, Content, Result, bail};
 
@@ -15,7 +16,7 @@ pub struct Fingerprints {
 impl Fingerprints {
     /// A key's digest, in pairs of hex digits. A key that is not base64 has none.
     pub fn of(self, key: &str) -> Result<Option<String>> {
-        let Ok(bytes) = BASE64_STANDARD.decode(key) else {
+        let Some(bytes) = decode(key) else {
             return Ok(None);
         };
         let hex = Content::from_bytes(&bytes)?.hash(self.fingerprint_hash_type)?;
@@ -25,8 +26,41 @@ impl Fingerprints {
     }
 }
 
+/// Like Salt, this takes any padding.
+fn decode(key: &str) -> Option<Vec<u8>> {
+    let config = NO_PAD.with_decode_allow_trailing_bits(true);
+    let bytes = GeneralPurpose::new(&alphabet::STANDARD, config).decode(key.trim_end_matches('='));
+    bytes.ok().filter(|bytes| !bytes.is_empty())
+}
+
 pub fn is_base64(key: &str) -> bool {
-    !key.is_empty() && BASE64_STANDARD.decode(key).is_ok()
+    decode(key).is_some()
+}
+
+/// The type that a key names in its first field, unless a field is cut short. sshd refuses a key
+/// under any other type.
+pub fn own_type(key: &str) -> Option<String> {
+    fn field<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+        let (length, after) = rest.split_first_chunk()?;
+        *rest = after;
+        rest.split_off(..u32::from_be_bytes(*length) as usize)
+    }
+    let bytes = decode(key)?;
+    let mut rest = &bytes[..];
+    let name = str::from_utf8(field(&mut rest)?)
+        .ok()
+        .filter(|name| is_type(name))?;
+    // A certificate has numbers among its fields.
+    while !rest.is_empty() && !name.contains("-cert-") {
+        field(&mut rest)?;
+    }
+    Some(name.to_owned())
+}
+
+/// The type under which `key` is written: its own, or else the `given` one.
+pub fn type_of(key: &str, given: &str) -> Result<String> {
+    let given = full_type(given)?;
+    Ok(own_type(key).unwrap_or_else(|| given.into()))
 }
 
 /// Whether a word names a type of key as OpenSSH's files do.
@@ -35,13 +69,13 @@ pub fn is_type(word: &str) -> bool {
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "-@.".contains(c));
     is_plain
-        && ["ssh-", "ecdsa-", "sk-", "rsa-sha2-"]
+        && ["ssh-", "ecdsa-", "sk-", "rsa-sha2-", "webauthn-sk-"]
             .iter()
             .any(|start| word.starts_with(start))
 }
 
 /// OpenSSH's name for a type of key, which Salt lets one shorten.
-pub fn full_type(name: &str) -> Result<&str> {
+fn full_type(name: &str) -> Result<&str> {
     Ok(match name {
         "r" | "rsa" => "ssh-rsa",
         "d" | "dsa" | "dss" => "ssh-dss",

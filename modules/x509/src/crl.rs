@@ -248,7 +248,8 @@ pub fn crl_managed(
         match current.as_ref().map(|(current, _)| current) {
             Some(current) if stays => output::encode::<Crl>(&current.signed.der, wanted.encoding),
             current => wanted.sign(current),
-        }
+        }?
+        .among(&file.neighbours(&[Crl::LABEL])?)
     })
 }
 

@@ -9,6 +9,7 @@ use saltern_sdk::{
 
 use crate::fields::{self, Encoding};
 use crate::material::Material;
+use crate::neighbours::Neighbours;
 use crate::objects::{Object, Signed};
 
 /// What a state needs for its file.
@@ -52,6 +53,20 @@ impl Payload {
             content: Content::from_bytes(text.as_bytes())?,
             is_text: true,
         })
+    }
+
+    /// The same among its `neighbours`, for which only PEM has room.
+    pub fn among(self, neighbours: &Neighbours) -> Result<Self> {
+        match self.is_text {
+            true => Ok(Self {
+                content: neighbours.around(self.content)?,
+                ..self
+            }),
+            false if neighbours.have_keys() => bail!(
+                "The file holds a private key too, which only PEM can keep. Give the key a file of its own."
+            ),
+            false => Ok(self),
+        }
     }
 
     pub fn binary(bytes: &[u8]) -> Result<Self> {
@@ -157,6 +172,14 @@ impl Destination {
             Material::Path(self.path.clone()).find()
         } else {
             Ok(None)
+        }
+    }
+
+    /// What the file holds besides entries whose labels end in one of the `own` ones.
+    pub fn neighbours(&self, own: &[&str]) -> Result<Neighbours> {
+        match self.exists() {
+            true => Neighbours::of(&self.path, own),
+            false => Ok(Neighbours::default()),
         }
     }
 

@@ -195,7 +195,8 @@ pub fn private_key_managed(
         secret_sample()
     }?;
     file.settle("private key", findings, &sample, || {
-        wanted.store(&kept.map_or_else(|| wanted.generate(), Ok)?, "")
+        let key = wanted.store(&kept.map_or_else(|| wanted.generate(), Ok)?, "")?;
+        key.among(&file.neighbours(&[crate::pem::PRIVATE_KEY])?)
     })
 }
 

@@ -12,6 +12,7 @@ mod fields;
 mod inspect;
 mod key;
 mod material;
+mod neighbours;
 mod objects;
 mod output;
 mod pem;

@@ -6,6 +6,9 @@ use base64::engine::general_purpose::STANDARD;
 const BEGIN: &str = "-----BEGIN ";
 const DASHES: &str = "-----";
 
+/// How the label of every private key ends.
+pub const PRIVATE_KEY: &str = "PRIVATE KEY";
+
 /// One entry of a PEM text.
 pub struct Block {
     /// What follows `BEGIN`, such as `CERTIFICATE`.
@@ -41,7 +44,7 @@ impl Block {
     }
 
     pub fn is_private_key(&self) -> bool {
-        self.label.ends_with("PRIVATE KEY")
+        self.label.ends_with(PRIVATE_KEY)
     }
 
     /// The entry as OpenSSL would write it.

@@ -2,21 +2,21 @@
 
 use saltern_sdk::file::{self, Kind};
 use saltern_sdk::regex::Regex;
-use saltern_sdk::x509::{KeyFormat, PrivateKey, PublicParts, Unreadable};
+use saltern_sdk::x509::PublicParts;
 use saltern_sdk::{Content, Map, Needs, Outcome, Result, bail, function, needs, state};
 
 use crate::destination::{Destination, FILE, FileArgs, Payload};
 use crate::material::Material;
+use crate::neighbours::Neighbours;
 use crate::output;
 use crate::pem::{self, Block};
 
 /// `text` may be the path of any PEM file, which is then copied.
 const TEXT: Needs = needs!(read("{text}"), read_key("{text}"));
 
-/// The first entry of `text` whose label matches `label`, and how many others there are.
-fn entry(text: &Material, label: Option<&str>) -> Result<(Block, usize)> {
+/// The first entry of `text` whose label matches `label`.
+fn entry(text: &Material, label: Option<&str>) -> Result<Block> {
     let blocks = pem::blocks(&text.bytes()?);
-    let others = blocks.len().saturating_sub(1);
     let pattern = label
         .map(|label| Regex::new(&format!("^(?:{label})$")))
         .transpose()?;
@@ -25,7 +25,7 @@ fn entry(text: &Material, label: Option<&str>) -> Result<(Block, usize)> {
             .as_ref()
             .map_or(Ok(true), |pattern| pattern.is_match(&block.label))?
         {
-            return Ok((block, others));
+            return Ok(block);
         }
     }
     // Salt repeats the text here, which may be a private key.
@@ -49,7 +49,7 @@ pub fn get_pem_entry(
     /// Take the first entry of this type, such as `CERTIFICATE`. It is a regular expression.
     pem_type: Option<String>,
 ) -> Result<String> {
-    Ok(entry(&text, pem_type.as_deref())?.0.text())
+    Ok(entry(&text, pem_type.as_deref())?.text())
 }
 
 /// Returns the first PEM entry of each file that matches a glob, by path. Private keys are left out.
@@ -67,7 +67,7 @@ pub fn get_pem_entries(
 }
 
 /// Writes the first entry of a PEM text to a file, with its line breaks put right.
-#[function(needs(TEXT, write("{path}"), use_key("{path}")))]
+#[function(needs(TEXT, write("{path}")))]
 pub fn write_pem(
     /// The text, or its file.
     text: Material,
@@ -79,31 +79,14 @@ pub fn write_pem(
     /// Take the first entry of this type. It is a regular expression.
     pem_type: Option<String>,
 ) -> Result<String> {
-    let mut text = entry(&text, pem_type.as_deref())?.0.text();
-    let mut key = None;
+    let mut content = Content::from_bytes(entry(&text, pem_type.as_deref())?.text().as_bytes())?;
     if !overwrite && pem_type.as_deref() == Some("CERTIFICATE") && file::exists(&path)? {
-        text.extend(
-            public_entries(&path)?
-                .iter()
-                .find(|block| block.label == "DH PARAMETERS")
-                .map(Block::text),
-        );
-        key = match PrivateKey::open(&path, None)? {
-            Ok((key, _)) => Some(key),
-            Err(Unreadable::Unrecognized) => None,
-            Err(_) => bail!(
-                "The private key in {path} is encrypted, and so cannot be kept. Give it a file of its own."
-            ),
-        };
+        content = Neighbours::of(&path, &["CERTIFICATE"])?.around(content)?;
     }
-    let content = match key {
-        Some(key) => key.save(&KeyFormat::Pem(text), None)?,
-        None => Content::from_bytes(text.as_bytes())?,
-    };
     output::write_pem(&path, &content)
 }
 
-/// Keeps the first entry of a PEM text in a file, with its line breaks put right.
+/// Keeps the entries of a PEM text in a file, with their line breaks put right.
 #[state(needs(FILE, TEXT))]
 pub fn pem_managed(
     /// The file.
@@ -112,15 +95,21 @@ pub fn pem_managed(
     text: Material,
     #[arg(flatten)] file: FileArgs,
 ) -> Result<Outcome> {
-    let (block, others) = entry(&text, None)?;
-    let outcome = Destination::observe(name, file)?.hold(&Payload::text(&block.text())?)?;
-    Ok(match others {
-        0 => outcome,
-        _ => outcome.warn(format!(
-            "Only the first of {} PEM entries is kept. Use file.managed for a chain.",
-            others + 1
-        )),
-    })
+    entry(&text, None)?;
+    let whole: String = pem::blocks(&text.bytes()?)
+        .iter()
+        .map(Block::text)
+        .collect();
+    let begun = String::from_utf8_lossy(&text.bytes()?)
+        .matches("-----BEGIN ")
+        .count();
+    if whole.matches("-----BEGIN ").count() < begun {
+        bail!(
+            "PEM text not valid: {} has an entry that is damaged",
+            text.place()
+        );
+    }
+    Destination::observe(name, file)?.hold(&Payload::text(&whole)?)
 }
 
 fn public_entries(path: &str) -> Result<Vec<Block>> {

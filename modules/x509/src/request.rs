@@ -96,9 +96,12 @@ pub fn csr_managed(
         }
     };
     let kept = current.filter(|_| findings.only(&["encoding"]));
-    let mut outcome = file.settle(Request::NOUN, findings, &public_sample()?, || match kept {
-        Some((current, _)) => output::encode::<Request>(&current.signed.der, wanted.encoding),
-        None => wanted.sign(&fields),
+    let mut outcome = file.settle(Request::NOUN, findings, &public_sample()?, || {
+        let request = match kept {
+            Some((current, _)) => output::encode::<Request>(&current.signed.der, wanted.encoding),
+            None => wanted.sign(&fields),
+        };
+        request?.among(&file.neighbours(&[Request::LABEL])?)
     })?;
     outcome.warnings = fields::warnings(&fields, Place::Request);
     Ok(outcome)

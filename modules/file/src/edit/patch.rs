@@ -140,7 +140,10 @@ fn patch(args: Patch) -> Result<Outcome> {
             root.clone()
         };
         if !plan.files.contains_key(&path) {
-            let editor = Editor::open(&path, None)?.for_patterns(&[carriage_return]);
+            let mut editor = Editor::open(&path, None)?.for_patterns(&[carriage_return]);
+            if section.is_program && !editor.exists() {
+                editor.attributes.mode = Some(0o755);
+            }
             plan.files.insert(
                 path.clone(),
                 Patched {

@@ -37,7 +37,7 @@ pub struct KeyValues<'a> {
     pub separator: &'a str,
     /// How many lines of each key stay. `None` keeps them all.
     pub count: Option<usize>,
-    /// The characters that may be stripped from before a key. `None` is white space.
+    /// The characters that may be stripped from before a key. Indentation always stays.
     pub uncomment: Option<&'a str>,
     /// Whether keys match in any case.
     pub key_ignore_case: bool,
@@ -62,15 +62,34 @@ pub struct Edited {
     pub pruned: usize,
 }
 
+/// A line that sets one of the keys.
+struct Assignment<'a> {
+    /// Which setting it is about.
+    at: usize,
+    indent: &'a str,
+    is_commented: bool,
+    /// The key and the separator, with the blanks that the line has around that.
+    lead: &'a str,
+    value: &'a str,
+}
+
+const BLANKS: [char; 2] = [' ', '\t'];
+
 impl KeyValues<'_> {
     /// Sets the keys in `text`.
     pub fn apply(&self, text: &str) -> Edited {
         let keys: Vec<_> = self
             .settings
             .iter()
-            .map(|setting| fold(&setting.key, self.key_ignore_case))
+            .map(|setting| fold(setting.key.trim_matches(BLANKS), self.key_ignore_case))
             .collect();
         let index: HashMap<&str, usize> = keys.iter().map(|key| &**key).zip(0..).collect();
+        let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
+        let read = |line| self.read(line, &index, longest);
+        let mut is_flush_left = vec![false; keys.len()];
+        for found in split(text).filter_map(read) {
+            is_flush_left[found.at] |= found.indent.is_empty() && !found.is_commented;
+        }
         let mut seen = vec![0; keys.len()];
         let mut edited = Edited {
             text: lines::room_for(text),
@@ -78,17 +97,8 @@ impl KeyValues<'_> {
         };
 
         for line in split(text) {
-            let bare = match self.uncomment {
-                Some(marks) => line.trim_start_matches(|c| marks.contains(c)),
-                None => line.trim_start(),
-            };
-            let found = bare.split_once(self.separator).and_then(|(key, value)| {
-                index
-                    .get(&*fold(key, self.key_ignore_case))
-                    .map(|&at| (at, key, value))
-            });
-            let Some((at, key, value)) = found else {
-                let folded = fold(bare, self.key_ignore_case);
+            let Some(found) = read(line) else {
+                let folded = fold(self.bare(line), self.key_ignore_case);
                 if self.prune && !keys.iter().any(|key| folded.starts_with(&**key)) {
                     edited.summary.push(format!("- {}\n", chomp(line)));
                     edited.pruned += 1;
@@ -98,22 +108,31 @@ impl KeyValues<'_> {
                 continue;
             };
 
-            let setting = &self.settings[at];
-            let commented = bare.len() < line.len();
-            let surplus = self.count.is_some_and(|count| seen[at] >= count);
-            let right = fold(value.trim(), self.value_ignore_case)
+            let setting = &self.settings[found.at];
+            let surplus = self.count.is_some_and(|count| seen[found.at] >= count);
+            let right = fold(found.value.trim(), self.value_ignore_case)
                 == fold(setting.value.trim(), self.value_ignore_case);
+            // An indented line may be in a block of its own, such as sshd's `Match`.
+            let is_in_block = !found.indent.is_empty()
+                && self.count.is_some()
+                && (surplus || is_flush_left[found.at]);
             // A commented line is brought back only to make up a count.
-            let stays_commented = commented && (surplus || self.count.is_none());
-            seen[at] += usize::from(!stays_commented && !surplus);
-            if stays_commented || (right && !commented && !surplus) {
+            let stays = is_in_block || found.is_commented && (surplus || self.count.is_none());
+            seen[found.at] += usize::from(!stays && !surplus);
+            if stays || (right && !found.is_commented && !surplus) {
                 edited.text.push_str(line);
                 continue;
             }
             edited.changed += 1;
             edited.summary.push(format!("- {}\n", chomp(line)));
             if !surplus {
-                let new = [key, self.separator, &setting.value].concat();
+                let needs_blank = self.separator.ends_with(BLANKS) && !found.lead.ends_with(BLANKS);
+                let blank = if needs_blank && found.value.is_empty() {
+                    " "
+                } else {
+                    ""
+                };
+                let new = [found.indent, found.lead, blank, &setting.value].concat();
                 edited.text.extend([&new, ending(line).unwrap_or("\n")]);
                 edited.summary.push(match setting.converted_from {
                     Some(kind) => format!("+ {} (from {kind} type)\n", new.trim_end()),
@@ -123,6 +142,42 @@ impl KeyValues<'_> {
         }
         self.add_absent(&seen, &mut edited);
         edited
+    }
+
+    /// `line` from where a key would start.
+    fn bare<'a>(&self, line: &'a str) -> &'a str {
+        let marks = self.uncomment.unwrap_or_default();
+        let line = chomp(line).trim_start_matches(BLANKS);
+        line.trim_start_matches(|c| marks.contains(c))
+    }
+
+    /// Any blanks may stand around the separator, and a blank one is any run of them.
+    fn read<'a>(
+        &self,
+        line: &'a str,
+        index: &HashMap<&str, usize>,
+        longest: usize,
+    ) -> Option<Assignment<'a>> {
+        let (line, bare) = (chomp(line), self.bare(line));
+        let indent = &line[..line.len() - line.trim_start_matches(BLANKS).len()];
+        let separator = self.separator.trim_matches(BLANKS);
+        let mut key_ends = (1..=bare.len().min(longest))
+            .rev()
+            .filter(|&end| bare.is_char_boundary(end));
+        key_ends.find_map(|end| {
+            let (key, rest) = bare.split_at(end);
+            let value = rest.trim_start_matches(BLANKS).strip_prefix(separator);
+            let value = value
+                .filter(|value| value.len() < rest.len())?
+                .trim_start_matches(BLANKS);
+            Some(Assignment {
+                at: *index.get(&*fold(key, self.key_ignore_case))?,
+                indent,
+                is_commented: indent.len() + bare.len() < line.len(),
+                lead: &bare[..bare.len() - value.len()],
+                value,
+            })
+        })
     }
 
     fn add_absent(&self, seen: &[usize], edited: &mut Edited) {
@@ -195,6 +250,29 @@ mod tests {
             (edited.text.as_str(), edited.changed),
             ("Port 22\r\nx\n", 2)
         );
+    }
+
+    #[test]
+    fn only_the_value_changes() {
+        for (separator, old, new) in [
+            (" ", "Port\t\t1\n", "Port\t\t22\n"),
+            ("=", "Port = 1\nPorts = 1\n", "Port = 22\nPorts = 1\n"),
+            (" = ", "Port=1\n", "Port=22\n"),
+            (": ", "  Port:\n", "  Port: 22\n"),
+            (
+                " ",
+                "Match a\n Port 1\nPort 2\n",
+                "Match a\n Port 1\nPort 22\n",
+            ),
+        ] {
+            let settings = port();
+            let edit = KeyValues {
+                separator,
+                ..edit(&settings)
+            };
+            assert_eq!(edit.apply(old).text, new);
+            assert_eq!(edit.apply(new).changed, 0);
+        }
     }
 
     #[test]

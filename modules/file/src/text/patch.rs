@@ -1,5 +1,7 @@
 //! Reading unified diffs, and applying them as `patch` does: at an offset, and with fuzz.
 
+use std::cmp::Reverse;
+
 use super::lines::{chomp, split};
 
 /// What a diff does to one file.
@@ -9,6 +11,8 @@ pub struct FilePatch<'a> {
     pub old_name: Option<&'a str>,
     /// The file's name after, or `None` if the diff deletes it.
     pub new_name: Option<&'a str>,
+    /// Whether git says that the file which it creates is a program.
+    pub is_program: bool,
     hunks: Vec<Hunk<'a>>,
 }
 
@@ -47,7 +51,7 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
         rest: diff,
         number: 0,
     };
-    let mut files = Vec::new();
+    let (mut files, mut is_program) = (Vec::new(), false);
     while let Some(line) = reader.next() {
         let unsupported = [
             "GIT binary patch",
@@ -55,7 +59,18 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
             "rename from ",
             "copy from ",
             "old mode ",
+            "new file mode 120000",
+            // Git makes and removes an empty file with no hunk.
+            "index 0000000..e69de29",
+            "index e69de29..0000000",
         ];
+        is_program |= chomp(line) == "new file mode 100755";
+        if line.starts_with("@@ -") {
+            let number = reader.number;
+            return Err(format!(
+                "line {number}: this hunk follows neither a file's name nor a whole hunk"
+            ));
+        }
         if unsupported.iter().any(|start| line.starts_with(start)) {
             return Err(format!(
                 "line {}: '{}' is not supported, only changes of text",
@@ -81,7 +96,18 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
                 reader.number
             ));
         }
+        // What may follow is the next file, or the signature of a mail.
+        let is_other = ["--- ", "-- \n", "-- \r", "--\n"]
+            .iter()
+            .any(|start| reader.rest.starts_with(start));
+        if reader.rest.starts_with(['+', '-']) && !is_other {
+            let number = reader.number + 1;
+            return Err(format!(
+                "line {number}: the hunk has more lines than its @@ line says"
+            ));
+        }
         files.push(FilePatch {
+            is_program: std::mem::take(&mut is_program),
             old_name: file_name(old),
             new_name: file_name(new),
             hunks,
@@ -179,37 +205,36 @@ impl<'a> FilePatch<'a> {
         FilePatch {
             old_name: self.new_name,
             new_name: self.old_name,
+            is_program: false,
             hunks: hunks.collect(),
         }
     }
 
-    /// Whether `text` already has this patch: undoing it fits with less fuzz than applying it.
+    /// Whether `text` already has this patch: undoing it fits better than applying it. Less fuzz is
+    /// better, then lying nearer to the lines that the diff names, then matching more lines.
     pub fn is_applied(&self, text: &str, tolerance: Tolerance) -> bool {
-        let reversed = self.reversed();
-        let fits =
-            |patch: &FilePatch, fuzz| patch.apply(text, Tolerance { fuzz, ..tolerance }).is_ok();
-        let longest = self
-            .hunks
-            .iter()
-            .map(|hunk| hunk.lines.len())
-            .max()
-            .unwrap_or(0);
-        (0..=tolerance.fuzz.min(longest))
-            .find_map(|fuzz| {
-                if fits(self, fuzz) {
-                    Some(false)
-                } else {
-                    fits(&reversed, fuzz).then_some(true)
-                }
+        let longest = self.hunks.iter().map(|hunk| hunk.lines.len()).max();
+        let misfit = |patch: &FilePatch| {
+            let lines = patch.hunks.iter().flat_map(|hunk| &hunk.lines);
+            let matched = Reverse(lines.filter(|(side, _)| *side == Side::Old).count());
+            (0..=tolerance.fuzz.min(longest?)).find_map(|fuzz| {
+                let (_, distance) = patch.place(text, Tolerance { fuzz, ..tolerance }).ok()?;
+                Some((fuzz, distance, matched))
             })
-            .unwrap_or(false)
+        };
+        misfit(&self.reversed()).is_some_and(|undo| misfit(self).is_none_or(|redo| undo < redo))
     }
 
     /// The patched text, if every hunk fits.
     pub fn apply(&self, text: &str, tolerance: Tolerance) -> Result<String, Rejects<'a>> {
+        self.place(text, tolerance).map(|(patched, _)| patched)
+    }
+
+    /// The patched text, and by how many lines in all the hunks lay off.
+    fn place(&self, text: &str, tolerance: Tolerance) -> Result<(String, usize), Rejects<'a>> {
         let lines: Vec<&str> = split(text).collect();
         let (mut out, mut rejects) = (String::with_capacity(text.len()), Rejects::new());
-        let (mut done, mut offset) = (0, 0);
+        let (mut done, mut offset, mut distance) = (0, 0, 0_usize);
         for (number, hunk) in (1..).zip(&self.hunks) {
             let expected = hunk.starts.0.saturating_add_signed(offset);
             let must_be_empty = self.old_name.is_none() && !text.is_empty();
@@ -220,6 +245,7 @@ impl<'a> FilePatch<'a> {
                 rejects.push((number, hunk.source));
                 continue;
             };
+            distance = distance.saturating_add(start.abs_diff(expected));
             offset = start.wrapping_sub(hunk.starts.0).cast_signed();
             // Context is copied from the file, where it may differ from the hunk's.
             let mut at = start;
@@ -240,7 +266,7 @@ impl<'a> FilePatch<'a> {
         }
         out.extend(lines[done..].iter().copied());
         if rejects.is_empty() {
-            Ok(out)
+            Ok((out, distance))
         } else {
             Err(rejects)
         }
@@ -332,6 +358,24 @@ mod tests {
         let patch = &parse(diff).unwrap()[0];
         assert!(!patch.is_applied("a\nb\n", DEFAULT));
         assert!(patch.is_applied("a\nb\nc\n", DEFAULT));
+    }
+
+    #[test]
+    fn a_twin_further_down_is_not_patched_too() {
+        let patch = &parse(DIFF).unwrap()[0];
+        assert!(patch.is_applied("a\nb\nc\nD\ne\nf\nb\nc\nd\ne\nf\n", DEFAULT));
+        assert!(!patch.is_applied("a\nb\nc\nd\ne\nf\nb\nc\nD\ne\nf\n", DEFAULT));
+    }
+
+    #[test]
+    fn no_change_is_passed_over() {
+        for rest in [
+            "+g\n",
+            "\n@@ -9 +9 @@\n-x\n+y\n",
+            "index 0000000..e69de29\n",
+        ] {
+            assert!(parse(&format!("{DIFF}{rest}")).is_err(), "{rest}");
+        }
     }
 
     #[test]

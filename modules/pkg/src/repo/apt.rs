@@ -1,25 +1,37 @@
 //! Planning changes to apt's sources.
 
-use saltern_sdk::{Args, Map, Result, Value, ValueExt, bail, context, json};
+use saltern_sdk::{Args, Map, Result, Value, ValueExt, bail, context, json, run};
 
 use super::line::Source;
 use super::lists::{List, MAIN, PARTS};
+use super::place::{self, Placing};
 use super::{Edit, Plan, Settings, Switch};
+
+/// Under this key the job remembers the sources that its states have asked for.
+const CLAIMS: &str = "apt sources";
 
 /// The settings that only apt has.
 #[derive(Args)]
 pub struct AptArgs {
     /// A PPA of Ubuntu's as `owner/name`, in place of the source.
     ppa: Option<String>,
-    /// The suite, in place of the source's.
-    dist: Option<String>,
-    /// The components, joined by commas, in place of the source's.
+    /// `deb`, `deb-src` or both, in place of the source's type.
+    #[arg(alias = "type")]
+    types: Option<Vec<String>>,
+    /// One or more URIs, in place of the source's.
+    #[arg(alias = "uri")]
+    uris: Option<Vec<String>>,
+    /// One or more suites, in place of the source's.
+    #[arg(alias = "dist")]
+    suites: Option<Vec<String>>,
+    /// The components, joined by commas, in place of the source's. The entry then has no others.
     comps: Option<Vec<String>>,
     /// The architectures, joined by commas.
     architectures: Option<Vec<String>>,
     /// The keyring that signs it, as `signed-by` in the source.
     signedby: Option<String>,
     /// Whether to use it without a signature.
+    #[arg(alias = "Trusted")]
     trusted: Option<Switch>,
     /// Leave no other source in `file`.
     clean_file: bool,
@@ -32,7 +44,9 @@ impl AptArgs {
     pub fn given(&self) -> impl Iterator<Item = &str> {
         let all = [
             ("ppa", self.ppa.is_some()),
-            ("dist", self.dist.is_some()),
+            ("types", self.types.is_some()),
+            ("uris", self.uris.is_some()),
+            ("suites", self.suites.is_some()),
             ("comps", self.comps.is_some()),
             ("architectures", self.architectures.is_some()),
             ("signedby", self.signedby.is_some()),
@@ -42,6 +56,36 @@ impl AptArgs {
         ];
         all.into_iter()
             .filter_map(|(name, given)| given.then_some(name))
+    }
+
+    /// The types, URIs and suites that were given.
+    fn axes(&self) -> [Option<Vec<String>>; 3] {
+        let given = [&self.types, &self.uris, &self.suites];
+        given.map(|lists| {
+            lists
+                .as_deref()
+                .map(words)
+                .filter(|words| !words.is_empty())
+        })
+    }
+
+    /// The options that were given, of which an empty one is switched off.
+    fn options(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let trusted = self
+            .trusted
+            .map(|trusted| if trusted.0 { "yes" } else { "" });
+        let all = [
+            (
+                "arch",
+                self.architectures
+                    .as_deref()
+                    .map(|lists| words(lists).join(",")),
+            ),
+            ("signed-by", self.signedby.clone()),
+            ("trusted", trusted.map(str::to_owned)),
+        ];
+        all.into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
     }
 
     /// The PPA that the call names, as `owner/name`.
@@ -85,60 +129,61 @@ fn named(name: &str, settings: &Settings) -> Result<Source> {
     )
 }
 
-/// The source as the call wants it.
-pub fn wanted(name: &str, settings: &Settings) -> Result<Source> {
-    let AptArgs {
-        dist,
-        comps,
-        architectures,
-        signedby,
-        trusted,
-        ..
-    } = &settings.apt;
-    let split = |lists: &Vec<String>| -> Vec<_> {
-        lists
-            .iter()
-            .flat_map(|list| list.split([',', ' ']))
-            .filter(|word| !word.is_empty())
-            .map(str::to_owned)
-            .collect()
-    };
+fn words(lists: &[String]) -> Vec<String> {
+    let words = lists.iter().flat_map(|list| list.split([',', ' ']));
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The sources that the call wants: one for each type, URI and suite. There is at least one.
+pub fn wanted(name: &str, settings: &Settings) -> Result<Vec<Source>> {
     let mut source = named(name, settings)?;
     source.disabled = settings
         .is_enabled()?
         .map_or(source.disabled, |enabled| !enabled);
-    source.suite = dist.clone().unwrap_or(source.suite);
-    source.components = comps.as_ref().map_or(source.components, split);
+    source.components = settings
+        .apt
+        .comps
+        .as_deref()
+        .map_or(source.components, words);
     source.comment = settings
         .comments
         .as_ref()
         .map_or(source.comment, |comments| {
             comments.join(" ").trim().to_owned()
         });
-    let options = [
-        (
-            "arch",
-            architectures.as_ref().map(|lists| split(lists).join(",")),
-        ),
-        ("signed-by", signedby.clone()),
-        (
-            "trusted",
-            trusted.map(|trusted| if trusted.0 { "yes" } else { "" }.to_owned()),
-        ),
-    ];
-    for (option, value) in options {
-        value
-            .iter()
-            .for_each(|value| source.set_option(option, value));
+    for (option, value) in settings.apt.options() {
+        source.set_option(option, &value);
+    }
+    let mut all = vec![source];
+    for (axis, given) in settings.apt.axes().iter().enumerate() {
+        let Some(given) = given else { continue };
+        let each = |source: Source| given.iter().map(move |word| source.with_axis(axis, word));
+        all = all.into_iter().flat_map(each).collect();
     }
     // Whatever would be read back as something else, such as a second line, is refused.
-    let line = source.to_string();
-    if line.contains(char::is_control) || Source::parse(&line).as_ref() != Some(&source) {
-        bail!(
-            "{line:?} is not one source: an argument has a line break, a space or a '#' where none can be"
-        );
+    for (source, line) in all.iter().map(|source| (source, source.to_string())) {
+        let has_break = source
+            .options
+            .iter()
+            .any(|(name, _)| source.has_embedded(name));
+        if has_break
+            || line.contains(char::is_control)
+            || Source::parse(&line).as_ref() != Some(source)
+        {
+            bail!(
+                "{line:?} is not one source: an argument has a line break, a space or a '#' where none can be"
+            );
+        }
+        if source.components.is_empty() != source.suite.ends_with('/') {
+            bail!(
+                "apt cannot read {line:?}: a suite has components, unless it is a path that ends in '/'"
+            );
+        }
     }
-    Ok(source)
+    Ok(all)
 }
 
 fn describe(source: &Source, file: &str) -> Map {
@@ -160,23 +205,13 @@ fn describe(source: &Source, file: &str) -> Map {
     description.as_object().cloned().unwrap_or_default()
 }
 
-/// The source that `names` speak of, and the index of its list. Of several, the one most like the first name.
-fn find(lists: &[List], names: &[&Source]) -> Option<(usize, Source)> {
-    let all = lists.iter().enumerate().flat_map(|(index, list)| {
-        list.sources()
-            .into_iter()
-            .map(move |source| (index, source))
-    });
-    let candidates = all.filter(|(_, source)| names.iter().any(|name| source.answers_to(name)));
-    candidates.min_by_key(|(_, source)| (source.disabled, !source.means(names[0])))
-}
-
 pub fn plan(name: &str, settings: &Settings) -> Result<Plan> {
-    let (named, mut wanted) = (named(name, settings)?, wanted(name, settings)?);
+    let (named, wanted) = (named(name, settings)?, wanted(name, settings)?);
+    let first = &wanted[0];
     let launchpad = settings
         .apt
         .launchpad(name)
-        .map(|ppa| format!("{PARTS}/{}-{}.list", ppa.replace('/', "-"), wanted.suite));
+        .map(|ppa| format!("{PARTS}/{}-{}.list", ppa.replace('/', "-"), first.suite));
     let path = settings
         .file
         .clone()
@@ -190,76 +225,88 @@ pub fn plan(name: &str, settings: &Settings) -> Result<Plan> {
         .iter()
         .position(|list| list.path == path)
         .expect("read_all adds the file");
-    let found = find(&lists, &[&wanted, &named]);
+    let mut claims: Vec<String> = run::get(CLAIMS)?.unwrap_or_default();
+    let unset = settings.apt.options().filter(|(_, value)| value.is_empty());
+    let placing = Placing {
+        home,
+        is_named: settings.file.is_some(),
+        exact_components: settings.apt.comps.is_some() || settings.apt.clean_file,
+        exact_comment: settings.comments.is_some(),
+        unset: unset.map(|(name, _)| name).collect(),
+        claimed: &Vec::from_iter(claims.iter().filter_map(|line| Source::parse(line))),
+    };
+    claims.extend(wanted.iter().map(Source::to_string));
+    run::set(CLAIMS, claims)?;
+
+    let is_wanted = |source: &Source| wanted.iter().any(|it| source.answers_to(it));
+    let old_name = if is_wanted(&named) { first } else { &named };
+    let found = placing.find(&lists, first, old_name);
     let before = found
         .as_ref()
         .map(|(index, source)| describe(source, &lists[*index].path));
-    let is_right = found.as_ref().is_some_and(|(index, source)| {
-        source.means(&wanted)
-            && (settings.comments.is_none()
-                || lists[*index].is_deb822()
-                || source.comment.trim() == wanted.comment.trim())
-    });
-    let is_own = |source: &Source| {
-        found
-            .as_ref()
-            .is_some_and(|(index, own)| *index == home && own == source)
-    };
-    let must_clean = settings.apt.clean_file
-        && lists[home]
-            .sources()
-            .iter()
-            .any(|source| !source.disabled && !is_own(source));
-    if let (true, false, Some(after)) = (is_right, must_clean, before.clone()) {
-        return Ok(Plan {
-            before,
-            after,
-            edits: Vec::new(),
-        });
-    }
     if found.is_none()
         && !settings.key.aptkey
-        && wanted
+        && first
             .option("signed-by")
-            .or(wanted.option("trusted"))
+            .or(first.option("trusted"))
             .is_none()
     {
         bail!("missing 'signedby' or 'trusted' option when apt-key is missing");
     }
-
-    if settings.apt.clean_file {
+    let is_clean = |list: &List| {
+        let sources = list.sources();
+        let used = Vec::from_iter(sources.iter().filter(|source| !source.disabled));
+        list.check("").is_ok() && used.len() <= wanted.len() && used.into_iter().all(is_wanted)
+    };
+    if settings.apt.clean_file && !is_clean(&lists[home]) {
         lists[home].clear();
     }
-    let place = match found.filter(|(index, _)| !settings.apt.clean_file || *index != home) {
-        Some((index, old)) => {
-            if settings.comments.is_none() && wanted.comment.is_empty() {
-                wanted.comment.clone_from(&old.comment);
+
+    let found = placing.find(&lists, first, old_name);
+    let (index, placed) = placing.place(&mut lists, first, found)?;
+    for source in &wanted[1..] {
+        match placing.find(&lists, source, source) {
+            None => {
+                let like = [0, 1, 2].iter().fold(placed.clone(), |like, &axis| {
+                    like.with_axis(axis, source.axes()[axis])
+                });
+                lists[index].replace(&placed, &[placed.clone(), like.clone()])?;
+                placing.place(&mut lists, source, Some((index, like)))
             }
-            lists[index].replace(&old, Some(&wanted));
-            index
+            found => placing.place(&mut lists, source, found),
+        }?;
+    }
+    lists.iter_mut().for_each(List::rejoin);
+    // A list of types, URIs or suites replaces the paragraph's.
+    let axes = settings.apt.axes();
+    for other in lists[index].beside(&placed) {
+        let is_listed = |(given, own): (&Option<Vec<String>>, &str)| {
+            given.as_ref().is_none_or(|given| {
+                given
+                    .iter()
+                    .any(|word| word.trim_end_matches('/') == own.trim_end_matches('/'))
+            })
+        };
+        if !axes.iter().zip(other.axes()).all(is_listed) {
+            lists[index].replace(&other, &[])?;
         }
-        None => {
-            lists[home].add(&wanted);
-            home
-        }
-    };
-    let after = describe(&wanted, &lists[place].path);
+    }
     if settings.apt.consolidate {
-        consolidate(&mut lists);
+        consolidate(&mut lists)?;
     }
     Ok(Plan {
         before,
-        after,
-        edits: edits(&lists)?,
+        after: describe(&placed, &lists[index].path),
+        edits: edits(&mut lists, &first.uri)?,
     })
 }
 
 /// The main list is the first, and is written before the others are removed.
-fn consolidate(lists: &mut [List]) {
+fn consolidate(lists: &mut [List]) -> Result<()> {
     let mut merged = Vec::<Source>::new();
     for list in lists.iter_mut().filter(|list| !list.is_deb822()) {
         for source in list.sources() {
-            list.replace(&source, None);
+            list.replace(&source, &[])?;
             let bare = |source: &Source| Source {
                 components: Vec::new(),
                 ..source.clone()
@@ -280,10 +327,15 @@ fn consolidate(lists: &mut [List]) {
             }
         }
     }
-    merged.iter().for_each(|source| lists[0].add(source));
+    merged.iter().try_for_each(|source| lists[0].add(source))
 }
 
-fn edits(lists: &[List]) -> Result<Vec<Edit>> {
+/// What to do to the files, after a call about `uri`.
+fn edits(lists: &mut [List], uri: &str) -> Result<Vec<Edit>> {
+    for list in &mut *lists {
+        list.rejoin();
+        list.check(uri)?;
+    }
     lists
         .iter()
         .filter_map(|list| list.edit().transpose())
@@ -296,16 +348,13 @@ pub fn removal(name: &str) -> Result<(Vec<Edit>, String)> {
     let mut lists = List::read_all(None)?;
     for list in &mut lists {
         for source in list.sources() {
-            if source.answers_to(&unwanted) && source.architectures() == unwanted.architectures() {
-                let mut rest = source.clone();
-                rest.components.retain(|component| {
-                    !unwanted.components.is_empty() && !unwanted.components.contains(component)
-                });
-                list.replace(&source, (!rest.components.is_empty()).then_some(&rest));
+            let is_for_all = unwanted.architectures().is_empty();
+            if source.is_like(&unwanted) || is_for_all && source.answers_to(&unwanted) {
+                list.replace(&source, source.without(&unwanted).as_slice())?;
             }
         }
     }
-    let edits = edits(&lists)?;
+    let edits = edits(&mut lists, &unwanted.uri)?;
     let words = |Edit { path, bytes }: &Edit| match bytes {
         Some(_) => format!("Repo '{name}' has been removed from {path}.\n"),
         None => format!("File {path} containing repo '{name}' has been removed."),
@@ -316,7 +365,9 @@ pub fn removal(name: &str) -> Result<(Vec<Edit>, String)> {
 
 pub fn get(name: &str) -> Result<Option<Map>> {
     let lists = List::read_all(None)?;
-    Ok(find(&lists, &[&parse(name)?]).map(|(index, source)| describe(&source, &lists[index].path)))
+    let named = parse(name)?;
+    let found = place::likest(&lists, &named, |(_, source)| source.answers_to(&named));
+    Ok(found.map(|(index, source)| describe(&source, &lists[index].path)))
 }
 
 pub fn list() -> Result<Map> {

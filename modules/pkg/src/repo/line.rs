@@ -56,6 +56,18 @@ impl Source {
         })
     }
 
+    /// Its type, URI and suite.
+    pub fn axes(&self) -> [&str; 3] {
+        [&self.kind, &self.uri, &self.suite]
+    }
+
+    /// The same with `word` as one of its [`Self::axes`].
+    pub fn with_axis(&self, axis: usize, word: &str) -> Self {
+        let mut other = self.clone();
+        word.clone_into([&mut other.kind, &mut other.uri, &mut other.suite][axis]);
+        other
+    }
+
     pub fn option(&self, name: &str) -> Option<&str> {
         self.options
             .iter()
@@ -72,15 +84,49 @@ impl Source {
         self.options.retain(|(_, value)| !value.is_empty());
     }
 
+    /// Whether the option is a key that a deb822 paragraph writes out, which no line can hold.
+    pub fn has_embedded(&self, name: &str) -> bool {
+        self.option(name).is_some_and(|value| value.contains('\n'))
+    }
+
     pub fn architectures(&self) -> Vec<&str> {
-        self.option("arch")
-            .map_or_else(Vec::new, |list| list.split(',').collect())
+        let mut all = Vec::from_iter(
+            self.option("arch")
+                .into_iter()
+                .flat_map(|list| list.split(',')),
+        );
+        all.sort_unstable();
+        all
+    }
+
+    /// Whether both have one URI and suite, and so one `Release` file.
+    pub fn shares_release(&self, other: &Self) -> bool {
+        self.suite == other.suite
+            && self.uri.trim_end_matches('/') == other.uri.trim_end_matches('/')
+    }
+
+    /// Whether apt uses this source, and reads one `Release` file for both.
+    pub fn is_used_with(&self, other: &Self) -> bool {
+        !self.disabled && self.shares_release(other)
+    }
+
+    /// Whether it answers to `other`, for the same architectures.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.answers_to(other) && self.architectures() == other.architectures()
+    }
+
+    /// This source with the components that `other` lacks, if there are any.
+    pub fn without(&self, other: &Self) -> Option<Self> {
+        let mut rest = self.clone();
+        rest.components
+            .retain(|name| !other.components.contains(name));
+        (!rest.components.is_empty() && !other.components.is_empty()).then_some(rest)
     }
 
     /// Whether `wanted` speaks of this source: the same place, and a component in common if it has any.
     pub fn answers_to(&self, wanted: &Self) -> bool {
-        (&self.kind, &self.suite) == (&wanted.kind, &wanted.suite)
-            && self.uri.trim_end_matches('/') == wanted.uri.trim_end_matches('/')
+        self.kind == wanted.kind
+            && self.shares_release(wanted)
             && (wanted.components.is_empty()
                 || wanted
                     .components
@@ -109,12 +155,12 @@ impl fmt::Display for Source {
             if self.disabled { "# " } else { "" },
             self.kind
         )?;
-        if !self.options.is_empty() {
-            let options: Vec<_> = self
-                .options
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect();
+        let options = self
+            .options
+            .iter()
+            .filter(|(name, _)| !self.has_embedded(name));
+        let options = Vec::from_iter(options.map(|(name, value)| format!("{name}={value}")));
+        if !options.is_empty() {
             write!(out, " [{}]", options.join(" "))?;
         }
         for word in [&self.uri, &self.suite].into_iter().chain(&self.components) {

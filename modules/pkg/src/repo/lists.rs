@@ -1,7 +1,7 @@
 //! The files that hold apt's sources. An edit changes only the entry that it is about.
 
-use saltern_sdk::Result;
 use saltern_sdk::file::Text;
+use saltern_sdk::{Result, bail, path};
 
 use super::line::Source;
 use super::stanza::Stanza;
@@ -21,6 +21,17 @@ impl Entry {
         match self {
             Self::Line(line) => Source::parse(line).into_iter().collect(),
             Self::Stanza(stanza) => stanza.sources(),
+        }
+    }
+
+    /// A line of it that apt cannot read.
+    fn fault(&self) -> Option<&str> {
+        match self {
+            Self::Line(line) => {
+                let is_meant = line.trim_start().starts_with(|c| c != '#');
+                (is_meant && Source::parse(line).is_none()).then_some(line)
+            }
+            Self::Stanza(stanza) => Some(&stanza.lines[stanza.fault()?]),
         }
     }
 }
@@ -51,8 +62,9 @@ impl List {
             .map(str::to_owned)
             .collect();
         let entries = if path.ends_with(".sources") {
+            // To apt, a line of blanks continues a field.
             let paragraphs = lines
-                .split(|line| line.trim().is_empty())
+                .split(|line| line.is_empty())
                 .filter(|lines| !lines.is_empty());
             paragraphs
                 .map(|lines| {
@@ -76,6 +88,35 @@ impl List {
         self.path.ends_with(".sources")
     }
 
+    /// Whether it is the file in which a distribution lists its own sources.
+    pub fn is_the_systems(&self) -> bool {
+        self.path == MAIN
+            || ["debian.sources", "ubuntu.sources"].contains(&path::basename(&self.path))
+    }
+
+    /// Fails on a line that cannot be read, if the file was edited or the line has `uri` in it.
+    pub fn check(&self, uri: &str) -> Result<()> {
+        let mut faults = self.entries.iter().filter_map(Entry::fault);
+        let Some(line) =
+            faults.find(|line| self.edited || line.contains(uri.trim_end_matches('/')))
+        else {
+            return Ok(());
+        };
+        let stored = self.stored.iter().flat_map(|text| text.as_str().lines());
+        let number = stored.take_while(|own| *own != line).count() + 1;
+        bail!(
+            "Cannot read line {number} of {}: it is not part of a whole source. Mend or remove it.",
+            self.path
+        )
+    }
+
+    /// The sources that share a paragraph with `source`.
+    pub fn beside(&self, source: &Source) -> Vec<Source> {
+        let mut all = self.entries.iter().map(Entry::sources);
+        all.find(|sources| sources.contains(source))
+            .unwrap_or_default()
+    }
+
     pub fn sources(&self) -> Vec<Source> {
         self.entries.iter().flat_map(Entry::sources).collect()
     }
@@ -85,39 +126,56 @@ impl List {
         self.edited = true;
     }
 
-    pub fn add(&mut self, source: &Source) {
-        let entry = self.entry(source, Stanza::default());
+    /// Adds a source at the end.
+    pub fn add(&mut self, source: &Source) -> Result<()> {
+        let entry = self.entry(source, Stanza::default())?;
         self.entries.push(entry);
         self.edited = true;
+        Ok(())
     }
 
-    /// Puts `new`, or nothing, in the place of `old`. A paragraph for several sources is split.
-    pub fn replace(&mut self, old: &Source, new: Option<&Source>) {
-        let Some(index) = self
-            .entries
-            .iter()
-            .position(|entry| entry.sources().contains(old))
-        else {
-            return;
+    /// Puts `new` in the place of `old`. A paragraph for several sources is split.
+    pub fn replace(&mut self, old: &Source, new: &[Source]) -> Result<()> {
+        let mut entries = self.entries.iter();
+        let Some(index) = entries.position(|entry| entry.sources().contains(old)) else {
+            return Ok(());
         };
         let (others, form) = match self.entries.remove(index) {
             Entry::Stanza(stanza) => (stanza.without(old), stanza),
             Entry::Line(_) => Default::default(),
         };
-        let new = new.map(|source| self.entry(source, form));
-        self.entries.splice(
-            index..index,
-            others.into_iter().map(Entry::Stanza).chain(new),
-        );
+        let new = new.iter().map(|source| self.entry(source, form.clone()));
+        let others = others.into_iter().map(|stanza| Ok(Entry::Stanza(stanza)));
+        let entries: Vec<_> = others.chain(new).collect::<Result<_>>()?;
+        self.entries.splice(index..index, entries);
         self.edited = true;
+        Ok(())
     }
 
-    fn entry(&self, source: &Source, mut form: Stanza) -> Entry {
-        if !self.is_deb822() {
-            return Entry::Line(source.to_string());
+    /// Joins the paragraphs that edits have parted, or made, and that one can stand for.
+    pub fn rejoin(&mut self) {
+        let joined = |(at, pair): (usize, &[Entry])| match pair {
+            [Entry::Stanza(one), Entry::Stanza(other)] => Some((at, one.joined(other)?)),
+            _ => None,
+        };
+        while self.edited
+            && let Some((at, both)) = self.entries.windows(2).enumerate().rev().find_map(joined)
+        {
+            self.entries.splice(at..at + 2, [Entry::Stanza(both)]);
         }
-        form.become_only(source);
-        Entry::Stanza(form)
+    }
+
+    fn entry(&self, source: &Source, mut form: Stanza) -> Result<Entry> {
+        if self.is_deb822() {
+            return form.become_only(source).map(|()| Entry::Stanza(form));
+        }
+        if source.has_embedded("signed-by") {
+            bail!(
+                "Another source of {} has its key written out, and apt wants the same key for all. Give a 'file' that ends in .sources, or 'signedby'.",
+                source.uri
+            );
+        }
+        Ok(Entry::Line(source.to_string()))
     }
 
     /// What to do to the file, if it was edited. A part that is left without a source is removed.
@@ -141,6 +199,12 @@ impl List {
             .map(text)
             .collect::<Vec<_>>()
             .join(if self.is_deb822() { "\n" } else { "" });
-        Edit::write(&self.path, self.stored.as_ref(), &text).map(Some)
+        let is_same = self
+            .stored
+            .as_ref()
+            .is_some_and(|stored| stored.as_str() == text);
+        (!is_same)
+            .then(|| Edit::write(&self.path, self.stored.as_ref(), &text))
+            .transpose()
     }
 }

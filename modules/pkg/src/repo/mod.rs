@@ -5,14 +5,15 @@ pub mod keys;
 mod line;
 mod lists;
 mod openpgp;
+mod place;
 mod stanza;
 mod yum;
 
 use saltern_sdk::file::{self, Attributes, Text};
 use saltern_sdk::pkg::{self, Manager};
 use saltern_sdk::{
-    Args, Map, Needs, Outcome, Result, ResultExt, Value, bail, context, function, json, log, needs,
-    path, state,
+    Args, Map, Needs, Outcome, Result, ResultExt, Unsupported, Value, bail, context, function,
+    json, log, needs, path, state,
 };
 
 use self::keys::{KEYRINGS, KeyArgs};
@@ -62,7 +63,8 @@ struct Settings {
     humanname: Option<String>,
     /// Comments to keep with it.
     comments: Option<Vec<String>>,
-    /// The file for a new entry. With apt, a name that ends with `.sources` gets the deb822 form.
+    /// With apt, the file that has the entry: one that ends with `.sources` has the deb822 form. With dnf,
+    /// the file for a new entry.
     file: Option<String>,
     /// Whether to refresh apt's index after a change.
     #[arg(default = true, alias = "refresh_db")]
@@ -71,6 +73,12 @@ struct Settings {
     apt: apt::AptArgs,
     #[arg(flatten)]
     key: KeyArgs,
+    /// Not supported: give the PPA's line, with the login in its URI.
+    #[arg(name = "ppa_auth")]
+    _ppa_auth: Unsupported,
+    /// Not supported: dnf's repositories are those in `/etc/yum.repos.d`.
+    #[arg(name = "basedir")]
+    _basedir: Unsupported,
     /// The options of a repository of dnf's, such as `baseurl`. An empty one is removed.
     #[arg(rest)]
     options: Map,
@@ -209,7 +217,7 @@ impl Settings {
         // The key comes first, so that a failed download leaves no source that apt cannot verify.
         if uses_apt()? {
             self.key.install(
-                &apt::wanted(name, self)?,
+                &apt::wanted(name, self)?[0],
                 self.file.as_deref(),
                 self.apt.launchpad(name),
             )?;
@@ -319,6 +327,15 @@ fn absent(
     ppa: Option<String>,
     /// A key to remove with it.
     keyid: Option<String>,
+    /// Not supported: give `keyid`.
+    #[arg(name = "keyid_ppa")]
+    _keyid_ppa: Unsupported,
+    /// Not supported: give the repository's ID as `name`.
+    #[arg(name = "copr")]
+    _copr: Unsupported,
+    /// Not supported: dnf's repositories are those in `/etc/yum.repos.d`.
+    #[arg(name = "basedir")]
+    _basedir: Unsupported,
 ) -> Result<Outcome> {
     let name = ppa.map_or(name, |ppa| {
         format!("ppa:{}", ppa.trim_start_matches("ppa:"))

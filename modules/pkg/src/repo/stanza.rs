@@ -2,17 +2,41 @@
 
 use std::ops::Range;
 
+use saltern_sdk::{Result, bail};
+
 use super::line::Source;
 
 /// The fields that multiply into sources.
 const AXES: [&str; 3] = ["Types", "URIs", "Suites"];
 
-/// The options whose one-line name is not their field's name in lower case.
-const RENAMED: [(&str, &str); 3] = [
+/// The options that apt knows, by their one-line names and as fields. New fields come in this order.
+const OPTIONS: [(&str, &str); 22] = [
+    ("trusted", "Trusted"),
+    ("signed-by", "Signed-By"),
     ("arch", "Architectures"),
+    ("arch+", "Architectures-Add"),
+    ("arch-", "Architectures-Remove"),
     ("lang", "Languages"),
+    ("lang+", "Languages-Add"),
+    ("lang-", "Languages-Remove"),
     ("target", "Targets"),
+    ("target+", "Targets-Add"),
+    ("target-", "Targets-Remove"),
+    ("pdiffs", "PDiffs"),
+    ("by-hash", "By-Hash"),
+    ("allow-insecure", "Allow-Insecure"),
+    ("allow-weak", "Allow-Weak"),
+    ("allow-downgrade-to-insecure", "Allow-Downgrade-To-Insecure"),
+    ("check-valid-until", "Check-Valid-Until"),
+    ("valid-until-min", "Valid-Until-Min"),
+    ("valid-until-max", "Valid-Until-Max"),
+    ("check-date", "Check-Date"),
+    ("date-max-future", "Date-Max-Future"),
+    ("inrelease-path", "InRelease-Path"),
 ];
+
+/// apt's words for false.
+const NO: [&str; 6] = ["no", "false", "without", "off", "disable", "0"];
 
 /// A paragraph, kept as its lines, so that an edit leaves the rest as it was written.
 #[derive(Clone, Debug, Default)]
@@ -21,27 +45,33 @@ pub struct Stanza {
 }
 
 impl Stanza {
-    /// The lines of a field, with those that continue it.
+    /// The lines of a field, with those that continue it. Comments may stand between them.
     fn span(&self, field: &str) -> Option<Range<usize>> {
         let named = |line: &String| {
             line.split_once(':')
-                .is_some_and(|(name, _)| name.eq_ignore_ascii_case(field))
+                .is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(field))
         };
-        let start = self.lines.iter().position(named)?;
-        let more = self.lines[start + 1..]
+        let start = self.lines.iter().rposition(named)?;
+        let after = &self.lines[start + 1..];
+        let after = &after[..after
             .iter()
-            .take_while(|line| line.starts_with([' ', '\t']))
-            .count();
-        Some(start..start + 1 + more)
+            .take_while(|line| line.starts_with([' ', '\t', '#']))
+            .count()];
+        let more = after.iter().rposition(|line| !line.starts_with('#'));
+        Some(start..start + 1 + more.map_or(0, |last| last + 1))
+    }
+
+    /// What follows a field's colon.
+    fn text(&self, field: &str) -> String {
+        let lines = self.lines[self.span(field).unwrap_or_default()].iter();
+        let text = Vec::from_iter(lines.filter(|line| !line.starts_with('#')).cloned()).join("\n");
+        text.split_once(':')
+            .map_or("", |(_, value)| value)
+            .to_owned()
     }
 
     fn words(&self, field: &str) -> Vec<String> {
-        let text = self
-            .span(field)
-            .map(|span| self.lines[span].join(" "))
-            .unwrap_or_default();
-        text.split_once(':')
-            .map_or("", |(_, value)| value)
+        self.text(field)
             .split_whitespace()
             .map(str::to_owned)
             .collect()
@@ -50,42 +80,64 @@ impl Stanza {
     /// Sets a field in its place, or removes it if there are no words.
     fn set(&mut self, field: &str, words: &[String]) {
         if self.words(field) != words {
-            let span = self
-                .span(field)
-                .unwrap_or(self.lines.len()..self.lines.len());
-            self.lines.splice(
-                span,
-                (!words.is_empty()).then(|| format!("{field}: {}", words.join(" "))),
+            self.put(
+                field,
+                (!words.is_empty()).then(|| format!(" {}", words.join(" "))),
             );
         }
     }
 
-    /// Its options, by their one-line names. A key that is written out in `Signed-By` has no such form.
-    fn options(&self) -> Vec<(String, String)> {
-        let fields = self
-            .lines
-            .iter()
-            .filter(|line| !line.starts_with([' ', '\t', '#']))
-            .filter_map(|line| line.split_once(':'));
-        let is_option = |field: &str| {
-            let mut others = AXES.iter().chain(&["Components", "Enabled"]);
-            !field.starts_with("X-") && !others.any(|other| other.eq_ignore_ascii_case(field))
+    fn put(&mut self, field: &str, text: Option<String>) {
+        let span = self
+            .span(field)
+            .unwrap_or(self.lines.len()..self.lines.len());
+        let text = text.map(|text| format!("{field}:{text}"));
+        self.lines.splice(
+            span,
+            text.iter().flat_map(|text| text.lines()).map(str::to_owned),
+        );
+    }
+
+    /// An option as a line has it. A key that is written out stays as it is.
+    fn option(&self, field: &str) -> Option<String> {
+        let text = self.text(field);
+        let value = match text.contains("-----BEGIN") {
+            true => text,
+            false => self.words(field).join(","),
         };
-        let option = |field: &str| {
-            let renamed = RENAMED
-                .iter()
-                .find(|(_, own)| own.eq_ignore_ascii_case(field));
-            (
-                renamed.map_or_else(|| field.to_lowercase(), |(name, _)| (*name).to_owned()),
-                self.words(field).join(","),
-            )
-        };
-        let options = fields
-            .filter(|(field, _)| is_option(field))
-            .map(|(field, _)| option(field));
-        options
-            .filter(|(_, value)| !value.is_empty() && !value.starts_with("-----BEGIN"))
-            .collect()
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// The index of a line that keeps apt from reading the paragraph, if there is one.
+    pub fn fault(&self) -> Option<usize> {
+        let is_field = |line: &String| !line.starts_with([' ', '\t', '#']);
+        let mut lines = self.lines.iter();
+        let broken = lines
+            .clone()
+            .position(|line| is_field(line) && !line.contains(':'));
+        broken.or(lines
+            .position(is_field)
+            .filter(|_| self.sources().is_empty()))
+    }
+
+    /// One paragraph for both, if they differ only in their types, their URIs or their suites.
+    pub fn joined(&self, other: &Self) -> Option<Self> {
+        AXES.into_iter().find_map(|axis| {
+            let mut words = self.words(axis);
+            words.extend(
+                other
+                    .words(axis)
+                    .into_iter()
+                    .filter(|word| !self.words(axis).contains(word)),
+            );
+            if axis == "Types" {
+                words.sort();
+            }
+            let [mut one, mut other] = [self.clone(), other.clone()];
+            one.set(axis, &words);
+            other.set(axis, &words);
+            (one.lines == other.lines).then_some(one)
+        })
     }
 
     /// Every source that it stands for.
@@ -94,8 +146,10 @@ impl Stanza {
             disabled: self
                 .words("Enabled")
                 .first()
-                .is_some_and(|word| matches!(word.to_lowercase().as_str(), "no" | "false" | "0")),
-            options: self.options(),
+                .is_some_and(|word| NO.contains(&word.to_lowercase().as_str())),
+            options: (OPTIONS.iter())
+                .filter_map(|(name, field)| Some(((*name).to_owned(), self.option(field)?)))
+                .collect(),
             components: self.words("Components"),
             ..Source::default()
         };
@@ -139,7 +193,11 @@ impl Stanza {
     }
 
     /// Makes it stand for `source` alone.
-    pub fn become_only(&mut self, source: &Source) {
+    pub fn become_only(&mut self, source: &Source) -> Result<()> {
+        let is_known = |name: &str| OPTIONS.iter().any(|(known, _)| *known == name);
+        if let Some((name, _)) = source.options.iter().find(|(name, _)| !is_known(name)) {
+            bail!("apt has no field for the option '{name}' in a .sources file");
+        }
         for (axis, word) in AXES
             .into_iter()
             .zip([&source.kind, &source.uri, &source.suite])
@@ -147,21 +205,15 @@ impl Stanza {
             self.set(axis, std::slice::from_ref(word));
         }
         self.set("Components", &source.components);
-        let mut options = [self.options(), source.options.clone()].concat();
-        // New fields come in the order in which Salt writes them.
-        options.sort_by_key(|(name, _)| {
-            ["trusted", "signed-by"]
-                .iter()
-                .position(|first| first == name)
-                .unwrap_or(usize::MAX)
-        });
-        for (name, _) in &options {
-            let words = source
-                .option(name)
-                .into_iter()
-                .flat_map(|list| list.split(','))
-                .map(str::to_owned);
-            self.set(&field_name(name), &words.collect::<Vec<_>>());
+        for (name, field) in OPTIONS {
+            let value = source.option(name);
+            if self.option(field).as_deref() != value {
+                let text = |value: &str| match source.has_embedded(name) {
+                    true => value.to_owned(),
+                    false => format!(" {}", value.replace(',', " ")),
+                };
+                self.put(field, value.map(text));
+            }
         }
         if source.disabled || self.span("Enabled").is_some() {
             self.set(
@@ -173,26 +225,8 @@ impl Stanza {
         if !source.comment.is_empty() && !self.lines.contains(&comment) {
             self.lines.insert(0, comment);
         }
+        Ok(())
     }
-}
-
-/// `Signed-By` for `signed-by`.
-fn field_name(option: &str) -> String {
-    if let Some((_, field)) = RENAMED.iter().find(|(name, _)| *name == option) {
-        return (*field).to_owned();
-    }
-    let after = std::iter::once('-').chain(option.chars());
-    option
-        .chars()
-        .zip(after)
-        .map(|(own, before)| {
-            if before == '-' {
-                own.to_ascii_uppercase()
-            } else {
-                own
-            }
-        })
-        .collect()
 }
 
 #[cfg(test)]

@@ -18,7 +18,8 @@ struct RepoFile {
 }
 
 fn heading(line: &str) -> Option<&str> {
-    line.trim_end().strip_prefix('[')?.strip_suffix(']')
+    let (name, rest) = line.strip_prefix('[')?.split_once(']')?;
+    (!rest.trim_start().starts_with(|c| !"#;".contains(c))).then_some(name)
 }
 
 fn comment(line: &str) -> Option<&str> {
@@ -58,7 +59,7 @@ impl RepoFile {
         self.lines.iter().filter_map(|line| heading(line))
     }
 
-    /// The lines of a section, its heading included.
+    /// The lines of a section, its heading included. Comments that lead up to the next are that one's.
     fn section(&self, id: &str) -> Range<usize> {
         let start = self
             .lines
@@ -71,7 +72,11 @@ impl RepoFile {
             .skip(start + 1)
             .take_while(|line| heading(line).is_none())
             .count();
-        start..(start + 1 + body).min(self.lines.len())
+        let end = (start + 1 + body).min(self.lines.len());
+        let backwards = self.lines[start..end].iter().rev();
+        let comments = backwards.take_while(|line| comment(line).is_some()).count();
+        let leads_up = end < self.lines.len() && self.lines[end - comments - 1].trim().is_empty();
+        start..if leads_up { end - comments } else { end }
     }
 
     /// Each option of a section, with its value and its lines. An indented line continues a value.
@@ -138,7 +143,7 @@ impl RepoFile {
             .map(str::trim)
             .filter(|part| !part.is_empty())
             .collect();
-        let old = self.options(id).into_iter().find(|(own, ..)| own == name);
+        let old = self.options(id).into_iter().rfind(|(own, ..)| own == name);
         if let Some((_, old, _)) = &old
             && (*old == parts.join("\n") && !parts.is_empty()
                 || Switch::from_value(old.as_str().into()).is_ok_and(|on| *value == on.0))

@@ -13,7 +13,7 @@ struct KeyArgs {
     user: String,
     /// The key, in base64.
     key: Line,
-    /// Its type.
+    /// Its type, if the key does not name one.
     #[arg(default = "ssh-rsa")]
     enc: String,
     /// Its comment.
@@ -109,18 +109,22 @@ fn check_key(args: KeyArgs) -> Result<&'static str> {
 /// As `ssh.check_key`, for each key of a source.
 #[function(needs(READ, source("{source}")))]
 fn check_key_file(args: SourceArgs) -> Result<Map> {
-    let mut file = args.file()?;
-    let check = |key: Key| file.set(&key).map(|edit| (key.key, edit.word().into()));
-    fetch(&args.source, &[])?.into_iter().map(check).collect()
+    let keys = fetch(&args.source, &[])?;
+    let edits = args.file()?.set_all(&keys)?;
+    let pairs = keys.into_iter().zip(edits);
+    Ok(pairs
+        .map(|(key, edit)| (key.key, edit.word().into()))
+        .collect())
 }
 
 fn set_all(mut file: Authorized, keys: &[Key]) -> Result<&'static str> {
     if !file.can_be_saved()? {
         return Ok("fail");
     }
-    let most = keys.iter().try_fold(Edit::Exists, |most, key| {
-        file.set(key).map(|edit| most.max(edit))
-    })?;
+    let most = file
+        .set_all(keys)?
+        .into_iter()
+        .fold(Edit::Exists, Edit::max);
     file.save()?;
     Ok(match most {
         Edit::Exists => "no change",
@@ -143,7 +147,7 @@ fn set_auth_key(args: KeyArgs) -> Result<&'static str> {
 #[function(needs(WRITE, source("{source}")))]
 fn set_auth_key_from_file(
     #[arg(flatten)] from: SourceArgs,
-    /// sshd's options, in place of the keys' own.
+    /// sshd's options, added to the keys' own.
     options: Vec<Line>,
 ) -> Result<&'static str> {
     set_all(from.file()?, &fetch(&from.source, &options)?)
@@ -153,7 +157,8 @@ fn remove_all(
     mut file: Authorized,
     keys: impl IntoIterator<Item = String>,
 ) -> Result<&'static str> {
-    keys.into_iter().for_each(|key| _ = file.remove(&key));
+    keys.into_iter()
+        .try_for_each(|key| file.remove(&key).map(drop))?;
     file.save()?;
     Ok(if file.changed {
         "Key removed"

@@ -41,7 +41,7 @@ impl Key {
     fn new(key: &str, enc: &str, comment: &str, options: &[Line]) -> Result<Self> {
         Ok(Self {
             options: join(options),
-            enc: key::full_type(enc)?.into(),
+            enc: key::type_of(key, enc)?,
             key: key.into(),
             comment: Vec::from_iter(comment.split_whitespace()).join(" "),
         })
@@ -69,6 +69,19 @@ fn join(options: &[Line]) -> String {
     Vec::from_iter(options.iter().map(|option| &**option)).join(",")
 }
 
+/// The options of `weak` that `strong` does not name, and then those of `strong`. So no restriction is lost.
+fn combine(weak: &str, strong: &str) -> String {
+    let list = |options| split_unquoted(options, &[',']).filter(|option| !option.is_empty());
+    let name = |option: &str| option.split('=').next().map(str::to_lowercase);
+    let kept = list(weak).filter(|option| list(strong).all(|other| name(other) != name(option)));
+    Vec::from_iter(kept.chain(list(strong))).join(",")
+}
+
+/// Whether a line is meant as a key: it is neither blank nor a comment.
+fn is_entry(line: &str) -> bool {
+    line.trim_start().starts_with(|c| c != '#')
+}
+
 fn split_unquoted<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<Item = &'a str> {
     let (mut quoted, mut escaped) = (false, false);
     text.split(move |c| {
@@ -78,23 +91,25 @@ fn split_unquoted<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<It
     })
 }
 
-/// The keys in a source, with `options` in place of their own if there are any.
+/// The keys in a source, with `options` added to their own.
 fn fetch(source: &str, options: &[Line]) -> Result<Vec<Key>> {
     let Some(fetched) = sources::fetch(source, None).optional()? else {
         bail!("Failed to add the ssh key. Source file {source} is missing");
     };
     let file = Lines::decode(fetched.content.to_bytes()?, None, source)?;
-    let mut keys: Vec<_> = file
-        .lines
-        .iter()
-        .filter_map(|line| Key::parse(line))
-        .filter(Key::is_valid)
-        .collect();
+    let mut keys = Vec::new();
+    for (number, line) in (1..).zip(&file.lines).filter(|(_, line)| is_entry(line)) {
+        let Some(key) = Key::parse(line).filter(Key::is_valid) else {
+            bail!("Line {number} of {source} is not a public key. Is file properly formatted?");
+        };
+        keys.push(Key {
+            options: combine(&key.options, &join(options)),
+            enc: key::type_of(&key.key, &key.enc)?,
+            ..key
+        });
+    }
     if keys.is_empty() {
         bail!("No keys detected in {source}. Is file properly formatted?");
-    }
-    for key in keys.iter_mut().filter(|_| !options.is_empty()) {
-        key.options = join(options);
     }
     Ok(keys)
 }
@@ -132,6 +147,8 @@ struct Authorized {
     place: Option<Place>,
     file: Lines,
     changed: bool,
+    /// All that the call asks for. One key may be among them twice, with other options.
+    wanted: Vec<Key>,
 }
 
 impl Authorized {
@@ -145,6 +162,7 @@ impl Authorized {
             place,
             file: file.unwrap_or_default(),
             changed: false,
+            wanted: Vec::new(),
         })
     }
 
@@ -152,36 +170,52 @@ impl Authorized {
         self.file.lines.iter().filter_map(|line| Key::parse(line))
     }
 
-    fn set(&mut self, wanted: &Key) -> Result<Edit> {
-        if !wanted.is_valid() {
+    /// Fails if a line that `matters` cannot be read, since a key on it would stay.
+    fn check_lines(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
+        let is_unread =
+            |line: &String| is_entry(line) && matters(line) && Key::parse(line).is_none();
+        match (&self.place, self.file.lines.iter().position(is_unread)) {
+            (Some(place), Some(index)) => bail!(
+                "Cannot read line {} of {}: it is not a public key. Mend or remove it.",
+                index + 1,
+                place.path
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Sets each of `keys`, and says what that took.
+    fn set_all(&mut self, keys: &[Key]) -> Result<Vec<Edit>> {
+        self.wanted = keys.to_vec();
+        keys.iter().map(|key| self.set(key)).collect()
+    }
+
+    fn set(&mut self, key: &Key) -> Result<Edit> {
+        if !key.is_valid() {
             bail!("{INVALID}");
         }
-        let found: Vec<_> = self
-            .file
-            .lines
-            .iter()
-            .filter_map(|line| holding(line, &wanted.key))
-            .collect();
-        let edit = match found.iter().all(|key| key == wanted) {
+        let is_own = |found: &Key| found == key || !self.wanted.contains(found);
+        let own = |line: &str| holding(line, &key.key).filter(is_own);
+        let found = Vec::from_iter(self.file.lines.iter().filter_map(|line| own(line)));
+        let edit = match found.iter().all(|found| found == key) {
             _ if found.is_empty() => Edit::Add,
             true => return Ok(Edit::Exists),
             false => Edit::Update,
         };
-        self.file.replace(
-            |line| holding(line, &wanted.key).is_some(),
-            Some(wanted.line()),
-        );
+        self.file
+            .replace(|line| own(line).is_some(), Some(key.line()));
         self.changed = true;
         Ok(edit)
     }
 
     /// Says whether the key was there.
-    fn remove(&mut self, key: &str) -> bool {
+    fn remove(&mut self, key: &str) -> Result<bool> {
+        self.check_lines(|line| line.contains(key))?;
         let count = self.file.lines.len();
         self.file.lines.retain(|line| holding(line, key).is_none());
         let removed = self.file.lines.len() < count;
         self.changed |= removed;
-        removed
+        Ok(removed)
     }
 
     /// Whether there is a user, with any home folder that the file needs.

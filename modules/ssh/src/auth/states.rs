@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use saltern_lines::Line;
-use saltern_sdk::{Args, Needs, Outcome, Result, Status, context, needs, state};
+use saltern_sdk::{Args, Needs, Outcome, Result, Status, bail, context, needs, state};
 
-use super::{Authorized, Config, Edit, Key, fetch};
+use super::{Authorized, Config, Edit, Key, combine, fetch};
+use crate::key;
 use crate::place::WRITE;
 
 const NEEDS: Needs = needs![WRITE, source("{source}")];
@@ -14,7 +15,7 @@ const NEEDS: Needs = needs![WRITE, source("{source}")];
 struct Common {
     /// The user who may log in with it.
     user: String,
-    /// The key's type, unless its line has one.
+    /// The key's type, if the key does not name one.
     #[arg(default = "ssh-rsa")]
     enc: String,
     /// The key's comment, unless its line has one.
@@ -23,7 +24,7 @@ struct Common {
     /// A file of keys, to use in place of the name.
     #[arg(default = "")]
     source: String,
-    /// sshd's options for the key, such as `no-pty`, unless its line has some.
+    /// sshd's options for the key, such as `no-pty`. They are added to those on its line.
     options: Vec<Line>,
     #[arg(flatten)]
     config: Config,
@@ -36,7 +37,7 @@ impl Common {
     /// The key that a whole line, or a bare key and its comment, stands for.
     fn key(&self, line: &str) -> Result<Key> {
         let (key, comment) = line.split_once([' ', '\t']).unwrap_or((line, ""));
-        let Some(mut parsed) = Key::parse(line) else {
+        let Some(parsed) = Key::parse(line) else {
             let comment = if comment.is_empty() {
                 &*self.comment
             } else {
@@ -45,19 +46,13 @@ impl Common {
             return Key::new(key, &self.enc, comment, &self.options);
         };
         let given = Key::new(&parsed.key, &parsed.enc, &self.comment, &self.options)?;
-        for (own, given) in [
-            (&mut parsed.options, given.options),
-            (&mut parsed.comment, given.comment),
-        ] {
-            if own.is_empty() {
-                *own = given;
-            }
-        }
-        Ok(parsed)
-    }
-
-    fn keep(&self, file: &mut Authorized, key: &Key) -> Result<Outcome> {
-        Ok(self.report(&key.key, file.set(key)?))
+        Ok(Key {
+            options: combine(&given.options, &parsed.options),
+            comment: Some(parsed.comment)
+                .filter(|own| !own.is_empty())
+                .unwrap_or(given.comment),
+            ..given
+        })
     }
 
     fn report(&self, name: &str, edit: Edit) -> Outcome {
@@ -113,12 +108,13 @@ fn present(args: KeyArgs) -> Result<Outcome> {
     let KeyArgs { name, common } = args;
     let mut file = Authorized::read(&common.user, &common.config)?;
     if common.source.is_empty() {
-        let outcome = common.keep(&mut file, &common.key(&name)?)?;
+        let key = common.key(&name)?;
+        let outcome = common.report(&key.key, file.set(&key)?);
         return finish(&file, outcome);
     }
     let (mut most, mut changes) = (Edit::Exists, String::new());
-    for key in fetch(&common.source, &common.options)? {
-        let edit = file.set(&key)?;
+    let keys = fetch(&common.source, &common.options)?;
+    for (key, edit) in keys.iter().zip(file.set_all(&keys)?) {
         if edit != Edit::Exists {
             changes += &format!("Set to {}: {}\n", edit.word(), key.key);
         }
@@ -135,11 +131,14 @@ fn present(args: KeyArgs) -> Result<Outcome> {
 fn absent(args: KeyArgs) -> Result<Outcome> {
     let KeyArgs { name, common } = args;
     let mut file = Authorized::read(&common.user, &common.config)?;
-    let (name, mut keys) = match common.source.as_str() {
+    let (name, listed) = match common.source.as_str() {
         "" => common.key(&name).map(|key| (key.key.clone(), vec![key]))?,
         source => (name.to_string(), fetch(source, &[])?),
     };
-    keys.retain(|key| file.remove(&key.key));
+    let mut keys = Vec::new();
+    for key in listed {
+        keys.extend(file.remove(&key.key)?.then_some(key));
+    }
     let outcome = match (context::is_test(), keys.is_empty()) {
         (true, _) if !common.source.is_empty() => {
             let changes = keys
@@ -177,17 +176,25 @@ fn manage(
         wanted.extend(fetch(&common.source, &common.options)?);
     }
     let mut file = Authorized::read(&common.user, &common.config)?;
+    file.check_lines(|_| true)?;
+    for damaged in wanted.iter().filter(|it| key::own_type(&it.key).is_none()) {
+        let is_whole =
+            |found: Key| found.key.starts_with(&damaged.key) && key::own_type(&found.key).is_some();
+        if file.keys().any(is_whole) {
+            bail!("The key {} is cut short. No key was removed.", damaged.key);
+        }
+    }
     let kept: HashSet<_> = wanted.iter().map(|key| &key.key).collect();
     let mut steps = Vec::new();
     for Key { key, .. } in Vec::from_iter(file.keys().filter(|key| !kept.contains(&key.key))) {
-        file.remove(&key);
+        file.remove(&key)?;
         steps.push(match context::is_test() {
             true => Outcome::pending(format!("{key} Key set for removal")),
             false => Outcome::succeeded("").change(key, "Key removed"),
         });
     }
-    for key in &wanted {
-        steps.push(common.keep(&mut file, key)?);
+    for (key, edit) in wanted.iter().zip(file.set_all(&wanted)?) {
+        steps.push(common.report(&key.key, edit));
     }
     let comments = steps
         .iter()

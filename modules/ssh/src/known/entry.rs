@@ -40,7 +40,36 @@ impl Entry {
     }
 
     pub fn has_wildcard(&self) -> bool {
-        self.hosts.contains(['*', '?', '!'])
+        is_pattern(&self.hosts)
+    }
+
+    /// Whether it names `host` itself, and not by a pattern that serves others too.
+    pub fn names(&self, host: &str) -> bool {
+        match self.is_hashed() {
+            true => self.is_for(host),
+            false => self
+                .hosts
+                .split(',')
+                .any(|own| own.eq_ignore_ascii_case(host)),
+        }
+    }
+
+    /// Its `line` for all of its hosts but `host`, if it has others.
+    pub fn without(mut self, line: &str, host: &str) -> Option<String> {
+        let rest = &line.trim_start()[self.hosts.len()..];
+        let others = self
+            .hosts
+            .split(',')
+            .filter(|own| !own.eq_ignore_ascii_case(host));
+        let others = Vec::from_iter(others);
+        if self.is_hashed() || others.iter().all(|own| own.starts_with('!')) {
+            return None;
+        }
+        self.hosts = others.join(",");
+        if self.is_for(host) {
+            self.hosts += &format!(",!{host}");
+        }
+        Some(self.hosts + rest)
     }
 
     /// Whether ssh would use it for `host`.
@@ -71,6 +100,11 @@ impl Entry {
             json!({"hostname": self.hosts, "key": self.key, "enc": self.enc, "fingerprint": fingerprint}),
         )
     }
+}
+
+/// Whether it stands for several hosts, and so cannot be hashed.
+pub fn is_pattern(host: &str) -> bool {
+    host.contains(['*', '?', '!'])
 }
 
 /// A host's name as `HashKnownHosts` writes it.

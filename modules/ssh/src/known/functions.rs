@@ -134,7 +134,7 @@ fn set_known_host(#[arg(flatten)] host: Host, #[arg(flatten)] wanted: Wanted) ->
     })
 }
 
-/// Removes each line that ssh would use for a host.
+/// Makes a host unknown. A line that serves other hosts too stays for them.
 #[function(needs(WRITE))]
 fn rm_known_host(#[arg(flatten)] host: Host, #[arg(flatten)] at: Where) -> Result<Value> {
     reported(|| {

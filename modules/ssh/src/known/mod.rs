@@ -44,13 +44,13 @@ fn file_name<'a>(user: Option<&str>, config: Option<&'a str>) -> &'a str {
         .unwrap_or(default)
 }
 
-/// A host as the file names it.
-fn label(host: &str, port: u16) -> String {
-    if port == 22 {
-        host.into()
-    } else {
-        format!("[{host}]:{port}")
-    }
+/// A host, or each of a list between commas, as the file names it.
+fn label(hosts: &str, port: u16) -> String {
+    let one = |host: &str| match port {
+        22 => host.into(),
+        _ => format!("[{host}]:{port}"),
+    };
+    Vec::from_iter(hosts.split(',').filter(|host| !host.is_empty()).map(one)).join(",")
 }
 
 /// Entries for a result, which has `None` for none.
@@ -86,25 +86,33 @@ impl Known {
         })
     }
 
-    fn entries(&self, host: &str) -> Vec<Entry> {
+    /// The entries that ssh would use for any of `hosts`, which commas part.
+    fn entries(&self, hosts: &str) -> Vec<Entry> {
         let all = self.file.lines.iter().filter_map(|line| Entry::parse(line));
-        all.filter(|entry| entry.is_for(host)).collect()
+        all.filter(|entry| hosts.split(',').any(|host| entry.is_for(host)))
+            .collect()
     }
 
-    fn remove(&mut self, is_it: impl Fn(&Entry) -> bool) {
-        self.file
-            .lines
-            .retain(|line| !Entry::parse(line).is_some_and(|entry| is_it(&entry)));
+    /// Takes `host` from the chosen entries, which go on serving their other hosts.
+    fn remove(&mut self, host: &str, is_it: impl Fn(&Entry) -> bool) {
+        let rest = |line: String| match Entry::parse(&line) {
+            Some(entry) if entry.is_for(host) && is_it(&entry) => entry.without(&line, host),
+            _ => Some(line),
+        };
+        let lines = std::mem::take(&mut self.file.lines);
+        self.file.lines = lines.into_iter().filter_map(rest).collect();
     }
 
     fn save(&self) -> Result<()> {
         self.place.write(&self.file)
     }
 
-    /// Removes a host's lines, and says so.
-    fn forget(mut self, host: &str) -> Result<String> {
-        if !self.entries(host).is_empty() {
-            self.remove(|entry| entry.is_for(host));
+    /// Makes hosts unknown, and says so.
+    fn forget(mut self, hosts: &str) -> Result<String> {
+        if !self.entries(hosts).is_empty() {
+            hosts
+                .split(',')
+                .for_each(|host| self.remove(host, |_| true));
             self.save()?;
         }
         Ok(format!("{} updated.", self.place.path))
@@ -163,9 +171,12 @@ impl Wanted {
         match (&self.key, &self.enc) {
             (None, _) => Ok(None),
             (Some(_), None) => bail!("Required argument \"enc\" if using \"key\" argument."),
+            (Some(key), _) if !key::is_base64(key) => {
+                bail!("Argument 'key': expected the key alone, in base64, not '{key}'")
+            }
             (Some(key), Some(enc)) => Ok(Some(Entry {
                 hosts: label(host, self.port),
-                enc: key::full_type(enc)?.into(),
+                enc: key::type_of(key, enc)?,
                 key: key.to_string(),
             })),
         }
@@ -182,36 +193,45 @@ impl Wanted {
     }
 
     /// Brings the file up to date, and gives the entries that it wrote.
-    fn apply(&self, known: &mut Known, host: &str) -> Result<Vec<Entry>> {
-        let (name, given) = (label(host, self.port), self.given(host)?);
-        let stored = known.entries(&name);
-        if self.is_among(&stored)? == Some(true) {
-            return Ok(Vec::new());
+    fn apply(&self, known: &mut Known, hosts: &str) -> Result<Vec<Entry>> {
+        let (names, given) = (label(hosts, self.port), self.given(hosts)?);
+        let mut stale = Vec::new();
+        for name in names.split(',') {
+            let is_known = self.is_among(&known.entries(name))? == Some(true);
+            stale.extend((!is_known).then_some(name));
         }
-        let mut new = match given {
+        let keys = match given {
+            _ if stale.is_empty() => return Ok(Vec::new()),
             Some(entry) => vec![entry],
-            None => self.receive(host)?,
+            None => self.receive(hosts)?,
         };
-        let types: BTreeSet<_> = new.iter().map(|entry| entry.enc.clone()).collect();
-        let is_replaced = |entry: &Entry| self.enc.is_none() || types.contains(&entry.enc);
-        let old = stored
-            .iter()
-            .filter(|entry| is_replaced(entry) && !entry.has_wildcard());
-        if BTreeSet::from_iter(old.map(|entry| &entry.key))
-            == new.iter().map(|entry| &entry.key).collect()
-        {
-            return Ok(Vec::new());
+        // A line whose pattern serves other hosts too is left alone.
+        let is_replaced = |entry: &Entry, name: &str| {
+            entry.names(name) && (self.enc.is_none() || keys.iter().any(|new| new.enc == entry.enc))
+        };
+        stale.retain(|name| {
+            let old = known.entries(name).into_iter();
+            let old = old
+                .filter(|entry| is_replaced(entry, name))
+                .map(|entry| entry.key);
+            BTreeSet::from_iter(old) != keys.iter().map(|entry| entry.key.clone()).collect()
+        });
+        for name in &stale {
+            known.remove(name, |entry| is_replaced(entry, name));
         }
-        // A line with a wildcard serves other hosts too.
-        known.remove(|entry| is_replaced(entry) && !entry.has_wildcard() && entry.is_for(&name));
-        for entry in &mut new {
-            entry.hosts = if self.hash_known_hosts {
-                entry::hash(&name)
-            } else {
-                name.clone()
-            };
-            known.file.lines.push(entry.line());
-        }
+        let labels = match self.hash_known_hosts && !entry::is_pattern(&names) {
+            _ if stale.is_empty() => return Ok(Vec::new()),
+            true => stale.iter().map(|name| entry::hash(name)).collect(),
+            false => vec![stale.join(",")],
+        };
+        let under = |hosts: String| {
+            keys.iter().map(move |key| Entry {
+                hosts: hosts.clone(),
+                ..key.clone()
+            })
+        };
+        let new = Vec::from_iter(labels.into_iter().flat_map(under));
+        known.file.lines.extend(new.iter().map(Entry::line));
         known.save().map(|()| new)
     }
 

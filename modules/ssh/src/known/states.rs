@@ -16,7 +16,7 @@ use crate::key::Fingerprints;
     )
 )]
 fn present(
-    /// The host.
+    /// The host, or its names between commas.
     name: Word,
     /// The user whose file it is.
     user: Option<String>,
@@ -30,14 +30,15 @@ fn present(
     let old = known.entries(&label(&name, wanted.port));
     let outcome = if context::is_test() {
         wanted.given(&name)?;
-        match wanted.is_among(&old)? {
-            _ if old.is_empty() => {
+        let names = label(&name, wanted.port);
+        let each = Vec::from_iter(names.split(',').map(|name| known.entries(name)));
+        let verdicts = each.iter().map(|entries| wanted.is_among(entries));
+        match verdicts.collect::<Result<Vec<_>>>()?.contains(&Some(false)) {
+            _ if each.iter().any(Vec::is_empty) => {
                 Outcome::pending(format!("Key for {name} is set to be added to {config}"))
             }
-            Some(false) => {
-                Outcome::pending(format!("Key for {name} is set to be updated in {config}"))
-            }
-            _ => Outcome::succeeded(format!("Host {name} is already in {config}")),
+            true => Outcome::pending(format!("Key for {name} is set to be updated in {config}")),
+            false => Outcome::succeeded(format!("Host {name} is already in {config}")),
         }
     } else {
         let new = wanted.apply(&mut known, &name)?;
@@ -66,7 +67,7 @@ fn present(
     })
 }
 
-/// Keeps a host out of a `known_hosts` file. Each line that ssh would use for it is removed.
+/// Keeps a host out of a `known_hosts` file. A line that serves other hosts too stays for them.
 #[state(name = "ssh_known_hosts.absent", needs(WRITE))]
 fn absent(
     /// The host, as `[host]:port` if its port is not 22.

@@ -13,7 +13,7 @@ use crate::material::{Key, Material};
 pub struct ManagedKey {
     wanted: Wanted,
     file: Destination,
-    is_in_certificate: bool,
+    pub is_in_certificate: bool,
     findings: Findings,
     kept: Option<Key>,
     /// Arguments that nothing uses.
@@ -80,7 +80,10 @@ impl ManagedKey {
             return self.wanted.store(key, &text_of(&certificate)?);
         }
         if self.settled().is_none_or(|old| old.public != key.public) {
-            _ = self.file.write(&self.wanted.store(key, "")?)?;
+            let neighbours = self.file.neighbours(&[crate::pem::PRIVATE_KEY])?;
+            _ = self
+                .file
+                .write(&self.wanted.store(key, "")?.among(&neighbours)?)?;
         }
         Ok(certificate)
     }

@@ -10,8 +10,9 @@ use super::{Authority, ISSUE};
 use crate::destination::{Destination, FILE, FileArgs, Findings, Payload, public_sample};
 use crate::extensions::{self, Place};
 use crate::material::{Bundle, Container, Material};
-use crate::objects::{Certificate, Object};
-use crate::{date, fields, key};
+use crate::neighbours::Neighbours;
+use crate::objects::{Certificate, Object, pkcs7};
+use crate::{date, fields, key, pem};
 
 #[derive(Args)]
 pub struct ManagedArgs {
@@ -72,14 +73,18 @@ pub fn certificate_managed(args: ManagedArgs) -> Result<Outcome> {
     if kept.is_none() && context::is_test() {
         job.foresee_denial()?;
     }
-    let sample = if !findings.changes.is_empty() && job.holds_key() {
+    let neighbours = match findings.changes.is_empty() {
+        true => Neighbours::default(),
+        false => job.neighbours()?,
+    };
+    let sample = if !findings.changes.is_empty() && (job.holds_key() || neighbours.have_keys()) {
         key::secret_sample()
     } else {
         public_sample()
     }?;
-    let mut outcome = job
-        .file
-        .settle(Certificate::NOUN, findings, &sample, || job.make(kept))?;
+    let mut outcome = job.file.settle(Certificate::NOUN, findings, &sample, || {
+        job.make(kept)?.among(&neighbours)
+    })?;
     outcome.warnings = job.warnings(outcome.changes.contains_key("expiration"));
     Ok(outcome)
 }
@@ -208,11 +213,28 @@ impl Job {
         let payload = self.packaging.pack(&certificate, chain, key)?;
         match (key, &self.managed, own_key::shared(&order, &self.file.path)) {
             (Some(key), Some(managed), _) => managed.store(key, payload),
-            (Some(key), None, Some(passphrase)) if self.packaging.encoding != Container::Pkcs12 => {
+            (Some(key), None, Some(passphrase)) if self.must_convert_key()? => {
                 own_key::join(key, passphrase, &payload)
             }
             _ => Ok(payload),
         }
+    }
+
+    /// Whether the file's key is in a binary form, while the new file is not PKCS#12.
+    fn must_convert_key(&self) -> Result<bool> {
+        Ok(self.packaging.encoding != Container::Pkcs12 && !self.file.neighbours(&[])?.have_keys())
+    }
+
+    /// What else the file holds. That leaves out a key which the state writes there itself.
+    fn neighbours(&self) -> Result<Neighbours> {
+        let writes_key = self.packaging.encoding == Container::Pkcs12
+            || self
+                .managed
+                .as_ref()
+                .is_some_and(|key| key.is_in_certificate);
+        let mut own = vec![Certificate::LABEL, pkcs7::LABEL];
+        own.extend(writes_key.then_some(pem::PRIVATE_KEY));
+        self.file.neighbours(&own)
     }
 
     fn holds_key(&self) -> bool {

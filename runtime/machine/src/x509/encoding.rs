@@ -93,32 +93,49 @@ fn outline(bytes: &[u8]) -> Option<Binary> {
     }
 }
 
-/// Parts PEM text into its first private key, without indentation, and all that is no private key.
-fn separate(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
+/// The lines of a PEM text. One that is part of a private key comes with that key's number, from 0.
+fn lines(text: &[u8]) -> impl Iterator<Item = (Option<usize>, &[u8])> {
     let marks = |line: &[u8], word: &[u8]| {
         [word, b"PRIVATE KEY"]
             .iter()
             .all(|part| memchr::memmem::find(line, part).is_some())
     };
-    let (mut key, mut rest) = (Vec::new(), Vec::new());
-    let (mut inside, mut complete) = (false, false);
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
-        inside |= marks(line, b"BEGIN");
-        if !inside {
-            rest.extend(line);
-        } else if !complete {
-            key.extend([line.trim_ascii(), b"\n"].concat());
-        }
-        // Only a line of its own ends a key: what shares a line with key material is dropped with it.
-        if inside
-            && line.trim_ascii().starts_with(b"-----END")
-            && !marks(line, b"BEGIN")
-            && marks(line, b"END")
-        {
-            (inside, complete) = (false, true);
+    let (mut inside, mut ended) = (false, 0);
+    text.split_inclusive(|&byte| byte == b'\n')
+        .map(move |line| {
+            inside |= marks(line, b"BEGIN");
+            let key = inside.then_some(ended);
+            // Only a line of its own ends a key: what shares a line with key material goes with it.
+            if inside
+                && line.trim_ascii().starts_with(b"-----END")
+                && !marks(line, b"BEGIN")
+                && marks(line, b"END")
+            {
+                (inside, ended) = (false, ended + 1);
+            }
+            (key, line)
+        })
+}
+
+/// Parts PEM text into its first private key, without indentation, and all that is no private key.
+fn separate(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let (mut first, mut rest) = (Vec::new(), Vec::new());
+    for (key, line) in lines(text) {
+        match key {
+            None => rest.extend(line),
+            Some(0) => first.extend([line.trim_ascii(), b"\n"].concat()),
+            Some(_) => {}
         }
     }
-    (key, rest)
+    (first, rest)
+}
+
+/// The lines of all private keys in a PEM text, each with its end.
+pub(super) fn private_parts(text: &[u8]) -> Vec<u8> {
+    let lines = lines(text).filter_map(|(key, line)| key.and(Some(line)));
+    lines
+        .flat_map(|line| [line.strip_suffix(b"\n").unwrap_or(line), b"\n"].concat())
+        .collect()
 }
 
 /// Reads the private key in `bytes`.

@@ -44,6 +44,16 @@ pub fn without_keys(
     Ok(parts)
 }
 
+/// The private keys in a PEM text, as they stand there.
+pub fn keys_in(content: &Content) -> Result<Content> {
+    let keys = encoding::private_parts(&bytes_of(content)?);
+    Ok(match content.origin() {
+        _ if keys.is_empty() => Content::from_bytes(keys),
+        Some(origin) => Content::key_from(keys, origin.to_owned()),
+        None => Content::key(keys),
+    })
+}
+
 /// Whether `public_key` made the signature on a certificate, request or revocation list.
 pub fn verify(call: &Call, signed: &[u8], public_key: &[u8]) -> Result<bool> {
     let key = remembered(&call.machine().keys.public, &[public_key], || {

@@ -40,6 +40,12 @@ impl x509::Host for Host {
             .map_err(Into::into))
     }
 
+    fn keys_in(&mut self, content: Resource<Content>) -> Result<Resource<Content>> {
+        let content = self.table.get(&content)?.clone();
+        self.budget.afford(content.size())?;
+        self.hand_over(machine::keys_in(&content)?)
+    }
+
     fn verify(&mut self, signed: Vec<u8>, public_key: Vec<u8>) -> Result<bool> {
         Ok(machine::verify(&self.call, &signed, &public_key)?)
     }

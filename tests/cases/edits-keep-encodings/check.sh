@@ -1,13 +1,4 @@
 # Every edit keeps a file's byte order mark, encoding and line ends, unless its pattern is about them.
-set -eu
-holds() { [ "$(jq "$2" "$1")" = true ]; }
-converged() {
-  [ "$FIRST_RC" = 0 ]
-  [ "$SECOND_RC" = 0 ]
-  holds "$FIRST" '.local | length > 0 and all(.[]; .result == true)'
-  holds "$SECOND" '.local | length > 0 and all(.[]; .result == true and .changes == {})'
-}
-
 converged
 printf '\357\273\277top\r\na=é\r\nb2\r\nc\r\nlast\r\nz\r\n' | cmp - bom
 printf 'top\r\na=é\r\nb2\r\nc\r\nlast\r\nz\r\n' | iconv -f UTF-8 -t UTF-16 | cmp - wide

@@ -1,8 +1,4 @@
 # Where Salt would delete what was excluded, join or forge lines, or repeat one, nothing is lost or added.
-set -eu
-holds() { [ "$(jq "$2" "$1")" = true ]; }
-state() { holds "$1" "[.local[] | select(.__id__ == \"$2\")] | length == 1 and (.[0] | $3)"; }
-
 for id in self block forged signed; do state "$FIRST" $id '.result == false and .changes == {}'; done
 holds "$SECOND" 'all(.local[]; .changes == {})'
 [ "$(find cleaned tidied -type f | sort | xargs)" = 'cleaned/sub/kept.log cleaned/synced/file tidied/old/precious' ]

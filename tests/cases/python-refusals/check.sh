@@ -1,5 +1,4 @@
 # Nothing that Python code is refused goes unnoticed, and nothing of the interpreter's build shows.
-set -e
 state() { jq -e --arg id "$1" ".local[] | select(.__id__ == \$id) | $2" "${3:-$FIRST}"; }
 fails() { state "$1" ".result == false and (.comment | contains(\"$2\") and (contains(\"saltern_python\") | not))"; }
 

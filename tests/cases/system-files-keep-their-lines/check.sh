@@ -1,5 +1,4 @@
 # An edit of a hosts, INI or known_hosts file keeps its encoding, line ends and unrelated lines.
-set -eu
 [ "$FIRST_RC$SECOND_RC" = 00 ]
 jq -e '.local | all(.[]; .changes == {})' "$SECOND"
 printf '# caf\351\r\n\r\n127.0.0.1  localhost\r\n::1  ip6-localhost\r\n127.0.0.1  again\r\n192.0.2.1\t\tdb\r\n' | cmp - hosts

@@ -1,7 +1,4 @@
 # An archive that points outside its folder, is damaged, has the wrong digest or is too large leaves nothing behind.
-set -eu
-holds() { [ "$(jq "$2" "$1")" = true ]; }
-state() { holds "$1" "[.local[] | select(.__id__ == \"$2\")] | length == 1 and (.[0] | $3)"; }
 refused() { state "$FIRST" "$1" ".result == false and (.comment | test(\"$2\"))"; }
 
 refused climbs 'points outside'

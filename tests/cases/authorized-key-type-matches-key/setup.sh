@@ -1,0 +1,1 @@
+echo 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIE+o/wCD2s68MAu2FlnH2mitoyChm06aiTLWRMHv4TMy admin' > keys

@@ -1,0 +1,1 @@
+printf '[receive]\nautogc = false\n\tdenyDeletes = true\n\tdenyNonFastForwards = true\n' > config

@@ -1,0 +1,1 @@
+printf '%s\n' 'server:' '  port: 80' '  host: any' > app.yml

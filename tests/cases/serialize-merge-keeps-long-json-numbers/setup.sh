@@ -1,0 +1,1 @@
+echo '{"serial": 12345678901234567890123, "level": "info"}' > app.json

@@ -1,0 +1,3 @@
+# A zip member that is compressed with LZMA is unpacked.
+converged
+[ "$(cat opt/app/lib.txt)" = lib ]

@@ -18,6 +18,7 @@ mod examples;
 mod faults;
 mod file;
 mod fleet;
+mod formats;
 mod harness;
 mod logging;
 mod network;
@@ -53,6 +54,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     faults::trials,
     file::trials,
     fleet::trials,
+    formats::trials,
     harness::trials,
     logging::trials,
     network::trials,

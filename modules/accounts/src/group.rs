@@ -48,6 +48,8 @@ pub struct Numbered {
     pub system: bool,
     /// Allow a number that another group has.
     pub non_unique: bool,
+    /// The group must be one of `/etc/group`, and no directory's.
+    pub local: bool,
 }
 
 impl Numbered {
@@ -79,6 +81,9 @@ fn chgid(args: Numbered) -> Result<bool> {
 fn delete(
     /// The group.
     name: String,
+    /// Always so: only a group of `/etc/group` is removed.
+    #[arg(name = "local")]
+    _local: bool,
 ) -> Result<bool> {
     accounts::remove_group(&name).map(|()| true)
 }

@@ -7,6 +7,7 @@ use saltern_sdk::{Arg, Args, Map, Outcome, Result, Status, ValueExt, bail, conte
 
 use crate::CHANGES_GROUP;
 use crate::group::{Numbered, describe, named};
+use crate::system::{GROUPS, LOCAL};
 
 #[derive(Args)]
 struct Present {
@@ -40,7 +41,7 @@ impl Present {
 }
 
 /// Keeps a group in place, with its number and members.
-#[state(name = "group.present", needs(CHANGES_GROUP))]
+#[state(name = "group.present", needs(CHANGES_GROUP, LOCAL))]
 fn present(args: Present) -> Result<Outcome> {
     if args.members.is_some() && (args.addusers.is_some() || args.delusers.is_some()) {
         bail!(
@@ -57,7 +58,12 @@ fn present(args: Present) -> Result<Outcome> {
     }
     crate::take_turn()?;
     match named(&args.group.name)? {
-        Some(group) => update(&args, &group),
+        Some(group) => {
+            if args.group.local {
+                GROUPS.require(&group.name)?;
+            }
+            update(&args, &group)
+        }
         None => create(&args),
     }
 }
@@ -74,6 +80,7 @@ fn create(args: &Present) -> Result<Outcome> {
     }
     if let Some(gid) = gid.filter(|_| !non_unique)
         && let Some(other) = accounts::find_group(&gid.to_string())?
+        && other.gid == gid
     {
         bail!(
             "Group {name} is not present but gid {gid} is already taken by group {}",
@@ -150,12 +157,14 @@ fn update(args: &Present, group: &Group) -> Result<Outcome> {
 }
 
 /// Keeps a group away.
-#[state(name = "group.absent", needs(CHANGES_GROUP))]
+#[state(name = "group.absent", needs(CHANGES_GROUP, LOCAL))]
 fn absent(
     /// The group.
     name: String,
+    /// Count only the groups of `/etc/group`, and no directory's.
+    local: bool,
 ) -> Result<Outcome> {
-    if named(&name)?.is_none() {
+    if named(&name)?.is_none() || local && !GROUPS.has(&name)? {
         return Ok(Outcome::succeeded("Group not present"));
     }
     if context::is_test() {

@@ -6,6 +6,7 @@ mod group_states;
 mod password;
 mod present;
 mod shadow;
+mod system;
 mod user;
 
 use saltern_sdk::{Needs, Result, needs, run};

@@ -69,16 +69,18 @@ impl Wanted {
             summary.insert(key.into(), shown);
             steps.push(change);
         };
-        if let Some(password) =
-            password.filter(|_| self.enforce_password || old.hash == shadow::default_hash())
-        {
+        // Red Hat's tools write `!!` where others write `!`.
+        let has_none = is_new || matches!(&*old.hash, "!" | "!!");
+        if let Some(password) = password.filter(|_| self.enforce_password || has_none) {
             let wanted = if self.hash_password {
                 shadow::hash_like(password, &old.hash)?
             } else {
                 password.clone()
             };
-            let is_locked_copy =
-                self.password_lock.is_some() && old.hash.strip_prefix('!') == Some(&wanted);
+            let is_locked_copy = self.password_lock.is_some()
+                && ["!", "!!"]
+                    .iter()
+                    .any(|lock| old.hash.strip_prefix(lock) == Some(&wanted));
             if wanted != old.hash && !is_locked_copy {
                 hash.clone_from(&wanted);
                 step("passwd", REDACTED.into(), PasswordChange::Hash(wanted));

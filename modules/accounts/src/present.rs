@@ -7,8 +7,9 @@ use saltern_sdk::file::{self, Attributes};
 use saltern_sdk::{Args, Map, Outcome, Result, ValueExt, bail, context, json, state};
 
 use crate::password::{self, REDACTED};
+use crate::system::{HOME_MODE, LOCAL};
 use crate::user::{Account, describe, existing, group_name, listed_in};
-use crate::{CHANGES_USER, gecos, group, shadow};
+use crate::{CHANGES_USER, gecos, group, shadow, system};
 
 #[derive(Args)]
 struct Present {
@@ -43,6 +44,8 @@ struct Plan {
     name = "user.present",
     needs(
         CHANGES_USER,
+        HOME_MODE,
+        LOCAL,
         write("{home}", "{name|home}"),
         parents("{home}", "{name|home}"),
         chown("{home}", "{name|home}"),
@@ -87,6 +90,9 @@ fn present(args: Present) -> Result<Outcome> {
         }
         return args.create(groups);
     };
+    if args.account.local {
+        system::USERS.require(name)?;
+    }
     let plan = args.plan(&user, groups)?;
     if plan.summary.is_empty() {
         return Ok(Outcome::succeeded(format!(
@@ -301,7 +307,7 @@ impl Present {
             file::make_directory(
                 home,
                 &Attributes {
-                    mode: Some(0o755),
+                    mode: Some(system::home_mode()?),
                     user,
                     group,
                 },

@@ -4,6 +4,7 @@ use saltern_sdk::accounts::{self, Options, Settings, User};
 use saltern_sdk::{Args, Error, Map, Outcome, Result, Value, context, function, json, state};
 
 use crate::gecos::{self, Gecos};
+use crate::system::{LOCAL, USERS};
 use crate::{CHANGES_USER, READS, group, split_names};
 
 pub fn describe(user: &User) -> Map {
@@ -115,6 +116,8 @@ pub struct Account {
     pub nologinit: bool,
     /// Whether its primary group is one of its own name. By default `login.defs` decides.
     pub usergroup: Option<bool>,
+    /// The user must be one of `/etc/passwd`, and no directory's.
+    pub local: bool,
 }
 
 impl Account {
@@ -323,6 +326,9 @@ fn delete(
     remove: bool,
     /// Even if it is logged in.
     force: bool,
+    /// Always so: only a user of `/etc/passwd` is removed.
+    #[arg(name = "local")]
+    _local: bool,
 ) -> Result<bool> {
     let options = Options::empty()
         .with(Options::HOME, remove)
@@ -331,7 +337,7 @@ fn delete(
 }
 
 /// Keeps a user away.
-#[state(name = "user.absent", needs(CHANGES_USER))]
+#[state(name = "user.absent", needs(CHANGES_USER, LOCAL))]
 fn absent(
     /// The user.
     name: String,
@@ -339,14 +345,17 @@ fn absent(
     purge: bool,
     /// Even if it is logged in.
     force: bool,
+    /// Count only the users of `/etc/passwd`, and no directory's.
+    local: bool,
 ) -> Result<Outcome> {
-    let Some(user) = accounts::find_user(&name)? else {
+    let counts = !local || USERS.has(&name)?;
+    let Some(user) = accounts::find_user(&name)?.filter(|_| counts) else {
         return Ok(Outcome::succeeded(format!("User {name} is not present")));
     };
     if context::is_test() {
         return Ok(Outcome::pending(format!("User {name} set for removal")));
     }
-    delete(name.clone(), purge, force)?;
+    delete(name.clone(), purge, force, local)?;
     let mut outcome = Outcome::succeeded(format!("Removed user {name}"));
     for group in user.groups {
         if group::named(&group)?.is_none() {

@@ -1,7 +1,7 @@
 //! The execution functions.
 
 use saltern_sdk::service::{self, Action, Boot, Manager};
-use saltern_sdk::{Args, Error, Map, Needs, Result, Value, function, needs, regex};
+use saltern_sdk::{Args, Error, Map, Needs, Result, Unsupported, Value, function, needs, regex};
 
 use crate::boot::is_enabled;
 use crate::{ASKS, CONTROLS};
@@ -19,6 +19,9 @@ pub struct Control {
     pub unmask: bool,
     /// Remove a mask that lasts until the next boot first.
     pub unmask_runtime: bool,
+    /// Not supported: only this system's services are managed.
+    #[arg(name = "root")]
+    _root: Unsupported,
 }
 
 impl Control {
@@ -230,7 +233,7 @@ fn status(
 }
 
 pub fn is_running(name: &str, sig: Option<&str>, status: &service::Status) -> Result<bool> {
-    match sig.filter(|_| service::current_manager() == Manager::Sysv) {
+    match sig.filter(|_| service::current_manager() != Manager::Systemd) {
         Some(pattern) => service::has_process(name, pattern),
         None => Ok(status.running),
     }

@@ -1,7 +1,9 @@
 //! `service.running` and `service.dead`.
 
 use saltern_sdk::service::{self, Action};
-use saltern_sdk::{Args, Outcome, Result, Status, Value, ValueExt, bail, clock, context, state};
+use saltern_sdk::{
+    Args, Outcome, Result, Status, Value, ValueExt, bail, clock, context, file, state,
+};
 
 use crate::execution::{Control, Mask, is_running, offline};
 use crate::{CONTROLS, boot, masks};
@@ -25,6 +27,9 @@ struct Wanted {
     /// The same as the usual restart.
     #[arg(name = "full_restart")]
     _full_restart: bool,
+    /// Has no effect: it is for Windows.
+    #[arg(name = "timeout")]
+    _timeout: Value,
     /// A common slip for `enable`, which fails the state.
     enabled: Value,
 }
@@ -59,7 +64,7 @@ impl Wanted {
 }
 
 /// Keeps a service running. On `watch` it is restarted, or reloaded.
-#[state(needs(CONTROLS), watch = restart)]
+#[state(needs(CONTROLS, stat("/etc/init.d/{name}")), watch = restart)]
 fn running(args: Wanted) -> Result<Outcome> {
     let mut outcome = converge(&args, true)?;
     if args.control.unmask
@@ -79,7 +84,7 @@ fn running(args: Wanted) -> Result<Outcome> {
 }
 
 /// Keeps a service stopped.
-#[state(needs(CONTROLS), watch = stop)]
+#[state(needs(CONTROLS, stat("/etc/init.d/{name}")), watch = stop)]
 fn dead(args: Wanted) -> Result<Outcome> {
     converge(&args, false)
 }
@@ -107,7 +112,15 @@ fn converge(args: &Wanted, to_run: bool) -> Result<Outcome> {
             .enable()
             .filter(|wanted| *wanted != boot::is_enabled(&before))
         {
-            Some(wanted) => boot::converge(&args.control, &before, wanted, "in the desired state"),
+            Some(wanted) => {
+                let mut outcome =
+                    boot::converge(&args.control, &before, wanted, "in the desired state")?;
+                // Enabling a service does not make it read a watched file that has changed.
+                if to_run && !outcome.changes.is_empty() {
+                    outcome.extra.insert("force_mod_watch".into(), true.into());
+                }
+                Ok(outcome)
+            }
             None => Ok(Outcome::succeeded(format!(
                 "The service {name} is already {}",
                 either("running", "dead")
@@ -170,7 +183,7 @@ fn react(args: &Wanted, action: Action, done: &str) -> Result<Outcome> {
     if context::is_test() {
         return Ok(Outcome::pending(format!("Service is set to be {done}")));
     }
-    if offline() {
+    if offline() && !file::exists(&format!("/etc/init.d/{}", args.name()))? {
         return Ok(Outcome::succeeded(OFFLINE));
     }
     args.act(action)?;

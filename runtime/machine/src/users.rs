@@ -1,9 +1,12 @@
 //! Who can own a file, as the system's name service knows them.
 
+mod nss;
+
 use std::collections::HashMap;
+use std::ffi::CString;
 use std::path::PathBuf;
 
-use nix::unistd::{self, Gid, Uid};
+use nix::unistd::{self, Uid};
 use parking_lot::Mutex;
 
 use crate::{Call, Machine};
@@ -34,13 +37,11 @@ pub struct Group {
     pub members: Vec<String>,
 }
 
-/// The user with this name or number.
+/// The user with this number, or else with this name: a directory may have names of digits.
 pub fn user(name: &str) -> Option<User> {
-    let found = match name.parse() {
-        Ok(uid) => unistd::User::from_uid(Uid::from_raw(uid)),
-        Err(_) => unistd::User::from_name(name),
-    };
-    let found = found.ok()??;
+    let by_number = |uid| unistd::User::from_uid(Uid::from_raw(uid)).ok()?;
+    let found = name.parse().ok().and_then(by_number);
+    let found = found.or_else(|| unistd::User::from_name(name).ok()?)?;
     Some(User {
         name: found.name,
         uid: found.uid.as_raw(),
@@ -49,23 +50,25 @@ pub fn user(name: &str) -> Option<User> {
     })
 }
 
-/// The number of the user with this name, or the number itself, which needs no account.
+/// The number of [`user`], or else the number itself, which needs no account.
 pub fn uid(name: &str) -> Option<u32> {
-    name.parse().ok().or_else(|| Some(user(name)?.uid))
+    user(name)
+        .map(|user| user.uid)
+        .or_else(|| name.parse().ok())
 }
 
-/// The group with this name or number.
+/// The group with this number, or else with this name.
 pub fn group(name: &str) -> Option<Group> {
-    let found = match name.parse() {
-        Ok(gid) => unistd::Group::from_gid(Gid::from_raw(gid)),
-        Err(_) => unistd::Group::from_name(name),
-    };
-    let found = found.ok()??;
-    Some(Group {
-        name: found.name,
-        gid: found.gid.as_raw(),
-        members: found.mem,
-    })
+    let found = name.parse().ok().and_then(group_numbered);
+    found.or_else(|| group_named(name))
+}
+
+pub(crate) fn group_numbered(gid: u32) -> Option<Group> {
+    nss::group(nss::Key::Number(gid))
+}
+
+pub(crate) fn group_named(name: &str) -> Option<Group> {
+    nss::group(nss::Key::Name(&CString::new(name).ok()?))
 }
 
 /// The home folder of the user with this name or number, or of the current user.

@@ -78,7 +78,7 @@ pub(super) fn check_joining(call: &Call, group: &str) -> Result<()> {
 }
 
 fn number(call: &Call, gid: u32, options: Options) -> Result<Vec<String>> {
-    if options.non_unique && users::group(&gid.to_string()).is_some() {
+    if options.non_unique && users::group_numbered(gid).is_some() {
         check_joining(call, &gid.to_string())?;
     }
     let non_unique = flags([(options.non_unique, "--non-unique")]).map(str::to_owned);

@@ -33,10 +33,14 @@ pub struct Options {
 
 /// `text`, if it can be neither an option nor more than one field or item in the account files.
 fn valid_name(text: &str) -> Result<&str> {
-    let is_separator = |c: char| c.is_control() || c.is_whitespace() || ":,/".contains(c);
-    if text.is_empty() || text.starts_with(['-', '+']) || text.contains(is_separator) {
+    let is_separator = |c: char| c.is_control() || ":,/".contains(c);
+    if text.is_empty()
+        || text.trim() != text
+        || text.starts_with(['-', '+'])
+        || text.contains(is_separator)
+    {
         return Err(Error::failed(format!(
-            "{text:?} is not the name of an account: it may have no space or : , / and no - or + in front"
+            "{text:?} is not the name of an account: it may have no : , / or control character, no space at an end, and no - or + in front"
         )));
     }
     Ok(text)
@@ -102,8 +106,8 @@ mod tests {
     #[test]
     fn text_cannot_become_an_option_a_field_or_a_line() {
         assert_eq!(
-            joined(&["www-data".into(), "host$".into()]).unwrap(),
-            "www-data,host$"
+            joined(&["www-data".into(), "host$".into(), "domain users".into()]).unwrap(),
+            "www-data,host$,domain users"
         );
         for name in ["", "-o", "a,root", "a:b", "a\nroot", "../a"] {
             assert!(valid_name(name).is_err());

@@ -78,11 +78,21 @@ pub fn find_password(call: &Call, name: &str) -> Result<Option<Password>> {
     Ok(String::from_utf8_lossy(&bytes).lines().find_map(entry))
 }
 
+/// Whether `hash` is one of the marks that stand for no password, and so is no secret.
+fn is_mark(hash: &str) -> bool {
+    ["", "x", "NP", "LK", "LOCKED", "locked"].contains(&hash.trim_matches(['!', '*']))
+}
+
 /// Changes a user's password. Needs `user`.
 pub fn change_password(call: &Call, name: &str, how: &PasswordChange) -> Result<()> {
     let tools = Tools::new(call);
     let passwd = |flag| tools.tool("passwd").args([flag, name]);
     let (what, tool) = match how {
+        // A recent chpasswd takes only hashes.
+        PasswordChange::Hash(mark) if is_mark(mark) => (
+            "set the password of",
+            tools.tool("usermod").args(["--password", mark, name]),
+        ),
         // On standard input, where no other user can see it.
         PasswordChange::Hash(hash) => {
             let line = format!("{name}:{}\n", valid_field("password's hash", hash)?);

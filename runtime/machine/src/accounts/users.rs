@@ -60,7 +60,7 @@ fn look_up(name: &str) -> Option<User> {
     let gids = unistd::getgrouplist(&CString::new(name).ok()?, found.gid).unwrap_or_default();
     let mut groups = Vec::from_iter(
         gids.iter()
-            .filter_map(|gid| Some(users::group(&gid.to_string())?.name)),
+            .filter_map(|gid| Some(users::group_numbered(gid.as_raw())?.name)),
     );
     groups.sort();
     groups.dedup();
@@ -88,7 +88,7 @@ pub fn add_user(call: &Call, name: &str, settings: &Settings, options: Options) 
     let tools = Tools::new(call);
     if options.home {
         let home = settings.home.as_ref().map(PathBuf::from);
-        check_home(call, &home.map_or_else(|| default_home(&tools, name), Ok)?)?;
+        check_home(call, &home.map_or_else(|| default_home(name), Ok)?)?;
     }
     let tool = tools
         .tool("useradd")
@@ -170,11 +170,16 @@ fn check_home(call: &Call, home: &Path) -> Result<()> {
 }
 
 /// The home that `useradd` chooses.
-fn default_home(tools: &Tools<'_>, name: &str) -> Result<PathBuf> {
+fn default_home(name: &str) -> Result<PathBuf> {
+    const DEFAULTS: &str = "/etc/default/useradd";
     let name = valid_name(name)?;
-    let defaults = tools.tool("useradd").args(["-D"]).read();
-    let defaults = defaults.map_err(|error| Error::io("add user", name, error))?;
-    let base = defaults.lines().find_map(|line| line.strip_prefix("HOME="));
+    let defaults = match std::fs::read(DEFAULTS) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        read => read.map_err(|error| Error::io("read", DEFAULTS, error))?,
+    };
+    let defaults = String::from_utf8_lossy(&defaults);
+    let mut lines = defaults.lines().rev();
+    let base = lines.find_map(|line| line.strip_prefix("HOME="));
     Ok(format!("{}/{name}", base.unwrap_or("/home")).into())
 }
 
@@ -192,7 +197,9 @@ impl Settings {
         }
         let mut arguments = Vec::new();
         if let Some(uid) = self.uid {
-            if let Some(other) = users::user(&uid.to_string()).filter(|_| options.non_unique) {
+            if let Some(other) =
+                users::user(&uid.to_string()).filter(|other| options.non_unique && other.uid == uid)
+            {
                 call.check_bounds(&Request::name(Capability::User, &other.name))?;
             }
             arguments.push(format!("--uid={uid}"));

@@ -138,12 +138,7 @@ impl Proposal<'_> {
                     return Ok(kept);
                 };
                 // The system takes the largest number to mean "no change".
-                match name
-                    .parse()
-                    .ok()
-                    .filter(|&id| id != u32::MAX)
-                    .or_else(|| find(name))
-                {
+                match find(name).or_else(|| name.parse().ok().filter(|&id| id != u32::MAX)) {
                     Some(id) => Ok(id),
                     None if self.run == Run::Plan => Ok(kept),
                     None => Err(Error::failed(format!(
@@ -220,7 +215,8 @@ fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
 
 fn is_member(call: &Call, user: &users::User, gid: u32) -> bool {
     let group = || call.machine().group(&gid.to_string());
-    user.gid == gid || group().is_some_and(|group| group.members.contains(&user.name))
+    user.gid == gid
+        || group().is_some_and(|group| group.gid == gid && group.members.contains(&user.name))
 }
 
 /// The rules for something of `kind` at `place`. Its bytes matter only if `mode` is open to others.

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::io;
 
-use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
+use nix::unistd::{Gid, Uid, User, getgrouplist};
 
 /// A user, with the groups to take on.
 #[derive(Clone)]
@@ -26,9 +26,8 @@ impl Identity {
         };
         let gid = match group {
             Some(name) => {
-                Group::from_name(name)?
-                    .ok_or_else(|| missing("Group", name))?
-                    .gid
+                let group = crate::users::group_named(name);
+                Gid::from_raw(group.ok_or_else(|| missing("Group", name))?.gid)
             }
             None => user.gid,
         };

@@ -16,7 +16,7 @@ use crate::{Call, Error, Result};
 pub enum Manager {
     /// A running systemd.
     Systemd,
-    /// systemd is installed but not running, as in a chroot.
+    /// systemd is installed but not running, as in a container. Scripts in `/etc/init.d` still run.
     OfflineSystemd,
     /// Scripts in `/etc/init.d`.
     Sysv,
@@ -70,6 +70,14 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether it acts on the running service, and not on its files.
+    fn is_immediate(self) -> bool {
+        matches!(
+            self,
+            Self::Start | Self::Stop | Self::Restart | Self::Reload | Self::ForceReload
+        )
+    }
+
     fn verb(self) -> &'static str {
         match self {
             Self::Start => "start",
@@ -150,8 +158,7 @@ pub fn list_running(call: &Call) -> Result<Vec<String>> {
     let tools = Tools::new(call);
     match manager(call) {
         Manager::Systemd => systemd::list_running(&tools).map_err(cannot("list", "services")),
-        Manager::OfflineSystemd => Ok(Vec::new()),
-        Manager::Sysv => Ok(sysv::list()
+        Manager::OfflineSystemd | Manager::Sysv => Ok(sysv::list()
             .into_keys()
             .filter(|name| sysv::is_running(&tools, name))
             .collect()),
@@ -163,7 +170,12 @@ pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()
     let tools = Tools::new(call);
     call.effect(&request(Capability::Service, name)?, |effect| {
         effect.after(action.verb());
-        if manager(call) == Manager::Sysv {
+        let is_for_script = match manager(call) {
+            Manager::Systemd => false,
+            Manager::OfflineSystemd => action.is_immediate() && sysv::exists(name),
+            Manager::Sysv => true,
+        };
+        if is_for_script {
             return sysv::control(&tools, name, action).map_err(cannot(action.verb(), name));
         }
         if read_status(call, name)?.stale {
@@ -191,7 +203,14 @@ fn read_status(call: &Call, name: &str) -> Result<Status> {
     let tools = Tools::new(call);
     match manager(call) {
         Manager::Systemd => systemd::status(&tools, name),
-        Manager::OfflineSystemd => systemd::offline_status(&tools, name),
+        Manager::OfflineSystemd => systemd::offline_status(&tools, name).map(|unit| {
+            let script = sysv::status(&tools, name);
+            let known = if unit.available { unit } else { script };
+            Status {
+                running: script.running,
+                ..known
+            }
+        }),
         Manager::Sysv => Ok(sysv::status(&tools, name)),
     }
     .map_err(cannot("ask about", name))

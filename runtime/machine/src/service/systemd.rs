@@ -51,12 +51,19 @@ pub(super) fn show(
         .collect())
 }
 
-/// One question to systemd, where Salt asks three or more.
 pub(super) fn status(tools: &Tools<'_>, name: &str) -> io::Result<Status> {
+    // A template is only a file: systemd loads its instances.
+    if unit(name)
+        .rsplit_once('.')
+        .is_some_and(|(stem, _)| stem.ends_with('@'))
+    {
+        return offline_status(tools, name);
+    }
     let found = show(
         tools,
         name,
         &[
+            "Id",
             "LoadState",
             "ActiveState",
             "UnitFileState",
@@ -70,24 +77,36 @@ pub(super) fn status(tools: &Tools<'_>, name: &str) -> io::Result<Status> {
             .map_or("", |(_, value)| value)
     };
     let available = get("LoadState") != "not-found";
-    let is_new =
-        || Path::new("/etc/systemd/system").join(unit(name)).exists() || sysv::exists(name);
+    // systemd remembers the state of a unit's file until it reloads. `Id` is the unit behind an alias.
+    let on_disk = match get("UnitFileState") {
+        made @ ("generated" | "transient") => made.to_owned(),
+        _ => file_state(tools, get("Id"))?,
+    };
+    let is_new = || is_known(&on_disk) || sysv::exists(name);
     Ok(Status {
         available,
         running: matches!(get("ActiveState"), "active" | "reloading"),
-        boot: boot(name, get("UnitFileState")),
+        boot: boot(name, &on_disk),
         stale: get("NeedDaemonReload") == "yes" || (!available && is_new()),
         ..masks(name)
     })
 }
 
+/// What the disk says of a unit's file and its links.
+fn file_state(tools: &Tools<'_>, unit: &str) -> io::Result<String> {
+    let output = systemctl(tools, &["is-enabled", "--", unit]).run()?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn is_known(file_state: &str) -> bool {
+    !matches!(file_state, "" | "not-found")
+}
+
 pub(super) fn offline_status(tools: &Tools<'_>, name: &str) -> io::Result<Status> {
-    let output = systemctl(tools, &["is-enabled", &unit(name)]).run()?;
-    let state = String::from_utf8_lossy(&output.stdout);
-    let state = state.trim();
+    let state = file_state(tools, &unit(name))?;
     Ok(Status {
-        available: !matches!(state, "" | "not-found"),
-        boot: boot(name, state),
+        available: is_known(&state),
+        boot: boot(name, &state),
         ..masks(name)
     })
 }

@@ -1,5 +1,8 @@
 //! Packages, in throwaway Debian roots: what Salt does not do, or does not promise.
 
+mod apt;
+mod dnf;
+
 use std::net::TcpListener;
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,7 +14,7 @@ use serde_json::json;
 use crate::support::{Answer, Debian, HttpServer, Minion, Program, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![
+    let own = trials![
         debian_packages_are_installed_pinned_upgraded_and_purged: [Debian],
         installed_packages_are_confirmed_without_a_child: [Debian],
         versions_are_ordered_as_dpkg_orders_them: [Debian],
@@ -25,11 +28,13 @@ pub fn trials() -> Vec<Trial> {
         altered_files_and_outdated_packages_are_put_right: [Debian],
         a_bounded_policy_judges_what_apt_would_do: [Debian],
         a_bounded_policy_judges_what_dnf_would_do: [Debian],
-        a_version_names_no_other_package_to_dnf: [Debian],
-        dnf_holds_downloads_and_provides: [Debian],
         a_signed_repository_is_added_with_its_key: [Debian],
         a_line_break_forges_no_source_and_no_answer: [Debian],
-    ]
+    ];
+    [own, apt::trials(), dnf::trials()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// A root whose only repository has the packages that `script` makes with `deb`.
@@ -369,42 +374,6 @@ fn a_bounded_policy_judges_what_dnf_would_do() -> Result<()> {
         for name in library database nginx php-other; do rpm_package $name 1.0; done
         rpm_package php 8
         rpm -i /srv/repo/noarch/database-*")?)
-}
-
-fn a_version_names_no_other_package_to_dnf() -> Result<()> {
-    let minion =
-        with_rpms("rpm_package tool 1.0; rpm_package tool 2.0; rpm_package tool-server 1.0")?;
-    minion.policy("packages: [tool]")?;
-    for version in ["server", "s*"] {
-        let answer = minion.apply(&format!("tool: {{pkg.installed: [version: '{version}']}}"))?;
-        minion.sh("test ! -e /usr/share/demo/tool-server")?;
-        refused(&answer, "tool", "no repository has its version")?;
-    }
-    converge(&minion, "tool: {pkg.installed: [version: '1.0-1']}")?;
-    assert_eq!(minion.sh("cat /usr/share/demo/*")?, "1.0\n");
-    Ok(())
-}
-
-fn dnf_holds_downloads_and_provides() -> Result<()> {
-    let minion = with_rpms(
-        "rpm_package tool 1.0; rpm_package tool 2.0; rpm_package later 1.0; rpm_package postman 1.0 'Provides: mailer'",
-    )?;
-    let server = HttpServer::serve(minion.root())?;
-    minion.sh(&format!(
-        "cp -r /srv/repo .; sed -i 's|file:///srv|{}|' /etc/yum.repos.d/local.repo",
-        server.url()
-    ))?;
-    converge(
-        &minion,
-        "tool: {pkg.installed: [version: '<2', hold: true]}\nmailer: pkg.installed\nlater: pkg.downloaded\nall: pkg.uptodate",
-    )?;
-    assert_eq!(
-        minion.sh("cd /usr/share/demo; ls; cat tool")?,
-        "postman\ntool\n1.0\n"
-    );
-    converge(&minion, "tool: pkg.unheld\nall: pkg.uptodate")?;
-    assert_eq!(minion.sh("cat /usr/share/demo/tool")?, "2.0\n");
-    Ok(())
 }
 
 fn a_signed_repository_is_added_with_its_key() -> Result<()> {

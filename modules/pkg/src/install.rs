@@ -6,7 +6,7 @@ use saltern_sdk::{
 };
 
 use crate::report::{Done, join, transition};
-use crate::wanted::{Origin, Packages, Wanted, upgrade};
+use crate::wanted::{Naming, Origin, Packages, Wanted, upgrade};
 use crate::{debconf, hold};
 
 /// What installing needs. A hold is lifted for the time of an upgrade.
@@ -37,6 +37,7 @@ pub struct Method {
     #[arg(flatten)]
     pub origin: Origin,
     /// Accept packages that are not signed.
+    #[arg(alias = "nogpgcheck")]
     skip_verify: bool,
     /// Whether to install recommended packages. The default is the package manager's.
     install_recommends: Option<bool>,
@@ -56,6 +57,8 @@ pub struct Method {
     pub ignore_epoch: Option<bool>,
     /// The source of answers to give debconf first.
     debconf: Option<String>,
+    #[arg(flatten)]
+    _naming: Naming,
 }
 
 /// One package to install.
@@ -65,6 +68,21 @@ pub struct Step {
     pub file: Option<Content>,
     /// It is already at the version that is wanted.
     pub again: bool,
+}
+
+impl Step {
+    /// Whichever version of `name` the package manager chooses.
+    pub fn of(name: &str) -> Self {
+        let wanted = Wanted {
+            name: name.to_owned(),
+            version: None,
+        };
+        Self {
+            wanted,
+            file: None,
+            again: false,
+        }
+    }
 }
 
 impl Method {
@@ -88,7 +106,7 @@ impl Method {
         Transaction {
             action,
             options,
-            repositories: self.origin.repositories(),
+            repositories: self.origin.scope.repositories(),
         }
     }
 
@@ -185,7 +203,7 @@ impl Method {
             let report = match action.map(|action| self.transaction(action)) {
                 Ok(mut transaction) => {
                     transaction.options.set(Options::REINSTALL, again);
-                    pkg::commit(&transaction)?
+                    pkg::commit_with(&transaction, &self.origin.scope.settings()?)?
                 }
                 Err(problem) => pkg::Report {
                     changes: Vec::new(),
@@ -273,6 +291,9 @@ struct InstallArgs {
     reinstall: bool,
     #[arg(flatten)]
     method: Method,
+    /// Check the TLS certificate of a source's server.
+    #[arg(name = "verify_ssl", default = true)]
+    _verify_ssl: bool,
 }
 
 /// Installs or upgrades packages, and returns the old and new version of each that changed.
@@ -284,6 +305,7 @@ fn install(args: InstallArgs) -> Result<Map> {
         refresh,
         reinstall,
         method,
+        ..
     } = args;
     let mut steps = Vec::new();
     for (name, source) in list_sources(&sources, &packages)? {

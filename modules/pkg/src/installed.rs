@@ -9,6 +9,7 @@ use crate::hold;
 use crate::install::{FILES, INSTALL, Method, Step, fetch, list_sources};
 use crate::report::{join, transition};
 use crate::requirement::Requirement;
+use crate::verify::Verify;
 use crate::wanted::{Packages, Wanted};
 
 const INSTALLING: &str = "An error was encountered while installing package(s)";
@@ -24,7 +25,7 @@ struct InstalledArgs {
     /// Accept a newer version than the one named.
     allow_updates: bool,
     /// Install again a package whose files, configuration aside, were altered.
-    pkg_verify: bool,
+    pkg_verify: Verify,
     /// Install again on every run.
     reinstall: bool,
     /// Whether the packages are held at their versions. The default leaves that as it is.
@@ -37,6 +38,9 @@ struct InstalledArgs {
     _skip_suggestions: bool,
     #[arg(flatten)]
     method: Method,
+    /// Check the TLS certificate of a source's server.
+    #[arg(name = "verify_ssl", default = true)]
+    _verify_ssl: bool,
 }
 
 /// What stands between the machine and the state.
@@ -188,7 +192,7 @@ impl InstalledArgs {
             plan.doomed.push(wanted.name.clone());
         }
         let mut again = fits && entry.is_some() && self.reinstall;
-        if fits && entry.is_some() && !again && self.pkg_verify {
+        if fits && entry.is_some() && !again && self.pkg_verify.0 {
             let altered = pkg::altered_files(&wanted.name)?;
             again = !altered.is_empty();
             plan.altered

@@ -4,7 +4,7 @@ use saltern_sdk::{Args, Outcome, Result, ResultExt, Status, bail, context, pkg, 
 
 use crate::install::{INSTALL, Method, Step};
 use crate::report::{join_sorted, transition};
-use crate::wanted::{Packages, Wanted, upgrade};
+use crate::wanted::{Packages, upgrade};
 
 /// How many names a comment lists.
 const LISTED: usize = 10;
@@ -19,6 +19,9 @@ struct LatestArgs {
     sources: bool,
     #[arg(flatten)]
     method: Method,
+    /// Has no effect: it is for Gentoo.
+    #[arg(name = "watch_flags")]
+    _watch_flags: bool,
 }
 
 /// Keeps packages at the newest version that the repositories offer.
@@ -29,6 +32,7 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
         refresh,
         sources,
         method,
+        ..
     } = args;
     if sources {
         bail!("The \"sources\" parameter is not supported.");
@@ -45,15 +49,27 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
         "An error was encountered while checking the newest available version of package(s)",
     )?;
 
-    // Each outdated package with its two versions, and each current one with its own.
+    // Each outdated package with its two versions and the name that stands for it, and each current one
+    // with its version.
     let (mut outdated, mut current, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
     for (name, offer) in names.iter().zip(&offers) {
         let old = pkg::versions(name)?.join(",");
         match upgrade(offer)? {
             _ if old.is_empty() && method.only_upgrade => current.push((name, old)),
-            Some(new) => outdated.push((name, old, new)),
-            None if old.is_empty() && pkg::providers(name)?.is_empty() => {
-                unknown.push(format!("No information found for '{name}'."))
+            Some(new) => outdated.push((name.clone(), old, new, name)),
+            None if old.is_empty() => {
+                let (providers, before) = (pkg::providers(name)?, outdated.len());
+                for offer in method.origin.offers(&providers)? {
+                    if let Some(new) = upgrade(&offer)? {
+                        let old = pkg::versions(&offer.name)?.join(",");
+                        outdated.push((offer.name, old, new, name));
+                    }
+                }
+                if providers.is_empty() {
+                    unknown.push(format!("No information found for '{name}'."));
+                } else if outdated.len() == before {
+                    current.push((name, old));
+                }
             }
             None => current.push((name, old)),
         }
@@ -78,7 +94,7 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
     if context::is_test() {
         let would = format!(
             "The following packages would be installed/upgraded: {}",
-            join_sorted(outdated.iter().map(|each| each.0))
+            join_sorted(outdated.iter().map(|each| &each.0))
         );
         let versions = join_sorted(
             current
@@ -91,24 +107,18 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
             .collect();
         let changes = outdated
             .iter()
-            .map(|(name, old, new)| ((*name).clone(), transition(old, new)));
+            .map(|(name, old, new, _)| (name.clone(), transition(old, new)));
         return Ok(Outcome::pending(lines.join("\n")).with_changes(changes.collect()));
     }
 
-    let step = |name: &String| Step {
-        wanted: Wanted {
-            name: name.clone(),
-            version: None,
-        },
-        file: None,
-        again: false,
-    };
-    let done = method.apply(&outdated.iter().map(|each| step(each.0)).collect::<Vec<_>>())?;
+    let mut steps: Vec<_> = outdated.iter().map(|each| Step::of(each.3)).collect();
+    steps.dedup_by(|a, b| a.wanted.name == b.wanted.name);
+    let done = method.apply(&steps)?;
     if let Some(failure) = done.failure() {
         return Ok(failure);
     }
     let (mut upgraded, mut failed) = (Vec::new(), Vec::new());
-    for (name, _, new) in &outdated {
+    for (name, _, new, _) in &outdated {
         if pkg::versions(name)?.contains(new) {
             &mut upgraded
         } else {
@@ -116,7 +126,7 @@ fn latest(args: LatestArgs) -> Result<Outcome> {
         }
         .push(name);
     }
-    let sentence = |what, names: &[&&String]| {
+    let sentence = |what, names: &[&String]| {
         (!names.is_empty())
             .then(|| format!("The following packages {what}: {}", join_sorted(names)))
     };

@@ -1,7 +1,9 @@
 //! The `pkg`, `pkgrepo` and `debconf` modules.
 
 mod debconf;
+mod dnf_options;
 mod downloaded;
+mod groups;
 mod hold;
 mod install;
 mod installed;
@@ -11,7 +13,10 @@ mod remove;
 mod repo;
 mod report;
 mod requirement;
+mod scope;
+mod tools;
 mod upgrade;
+mod verify;
 mod wanted;
 
 saltern_sdk::module! {
@@ -24,6 +29,7 @@ saltern_sdk::module! {
         remove::removed,
         remove::purged,
         upgrade::uptodate,
+        groups::group_installed,
         hold::held,
         hold::unheld,
         install::install,
@@ -31,6 +37,7 @@ saltern_sdk::module! {
         remove::purge,
         remove::autoremove,
         upgrade::upgrade,
+        upgrade::update,
         upgrade::list_upgrades,
         upgrade::refresh_db,
         hold::hold,
@@ -50,6 +57,17 @@ saltern_sdk::module! {
         query::file_list,
         query::file_dict,
         query::owner,
+        query::which,
+        query::parse_arch,
+        tools::show,
+        tools::services_need_restart,
+        tools::download,
+        verify::verify,
+        verify::modified,
+        groups::group_list,
+        groups::group_info,
+        groups::group_diff,
+        groups::group_install,
         repo::managed,
         repo::absent,
         repo::list_repos,

@@ -1,7 +1,7 @@
 //! Questions about packages.
 
-use saltern_sdk::pkg::{self, Installation, Presence, Selection};
-use saltern_sdk::{Error, Map, Needs, Result, Value, bail, function, json, needs};
+use saltern_sdk::pkg::{self, Installation, Manager, Presence, Selection};
+use saltern_sdk::{Error, Map, Needs, Result, Value, bail, file, function, json, needs};
 
 use crate::report::one_or_all;
 use crate::requirement::without_epoch;
@@ -157,7 +157,9 @@ fn list_repo_pkgs(
     if names.is_empty() {
         bail!("Listing all packages is not supported: give names, or a pattern such as 'php*'");
     }
-    Ok(pkg::offers(&names, &origin.repositories())?
+    Ok(origin
+        .scope
+        .offers(&names)?
         .into_iter()
         .map(|offer| (offer.name, offer.versions.into()))
         .collect())
@@ -254,4 +256,34 @@ fn owner(
         .into_iter()
         .map(|path| Ok((path.clone(), pkg::owner(&path)?.unwrap_or_default().into())));
     owners.collect::<Result<_>>().map(one_or_all)
+}
+
+/// The package that owns a path, or an empty text. `False` if the path is relative or is not there.
+#[function(needs(LIST, stat("{path}")))]
+fn which(
+    /// The path.
+    path: String,
+) -> Result<Value> {
+    if !path.starts_with('/') || !file::exists(&path)? {
+        return Ok(false.into());
+    }
+    Ok(pkg::owner(&path)?.unwrap_or_default().into())
+}
+
+/// The `name` and the `arch` in a name such as `libc6:i386` or `glibc.i686`.
+#[function]
+fn parse_arch(
+    /// The package.
+    name: String,
+) -> Result<Value> {
+    const RPM: &str = "noarch x86_64 athlon amd64 ia32e ia64 geode i386 i486 i586 i686 ppc ppc64 ppc64le \
+        s390 s390x armv5tel armv5tejl armv6l armv7l armv7hl aarch64 riscv64";
+    let parts = match pkg::current_manager()? {
+        Manager::Apt => name.rsplit_once(':'),
+        Manager::Dnf => name
+            .rsplit_once('.')
+            .filter(|(_, arch)| RPM.split(' ').any(|known| known == *arch)),
+    };
+    let (bare, arch) = parts.unzip();
+    Ok(json!({ "name": bare.unwrap_or(&name), "arch": arch }))
 }

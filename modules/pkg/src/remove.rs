@@ -8,7 +8,7 @@ use saltern_sdk::{
 };
 
 use crate::report::{self, Done, join, transition};
-use crate::wanted::{Packages, Wanted};
+use crate::wanted::{Naming, Packages, Wanted};
 
 const REMOVE: Needs = needs![
     list_packages(),
@@ -21,6 +21,8 @@ struct RemoveArgs {
     packages: Packages,
     /// Whether to compare versions without their epochs.
     ignore_epoch: Option<bool>,
+    #[arg(flatten)]
+    _naming: Naming,
 }
 
 /// What a removal finds.

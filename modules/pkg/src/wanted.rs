@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use saltern_sdk::pkg::{self, Offer, Repositories};
+use saltern_sdk::pkg::{self, Offer};
 use saltern_sdk::{Args, Entries, Result, ValueExt, bail, log};
 
 use crate::requirement::Requirement;
+use crate::scope::Scope;
 
 /// One package that a call names.
 #[derive(Clone)]
@@ -52,6 +53,14 @@ pub struct Packages {
     version: Option<String>,
     /// A list of packages, each a name or a name with its version.
     pub pkgs: Option<Entries>,
+}
+
+/// What Salt must be told about names, and the host sees for itself.
+#[derive(Args)]
+pub struct Naming {
+    /// Has no effect: a name that ends like an architecture is kept whole if a package has it.
+    #[arg(name = "normalize", alias = "split_arch")]
+    _normalize: bool,
 }
 
 impl Packages {
@@ -114,31 +123,17 @@ impl Packages {
 /// Where packages come from.
 #[derive(Args)]
 pub struct Origin {
-    /// apt's target release, or the only repositories that dnf uses.
-    #[arg(alias = "repo")]
-    fromrepo: Option<String>,
-    /// Disabled repositories that dnf should use.
-    enablerepo: Vec<String>,
-    /// Repositories that dnf should leave out.
-    disablerepo: Vec<String>,
+    #[arg(flatten)]
+    pub scope: Scope,
     /// Skip a refresh if the index is younger than this many seconds.
     cache_valid_time: Option<u64>,
 }
 
 impl Origin {
-    pub fn repositories(&self) -> Repositories {
-        let only = self.fromrepo.clone().filter(|name| !name.is_empty());
-        Repositories {
-            only,
-            enable: self.enablerepo.clone(),
-            disable: self.disablerepo.clone(),
-        }
-    }
-
     /// Refreshes the index if `refresh` says so, or says nothing and the job has not yet.
     pub fn refresh(&self, refresh: Option<bool>) -> Result<()> {
         if refresh.unwrap_or_else(|| !pkg::refreshed()) {
-            pkg::refresh(self.cache_valid_time)?;
+            self.scope.refresh(self.cache_valid_time)?;
         }
         Ok(())
     }
@@ -152,7 +147,7 @@ impl Origin {
         let found = if names.is_empty() {
             Vec::new()
         } else {
-            pkg::offers(&names, &self.repositories())?
+            self.scope.offers(&names)?
         };
         let offer = |name| {
             found

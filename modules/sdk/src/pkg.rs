@@ -2,9 +2,10 @@
 
 pub use crate::host::pkg::{
     Action, Archive, Change, Download, Fetch, Installation, Manager, Offer, Options, Presence,
-    Report, Repositories, Selection, Target, Transaction, altered_files, commit, compare_versions,
-    current_manager, downloads, files, inspect, installations, normalize, offers, owner, providers,
-    refresh, refreshed, select, simulate,
+    Report, Repositories, Selection, Setting, Target, Transaction, altered_files, commit,
+    commit_with, compare_versions, current_manager, downloads, files, inspect, installations,
+    normalize, offers, offers_with, owner, providers, refresh, refresh_with, refreshed, select,
+    simulate, simulate_with,
 };
 
 /// The repositories as the machine has them configured.

@@ -12,6 +12,12 @@ no-such-package: pkg.installed
 stale: pkg.latest
 gone: pkg.purged
 
+Web Server:
+  pkg.group_installed:
+    - skip: [manual]
+
+no-such-group: pkg.group_installed
+
 extra:
   pkgrepo.managed:
     - humanname: More packages

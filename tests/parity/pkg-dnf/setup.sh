@@ -5,10 +5,11 @@ for name in pinned stale older; do
     rpm_package "$name" 2.0
 done
 rpm_package app 1.0 'Requires: library'
-for name in library present gone loose; do
+for name in library present gone loose server manual extras editor; do
     rpm_package "$name" 1.0
 done
 mv /srv/repo/noarch/loose-* "$STATES/loose.rpm"
-publish
+createrepo_c --quiet --groupfile "$STATES/groups.xml" /srv/repo
 (cd /srv/repo/noarch && rpm -i present-* gone-* stale-1* older-2*)
+echo altered >/usr/share/demo/present
 printf '%s\n' '[old]' name=old baseurl=file:///srv/repo enabled=0 >/etc/yum.repos.d/old.repo

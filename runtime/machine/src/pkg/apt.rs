@@ -118,7 +118,7 @@ impl Backend for Apt {
             .read()
     }
 
-    fn refresh(&self, tools: &Tools) -> io::Result<Vec<(String, Fetch)>> {
+    fn refresh(&self, tools: &Tools, _: &Repositories) -> io::Result<Vec<(String, Fetch)>> {
         let log = when_unlocked(
             &tools
                 .tool("apt-get")
@@ -134,7 +134,8 @@ impl Backend for Apt {
         database: &Database,
         transaction: &Staged,
     ) -> io::Result<Vec<Change>> {
-        let log = apt_get(tools, transaction, Some("--simulate"))?.read()?;
+        // A pin may ask for a downgrade, which apt would otherwise refuse even to show.
+        let log = apt_get(tools, transaction, &["--simulate", "--allow-downgrades"])?.read()?;
         Ok(log
             .lines()
             .filter_map(|line| parse_step(line, database))
@@ -142,7 +143,7 @@ impl Backend for Apt {
     }
 
     fn commit(&self, tools: &Tools, transaction: &Staged) -> io::Result<()> {
-        when_unlocked(&apt_get(tools, transaction, None)?.outliving()).map(drop)
+        when_unlocked(&apt_get(tools, transaction, &[])?.outliving()).map(drop)
     }
 
     fn select(&self, tools: &Tools, name: &str, selection: Selection) -> io::Result<()> {
@@ -198,7 +199,7 @@ fn release(from: &Repositories) -> io::Result<Option<String>> {
         .map(|release| format!("-oAPT::Default-Release={release}")))
 }
 
-fn apt_get<'a>(tools: &'a Tools, transaction: &Staged, mode: Option<&str>) -> io::Result<Tool<'a>> {
+fn apt_get<'a>(tools: &'a Tools, transaction: &Staged, mode: &[&str]) -> io::Result<Tool<'a>> {
     let Staged {
         action,
         options,
@@ -265,7 +266,7 @@ fn apt_get<'a>(tools: &'a Tools, transaction: &Staged, mode: Option<&str>) -> io
         switches
             .into_iter()
             .filter_map(|(on, switch)| on.then_some(switch))
-            .chain(mode),
+            .chain(mode.iter().copied()),
     )
     .args(release(repositories)?)
     .args([verb, "--"])

@@ -46,7 +46,7 @@ pub(super) trait Backend: Sync {
     fn owner(&self, tools: &Tools, path: &str) -> io::Result<Option<String>>;
     /// The lines of `rpm --verify`, a format that dpkg shares.
     fn verify(&self, tools: &Tools, name: &str) -> io::Result<String>;
-    fn refresh(&self, tools: &Tools) -> io::Result<Vec<(String, Fetch)>>;
+    fn refresh(&self, tools: &Tools, from: &Repositories) -> io::Result<Vec<(String, Fetch)>>;
     fn simulate(
         &self,
         tools: &Tools,

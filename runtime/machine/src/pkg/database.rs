@@ -49,11 +49,18 @@ impl Database {
         }
     }
 
-    /// `name` without an architecture that is not foreign.
+    /// `name` without an architecture that is not foreign, unless a package has that in its very name,
+    /// as some kernel modules have.
     pub fn normalize<'a>(&self, name: &'a str) -> &'a str {
+        let is_whole = || {
+            (self
+                .entries
+                .binary_search_by(|entry| entry.name.as_str().cmp(name)))
+            .is_ok()
+        };
         match name.rsplit_once(self.separator) {
             Some((bare, architecture))
-                if !architecture.is_empty() && self.is_native(architecture) =>
+                if !architecture.is_empty() && self.is_native(architecture) && !is_whole() =>
             {
                 bare
             }

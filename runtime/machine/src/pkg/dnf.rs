@@ -8,7 +8,7 @@ use super::backend::{Backend, Layout, Staged};
 use super::database::Database;
 use super::{
     Action, Archive, Change, Fetch, Installation, Manager, Offer, Presence, Repositories,
-    Selection, Target, version,
+    Selection, Target, settings, version,
 };
 use crate::process::{Tool, Tools};
 
@@ -68,6 +68,7 @@ impl Backend for Dnf {
                     Selection::Install
                 },
                 provides: String::new(),
+                half_installed: false,
             },
         );
         let machine = rustix::system::uname()
@@ -111,7 +112,16 @@ impl Backend for Dnf {
                 versions,
             }
         };
-        Ok(versions.into_iter().map(offer).collect())
+        let mut offers: Vec<_> = versions.into_iter().map(offer).collect();
+        if offers.iter().any(|offer| offer.versions.len() > 1) {
+            let preferred = preferred(tools, database, names, from)?;
+            for offer in offers.iter_mut().filter(|offer| offer.versions.len() > 1) {
+                let chosen = preferred.get(&offer.name).cloned();
+                let chosen = chosen.or_else(|| database.version(&offer.name));
+                offer.candidate = chosen.or(offer.candidate.take());
+            }
+        }
+        Ok(offers)
     }
 
     fn inspect(&self, tools: &Tools, database: &Database, file: &Path) -> io::Result<Archive> {
@@ -154,9 +164,8 @@ impl Backend for Dnf {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    fn refresh(&self, tools: &Tools) -> io::Result<Vec<(String, Fetch)>> {
-        tools
-            .tool("dnf")
+    fn refresh(&self, tools: &Tools, from: &Repositories) -> io::Result<Vec<(String, Fetch)>> {
+        dnf(tools, from)
             .args(["-q", "-y", "--refresh", "makecache"])
             .read()
             .map(|_| Vec::new())
@@ -203,6 +212,34 @@ impl Backend for Dnf {
     }
 }
 
+/// The version that dnf would choose of each package that it would install or upgrade. Unlike
+/// `repoquery`, `list` goes by the priorities of the repositories.
+fn preferred(
+    tools: &Tools,
+    database: &Database,
+    names: &[String],
+    from: &Repositories,
+) -> io::Result<BTreeMap<String, String>> {
+    let list = dnf(tools, from).args(["-q", "-y", "list", "--available"]);
+    let text = match list.args(names).read() {
+        Err(reason) if reason.to_string().contains("No match") => String::new(),
+        other => other?,
+    };
+    // After the heading, each package is three words. A long one has a line to itself.
+    let rows = text
+        .lines()
+        .skip_while(|line| !line.starts_with("Available"))
+        .skip(1);
+    let words: Vec<_> = rows.flat_map(str::split_whitespace).collect();
+    let entry = |row: &[&str]| {
+        (
+            database.normalize(row[0]).to_owned(),
+            without_null_epoch(row[1]).to_owned(),
+        )
+    };
+    Ok(words.chunks_exact(3).map(entry).collect())
+}
+
 /// Asks rpm which packages have something. It fails if none has.
 fn query(tools: &Tools, selector: &str, subject: &str) -> io::Result<String> {
     let output = tools
@@ -231,18 +268,23 @@ fn without_null_epoch(version: &str) -> &str {
 }
 
 fn dnf<'a>(tools: &'a Tools, from: &Repositories) -> Tool<'a> {
-    (tools.tool("dnf"))
-        .args(from.only.iter().map(|only| format!("--repo={only}")))
-        .args(
-            from.disable
-                .iter()
-                .map(|name| format!("--disablerepo={name}")),
-        )
-        .args(
-            from.enable
-                .iter()
-                .map(|name| format!("--enablerepo={name}")),
-        )
+    let disabled = from
+        .disable
+        .iter()
+        .map(|name| format!("--disablerepo={name}"));
+    let enabled = from
+        .enable
+        .iter()
+        .map(|name| format!("--enablerepo={name}"));
+    let general = from
+        .settings
+        .iter()
+        .filter(|(name, _)| settings::is_general(name));
+    let dnf = tools.tool("dnf").args(general.map(settings::spell));
+    match &from.only {
+        Some(only) => dnf.args([format!("--repo={only}")]),
+        None => dnf.args(disabled.chain(enabled)),
+    }
 }
 
 fn transact<'a>(tools: &'a Tools, transaction: &Staged, answer: &str) -> Tool<'a> {
@@ -251,9 +293,24 @@ fn transact<'a>(tools: &'a Tools, transaction: &Staged, answer: &str) -> Tool<'a
         options,
         repositories,
     } = transaction;
+    let has = |name| {
+        repositories
+            .settings
+            .iter()
+            .any(|setting| setting.0 == name)
+    };
+    let upgrade = if has(settings::MINIMAL) {
+        "upgrade-minimal"
+    } else {
+        "upgrade"
+    };
+    let own = repositories.settings.iter().filter(|(name, _)| {
+        let erases = name == "allowerasing" && options.forbid_removals;
+        !settings::is_general(name) && name != settings::MINIMAL && !erases
+    });
     let install = match (options.reinstall, options.only_upgrade) {
         (true, _) => "reinstall",
-        (_, true) => "upgrade",
+        (_, true) => upgrade,
         _ => "install",
     };
     let (verb, operands): (_, Vec<_>) = match action {
@@ -269,11 +326,13 @@ fn transact<'a>(tools: &'a Tools, transaction: &Staged, answer: &str) -> Tool<'a
         Action::FullUpgrade | Action::Upgrade if options.allow_downgrades => {
             ("distro-sync", Vec::new())
         }
-        Action::FullUpgrade | Action::Upgrade => ("upgrade", Vec::new()),
+        Action::FullUpgrade | Action::Upgrade => (upgrade, Vec::new()),
         Action::Autoremove => ("autoremove", Vec::new()),
     };
+    let sets_best = (repositories.settings.iter())
+        .any(|(name, value)| name == "setopt" && value.starts_with("best="));
     let switches = [
-        (verb == "install", "--best"),
+        (verb == "install" && !has("nobest") && !sets_best, "--best"),
         (
             verb == "install" && !options.forbid_removals,
             "--allowerasing",
@@ -295,6 +354,7 @@ fn transact<'a>(tools: &'a Tools, transaction: &Staged, answer: &str) -> Tool<'a
                 .into_iter()
                 .filter_map(|(on, switch)| on.then_some(switch)),
         )
+        .args(own.map(settings::spell))
         .args(operands)
 }
 

@@ -107,7 +107,8 @@ impl Stanza<'_> {
             "purge" => Selection::Purge,
             _ => Selection::Install,
         };
-        let presence = match words.nth(1)? {
+        let state = words.nth(1)?;
+        let presence = match state {
             "not-installed" => return None,
             "installed" | "triggers-pending" | "triggers-awaited" => Presence::Installed,
             "config-files" => Presence::Residual,
@@ -120,6 +121,7 @@ impl Stanza<'_> {
             presence,
             selection,
             provides: self.provides.to_owned(),
+            half_installed: state == "half-installed",
         })
     }
 }

@@ -8,6 +8,7 @@ mod database;
 mod dnf;
 mod dpkg;
 mod names;
+mod settings;
 mod transaction;
 mod types;
 mod version;
@@ -193,9 +194,14 @@ impl<'a> Packages<'a> {
     }
 
     /// Refreshes the index, unless it is younger than `max_age`.
-    pub fn refresh(&self, max_age: Option<Duration>) -> Result<Vec<(String, Fetch)>> {
+    pub fn refresh(
+        &self,
+        max_age: Option<Duration>,
+        from: &Repositories,
+    ) -> Result<Vec<(String, Fetch)>> {
         let request = Request::bare(Capability::RefreshPackages);
         self.call.check(&request)?;
+        self.check_repositories(from)?;
         let age = || {
             fs::metadata(self.backend.layout().index)
                 .ok()?
@@ -214,7 +220,7 @@ impl<'a> Packages<'a> {
             // As in Salt, an index that cannot be refreshed fails one state, and the others use it as it is.
             self.cache.refreshed.store(true, Relaxed);
             self.call.effect(&request, |_| {
-                self.backend.refresh(&self.tools).map_err(failed)
+                self.backend.refresh(&self.tools, from).map_err(failed)
             })?
         };
         self.cache.refreshed.store(true, Relaxed);

@@ -9,7 +9,7 @@ use super::backend::Staged;
 use super::database::Database;
 use super::{
     Action, Archive, Change, Manager, Packages, Presence, Report, Repositories, Target,
-    Transaction, names,
+    Transaction, names, settings,
 };
 use crate::process::failed;
 use crate::{Content, Error, Result};
@@ -214,6 +214,20 @@ impl Packages<'_> {
 
     pub(super) fn check_repositories(&self, from: &Repositories) -> Result<()> {
         names::repositories(from).map_err(failed)?;
+        for setting in &from.settings {
+            let name = &setting.0;
+            if self.manager() == Manager::Apt {
+                return Err(Error::failed(format!(
+                    "{name:?} is an option of dnf's, and is not supported with apt"
+                )));
+            }
+            settings::check(setting).map_err(failed)?;
+            if settings::widens(setting) {
+                let object = format!("with {name}");
+                let request = Request::name(Capability::Install, &object);
+                self.refuse_if_bounded(&request, "that overrides the machine's configuration")?;
+            }
+        }
         let may_enable =
             !from.enable.is_empty() || from.only.is_some() && self.manager() == Manager::Dnf;
         if may_enable {
@@ -228,7 +242,7 @@ impl Packages<'_> {
     fn prepare(&self, transaction: Transaction<Content>, database: &Database) -> Result<Ready> {
         let Transaction {
             action,
-            options,
+            mut options,
             repositories,
         } = transaction;
         self.check_repositories(&repositories)?;
@@ -292,6 +306,9 @@ impl Packages<'_> {
             Action::Remove(found) => names_of(found),
             _ => objects.clone(),
         };
+        // apt takes a package that is half unpacked for the newest version, and leaves it so.
+        options.reinstall |= matches!(action, Action::Install(_) | Action::InstallFiles(_))
+            && (named.iter()).any(|name| database.matching(name).any(|entry| entry.half_installed));
         Ok(Ready {
             staged: Staged {
                 action,

@@ -62,9 +62,11 @@ pub struct Installation {
     pub selection: Selection,
     /// dpkg's `Provides` field.
     pub(super) provides: String,
+    /// dpkg stopped among its files, so only unpacking it again makes it whole.
+    pub(super) half_installed: bool,
 }
 
-/// Which repositories count.
+/// Which repositories count, and what is taken from them.
 #[derive(Clone, Debug, Default)]
 pub struct Repositories {
     /// apt's target release, or the only repositories of dnf's.
@@ -73,6 +75,8 @@ pub struct Repositories {
     pub enable: Vec<String>,
     /// Repositories of dnf's to leave out.
     pub disable: Vec<String>,
+    /// Options of dnf's, each without its dashes, and with its value unless it is a switch.
+    pub settings: Vec<(String, String)>,
 }
 
 /// What the repositories have of a package.

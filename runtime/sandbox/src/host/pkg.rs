@@ -14,11 +14,24 @@ same_variants!(pkg::Presence => wit::Presence: Installed, Broken, Residual);
 same_variants!(pkg::Fetch => wit::Fetch: Unchanged, Fetched, Ignored, Failed);
 same_variants!(pkg::Selection => wit::Selection: Install, Hold, Deinstall, Purge);
 same_variants!(wit::Selection => pkg::Selection: Install, Hold, Deinstall, Purge);
-same_fields!(wit::Repositories => pkg::Repositories: only, enable, disable);
 same_fields!(wit::Target => pkg::Target: name, version);
 same_fields!(pkg::Archive => wit::Archive: name, version);
 same_fields!(pkg::Change => wit::Change: name, old, new);
 same_fields!(pkg::Offer => wit::Offer: name, candidate, versions);
+
+fn repositories_of(given: wit::Repositories, settings: Vec<wit::Setting>) -> pkg::Repositories {
+    pkg::Repositories {
+        only: given.only,
+        enable: given.enable,
+        disable: given.disable,
+        settings,
+    }
+}
+
+fn fetches(parts: Vec<(String, pkg::Fetch)>) -> Vec<(String, wit::Fetch)> {
+    let convert = |(part, fetch): (String, pkg::Fetch)| (part, fetch.into());
+    parts.into_iter().map(convert).collect()
+}
 
 impl Host {
     fn packages<T>(
@@ -28,7 +41,11 @@ impl Host {
         Ok(operation(Packages::new(&self.call)?)?)
     }
 
-    fn transaction(&self, given: wit::Transaction) -> Result<Transaction<Content>> {
+    fn transaction(
+        &self,
+        given: wit::Transaction,
+        settings: Vec<wit::Setting>,
+    ) -> Result<Transaction<Content>> {
         let action = match given.action {
             wit::Action::Install(list) => Action::Install(each(list)),
             wit::Action::InstallFiles(files) => Action::InstallFiles(
@@ -59,7 +76,7 @@ impl Host {
         Ok(Transaction {
             action,
             options,
-            repositories: given.repositories.into(),
+            repositories: repositories_of(given.repositories, settings),
         })
     }
 }
@@ -101,7 +118,17 @@ impl wit::Host for Host {
         names: Vec<String>,
         repositories: wit::Repositories,
     ) -> Result<Vec<wit::Offer>> {
-        let offers = self.packages(|packages| packages.offers(&names, &repositories.into()))?;
+        self.offers_with(names, repositories, Vec::new())
+    }
+
+    fn offers_with(
+        &mut self,
+        names: Vec<String>,
+        repositories: wit::Repositories,
+        settings: Vec<wit::Setting>,
+    ) -> Result<Vec<wit::Offer>> {
+        let from = repositories_of(repositories, settings);
+        let offers = self.packages(|packages| packages.offers(&names, &from))?;
         Ok(each(offers))
     }
 
@@ -142,11 +169,26 @@ impl wit::Host for Host {
     }
 
     fn refresh(&mut self, max_age: Option<u64>) -> Result<Vec<(String, wit::Fetch)>> {
-        let parts = self.packages(|packages| packages.refresh(max_age.map(Duration::from_secs)))?;
-        Ok(parts
-            .into_iter()
-            .map(|(part, fetch)| (part, fetch.into()))
-            .collect())
+        let (max_age, from) = (
+            max_age.map(Duration::from_secs),
+            pkg::Repositories::default(),
+        );
+        self.packages(|packages| packages.refresh(max_age, &from))
+            .map(fetches)
+    }
+
+    fn refresh_with(
+        &mut self,
+        max_age: Option<u64>,
+        repositories: wit::Repositories,
+        settings: Vec<wit::Setting>,
+    ) -> Result<Vec<(String, wit::Fetch)>> {
+        let (max_age, from) = (
+            max_age.map(Duration::from_secs),
+            repositories_of(repositories, settings),
+        );
+        self.packages(|packages| packages.refresh(max_age, &from))
+            .map(fetches)
     }
 
     fn refreshed(&mut self) -> wasmtime::Result<bool> {
@@ -154,13 +196,29 @@ impl wit::Host for Host {
     }
 
     fn simulate(&mut self, transaction: wit::Transaction) -> Result<Vec<wit::Change>> {
-        let transaction = self.transaction(transaction)?;
+        self.simulate_with(transaction, Vec::new())
+    }
+
+    fn simulate_with(
+        &mut self,
+        transaction: wit::Transaction,
+        settings: Vec<wit::Setting>,
+    ) -> Result<Vec<wit::Change>> {
+        let transaction = self.transaction(transaction, settings)?;
         self.packages(|packages| packages.simulate(transaction))
             .map(each)
     }
 
     fn commit(&mut self, transaction: wit::Transaction) -> Result<wit::Report> {
-        let transaction = self.transaction(transaction)?;
+        self.commit_with(transaction, Vec::new())
+    }
+
+    fn commit_with(
+        &mut self,
+        transaction: wit::Transaction,
+        settings: Vec<wit::Setting>,
+    ) -> Result<wit::Report> {
+        let transaction = self.transaction(transaction, settings)?;
         let report = self.packages(|packages| packages.commit(transaction))?;
         Ok(wit::Report {
             changes: each(report.changes),

@@ -325,7 +325,12 @@ impl<'a> Update<'a> {
             return Ok(());
         }
         if matches!(kind, Kind::Tag | Kind::Commit) {
-            checkout.reset(id)?;
+            // Unlike a reset, a merge stops at an untracked file that it would overwrite.
+            if self.args.force_reset == Reset::Never {
+                self.repository.run(&["merge", "--ff-only", id])?;
+            } else {
+                checkout.reset(id)?;
+            }
             report.step(format!(
                 "Repository was reset to {} (fast-forward)",
                 self.args.rev

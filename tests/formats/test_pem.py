@@ -43,7 +43,7 @@ def renewed(sample):
     path, key, before = bundle(sample)
     chain = [CHAIN] * (CHAIN.strip() in before)
     yield State(
-        "x509.certificate_managed", path, signing_private_key=path, CN="new.test", days_valid=90, append_certs=chain
+        "x509.certificate_managed", path, signing_private_key=path, CN="new.test", days_valid=365, append_certs=chain
     )
     same(openssl(f"x509 -in {path} -noout -subject -pubkey"), "subject=CN = new.test\n" + openssl("pkey -pubout", key))
     same(openssl(f"pkey -in {path}"), openssl("pkey", key))

@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         output_is_whole_and_input_never_blocks: [],
         a_dry_run_starts_only_conditions_and_dry_commands: [],
         the_policy_bounds_commands_and_their_variables: [],
+        an_argument_is_honoured_or_nothing_runs: [],
         a_tenants_command_runs_as_its_user_within_its_paths: [Root],
         another_user_gets_its_login_environment_and_group: [Debian],
     ]
@@ -128,4 +129,30 @@ fn a_tenants_command_runs_as_its_user_within_its_paths() -> Result<()> {
         assert!(answer.to_string().contains("Denied by policy"), "{answer}");
     }
     minion.sh("test ! -e own/c").map(drop)
+}
+
+fn an_argument_is_honoured_or_nothing_runs() -> Result<()> {
+    let minion = Minion::new()?;
+    let answer = minion.apply(
+        "line: {cmd.run: [name: touch ran, cwd: {{ pillar.root }}, template: jinja, pillar: {a: 1}]}
+wheel: {pip.installed: [bin_env: /bin/false, no_install: true]}",
+    )?;
+    for id in ["line", "wheel"] {
+        let comment = answer.state(id)?["comment"].to_string();
+        assert!(comment.contains("not supported"), "{answer}");
+    }
+    minion.sh("test ! -e ran")?;
+    let echoed = minion.call(&[
+        "pip.uninstall",
+        "x",
+        "bin_env=/bin/echo",
+        "timeout=3",
+        "proxy=http://127.0.0.1:9",
+    ])?;
+    let words = echoed.ok()?["stdout"].to_string();
+    assert!(
+        words.contains("--proxy=http://127.0.0.1:9 --timeout=3"),
+        "{words}"
+    );
+    Ok(())
 }

@@ -13,6 +13,9 @@ use crate::support::{Answer, Minion, Result, digest, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_redirect_is_followed,
+        a_long_query_is_cached,
+        a_copy_obeys_its_source_hash,
+        the_cache_lists_its_copies,
         a_failed_download_changes_nothing,
         a_rendered_url_is_fetched_each_time,
         a_proxy_gets_plain_requests_and_tunnels_the_rest,
@@ -33,10 +36,15 @@ fn serve() -> Result<(u16, Receiver<String>)> {
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let head = head.join("\n");
             let target = head.split(' ').nth(1).unwrap_or_default();
-            let (status, length) = match target.rsplit('/').next() {
-                Some("file") => ("200 OK", BODY.len()),
+            let (status, length) = match target
+                .rsplit('/')
+                .next()
+                .and_then(|it| it.split('?').next())
+            {
+                Some("file" | "caf%C3%A9") => ("200 OK", BODY.len()),
                 Some("cut") => ("200 OK", BODY.len() + 1),
                 Some("moved") => ("302 Found\r\nLocation: file", BODY.len()),
+                Some("abroad") => ("302 Found\r\nLocation: café", BODY.len()),
                 Some("circle") => ("302 Found\r\nLocation: circle", BODY.len()),
                 _ => ("403 Forbidden", BODY.len()),
             };
@@ -60,13 +68,57 @@ fn manage(minion: &Minion, url: &str, expected: &str) -> Result<(Answer, String)
 }
 
 fn a_redirect_is_followed() -> Result<()> {
-    let (port, _) = serve()?;
-    let (answer, text) = manage(
-        &Minion::new()?,
-        &format!("http://127.0.0.1:{port}/moved"),
-        BODY,
-    )?;
-    ensure!(answer.code == 0 && text == BODY, "{answer}");
+    let ((port, _), minion) = (serve()?, Minion::new()?);
+    for path in ["moved", "abroad"] {
+        let (answer, text) = manage(&minion, &format!("http://127.0.0.1:{port}/{path}"), BODY)?;
+        ensure!(answer.code == 0 && text == BODY, "{answer}");
+    }
+    Ok(())
+}
+
+fn a_long_query_is_cached() -> Result<()> {
+    let ((port, heads), minion) = (serve()?, Minion::new()?);
+    // The first makes the longest name that a file may have.
+    for length in [246, 247, 3000, 3001] {
+        let url = format!("http://127.0.0.1:{port}/file?sig={}", "0".repeat(length));
+        let (answer, text) = manage(&minion, &url, BODY)?;
+        ensure!(answer.code == 0 && text == BODY, "{answer}");
+        assert_eq!(heads.try_iter().count(), 1);
+    }
+    Ok(())
+}
+
+fn a_copy_obeys_its_source_hash() -> Result<()> {
+    let ((port, heads), minion) = (serve()?, Minion::new()?);
+    let url = format!("http://127.0.0.1:{port}/file");
+    let hash = |text: &str| format!("source_hash=sha256={}", digest(text));
+    for function in ["cp.cache_file", "cp.get_url"] {
+        minion.call(&[function, &url, &hash(BODY)])?.ok()?;
+    }
+    assert_eq!(heads.try_iter().count(), 1);
+    for function in ["cp.cache_file", "cp.get_url"] {
+        let answer = minion.call(&[function, &url, &hash("other")])?;
+        ensure!(answer.to_string().contains("does not match"), "{answer}");
+    }
+    Ok(())
+}
+
+fn the_cache_lists_its_copies() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("app/one", BODY)?;
+    std::fs::create_dir(minion.path("states/app/empty"))?;
+    let copies = minion.call(&["cp.cache_master"])?.ok()?.clone();
+    ensure!(
+        copies.to_string().contains("/files/base/app/one"),
+        "{copies}"
+    );
+    let with_empty = minion.call(&["cp.cache_dir", "salt://app", "include_empty=True"])?;
+    let folder = with_empty.ok()?[1].as_str().unwrap_or_default();
+    ensure!(
+        folder.ends_with("/app/empty") && std::path::Path::new(folder).is_dir(),
+        "{with_empty}"
+    );
+    assert_eq!(minion.call(&["cp.list_minion"])?.ok()?, &copies);
     Ok(())
 }
 

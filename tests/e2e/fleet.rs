@@ -18,6 +18,7 @@ const SCENARIOS: &[(&str, &[Need])] = &[
         &[PYTHON, Need::Salt, Need::Tool("openssl")],
     ),
     ("tcp", &[PYTHON, Need::Salt]),
+    ("slow_sign_in", &[PYTHON, Need::Salt]),
     ("syndic", &[PYTHON, Need::Salt]),
     ("syndic3006", &[PYTHON, Need::Salt3006]),
     ("salt3006", &[PYTHON, Need::Salt3006]),

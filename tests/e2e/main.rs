@@ -4,6 +4,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "a test sets its scene by path")]
 
+mod accounts;
 mod authoring;
 mod cases;
 mod check;
@@ -14,12 +15,14 @@ mod defaults;
 mod demo;
 mod downloads;
 mod embedded;
+mod engine_arguments;
 mod examples;
 mod faults;
 mod file;
 mod fleet;
 mod formats;
 mod harness;
+mod labels;
 mod logging;
 mod network;
 mod packages;
@@ -40,6 +43,7 @@ use rustix::fs::Mode;
 
 const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
+    accounts::trials,
     authoring::trials,
     cases::trials,
     check::trials,
@@ -66,6 +70,8 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     render::trials,
     pkg::trials,
     states::trials,
+    engine_arguments::trials,
+    labels::trials,
     tenants::trials,
     system_files::trials,
     x509::trials,

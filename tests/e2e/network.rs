@@ -20,6 +20,8 @@ pub fn trials() -> Vec<Trial> {
         a_silent_server_is_given_up_on,
         a_fetch_needs_no_journal_and_is_no_change,
         a_redirect_takes_no_header_to_another_server,
+        a_login_goes_as_typed_and_to_its_server_alone,
+        a_redirect_says_whether_a_post_is_repeated,
         a_request_trusts_and_presents_certificates: [Tool("openssl")],
         a_module_speaks_over_tls: [Tool("openssl")],
         a_module_speaks_over_a_unix_socket,
@@ -28,7 +30,8 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-/// Answers with `name`, and with the request as it came. `/away?URL` redirects to that URL.
+/// Answers with `name`, and with the request as it came. `/away?URL` redirects to that URL, and
+/// `/again?URL` asks for the same request there.
 fn echo(name: &str, mut client: impl Read + Write) -> io::Result<()> {
     let mut reader = BufReader::new(&mut client);
     let lines = reader.by_ref().lines().map_while(io::Result::ok);
@@ -37,13 +40,10 @@ fn echo(name: &str, mut client: impl Read + Write) -> io::Result<()> {
     let length =
         (head.lines()).find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let sent = io::read_to_string(reader.take(length.unwrap_or(0)))?;
-    let status = match head
-        .split(' ')
-        .nth(1)
-        .and_then(|it| it.strip_prefix("/away?"))
-    {
-        Some(url) => format!("302 Found\r\nLocation: {url}"),
-        None => "200 OK".into(),
+    let status = match head.split(' ').nth(1).and_then(|it| it.split_once('?')) {
+        Some(("/away", url)) => format!("302 Found\r\nLocation: {url}"),
+        Some(("/again", url)) => format!("307 Temporary Redirect\r\nLocation: {url}"),
+        _ => "200 OK".into(),
     };
     let body = format!("served by {name}\n{head}\n{sent}\n");
     let length = body.len();
@@ -203,6 +203,53 @@ fn a_redirect_takes_no_header_to_another_server() -> Result<()> {
         says(&answer, &format!("served by {name}"))?;
         assert_eq!(answer.stdout.contains("x-badge"), gets_header, "{answer}");
     }
+    Ok(())
+}
+
+fn a_login_goes_as_typed_and_to_its_server_alone() -> Result<()> {
+    let minion = Minion::new()?;
+    let (one, other) = (serve("one", "127.0.0.1:0")?, serve("other", "127.0.0.1:0")?);
+    for (port, gets_login) in [(one, true), (other, false)] {
+        let url = format!("http://me:a@b=@127.0.0.1:{one}/away?http://127.0.0.1:{port}/");
+        let answer = minion.call(&["http.query", &format!("url={url}")])?;
+        says(&answer, "served by")?;
+        assert_eq!(
+            answer.stdout.contains("authorization"),
+            gets_login,
+            "{answer}"
+        );
+    }
+    minion.sh("echo hello >page")?;
+    for (login, typed) in [
+        ("me:a@b=", "me:a@b="),
+        ("me:a%40b", "me:a%40b"),
+        ("me:a/b", "me:a%2Fb"),
+    ] {
+        let server = crate::support::HttpServer::serve_to(Some(login), minion.root())?;
+        let url = format!("path=http://{typed}@{}/page", server.address());
+        assert_eq!(minion.call(&["cp.get_file_str", &url])?.ok()?, "hello\n");
+    }
+    Ok(())
+}
+
+fn a_redirect_says_whether_a_post_is_repeated() -> Result<()> {
+    let (minion, port) = (Minion::new()?, serve("one", "127.0.0.1:0")?);
+    for (path, method) in [("again", "post"), ("away", "get")] {
+        let url = format!("http://127.0.0.1:{port}/{path}?/there");
+        let answer = minion.call(&["http.query", &url, "method=POST", "data=parcel"])?;
+        says(&answer, &format!("{method} /there"))?;
+        assert_eq!(
+            answer.stdout.contains("parcel"),
+            method == "post",
+            "{answer}"
+        );
+    }
+    // Each redirect is within the policy, as the first request is.
+    let other = serve("other", "127.0.0.1:0")?;
+    minion.policy(&format!("send: ['http://127.0.0.1:{port}/*']"))?;
+    let url = format!("http://127.0.0.1:{port}/again?http://127.0.0.1:{other}/");
+    let answer = minion.call(&["http.query", &url, "method=POST", "data=parcel"])?;
+    assert!(answer.to_string().contains("Denied by policy"), "{answer}");
     Ok(())
 }
 

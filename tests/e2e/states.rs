@@ -228,9 +228,8 @@ fn a_long_chain_runs() -> Result<()> {
 fn what_has_no_effect_is_reported() -> Result<()> {
     let minion = Minion::new()?;
     let arguments = [
-        "provider: x",
-        "unless: True",
-        "retry: {atempts: 1}",
+        "provider: systemd",
+        "aggregate: True",
         "use: [nothing]",
         "require_in: [nothing]",
     ];

@@ -227,17 +227,24 @@ class Tap:
 
 
 class Relay:
-    """A slow way to a port. It holds each piece back for `delay`, and carries `rate` bytes a second."""
+    """A slow way to a port. It holds each piece back for `delay`, and carries `rate` bytes a second.
+
+    Nothing passes while `is_open` is cleared.
+    """
 
     def __init__(self, port: int, delay: float, rate: int) -> None:
         self.server = socket.create_server((LOOPBACK, 0))
         self.port = self.server.getsockname()[1]
         self.delay, self.rate = delay, rate
+        self.connections = 0
+        self.is_open = threading.Event()
+        self.is_open.set()
         threading.Thread(target=self.serve, args=[port], daemon=True).start()
 
     def serve(self, port: int) -> None:
         while True:
             ends = self.server.accept()[0], socket.create_connection((LOOPBACK, port))
+            self.connections += 1
             for way in ends, ends[::-1]:
                 threading.Thread(target=self.carry, args=way, daemon=True).start()
 
@@ -245,6 +252,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 15):
                 time.sleep(self.delay + len(data) / self.rate)
+                self.is_open.wait()
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 

@@ -28,6 +28,7 @@ from rig import (
     Daemon,
     Master,
     Minion,
+    Relay,
     Rig,
     Tap,
     free_port,
@@ -169,6 +170,9 @@ def push(master: Master, web: Minion) -> None:
         assert not (web.root / name).exists()
     same(web.call("cp.push", f"{web.root}/motd"), True)
     same((received / (web.root / "motd").relative_to("/")).read_text(), "hello, web01\n")
+    same(web.call("cp.push_dir", f"{web.root}/tree", "glob=*.txt", "upload_path=/up"), True)
+    same([str(path.relative_to(received)) for path in received.glob("up/**/*.*")], ["up/sub/deep.txt"])
+    same(web.call("cp.push_dir", f"{web.root}/tree", "glob=*.none"), False)
     holds(web.call("cp.push", f"{web.root}/large"), "file_recv_max_size")
     holds(web.call("cp.push", f"{web.root}/motd", "upload_path=../motd"), "may not hold `..`")
     web.policy({"read": ["/nowhere"]})
@@ -354,6 +358,33 @@ def beside_python(the: Rig) -> None:
     same(python.call("key.finger"), master.run("salt-key", "-f", python.id)["minions"][python.id])
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def slow_sign_in(the: Rig) -> None:
+    """The job that shows a minion the master's new key runs, though the sign-in outlasts auth_timeout."""
+    master = the.master(loop_interval=1)
+    master.start()
+    wait_for("the master", partial(is_listening, master.port))
+    relay = Relay(master.port, 0, 1 << 30)
+    late = the.minion("late", master, master_port=relay.port, auth_timeout=1, auth_tries=30)
+    late.start()
+    late.is_up()
+    same(master.salt(late.id, "test.ping"), {late.id: True})
+    relay.is_open.clear()
+    before = relay.connections
+    # Deleting a key makes the master change the one that seals its jobs.
+    write(master.pki / "minions/gone", "key")
+    master.run("salt-key", "-y", "-d", "gone")
+    wait_for("the new key", lambda: not (master.folder / "var/cache/salt/master/.dfn").exists())
+    master.begin(late.id, "file.touch", f"{late.root}/ran")
+    wait_for("a second try at signing in", lambda: relay.connections >= before + 2)
+    relay.is_open.set()
+    wait_for("the job", (late.root / "ran").exists)
+
+
 def tcp(the: Rig) -> None:
     """Also failover from a master that is not there, the other algorithms, autosign_grains and the size limit."""
     write(the.folder / "master/autosign/ticket", "golden\n")
@@ -468,10 +499,13 @@ def syndic3006(the: Rig) -> None:
 
 
 def salt3006(the: Rig) -> None:
-    """Also topics, and a master whose key is signed."""
+    """Also topics, a master whose key is signed, and an OpenSSL that refuses SHA-1 signatures."""
     master = the.master(release="salt3006", zmq_filtering=True, master_sign_pubkey=True)
     web = the.minion("web01", master, zmq_filtering=True, verify_master_pubkey_sign=True)
-    start(master, web)
+    master.start()
+    no_sha1, source = the.folder / "no_sha1.so", Path(__file__).with_name("no_sha1.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", no_sha1, source, "-lcrypto"], check=True)
+    web.start(LD_PRELOAD=str(no_sha1))
     web.says("verify_master_pubkey_sign needs it")
     shutil.copy(master.pki / "master_sign.pub", web.pki)
     web.is_up()
@@ -588,7 +622,7 @@ def python_files(the: Rig) -> None:
 
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
-SCENARIOS += [crowd, troubled_master, full_disk]
+SCENARIOS += [crowd, troubled_master, full_disk, slow_sign_in]
 
 if __name__ == "__main__":
     started = time.monotonic()

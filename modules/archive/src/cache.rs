@@ -1,7 +1,7 @@
 //! Fetching an archive, and what its copy in the minion's cache tells of the last run.
 
 use saltern_sdk::content::Algorithm;
-use saltern_sdk::sources::{self, Candidate};
+use saltern_sdk::sources::{self, Candidate, Signatures};
 use saltern_sdk::{Args, Content, Outcome, Result, context, file, path};
 
 /// What the cached copy is used for.
@@ -34,8 +34,8 @@ impl Cache {
     }
 
     /// Fetches the archive, unless its cached copy settles the state.
-    pub fn fetch(&self, source: Candidate) -> Result<Fetched> {
-        let checksum = source.checksum("")?;
+    pub fn fetch(&self, source: Candidate, signatures: &Signatures) -> Result<Fetched> {
+        let checksum = signatures.checksum(source, "")?;
         let algorithm = checksum
             .as_ref()
             .map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
@@ -63,6 +63,7 @@ impl Cache {
             return Ok(Fetched::Settled(Outcome::pending(comment)));
         }
         let content = sources::fetch(source.url, checksum.as_ref())?.content;
+        signatures.check(&content)?;
         let new = old.is_some().then(|| content.hash(algorithm)).transpose()?;
         Ok(Fetched::Archive {
             content,

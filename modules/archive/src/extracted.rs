@@ -1,26 +1,21 @@
 //! `archive.extracted`.
 
-use saltern_sdk::file::{self, Attributes, Owner};
-use saltern_sdk::sources::{self, SourceArgs};
+use saltern_sdk::file::{self, Owner};
+use saltern_sdk::sources::{self, Signatures, SourceArgs};
 use saltern_sdk::{
-    Args, Outcome, Result, Value, ValueExt, bail, choice, context, path, replace, state,
+    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, choice, context, path, replace, state,
 };
 
 use crate::cache::{Cache, Fetched};
 use crate::format::{Archive, Kind};
-use crate::layout::{self, Layout, Limits};
+use crate::layout::{Layout, Limits};
 use crate::options::Options;
 use crate::survey::Survey;
 use crate::unpack::{Unpacker, pour};
 
-/// Unless the state or `saltern_limits` says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
-const MAX_RATIO: u64 = 200;
-const LEAST_MAX_SIZE: u64 = 256 << 20;
-const MAX_ENTRIES: u64 = 200_000;
-
 choice! {
     /// A kind of archive.
-    enum Format { Tar = "tar", Zip = "zip" }
+    pub enum Format { Tar = "tar", Zip = "zip" }
     unsupported "rar"
 }
 
@@ -37,8 +32,10 @@ struct Extracted {
     _saltenv: Option<String>,
     /// The password of a zip archive.
     password: Option<String>,
-    /// Of `tar`'s options: `--strip-components`, `--exclude`, `--no-same-owner` and names of members.
-    options: Options,
+    /// Names of members. Of `tar`'s options: `--strip-components`, `--exclude`, `--wildcards` and
+    /// `--no-same-owner`. Of `unzip`'s: `-j` and `-x`.
+    #[arg(default = "")]
+    options: String,
     /// Remove what is of the wrong kind, such as a file where the archive has a folder.
     force: bool,
     /// Unpack on every run.
@@ -68,16 +65,21 @@ struct Extracted {
     max_size: Option<u64>,
     /// The most members that it may have. By default the limit `archive_entries`, or else 200,000.
     max_entries: Option<u64>,
-    /// Not supported.
-    signature: bool,
-    /// Not supported.
-    source_hash_sig: bool,
+    /// Has no effect: no program lists the archive.
+    #[arg(name = "list_options")]
+    _list_options: Option<String>,
+    /// Has no effect: no program unpacks it.
+    #[arg(name = "use_cmd_unzip")]
+    _use_cmd_unzip: bool,
+    #[arg(flatten)]
+    signatures: Signatures,
 }
 
 /// Unpacks a tar or zip archive, unless all of its members are there.
 ///
-/// The whole archive is checked first. An entry that points outside the folder, a wrong digest or
+/// The whole archive is checked first. An entry that would land outside the folder, a wrong digest or
 /// a damaged archive changes nothing. If unpacking fails or is cut off, the folder is put back.
+/// A folder that is already there keeps its mode, and its owner unless `user` or `group` is given.
 #[state(needs(
     write("{name}/**"),
     parents("{name}/**"),
@@ -87,6 +89,7 @@ struct Extracted {
     stat("{if_missing}"),
     option("saltern_limits"),
     sources::NEEDS,
+    sources::SIGNATURES,
 ))]
 fn extracted(args: Extracted) -> Result<Outcome> {
     let root = path::normalize(&args.name);
@@ -98,7 +101,8 @@ fn extracted(args: Extracted) -> Result<Outcome> {
         return Ok(Outcome::succeeded(format!("Path {marker} exists")));
     }
     args.owner.with_mode(None).check_owner()?;
-    let fetch = || (args.source).first(|source| Ok((source, args.cache.fetch(source)?)));
+    let fetch =
+        || (args.source).first(|source| Ok((source, args.cache.fetch(source, &args.signatures)?)));
     // A cached copy that stands for the unpacked archive is replaced together with the files.
     let early = (!args.cache.remembers()).then(fetch).transpose()?;
     let mut used = None;
@@ -109,10 +113,7 @@ fn extracted(args: Extracted) -> Result<Outcome> {
             Fetched::Settled(outcome) => return Ok(outcome),
         };
         used = Some(source);
-        let archive = Archive {
-            content: &content,
-            password: args.password.as_deref(),
-        };
+        let archive = Archive::open(&content, args.password.as_deref())?;
         let mark = args.cache.due_mark(source, &root)?;
         if let Some(mark) = mark.as_ref().filter(|_| !context::is_test()) {
             file::remove(mark)?;
@@ -134,9 +135,6 @@ fn extracted(args: Extracted) -> Result<Outcome> {
 
 impl Extracted {
     fn check(&self, root: &str) -> Result<()> {
-        if self.signature || self.source_hash_sig {
-            bail!("'signature' and 'source_hash_sig' are not supported. Nothing was changed.");
-        }
         if self.clean && self.clean_parent {
             bail!("Only one of 'clean' and 'clean_parent' can be set to True");
         }
@@ -172,7 +170,10 @@ impl Extracted {
         archive: &Archive,
         updated: bool,
     ) -> Result<Outcome> {
-        let layout = self.lay_out(archive)?;
+        let options =
+            Options::parse(&self.options, archive.is_zip).context("Argument 'options'")?;
+        let limits = Limits::of(archive, self.max_size, self.max_entries)?;
+        let layout = Layout::of(archive, &options, &limits)?;
         if self.enforce_toplevel && !layout.has_single_top() {
             bail!(
                 "Archive does not have a single top-level directory. To allow this archive to be extracted, \
@@ -201,7 +202,7 @@ impl Extracted {
                 );
             }
         };
-        if archive.is_zip()? {
+        if archive.is_zip {
             // Listing a tar archive has read all of it, but listing a zip archive has not.
             archive.visit(&mut |member, reader| {
                 if member.kind == Kind::File {
@@ -213,11 +214,10 @@ impl Extracted {
         }
         let unpacker = Unpacker {
             root,
-            options: &self.options,
             owner: &self.owner.with_mode(None),
             owned: &self.owned(root),
-            same_owner: !self.options.no_same_owner && context::current().uid == 0,
-            same_mode: self.extract_perms || !archive.is_zip()?,
+            same_owner: !options.no_same_owner && context::current().uid == 0,
+            same_mode: self.extract_perms || !archive.is_zip,
         };
         let done = Outcome::succeeded(format!("{shown} extracted to {root}/{reason}"));
         if context::is_test() {
@@ -236,32 +236,6 @@ impl Extracted {
         }
         let outcome = self.unpack(&unpacker, archive, &layout, outcome)?;
         self.own(root, &layout, outcome)
-    }
-
-    fn lay_out(&self, archive: &Archive) -> Result<Layout> {
-        let usual_size = archive
-            .content
-            .size()
-            .saturating_mul(MAX_RATIO)
-            .max(LEAST_MAX_SIZE);
-        let set = context::option("saltern_limits")?.unwrap_or_default();
-        let limit = |own: Option<u64>, key: &str| own.or(set[key].as_u64());
-        let limits = Limits {
-            size: limit(self.max_size, "archive_size").unwrap_or(usual_size),
-            entries: limit(self.max_entries, "archive_entries").unwrap_or(MAX_ENTRIES),
-        };
-        let mut layout = Layout::default();
-        archive.visit(&mut |member, _| {
-            layout.count(&member, &limits)?;
-            match layout::destination(&member, &self.options)? {
-                Some(relative) => layout.add(member, relative, self.options.strip),
-                None => Ok(()),
-            }
-        })?;
-        if layout.kinds.is_empty() {
-            bail!("The archive has nothing to extract");
-        }
-        layout.check_links().map(|()| layout)
     }
 
     /// Removes what `clean`, `clean_parent` and `force` ask to. A dry run only judges.
@@ -304,15 +278,8 @@ impl Extracted {
         layout: &Layout,
         mut outcome: Outcome,
     ) -> Result<Outcome> {
-        let Unpacker { root, owner, .. } = *unpacker;
-        if !file::is_directory(root)? {
-            let user = Attributes {
-                group: None,
-                ..owner.clone()
-            };
-            // As a parent, it stays after a failure if another state has put something in it.
-            file::make_parents(&path::join(root, "any"), &user)?;
-            outcome = outcome.change("directories_created", [format!("{root}/")]);
+        if !file::is_directory(unpacker.root)? {
+            outcome = outcome.change("directories_created", [format!("{}/", unpacker.root)]);
         }
         outcome.warnings = unpacker.unpack(archive, layout)?;
 
@@ -326,7 +293,7 @@ impl Extracted {
             outcome.comment += &format!(". Output was trimmed to {most} number of lines");
         }
         outcome = outcome.change("extracted_files", listed);
-        Ok(if owner.changes_for_new().is_empty() {
+        Ok(if unpacker.owner.changes_for_new().is_empty() {
             outcome
         } else {
             outcome.change("updated ownership", true)

@@ -1,79 +1,111 @@
 //! Where each member goes, checked before anything is written.
+//!
+//! Nothing is written through a link, so a link may lead anywhere. A member below a link that stays
+//! within the archive gets the path that the link leads to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use saltern_sdk::regex::glob_matches;
-use saltern_sdk::{Result, bail, path};
+use saltern_sdk::{Result, bail, context, path};
 
-use crate::format::{Kind, Member};
+use crate::format::{Archive, Kind, Member};
 use crate::options::Options;
+
+/// Unless the state or `saltern_limits` says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
+const MAX_RATIO: u64 = 200;
+const LEAST_MAX_SIZE: u64 = 256 << 20;
+const MAX_ENTRIES: u64 = 200_000;
+
+/// How many links a path may lead through, as in Linux.
+const MAX_LINKS: usize = 40;
 
 /// How far an archive may expand.
 pub struct Limits {
     /// In bytes.
-    pub size: u64,
+    size: u64,
     /// In members.
-    pub entries: u64,
+    entries: u64,
+}
+
+impl Limits {
+    /// A call's own, or else the minion's, or else the usual ones. Needs `option("saltern_limits")`.
+    pub fn of(archive: &Archive, size: Option<u64>, entries: Option<u64>) -> Result<Self> {
+        let usual_size = archive.size().saturating_mul(MAX_RATIO).max(LEAST_MAX_SIZE);
+        let set = context::option("saltern_limits")?.unwrap_or_default();
+        Ok(Self {
+            size: size.or(set["archive_size"].as_u64()).unwrap_or(usual_size),
+            entries: entries
+                .or(set["archive_entries"].as_u64())
+                .unwrap_or(MAX_ENTRIES),
+        })
+    }
 }
 
 /// The members that are unpacked.
 #[derive(Default)]
 pub struct Layout {
-    /// What is at each relative path, with the folders that the archive only implies.
+    /// What is at each relative path in the end, with the folders that the archive only implies.
     pub kinds: BTreeMap<String, Kind>,
+    /// For each member in turn that is not left out: its relative path, which is `.` for the folder
+    /// itself, and its kind. A hard link's target is a relative path too.
+    pub places: Vec<Option<(String, Kind)>>,
     /// Their names, as the archive has them.
     pub names: Vec<String>,
     /// The first part of each name, with `/` after a folder's. A leading `.` counts, as in Salt.
     tops: BTreeSet<String>,
     size: u64,
-    entries: usize,
 }
 
-/// A name in the archive without its first `strip` parts, if any are left.
-fn stripped(name: &str, strip: usize) -> Option<&str> {
-    name.splitn(strip.saturating_add(1), '/')
-        .nth(strip)
-        .filter(|rest| !rest.is_empty())
-}
-
-/// The relative path of a name in the archive, which is `.` for the folder itself.
-pub fn place(name: &str, strip: usize) -> Result<Option<String>> {
+/// What the options leave of a name in the archive, if anything.
+fn shortened<'a>(name: &'a str, options: &Options) -> Result<Option<&'a str>> {
     if name.starts_with('/') || name.split('/').any(|part| part == "..") {
         bail!("The archive's entry {name:?} points outside its folder. Nothing was extracted.");
     }
-    Ok(stripped(name, strip).map(|rest| path::normalize(rest.trim_start_matches('/'))))
-}
-
-/// Where `member` goes, unless the options leave it out.
-pub fn destination(member: &Member, options: &Options) -> Result<Option<String>> {
-    let name = path::normalize(&member.name);
-    let is_selected = options
-        .selected
-        .iter()
-        .any(|wanted| path::below(&name, &path::normalize(wanted)).is_some());
-    // As in tar, a glob may match from the start of any part, and takes all below what it matches.
-    let is_excluded = |glob: &String| {
-        let globs = ["{}", "{}/*", "*/{}", "*/{}/*"]
-            .map(|form| form.replace("{}", glob.trim_start_matches("./")));
-        globs.iter().any(|glob| glob_matches(glob, &name))
+    let rest = match options.flatten {
+        true => Some(path::basename(name)),
+        false => name
+            .splitn(options.strip.saturating_add(1), '/')
+            .nth(options.strip),
     };
-    let is_wanted =
-        (is_selected || options.selected.is_empty()) && !options.excluded.iter().any(is_excluded);
-    Ok(place(&member.name, options.strip)?.filter(|_| is_wanted))
+    Ok(rest
+        .map(|rest| rest.trim_start_matches('/'))
+        .filter(|rest| !rest.is_empty()))
 }
 
 impl Layout {
+    /// Reads all of an archive's headers.
+    pub fn of(archive: &Archive, options: &Options, limits: &Limits) -> Result<Self> {
+        let mut layout = Self::default();
+        let mut unmatched = Vec::from_iter(&options.selected);
+        archive.visit(&mut |member, _| {
+            layout.count(&member, limits)?;
+            let name = path::normalize(&member.name);
+            unmatched.retain(|wanted| !options.selects(wanted, &name));
+            let place = match options.takes(&name) {
+                true => layout.add(member.name, member.kind, options)?,
+                false => None,
+            };
+            layout.places.push(place);
+            Ok(())
+        })?;
+        if let Some(wanted) = unmatched.first() {
+            bail!("{wanted}: Not found in archive. Nothing was extracted.");
+        }
+        if layout.kinds.is_empty() {
+            bail!("The archive has nothing to extract");
+        }
+        Ok(layout)
+    }
+
     /// Counts a member against the limits. Those that are left out count too: they are decompressed.
-    pub fn count(&mut self, member: &Member, limits: &Limits) -> Result<()> {
+    fn count(&mut self, member: &Member, limits: &Limits) -> Result<()> {
         self.size = self.size.saturating_add(member.size);
-        self.entries += 1;
         if self.size > limits.size {
             bail!(
                 "The archive expands to more than {} bytes. If that is right, raise the state's max_size, or the limit archive_size.",
                 limits.size
             );
         }
-        if self.entries.max(self.kinds.len()) as u64 > limits.entries {
+        if (self.places.len() + 1).max(self.kinds.len()) as u64 > limits.entries {
             bail!(
                 "The archive has more than {} entries. If that is right, raise the state's max_entries, or the limit archive_entries.",
                 limits.entries
@@ -82,18 +114,36 @@ impl Layout {
         Ok(())
     }
 
-    /// Adds a member that goes to `relative`.
-    pub fn add(&mut self, member: Member, relative: String, strip: usize) -> Result<()> {
-        let Member { name, kind, .. } = member;
-        if let Kind::Hardlink(target) = &kind {
-            let original = place(target, strip)?.and_then(|target| self.kinds.get(&target));
-            if original != Some(&Kind::File) {
-                bail!(
-                    "The archive's entry {name:?} is a hard link to {target:?}, which is not one of the files before it"
-                );
+    /// Adds a member, which replaces an earlier one of its name. Gives its place, unless it needs none.
+    fn add(
+        &mut self,
+        name: String,
+        kind: Kind,
+        options: &Options,
+    ) -> Result<Option<(String, Kind)>> {
+        let Some(rest) = shortened(&name, options)? else {
+            return Ok(None);
+        };
+        let relative = self.past_links(rest)?;
+        let kind = match kind {
+            Kind::Hardlink(target) => {
+                let original = shortened(&target, options)?
+                    .map(|it| self.past_links(it))
+                    .transpose()?;
+                match original.and_then(|original| self.kinds.get_key_value(&original)) {
+                    // That is how tar stores a file which it is given twice.
+                    Some((original, _)) if *original == relative => return Ok(None),
+                    Some((original, Kind::File | Kind::Hardlink(_))) => {
+                        Kind::Hardlink(original.clone())
+                    }
+                    Some((_, link @ Kind::Symlink(_))) => link.clone(),
+                    _ => bail!(
+                        "The archive's entry {name:?} is a hard link to {target:?}, which is not one of the files before it"
+                    ),
+                }
             }
-        }
-        let rest = stripped(&name, strip).unwrap_or_default();
+            other => other,
+        };
         let top = rest.split_inclusive('/').next().unwrap_or_default();
         match kind {
             Kind::Folder if !top.ends_with('/') => _ = self.tops.insert(format!("{top}/")),
@@ -101,48 +151,44 @@ impl Layout {
             _ => _ = self.tops.insert(top.to_owned()),
         }
 
-        let folders = path::ancestors(&relative).map(|folder| (folder.to_owned(), Kind::Folder));
-        for (path, kind) in folders.chain([(relative.clone(), kind)]) {
-            let known = if path == "." {
-                &Kind::Folder
-            } else {
-                &*self.kinds.entry(path.clone()).or_insert(kind.clone())
+        let folders = path::ancestors(&relative).map(|folder| (folder, &Kind::Folder));
+        for (path, kind) in folders.chain([(&*relative, &kind)]) {
+            let known = match path {
+                "." => Some(Kind::Folder),
+                _ => self.kinds.insert(path.to_owned(), kind.clone()),
             };
-            if *known != kind {
+            if known.is_some_and(|known| (known == Kind::Folder) != (*kind == Kind::Folder)) {
                 bail!("The archive has {path:?} as two different things. Nothing was extracted.");
             }
         }
         self.names.push(name);
-        Ok(())
+        Ok(Some((relative, kind)))
     }
 
-    /// Fails if a symbolic link leads out of the folder, by itself or through others.
-    pub fn check_links(&self) -> Result<()> {
-        for (relative, kind) in &self.kinds {
-            if let Kind::Symlink(target) = kind
-                && !self.stays_inside(path::dirname(relative), target)
-            {
-                bail!(
-                    "The archive's link {relative:?} points outside its folder, to {target:?}. Nothing was extracted."
-                );
-            }
+    /// The relative path of `name`, whose folders may be links of the archive's that lead further down.
+    fn past_links(&self, name: &str) -> Result<String> {
+        let mut relative = path::normalize(name);
+        for _ in 0..MAX_LINKS {
+            let link =
+                path::ancestors(&relative).find_map(|folder| match self.kinds.get(folder)? {
+                    Kind::Symlink(target) => Some((folder, target)),
+                    _ => None,
+                });
+            relative = match link {
+                None => return Ok(relative),
+                Some((_, target))
+                    if target.starts_with('/') || target.split('/').any(|part| part == "..") =>
+                {
+                    break;
+                }
+                Some((link, target)) => path::normalize(
+                    &(path::join(path::dirname(link), target) + &relative[link.len()..]),
+                ),
+            };
         }
-        Ok(())
-    }
-
-    fn stays_inside(&self, folder: &str, target: &str) -> bool {
-        let mut at = Vec::from_iter(folder.split_terminator('/'));
-        let mut past_link = false;
-        for part in target.split('/').filter(|part| !matches!(*part, "" | ".")) {
-            if part != ".." {
-                at.push(part);
-                past_link |= matches!(self.kinds.get(&at.join("/")), Some(Kind::Symlink(_)));
-            // Past another link, the text no longer says how deep we are.
-            } else if past_link || at.pop().is_none() {
-                return false;
-            }
-        }
-        !target.starts_with('/')
+        bail!(
+            "The archive's entry {name:?} points outside its folder, through a link. Nothing was extracted."
+        )
     }
 
     /// Whether all lies in one folder.
@@ -166,17 +212,9 @@ mod tests {
     fn lay_out(members: &[(&str, Kind)]) -> Result<Layout> {
         let mut layout = Layout::default();
         for (name, kind) in members {
-            let member = Member {
-                name: (*name).into(),
-                kind: kind.clone(),
-                size: 0,
-                mode: None,
-                owner: None,
-                modified: None,
-            };
-            layout.add(member, place(name, 0)?.unwrap(), 0)?;
+            layout.add((*name).into(), kind.clone(), &Options::default())?;
         }
-        layout.check_links().map(|()| layout)
+        Ok(layout)
     }
 
     fn link(target: &str) -> Kind {
@@ -184,29 +222,34 @@ mod tests {
     }
 
     #[test]
-    fn links_within_the_folder_are_kept() {
+    fn a_link_may_lead_anywhere_and_is_never_written_through() {
         let members = [
             ("./a/b/f", Kind::File),
-            ("./a/up", link("../a/b")),
-            ("./a/h", Kind::Hardlink("./a/b/f".into())),
+            ("./a/out", link("/etc")),
+            ("./a/in", link("b")),
+            ("./a/in/h", Kind::Hardlink("./a/b/f".into())),
         ];
         let layout = lay_out(&members).unwrap();
         assert_eq!(
             Vec::from_iter(layout.kinds.keys()),
-            ["a", "a/b", "a/b/f", "a/h", "a/up"]
+            ["a", "a/b", "a/b/f", "a/b/h", "a/in", "a/out"]
         );
         assert!(layout.has_single_top());
     }
 
     #[test]
-    fn nothing_may_point_outside() {
-        let archives: [&[(&str, Kind)]; 7] = [
+    fn nothing_may_land_outside() {
+        let archives: [&[(&str, Kind)]; 8] = [
             &[("a/../../f", Kind::File)],
             &[("/f", Kind::File)],
-            &[("a/l", link("../../f"))],
-            &[("l", link("/f"))],
-            &[("here", link(".")), ("l", link("here/.."))],
-            &[("l", link("a")), ("l/f", Kind::File)],
+            &[("l", link("..")), ("l/f", Kind::File)],
+            &[("l", link("/etc")), ("l/f", Kind::File)],
+            &[("l", link("/etc")), ("l", Kind::Folder)],
+            &[("l", link("l")), ("l/f", Kind::File)],
+            &[
+                ("l", link("/etc")),
+                ("h", Kind::Hardlink("l/passwd".into())),
+            ],
             &[("h", Kind::Hardlink("../f".into()))],
         ];
         for members in archives {

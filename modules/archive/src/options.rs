@@ -1,75 +1,152 @@
 //! The `options` that states written for the `tar` and `unzip` programs pass.
 
-use saltern_sdk::{Arg, Result, Value, bail};
+use saltern_sdk::regex::glob_matches;
+use saltern_sdk::{Arg, Result, bail, path, process};
 
 /// The options that say what is unpacked, and how.
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
     /// How many leading parts are dropped from each name.
     pub strip: usize,
-    /// Globs for members that are left out.
+    /// Whether all folders are dropped from it.
+    pub flatten: bool,
+    /// Globs for members that are left out, each of which matches a whole name.
     pub excluded: Vec<String>,
     /// The only members to unpack, if any are named.
     pub selected: Vec<String>,
+    /// Whether those are globs.
+    wildcards: bool,
     /// Whether the archive's owners are passed over.
     pub no_same_owner: bool,
 }
 
-/// Letters and words that ask for what is done anyway: the compression is told by the bytes.
-const IDLE_LETTERS: &str = "xfvqzjJap";
-const IDLE_WORDS: [&str; 10] = [
-    "--extract",
-    "--verbose",
-    "--gzip",
-    "--gunzip",
-    "--bzip2",
-    "--xz",
+/// Letters and words of tar's that ask for what is done anyway: the compression is told by the bytes.
+const IDLE_LETTERS: &str = "xfvzjJap";
+const IDLE_WORDS: [&str; 14] = [
     "--auto-compress",
+    "--bzip2",
+    "--extract",
+    "--gunzip",
+    "--gzip",
+    "--lzma",
     "--overwrite",
     "--preserve-permissions",
+    "--same-owner",
     "--same-permissions",
+    "--sparse",
+    "--verbose",
+    "--xz",
+    "--zstd",
+];
+const DECOMPRESSORS: [&str; 12] = [
+    "bzip2", "gzip", "lbzip2", "lzma", "pbzip2", "pigz", "pixz", "pzstd", "unzstd", "xz", "zstd",
+    "zstdmt",
 ];
 
-impl Arg for Options {
-    const TYPE: &'static str = "string";
-    const REQUIRED: bool = false;
+impl Options {
+    pub fn parse(text: &str, is_zip: bool) -> Result<Self> {
+        let words = process::split(text)?;
+        if is_zip {
+            Self::of_unzip(words)
+        } else {
+            Self::of_tar(words)
+        }
+    }
 
-    fn from_value(value: Value) -> Result<Self> {
-        let text = Option::<String>::from_value(value)?.unwrap_or_default();
-        let unquoted = |word: &'_ str| word.trim_matches(['"', '\'']).to_owned();
-        let (mut options, mut words) = (Self::default(), text.split_whitespace().enumerate());
+    fn of_tar(words: Vec<String>) -> Result<Self> {
+        let (mut options, mut words) = (Self::default(), words.iter().enumerate());
         while let Some((index, word)) = words.next() {
             let (name, attached) = word
                 .split_once('=')
-                .map_or((word, None), |(name, value)| (name, Some(value)));
+                .map_or((&**word, None), |(name, value)| (name, Some(value)));
             let mut value = || {
-                attached
-                    .or_else(|| Some(words.next()?.1))
-                    .map(unquoted)
-                    .ok_or(format!("{name} needs a value"))
+                let value = attached.or_else(|| Some(words.next()?.1));
+                value.ok_or(format!("{name} needs a value"))
             };
-            let letters = word.strip_prefix('-').or(Some(word).filter(|_| index == 0));
+            let letters = word
+                .strip_prefix('-')
+                .or(Some(&**word).filter(|_| index == 0));
+            let is_idle = |letter| letter == 'o' || IDLE_LETTERS.contains(letter);
             match (name, letters) {
                 ("--strip-components" | "--strip", _) => {
                     options.strip = usize::from_value(value()?.into())?
                 }
-                ("--exclude", _) => options.excluded.push(value()?),
+                // A glob may match from the start of any part, and takes all below what it matches.
+                ("--exclude", _) => {
+                    let glob = value()?.trim_start_matches("./");
+                    let forms = ["{}", "{}/*", "*/{}", "*/{}/*"];
+                    options
+                        .excluded
+                        .extend(forms.map(|form| form.replace("{}", glob)));
+                }
                 ("--no-same-owner", _) => options.no_same_owner = true,
-                _ if IDLE_WORDS.contains(&word) => {}
-                (_, Some(letters))
-                    if letters
-                        .chars()
-                        .all(|c| c == 'o' || IDLE_LETTERS.contains(c)) =>
-                {
+                ("--wildcards", _) => options.wildcards = true,
+                ("-I" | "--use-compress-program", _) => {
+                    let program = value()?.split(' ').next().map_or("", path::basename);
+                    if !DECOMPRESSORS.contains(&program) {
+                        bail!("'{program}' is not supported: no program runs");
+                    }
+                }
+                _ if IDLE_WORDS.contains(&&**word) => {}
+                (_, Some(letters)) if letters.chars().all(is_idle) => {
                     options.no_same_owner |= letters.contains('o');
                 }
-                (_, None) => options.selected.push(unquoted(word)),
+                _ if !word.starts_with('-') => options.selected.push(path::normalize(word)),
                 _ => bail!(
-                    "'{word}' is not supported. There are --strip-components, --exclude, --no-same-owner and names of members."
+                    "'{word}' is not supported. There are --strip-components, --exclude, --wildcards, --no-same-owner and names of members."
                 ),
             }
         }
         Ok(options)
+    }
+
+    fn of_unzip(words: Vec<String>) -> Result<Self> {
+        let mut options = Self {
+            wildcards: true,
+            ..Self::default()
+        };
+        let mut is_excluding = false;
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            match word.strip_prefix('-') {
+                Some("x") => is_excluding = true,
+                Some(letters) if letters.chars().all(|letter| "joq".contains(letter)) => {
+                    options.flatten |= letters.contains('j');
+                }
+                // These are tar's, and mean the same here.
+                Some(long) if long.starts_with('-') => {
+                    let rest = Self::of_tar([word].into_iter().chain(words).collect())?;
+                    options.excluded.extend(rest.excluded);
+                    options.selected.extend(rest.selected);
+                    return Ok(Self {
+                        strip: rest.strip,
+                        ..options
+                    });
+                }
+                Some(_) => bail!(
+                    "'{word}' is not supported. There are -j, -o, -q, -x and names of members."
+                ),
+                None if is_excluding => options.excluded.push(word),
+                None => options.selected.push(path::normalize(&word)),
+            }
+        }
+        Ok(options)
+    }
+
+    /// Whether `wanted`, one of [`Self::selected`], is the normalized `name` or a folder above it.
+    pub fn selects(&self, wanted: &str, name: &str) -> bool {
+        let is_it = |name: &str| name == wanted || self.wildcards && glob_matches(wanted, name);
+        wanted == "." || is_it(name) || path::ancestors(name).any(is_it)
+    }
+
+    /// Whether the member with this normalized `name` is unpacked.
+    pub fn takes(&self, name: &str) -> bool {
+        let is_selected = self
+            .selected
+            .iter()
+            .any(|wanted| self.selects(wanted, name));
+        let is_excluded = self.excluded.iter().any(|glob| glob_matches(glob, name));
+        (is_selected || self.selected.is_empty()) && !is_excluded
     }
 }
 
@@ -77,26 +154,27 @@ impl Arg for Options {
 mod tests {
     use super::*;
 
+    fn words(text: &str) -> Vec<String> {
+        text.split(' ').map(str::to_owned).collect()
+    }
+
     #[test]
-    fn tars_spellings_are_read() {
-        let options =
-            Options::from_value("xzo --strip 2 --exclude='*.md' -J bin/app".into()).unwrap();
-        let (excluded, selected) = (vec!["*.md".into()], vec!["bin/app".into()]);
+    fn a_letter_means_what_its_program_takes_it_for() {
+        let tar = Options::of_tar(words("xjo --strip 2 -I zstd bin/app")).unwrap();
         assert_eq!(
-            options,
-            Options {
-                strip: 2,
-                excluded,
-                selected,
-                no_same_owner: true
-            }
+            (tar.strip, tar.flatten, tar.no_same_owner),
+            (2, false, true)
         );
+        assert_eq!(tar.selected, ["bin/app"]);
+        let unzip = Options::of_unzip(words("-jo bin/* -x *.md")).unwrap();
+        assert!(unzip.flatten && !unzip.no_same_owner);
+        assert_eq!([unzip.selected, unzip.excluded], [["bin/*"], ["*.md"]]);
     }
 
     #[test]
     fn an_unknown_option_is_refused() {
-        for text in ["--to-command=sh", "-P", "--strip", "--strip=x"] {
-            assert!(Options::from_value(text.into()).is_err(), "{text}");
+        for text in ["--to-command=sh", "-P", "--strip", "--strip=x", "-I sh"] {
+            assert!(Options::of_tar(words(text)).is_err(), "{text}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Writing the members.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use saltern_sdk::content::Builder;
@@ -9,8 +9,7 @@ use saltern_sdk::replace::{self, Item};
 use saltern_sdk::{Content, Error, Mode, Result, bail, path};
 
 use crate::format::{Archive, CHUNK, Kind, Member, damaged};
-use crate::layout::{self, Layout};
-use crate::options::Options;
+use crate::layout::Layout;
 
 /// Passes a member's bytes to `sink`, and fails unless they are as many as the archive said.
 pub fn pour(
@@ -41,8 +40,6 @@ pub fn pour(
 pub struct Unpacker<'a> {
     /// The folder.
     pub root: &'a str,
-    /// What is unpacked.
-    pub options: &'a Options,
     /// The owner that the state asks for.
     pub owner: &'a Attributes,
     /// Where that owner applies.
@@ -57,13 +54,17 @@ impl Unpacker<'_> {
     /// Judges the path, mode and owner of each member that `layout` lists.
     pub fn plan(&self, archive: &Archive, layout: &Layout) -> Result<()> {
         let (empty, root) = (Content::from_bytes(&[])?, file::resolve(self.root)?);
+        let mut places = layout.places.iter();
         archive.visit(&mut |member, _| {
-            let relative = layout::destination(&member, self.options)?;
-            let Some(relative) = relative.filter(|it| layout.kinds.contains_key(it)) else {
+            let Some((relative, kind)) = places
+                .next()
+                .and_then(Option::as_ref)
+                .filter(|(it, _)| it != ".")
+            else {
                 return Ok(());
             };
-            let mut attributes = self.attributes(&member, &path::join(self.root, &relative));
-            let item = match member.kind {
+            let mut attributes = self.attributes(&member, &path::join(self.root, relative));
+            let item = match kind {
                 Kind::Folder => Item::Directory,
                 Kind::Symlink(_) | Kind::Hardlink(_) => Item::Symlink,
                 Kind::File => {
@@ -72,58 +73,67 @@ impl Unpacker<'_> {
                     Item::File(&empty)
                 }
             };
-            let (top, rest) = relative.split_once('/').unwrap_or((&relative, ""));
+            let (top, rest) = relative.split_once('/').unwrap_or((relative, ""));
             replace::plan_new(&path::join(&root, top), rest, &item, &attributes)
         })
     }
 
-    /// Unpacks what `layout` lists into the folder, which exists, and returns warnings.
+    /// Unpacks what `layout` lists, and returns warnings.
     pub fn unpack(&self, archive: &Archive, layout: &Layout) -> Result<Vec<String>> {
-        let mut folders = BTreeMap::new();
-        let mut warnings = Vec::new();
+        let user = Attributes {
+            group: None,
+            ..self.owner.clone()
+        };
+        // As a parent, the folder stays after a failure if another state has put something in it.
+        let mut made =
+            BTreeSet::from_iter(file::make_parents(&path::join(self.root, "any"), &user)?);
+        let (mut folders, mut warnings) = (BTreeMap::new(), Vec::new());
+        let (root, mut places) = (file::resolve(self.root)?, layout.places.iter());
         archive.visit(&mut |member, reader| {
-            let relative = layout::destination(&member, self.options)?;
-            let Some(relative) =
-                relative.filter(|relative| relative == "." || layout.kinds.contains_key(relative))
-            else {
+            let Some((relative, kind)) = places.next().and_then(Option::as_ref) else {
                 return Ok(());
             };
-            let path = path::normalize(&path::join(self.root, &relative));
+            let [path, resolved] =
+                [self.root, &root].map(|root| path::normalize(&path::join(root, relative)));
             let attributes = self.attributes(&member, &path);
             if relative != "." && !folders.contains_key(path::dirname(&path)) {
-                file::make_parents(&path, &self.owner_at(path::dirname(&path)))?;
+                made.extend(file::make_parents(
+                    &path,
+                    &self.owner_at(path::dirname(&path)),
+                )?);
             }
-            match &member.kind {
+            match kind {
                 Kind::Folder => {
-                    if !file::is_directory(&path)? {
+                    let is_missing = !file::is_directory(&path)?;
+                    if is_missing {
                         // Its own mode may shut us out, so it gets that last.
                         file::make_directory(
                             &path,
                             &attributes.with_mode(attributes.mode.map(|_| 0o700)),
                         )?;
+                        made.insert(resolved.clone());
                     }
-                    folders.insert(path, attributes);
+                    // One that was there, such as `/tmp` or `/usr`, is not the archive's to change.
+                    let is_new = made.contains(&resolved) || made.contains(&path);
+                    folders.insert(path, is_new.then_some((attributes, member.modified)));
                 }
                 Kind::Symlink(target) => file::symlink(&path, target, &attributes.with_mode(None))?,
-                Kind::Hardlink(target) => {
-                    let target = layout::place(target, self.options.strip)?.unwrap_or_default();
-                    file::hardlink(&path, &path::join(self.root, &target))?;
-                }
+                Kind::Hardlink(target) => file::hardlink(&path, &path::join(self.root, target))?,
                 Kind::File => {
                     let builder = Builder::new();
                     pour(&member, reader, |chunk| builder.write(chunk))?;
                     warnings.extend(write(&path, &Builder::finish(builder)?, attributes)?);
-                    if let Some(time) = member.modified.map(|time| time as f64) {
-                        file::set_times(&path, Some(time), Some(time))?;
-                    }
+                    set_time(&path, member.modified)?;
                 }
             }
             Ok(())
         })?;
-        folders
-            .iter()
-            .rev()
-            .try_for_each(|(path, attributes)| file::set_attributes(path, attributes, true))?;
+        for (path, new) in folders.iter().rev() {
+            if let Some((attributes, modified)) = new {
+                set_time(path, *modified)?;
+                file::set_attributes(path, attributes, true)?;
+            }
+        }
         Ok(warnings)
     }
 
@@ -161,6 +171,10 @@ impl Unpacker<'_> {
             group,
         }
     }
+}
+
+fn set_time(path: &str, modified: Option<f64>) -> Result<()> {
+    modified.map_or(Ok(()), |time| file::set_times(path, Some(time), Some(time)))
 }
 
 /// Writes a file. The state's author did not choose its mode, so one that a rule refuses is narrowed, with a warning.

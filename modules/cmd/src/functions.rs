@@ -64,6 +64,7 @@ struct LineArgs {
 
 impl LineArgs {
     fn run(mut self, merge: bool) -> Result<Ran> {
+        self.options.refuse_pillar(self.rest.kwargs.get("pillar"))?;
         let line = self
             .options
             .render("cmd")?

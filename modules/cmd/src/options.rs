@@ -228,6 +228,16 @@ impl Options {
             .collect())
     }
 
+    /// Fails if the line would be rendered without the `pillar` that the call gives.
+    pub fn refuse_pillar(&self, pillar: Option<&Value>) -> Result<()> {
+        if self.template.is_some() && pillar.is_some_and(Value::is_true) {
+            bail!(
+                "Argument 'pillar' is not supported with 'template': write its values into the command"
+            );
+        }
+        Ok(())
+    }
+
     /// Renders `cwd`, and gives the command line in `argument`, rendered. Without a `template`, `None`.
     pub fn render(&mut self, argument: &str) -> Result<Option<String>> {
         let render = |argument: &str| {

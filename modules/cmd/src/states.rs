@@ -44,6 +44,8 @@ struct RunArgs {
     name: String,
     #[arg(flatten)]
     common: Common,
+    /// Not supported with `template`, and without effect otherwise.
+    pillar: Value,
 }
 
 #[derive(Args)]
@@ -64,7 +66,12 @@ struct ScriptArgs {
 /// Runs a command in a shell.
 #[state(needs(LINE), watch = run)]
 fn run(args: RunArgs) -> Result<Outcome> {
-    let RunArgs { name, mut common } = args;
+    let RunArgs {
+        name,
+        mut common,
+        pillar,
+    } = args;
+    common.options.refuse_pillar(Some(&pillar))?;
     common.check()?;
     let line = match (context::is_test(), &common.stateful.test_name) {
         (true, Some(test_name)) => test_name.clone(),

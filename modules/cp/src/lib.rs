@@ -3,8 +3,8 @@
 mod receive;
 
 use saltern_sdk::file::{self, Attributes, WriteOptions};
-use saltern_sdk::sources::{self, Kind, Template};
-use saltern_sdk::{Args, Content, Error, Map, Needs, Result, ResultExt, Value};
+use saltern_sdk::sources::{self, Candidate, Kind, Template};
+use saltern_sdk::{Args, Content, Error, Map, Needs, Result, ResultExt, Unsupported, Value};
 use saltern_sdk::{function, module, needs, path};
 
 module! {
@@ -37,6 +37,34 @@ struct Options {
     makedirs: bool,
 }
 
+/// What only says how to copy.
+#[derive(Args)]
+struct Means {
+    /// With `jinja`, the host renders `path` and `dest` before the call.
+    #[arg(name = "template")]
+    _template: Option<String>,
+    /// Salt's level of compression on the way. The copy is the same without it.
+    #[arg(name = "gzip")]
+    _gzip: Option<Value>,
+}
+
+/// Salt lets these replace a template's usual variables.
+#[derive(Args)]
+struct Replacements {
+    /// Not supported.
+    #[arg(name = "grains")]
+    _grains: Unsupported,
+    /// Not supported.
+    #[arg(name = "opts")]
+    _opts: Unsupported,
+    /// Not supported.
+    #[arg(name = "pillar")]
+    _pillar: Unsupported,
+    /// Not supported.
+    #[arg(name = "salt")]
+    _salt: Unsupported,
+}
+
 impl Transfer {
     /// Writes `content`, and says where.
     fn save(&self, content: &Content, options: &Options, mode: Option<u32>) -> Result<String> {
@@ -65,6 +93,7 @@ fn last_part(url: &str) -> &str {
 fn get_file(
     #[arg(flatten)] transfer: Transfer,
     #[arg(flatten)] options: Options,
+    #[arg(flatten)] _means: Means,
 ) -> Result<String> {
     let source = sources::fetch(&transfer.path, None).optional()?;
     source.map_or(Ok(String::new()), |source| {
@@ -80,6 +109,7 @@ fn get_template(
     #[arg(name = "template")]
     _template: Option<String>,
     #[arg(flatten)] options: Options,
+    #[arg(flatten)] _replacements: Replacements,
     /// The template's variables.
     #[arg(name = "variables", rest)]
     _variables: Map,
@@ -92,7 +122,7 @@ fn get_template(
 }
 
 /// Fetches a URL, and returns where it is, or its text; or `False`, if there is nothing there.
-#[function(needs(COPIES))]
+#[function(needs(COPIES, source("{source_hash}")))]
 fn get_url(
     /// The URL.
     path: String,
@@ -100,10 +130,17 @@ fn get_url(
     #[arg(default = "")]
     dest: Option<String>,
     #[arg(flatten)] options: Options,
+    /// The digest that a download must have, or a file that lists it.
+    source_hash: Option<String>,
 ) -> Result<Value> {
-    let content = || sources::fetch(&path, None).map(|source| source.content);
+    let candidate = Candidate::new(&path, source_hash.as_deref().filter(|it| !it.is_empty()));
+    let expected = match candidate.is_remote() {
+        true => candidate.checksum(dest.as_deref().unwrap_or_default())?,
+        false => None,
+    };
+    let content = || sources::fetch(&path, expected.as_ref()).map(|source| source.content);
     let fetched = match dest {
-        Some(dest) if dest.is_empty() => sources::cache(&path, None),
+        Some(dest) if dest.is_empty() => sources::cache(&path, expected.as_ref()),
         Some(dest) => content().and_then(|content| {
             Transfer {
                 path: path.clone(),
@@ -127,6 +164,7 @@ fn get_dir(
     /// The file server's environment.
     #[arg(name = "saltenv")]
     _saltenv: Option<String>,
+    #[arg(flatten)] _means: Means,
 ) -> Result<Vec<String>> {
     let folder = path::join(&dest, last_part(&path));
     let copy = |entry: sources::Entry| {

@@ -1,7 +1,7 @@
 //! Arguments that many of the functions share.
 
 use saltern_sdk::file::{self, Attributes};
-use saltern_sdk::{Arg, Args, Map, Mode, Result, Value, ValueExt, bail, path};
+use saltern_sdk::{Arg, Args, Mode, Result, Value, ValueExt, bail, path};
 
 /// Reads a path argument, which must be absolute once `~` is expanded.
 pub fn absolute(name: &str) -> Result<String> {
@@ -108,17 +108,5 @@ impl Check {
     /// Whether there is a command.
     pub fn is_given(&self) -> bool {
         self.check_cmd.is_true()
-    }
-}
-
-/// Fails if `rest` asks for protection that this module cannot give: going on would hide that.
-pub fn refuse_unsupported(rest: &Map) -> Result<()> {
-    let asked = |name: &&str| rest.get(*name).is_some_and(Value::is_true);
-    match ["attrs", "selinux", "signature", "source_hash_sig"]
-        .into_iter()
-        .find(asked)
-    {
-        Some(name) => bail!("The '{name}' argument is not supported. Nothing was changed."),
-        None => Ok(()),
     }
 }

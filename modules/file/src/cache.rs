@@ -1,7 +1,7 @@
 //! `file.cached` and `file.not_cached`.
 
 use saltern_sdk::content::Algorithm;
-use saltern_sdk::sources::{self, Candidate};
+use saltern_sdk::sources::{self, Candidate, Signatures};
 use saltern_sdk::{Args, Outcome, Result, context, json, state};
 
 use crate::args::Word;
@@ -21,10 +21,12 @@ struct Cached {
     _saltenv: Option<String>,
     /// Accept a download without a digest, and look for a new one on each run.
     use_etag: bool,
+    #[arg(flatten)]
+    signatures: Signatures,
 }
 
 /// Keeps a source in the minion's cache.
-#[state(needs(source("{name}", "{source_hash}")))]
+#[state(needs(source("{name}", "{source_hash}"), sources::SIGNATURES))]
 fn cached(args: Cached) -> Result<Outcome> {
     let mut source = Candidate::new(
         &args.name,
@@ -32,7 +34,7 @@ fn cached(args: Cached) -> Result<Outcome> {
     );
     source.hash_name = args.source_hash_name.get();
     source.unverified = args.skip_verify || args.use_etag;
-    let (url, checksum) = (source.url, source.checksum("")?);
+    let (url, checksum) = (source.url, args.signatures.checksum(source, "")?);
     if !source.is_salt() && !source.is_remote() {
         let path = sources::cache(url, checksum.as_ref())?;
         return Ok(Outcome::succeeded(format!(

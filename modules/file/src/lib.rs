@@ -13,9 +13,9 @@ mod manage;
 mod query;
 mod text;
 
-use edit::{append, block, comment, keyvalue, line, patch, replace};
-use entry::{attributes, copy, folders, links, remove, rename, tidy};
-use manage::{decode, directory, managed, recurse, serialize};
+use edit::{append, block, bytes, comment, keyvalue, line, patch, replace};
+use entry::{attributes, copy, folders, links, marks, remove, rename, tidy};
+use manage::{decode, directory, managed, recurse, serialize, steps};
 use query::{contents, find, names, stat};
 
 saltern_sdk::module! {
@@ -35,6 +35,9 @@ saltern_sdk::module! {
         links::symlink, links::link, copy::copy, rename::rename, rename::move_to, remove::remove,
         folders::mkdir, folders::makedirs, folders::rmdir, attributes::touch,
         attributes::set_mode, attributes::chown, attributes::lchown, attributes::chgrp,
+        marks::chattr, marks::set_selinux_context, marks::restorecon, bytes::seek_write,
+        bytes::truncate, bytes::sed, bytes::run_patch, steps::get_managed, steps::manage_file,
+        steps::check_perms,
         // Execution functions that look.
         stat::file_exists, stat::directory_exists, stat::is_link, stat::is_hardlink, stat::lstat,
         stat::stats, stat::readlink, stat::readdir, stat::diskusage, stat::get_user,
@@ -44,6 +47,9 @@ saltern_sdk::module! {
         contents::contains_regex, contents::contains_glob, replace::search, find::find,
         find::path_exists_glob, names::dirname, names::basename, names::join, names::normpath,
         names::pardir, names::user_to_uid, names::group_to_gid, names::uid_to_user,
-        names::gid_to_group,
+        names::gid_to_group, stat::is_fifo, stat::is_chrdev, stat::is_blkdev, stat::access,
+        marks::lsattr, marks::get_selinux_context, bytes::grep, steps::source_list,
+        steps::apply_template_on_contents, steps::extract_hash, steps::check_managed,
+        steps::check_managed_changes, steps::check_file_meta,
     ],
 }

@@ -55,6 +55,11 @@ struct Query {
     cert: Vec<String>,
     /// The seconds that it may take, in place of `http_request_timeout`.
     timeout: Option<f64>,
+    /// The `User-Agent` to send.
+    agent: Option<String>,
+    /// Which of Salt's libraries makes the request. There is one client here.
+    #[arg(name = "backend")]
+    _backend: Option<String>,
 }
 
 /// Makes a request, and gives its `body`, or an `error`.
@@ -108,6 +113,9 @@ impl Query {
         let listed = listed.map(|(name, value)| (name.trim(), value.trim().to_owned()));
         for (name, value) in pairs(&self.header_dict).chain(listed) {
             request = request.header(name, value);
+        }
+        if let Some(agent) = &self.agent {
+            request = request.header("User-Agent", agent.clone());
         }
         if let Some(user) = &self.username {
             request = request.basic(user, self.password.as_deref().unwrap_or_default());

@@ -155,7 +155,7 @@ impl Document {
         });
         let before = self.get(section, key);
         let is_right = |before: &Value| before.as_str() == value.as_deref();
-        if before.as_ref().is_some_and(is_right) || value.is_none() && before == Some("".into()) {
+        if before.as_ref().is_some_and(is_right) {
             return Ok(None);
         }
         let change = json!({"before": before, "after": value});

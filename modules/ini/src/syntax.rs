@@ -84,6 +84,8 @@ pub struct Syntax {
     pub separator: String,
     /// The indentation of each section's first option, which can continue nothing.
     option_indents: BTreeSet<String>,
+    /// Whether it has a header such as `[remote "origin"]`.
+    is_gits: bool,
 }
 
 impl Syntax {
@@ -98,6 +100,10 @@ impl Syntax {
         Self {
             separator: separator.trim().to_owned(),
             option_indents,
+            is_gits: lines
+                .iter()
+                .filter_map(|line| header(line))
+                .any(|name| name.contains(" \"") && name.ends_with('"')),
         }
     }
 
@@ -111,17 +117,16 @@ impl Syntax {
         Some((at, at + length))
     }
 
-    /// Whether `line` is a header, or sets an option with an ordinary name: not `pytest>=7`, nor a URL.
-    fn stands_alone(&self, line: &str) -> bool {
-        let sets = |(end, start): (usize, usize)| {
-            let key = line[..end].trim();
+    /// Whether `text` sets an option with an ordinary name: it is not `pytest>=7`, nor a URL.
+    fn sets(&self, text: &str) -> bool {
+        self.separator_in(text).is_some_and(|(end, start)| {
+            let key = text[..end].trim();
             key.starts_with(char::is_alphabetic)
                 && key
                     .chars()
                     .all(|c| c.is_alphanumeric() || " _-.".contains(c))
-                && !line[start..].starts_with('=')
-        };
-        header(line).is_some() || self.separator_in(line).is_some_and(sets)
+                && !text[start..].starts_with('=')
+        })
     }
 
     /// Whether `line` is more of the value of `option`.
@@ -130,13 +135,20 @@ impl Syntax {
             return false;
         };
         let value = option.text[start..].trim_matches([' ', '\t', '\r']);
-        let is_deeper = indent(line).len() > indent(&option.text).len()
-            && !self.option_indents.contains(indent(line));
-        if value.ends_with('\\') {
-            return is_deeper || !self.stands_alone(line);
+        let stands_alone = header(line).is_some() || self.sets(line);
+        // Only git, which indents with a tab, has bare options that are indented.
+        let is_among_options =
+            self.option_indents.contains(indent(line)) && (stands_alone || indent(line) == "\t");
+        let is_deeper = indent(line).len() > indent(&option.text).len() && !is_among_options;
+        if self.is_gits {
+            return value.ends_with('\\');
         }
-        let is_list = value.is_empty() || value.contains('\n') || self.stands_alone(value);
-        is_deeper && (is_list || !self.stands_alone(line))
+        if value.ends_with('\\') {
+            return is_deeper || !stands_alone;
+        }
+        let first = value.split('\n').next().unwrap_or_default().trim();
+        let is_list = first.is_empty() || self.sets(first) && !first.ends_with('\\');
+        is_deeper && (is_list || !stands_alone)
     }
 
     /// The sections of a file, or the number of the first line that is none of INI's.
@@ -210,7 +222,8 @@ mod tests {
     fn an_indented_line_is_an_option_or_more_of_a_value() {
         for (text, expected) in [
             ("[s]\na = 1\n\tb = 2\n", "a b"),
-            ("[s]\n  a = 1\n[t]\nb =\n  c\n", "a b c"),
+            ("[s]\n\ta = 1\n[t]\nb =\n\tc\n", "a b c"),
+            ("[s]\na = [x]\n  b = 1\n", "a b"),
             ("[s]\na =\n  B = 2\n\n  # why\n  c\nd = 1\n", "a d"),
             ("[s]\na = x\n  y>=2\n  http://h/?k=v\n", "a"),
             ("[s]\na = B=1\n  C=2\n", "a"),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use saltern_sdk::{Args, Map, Needs, Result, Value, function, json};
 
-use crate::install::{INPUTS, Install, Items, Uninstall};
+use crate::install::{Dropped, INPUTS, Install, Items, Uninstall};
 use crate::program::{INSTALL, LIST, PLACE, Place, UNINSTALL, Versions, pip};
 use crate::requirement::normalize;
 
@@ -28,6 +28,7 @@ pub fn install(
     pkgs: Items,
     #[arg(flatten)] how: Install,
     #[arg(flatten)] place: Place,
+    #[arg(flatten)] _dropped: Dropped,
 ) -> Result<Value> {
     if pkgs.0.is_empty() && how.requirements.0.is_empty() && how.manner.editable.0.is_empty() {
         return Ok(json!({"retcode": 0, "stdout": "No packages to install."}));

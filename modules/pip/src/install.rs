@@ -2,7 +2,8 @@
 
 use saltern_sdk::process::{Command, Output};
 use saltern_sdk::{
-    Arg, Args, Entries, Needs, Result, ResultExt, Value, ValueExt, context, needs, sources,
+    Arg, Args, Entries, Needs, Result, ResultExt, Unsupported, Value, ValueExt, context, needs,
+    sources,
 };
 
 use crate::program::Pip;
@@ -62,6 +63,55 @@ pub fn flags<const N: usize>(flags: [(&str, bool); N]) -> impl Iterator<Item = &
         .filter_map(|(name, is_set)| is_set.then_some(name))
 }
 
+/// The words of `extra_args`.
+fn words(extra: &Entries) -> impl Iterator<Item = String> {
+    extra.0.iter().flat_map(|(word, value)| {
+        let value = (!value.is_null()).then(|| value.to_text());
+        [word.clone()].into_iter().chain(value)
+    })
+}
+
+/// The options that pip has dropped.
+#[derive(Args)]
+pub struct Dropped {
+    /// Not supported: pip has dropped it.
+    #[arg(name = "use_wheel")]
+    _use_wheel: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "no_use_wheel")]
+    _no_use_wheel: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "mirrors")]
+    _mirrors: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "build")]
+    _build: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "download")]
+    _download: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "source")]
+    _source: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "no_install")]
+    _no_install: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "no_download")]
+    _no_download: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "allow_all_external")]
+    _allow_all_external: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "allow_external")]
+    _allow_external: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "allow_unverified")]
+    _allow_unverified: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "process_dependency_links")]
+    _process_dependency_links: Unsupported,
+}
+
 /// Where packages come from.
 #[derive(Args)]
 pub struct Index {
@@ -81,6 +131,13 @@ pub struct Index {
     pre_releases: bool,
     /// Packages to build from source, or `:all:`.
     no_binary: Items,
+    #[arg(flatten)]
+    connection: Connection,
+}
+
+/// How pip reaches a server.
+#[derive(Args)]
+struct Connection {
     /// A proxy's URL. The default is the minion's proxy, and `False` is none.
     proxy: Value,
     /// Seconds to wait on a connection.
@@ -89,7 +146,6 @@ pub struct Index {
 
 impl Index {
     pub fn options(&self) -> Result<Vec<String>> {
-        let proxy = self.proxy()?;
         let flags = flags([("--no-index", self.no_index), ("--pre", self.pre_releases)]);
         Ok(option("index-url", &self.index_url)
             .chain(option("extra-index-url", &self.extra_index_url.0))
@@ -97,9 +153,17 @@ impl Index {
             .chain(option("trusted-host", &self.trusted_host.0))
             .chain(option("cert", &self.cert))
             .chain(option("no-binary", &self.no_binary.0))
-            .chain(option("proxy", &proxy))
-            .chain(option("timeout", &self.timeout))
+            .chain(self.connection.options()?)
             .chain(flags.map(str::to_owned))
+            .collect())
+    }
+}
+
+impl Connection {
+    fn options(&self) -> Result<Vec<String>> {
+        let proxy = self.proxy()?;
+        Ok(option("proxy", &proxy)
+            .chain(option("timeout", &self.timeout))
             .collect())
     }
 
@@ -169,11 +233,6 @@ pub struct Install {
 impl Install {
     pub fn run(&self, pip: &Pip, packages: &[String]) -> Result<Output> {
         let how = &self.manner;
-        let extra = how.extra_args.0.iter().flat_map(|(word, value)| {
-            [word.clone()]
-                .into_iter()
-                .chain((!value.is_null()).then(|| value.to_text()))
-        });
         with_requirements(pip.command("install"), &self.requirements)?
             .args(self.index.options()?)
             .args(option("editable", &how.editable.0))
@@ -190,7 +249,7 @@ impl Install {
                 ("--no-deps", how.no_deps),
                 ("--no-cache-dir", how.no_cache_dir),
             ]))
-            .args(extra)
+            .args(words(&how.extra_args))
             .arg("--")
             .args(packages)
             .output()
@@ -204,6 +263,10 @@ pub struct Uninstall {
     pub requirements: Items,
     /// A file for pip's full log.
     log: Option<String>,
+    #[arg(flatten)]
+    connection: Connection,
+    /// More arguments for pip. An item may be `option: value`.
+    extra_args: Entries,
 }
 
 impl Uninstall {
@@ -211,6 +274,8 @@ impl Uninstall {
         Ok(
             with_requirements(pip.command("uninstall"), &self.requirements)?
                 .args(option("log", &self.log))
+                .args(self.connection.options()?)
+                .args(words(&self.extra_args))
                 .args(["--yes", "--"])
                 .args(packages),
         )

@@ -4,7 +4,7 @@ use saltern_sdk::process::Output;
 use saltern_sdk::{Entries, Needs, Outcome, Result, ResultExt, ValueExt, bail, context, state};
 
 use crate::functions::Package;
-use crate::install::{INPUTS, Install, Uninstall};
+use crate::install::{Dropped, INPUTS, Install, Uninstall};
 use crate::program::{INSTALL, LIST, PLACE, Pip, Place, UNINSTALL, Versions, pip};
 use crate::requirement::{Requirement, normalize};
 
@@ -25,6 +25,7 @@ pub fn installed(
     pkgs: Entries,
     #[arg(flatten)] how: Install,
     #[arg(flatten)] place: Place,
+    #[arg(flatten)] _dropped: Dropped,
 ) -> Result<Outcome> {
     let mut packages =
         Vec::from_iter(

@@ -2,8 +2,8 @@
 
 use saltern_sdk::process::{self, Command};
 use saltern_sdk::{
-    Args, Needs, Outcome, Result, Status, Value, bail, context, file, function, json, needs, path,
-    replace, state,
+    Args, Needs, Outcome, Result, Status, Unsupported, Value, bail, context, file, function, json,
+    needs, path, replace, state,
 };
 
 use crate::install::{INPUTS, Index, Install, Items, Manner, flags, option};
@@ -132,6 +132,18 @@ pub struct Contents {
     pip_no_cache_dir: bool,
     #[arg(flatten)]
     index: Index,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "use_wheel")]
+    _use_wheel: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "no_use_wheel")]
+    _no_use_wheel: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "pip_download")]
+    _pip_download: Unsupported,
+    /// Not supported: pip has dropped it.
+    #[arg(name = "process_dependency_links")]
+    _process_dependency_links: Unsupported,
 }
 
 impl Contents {

@@ -1,15 +1,18 @@
 //! The file server, downloads and templates, and Salt's arguments for choosing a source.
 
 mod checksum;
+mod signature;
 
 use crate::{
-    Arg, Args, Entries, Error, Map, Needs, Result, ResultExt, Value, ValueExt, bail, needs, path,
+    Arg, Args, Content, Entries, Error, Map, Needs, Result, ResultExt, Value, ValueExt, bail,
+    needs, path,
 };
 
 pub use crate::host::sources::{
     Checksum, Entry, Kind, Source, Template, cache, cached, evict, fetch, list, open_cached,
     render, render_text,
 };
+pub use signature::{SIGNATURES, Signatures};
 
 /// What [`SourceArgs`] needs.
 pub const NEEDS: Needs = needs![source("{source[]}", "{source[]=}", "{source_hash}")];
@@ -157,6 +160,15 @@ impl<'a> Candidate<'a> {
 
     /// The digest that it must have. A file of checksums may list it under `destination`'s name.
     pub fn checksum(&self, destination: &str) -> Result<Option<Checksum>> {
+        self.checksum_from(destination, Ok)
+    }
+
+    /// The same, from what is `trusted` of such a file.
+    fn checksum_from(
+        &self,
+        destination: &str,
+        trusted: impl FnOnce(Content) -> Result<Content>,
+    ) -> Result<Option<Checksum>> {
         let Some(hash) = self.hash else {
             if self.is_remote() && !self.unverified {
                 let url = self.shown();
@@ -166,7 +178,7 @@ impl<'a> Candidate<'a> {
             }
             return Ok(None);
         };
-        if !hash.starts_with('/') && !hash.contains("://") {
+        if !is_listing(hash) {
             return checksum::parse(hash).map(Some);
         }
         let shown = Self::new(hash, None).shown();
@@ -176,7 +188,7 @@ impl<'a> Candidate<'a> {
         let source = self.url.split(['?', '#']).next().unwrap_or_default();
         let names = [self.hash_name.unwrap_or_default(), destination, source];
         match checksum::find(
-            &String::from_utf8_lossy(&listing.content.to_bytes()?),
+            &String::from_utf8_lossy(&trusted(listing.content)?.to_bytes()?),
             names,
         ) {
             None => bail!(
@@ -191,6 +203,11 @@ impl<'a> Candidate<'a> {
     pub fn fetch(&self, destination: &str) -> Result<Source> {
         fetch(self.url, self.checksum(destination)?.as_ref())
     }
+}
+
+/// Whether a `source_hash` names a file of checksums.
+fn is_listing(hash: &str) -> bool {
+    hash.starts_with('/') || hash.contains("://")
 }
 
 /// `text` with `<redacted>` for the login of each URL in it. SSH's user, which is no secret, stays.

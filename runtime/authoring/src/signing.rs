@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use minisign::{KeyPair, PublicKey, SecretKey};
 use saltern_minion::ModuleFile;
 
@@ -72,8 +73,13 @@ impl SigningKey {
     pub fn open(path: &Path, password: Password) -> Result<Self> {
         let text = files::read_text(path)?;
         let open = || {
-            let sk = SecretKey::from_unencrypted_box(text.clone().into())
-                .or_else(|_| SecretKey::from_box(text.clone().into(), password.given()))?;
+            let stored = text.lines().nth(1).unwrap_or_default().trim();
+            let sk = match &BASE64_STANDARD.decode(stored)?[..] {
+                // The two zeros say that it is not encrypted. `minisign -W` leaves the checksum empty.
+                key @ [_, _, 0, 0, ..] if key.ends_with(&[0; 32]) => SecretKey::from_bytes(key)?,
+                [_, _, 0, 0, ..] => SecretKey::from_unencrypted_box(text.clone().into())?,
+                _ => SecretKey::from_box(text.clone().into(), password.given())?,
+            };
             anyhow::Ok(KeyPair {
                 pk: PublicKey::from_secret_key(&sk)?,
                 sk,
@@ -92,13 +98,18 @@ impl SigningKey {
     /// Signs the module that was read from `path`, and gives the signature's path.
     pub fn sign(&self, module: &ModuleFile, path: &Path) -> Result<PathBuf> {
         let comment = format!("Saltern module {}", describe::release(module.manifest()));
-        let signature = minisign::sign(
-            Some(&self.0.pk),
-            &self.0.sk,
-            module.bytes(),
-            Some(&comment),
-            None,
-        )?;
+        self.write_signature(module.bytes(), &comment, path)
+    }
+
+    /// Signs the `bytes` of the Python file at `path`. As with `minisign -S`, the signature names the file.
+    pub fn sign_python(&self, bytes: &[u8], path: &Path) -> Result<PathBuf> {
+        let name = path.file_name().unwrap_or_default().display();
+        let comment = format!("Saltern Python\tfile:{name}");
+        self.write_signature(bytes, &comment, path)
+    }
+
+    fn write_signature(&self, bytes: &[u8], comment: &str, path: &Path) -> Result<PathBuf> {
+        let signature = minisign::sign(Some(&self.0.pk), &self.0.sk, bytes, Some(comment), None)?;
         let path = ModuleFile::signature_path(path);
         files::write(&path, signature.to_bytes())?;
         Ok(path)

@@ -4,9 +4,12 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use saltern_machine::{Content, Error, Machine, Result};
+use saltern_machine::{Algorithm, Content, Error, Machine, Result};
 use saltern_store::{Folder, OwnFile};
 use url::Url;
+
+/// The most bytes that a file's name may have.
+const NAME_MAX: usize = 255;
 
 /// The copy of a file of the file server.
 pub(crate) fn served(cache: &Folder, saltenv: &str, path: &str) -> Result<OwnFile> {
@@ -21,7 +24,43 @@ pub(crate) fn download(cache: &Folder, saltenv: &str, url: &Url) -> Result<OwnFi
         None if url.path().ends_with('/') => format!("{}index", url.path()),
         None => url.path().into(),
     };
-    Ok(environment(cache, "extrn_files", saltenv)?.file(name(&[server, &file])?))
+    let parts = file.split('/').map(shortened).collect::<Result<Vec<_>>>()?;
+    Ok(environment(cache, "extrn_files", saltenv)?.file(name(&[server, &parts.join("/")])?))
+}
+
+/// The copy of a file of this machine.
+pub(crate) fn local(cache: &Folder, path: &str) -> Result<OwnFile> {
+    Ok(cache.part("localfiles").file(name(&[path])?))
+}
+
+/// The copies of an environment's files, and of this machine's.
+pub(crate) fn list(cache: &Folder, saltenv: &str) -> Result<Vec<PathBuf>> {
+    let mut folders = vec![
+        environment(cache, "files", saltenv)?,
+        cache.part("localfiles"),
+    ];
+    let mut copies = Vec::new();
+    while let Some(folder) = folders.pop() {
+        for name in folder.names() {
+            match folder.file(&name).metadata() {
+                Ok(found) if found.is_dir() => folders.push(folder.part(name)),
+                Ok(_) => copies.push(folder.path().join(name)),
+                Err(_) => {}
+            }
+        }
+    }
+    copies.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    Ok(copies)
+}
+
+/// A name that is too long for a file, as that of a signed URL is, ends in its digest.
+fn shortened(name: &str) -> Result<String> {
+    if name.len() <= NAME_MAX {
+        return Ok(name.into());
+    }
+    let digest = Content::from_bytes(name).hash_for_host(Algorithm::Sha256)?;
+    let start = &name[..name.floor_char_boundary(NAME_MAX / 2)];
+    Ok(format!("{start}-{digest}"))
 }
 
 /// The folder of one environment's copies, which the operator may have moved to another disk.

@@ -144,14 +144,58 @@ impl<'a> Sources<'a> {
             Location::Local(path) => self.fetch(url, expected).map(|_| path),
             Location::Served { saltenv, path } => {
                 let copy = cache::served(self.origins.cache, saltenv, path)?;
-                let content = self.fetch(url, expected)?.content;
-                self.call.charge_disk(&copy.path(), content.size())?;
-                cache::store(self.call.machine(), &copy, |file| {
-                    (content.copy_to(file)).map_err(|error| cache::cannot("write", &copy, error))
-                })?;
-                Ok(copy.path())
+                self.keep(&copy, &self.fetch(url, expected)?.content)
             }
         }
+    }
+
+    /// Copies a file of this machine into the cache, and says where it is.
+    pub fn cache_local(&self, path: &str) -> Result<PathBuf> {
+        let content = file::open(&self.local, &file::path_from_text(path))?;
+        content.check_visible(&self.local)?;
+        self.keep(&cache::local(self.origins.cache, path)?, &content)
+    }
+
+    /// Where [`Self::cache_local`] has put a file, if it has.
+    pub fn cached_local(&self, path: &str) -> Result<Option<PathBuf>> {
+        file::stat(&self.local, &file::path_from_text(path), true)?;
+        let copy = cache::local(self.origins.cache, path)?;
+        Ok(copy.exists().then(|| copy.path()))
+    }
+
+    /// Makes the place of a `salt://` folder in the cache, and says where it is.
+    pub fn cache_folder(&self, url: &str) -> Result<PathBuf> {
+        let Location::Served { saltenv, path } = self.locate(url)? else {
+            return Err(Error::failed("Only a salt:// folder can be cached"));
+        };
+        let copy = cache::served(self.origins.cache, saltenv, path)?;
+        let made = self.origins.cache.part(copy.path()).make();
+        made.map_err(|error| cache::cannot("make", &copy, error))?;
+        Ok(copy.path())
+    }
+
+    /// Where [`Self::cache`] puts a source.
+    pub fn destination(&self, url: &str) -> Result<PathBuf> {
+        let cache = self.origins.cache;
+        Ok(match self.locate(url)? {
+            Location::Local(path) => path,
+            Location::Served { saltenv, path } => cache::served(cache, saltenv, path)?.path(),
+            Location::Remote(url) => cache::download(cache, &self.saltenv, &url)?.path(),
+        })
+    }
+
+    /// The cache's copies of the environment's files, and of this machine's.
+    pub fn copies(&self) -> Result<Vec<PathBuf>> {
+        check_source(self.call, "salt://")?;
+        cache::list(self.origins.cache, &self.saltenv)
+    }
+
+    fn keep(&self, copy: &OwnFile, content: &Content) -> Result<PathBuf> {
+        self.call.charge_disk(&copy.path(), content.size())?;
+        cache::store(self.call.machine(), copy, |file| {
+            (content.copy_to(file)).map_err(|error| cache::cannot("write", copy, error))
+        })?;
+        Ok(copy.path())
     }
 
     /// Where a source is in the cache, if it is.

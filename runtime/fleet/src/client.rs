@@ -50,8 +50,25 @@ impl Client {
 
     /// Signs in anew.
     pub(crate) async fn sign_in(&self) -> Result<Arc<Session>> {
+        self.sign_in_within(1).await
+    }
+
+    /// The same, for a master that is known to be there. After it changes its key, all its minions sign in
+    /// at once, so each of the `auth_tries` waits longer than the last.
+    pub(crate) async fn sign_in_patiently(&self) -> Result<Arc<Session>> {
+        let tries = self.config.count("auth_tries").unwrap_or(1);
+        let mut number = 1;
+        loop {
+            match self.sign_in_within(number).await {
+                Err(Error::Unreachable(_)) if (number as usize) < tries => number += 1,
+                ended => return ended,
+            }
+        }
+    }
+
+    async fn sign_in_within(&self, timeouts: u32) -> Result<Arc<Session>> {
         let attempt = SignIn::new(&self.config, &self.keys, &self.address);
-        let patience = Patience::new(options::timeout(&self.config, "auth_timeout"));
+        let patience = Patience::new(options::timeout(&self.config, "auth_timeout") * timeouts);
         let reply = async {
             // Its own connection, so that it never waits behind a slow request.
             let mut connection = self.connect(self.address.port, Role::Requests).await?;
@@ -82,12 +99,13 @@ impl Client {
 
     /// Sends a command, and gives its result. If the session has lapsed, it signs in again.
     pub(crate) async fn request(&self, command: &str, load: &Dict) -> Result<Value> {
-        if let Some(session) = self.session()
-            && let Some(result) = self.ask(&session, command, load).await?
-        {
-            return Ok(result);
-        }
-        let session = self.sign_in().await?;
+        let session = match self.session() {
+            Some(session) => match self.ask(&session, command, load).await? {
+                Some(result) => return Ok(result),
+                None => self.sign_in_patiently().await?,
+            },
+            None => self.sign_in().await?,
+        };
         self.ask(&session, command, load).await?.ok_or_else(|| {
             Error::Invalid(format!(
                 "it refused {command} right after a sign-in. Check its log, and that the clocks agree"

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::encrypt::Decrypter;
 use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private, Public};
 use openssl::rsa::Padding;
 use openssl::sign::{Signer, Verifier};
@@ -90,9 +91,25 @@ pub(crate) fn verifies(
     bytes: &[u8],
     signature: &[u8],
 ) -> bool {
+    if digest.type_() == Nid::SHA1 {
+        return verifies_sha1(key, bytes, signature).unwrap_or(false);
+    }
     Verifier::new(digest, key)
         .and_then(|mut verifier| verifier.verify_oneshot(signature, bytes))
         .unwrap_or(false)
+}
+
+/// Masters sign with SHA-1 by default, which Red Hat's OpenSSL refuses as a signature's digest. So OpenSSL
+/// checks only the padding, and all that is inside it is compared here, unparsed.
+fn verifies_sha1(key: &PKey<Public>, bytes: &[u8], signature: &[u8]) -> Result<bool> {
+    /// The DER before the digest, from RFC 8017, section 9.2.
+    const DIGEST_INFO: &[u8] = b"\x30\x21\x30\x09\x06\x05\x2b\x0e\x03\x02\x1a\x05\x00\x04\x14";
+    if signature.len() != key.size() {
+        return Ok(false);
+    }
+    let mut signed = vec![0; key.size()];
+    let length = (key.rsa()?).public_decrypt(signature, &mut signed, Padding::PKCS1)?;
+    Ok(signed[..length] == [DIGEST_INFO, &openssl::sha::sha1(bytes)].concat())
 }
 
 /// Decrypts by OAEP.
@@ -137,6 +154,24 @@ pub(crate) mod tests {
 
     pub(crate) fn key(filler: u8) -> SealKey {
         SealKey([filler; AES_KEY + MAC])
+    }
+
+    #[test]
+    fn a_sha1_signature_holds_only_for_its_own_bytes() {
+        let private = openssl::rsa::Rsa::generate(2048).unwrap();
+        let public = PKey::public_key_from_der(&private.public_key_to_der().unwrap()).unwrap();
+        let private = PKey::from_rsa(private).unwrap();
+        let sign = |digest| {
+            let mut signer = Signer::new(digest, &private).unwrap();
+            signer.sign_oneshot_to_vec(b"job").unwrap()
+        };
+        let sha1 = MessageDigest::sha1();
+        let signature = sign(sha1);
+        assert!(verifies(&public, sha1, b"job", &signature));
+        assert!(!verifies(&public, sha1, b"other", &signature));
+        for wrong in [&signature[1..], &[], &sign(MessageDigest::sha224())] {
+            assert!(!verifies(&public, sha1, b"job", wrong));
+        }
     }
 
     #[test]

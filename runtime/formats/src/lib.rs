@@ -1,4 +1,4 @@
-//! YAML, JSON and msgpack, as Salt reads and writes them.
+//! YAML, JSON, TOML, INI and msgpack, as Salt reads and writes them.
 //!
 //! Each format is a module that turns text or bytes into a [`Value`](saltern_value::Value) and back.
 //! [`text::decode`] comes first for anything read from a file, and [`from_value`] turns a value
@@ -13,11 +13,14 @@
 //! # Ok::<(), saltern_formats::Error>(())
 //! ```
 
+pub mod configparser;
 mod error;
 pub mod json;
 pub mod msgpack;
 mod sort;
+pub mod spelling;
 pub mod text;
+pub mod toml;
 mod typed;
 pub mod wire;
 pub mod yaml;

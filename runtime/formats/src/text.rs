@@ -4,10 +4,14 @@ use std::borrow::Cow;
 
 use crate::{Error, Position, Result};
 
-/// Reads a file that someone wrote by hand: UTF-8 or UTF-16, with or without a byte order mark.
+/// Reads a file that someone wrote by hand: UTF-8, or UTF-16 with a byte order mark.
 /// CRLF and a lone CR become LF. Clean UTF-8 is not copied.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let text = decode_keeping_line_ends(bytes)?;
+    if let Some((before, _)) = text.split_once('\0') {
+        let message = "text cannot hold a NUL byte: if the file is UTF-16, save it as UTF-8";
+        return Err(Error::at(Position::after(before), message));
+    }
     if text.contains('\r') {
         return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
     }
@@ -15,7 +19,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 }
 
 /// As [`decode`], but leaves the line ends as they are.
-pub fn decode_keeping_line_ends(bytes: &[u8]) -> Result<Cow<'_, str>> {
+fn decode_keeping_line_ends(bytes: &[u8]) -> Result<Cow<'_, str>> {
     match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
             Err(Error::new("the file is UTF-32; save it as UTF-8"))
@@ -23,9 +27,6 @@ pub fn decode_keeping_line_ends(bytes: &[u8]) -> Result<Cow<'_, str>> {
         [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest),
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        // Without a mark, UTF-16 shows in the zero half of an ASCII first character.
-        [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
         _ => utf8(bytes),
     }
 }
@@ -61,6 +62,17 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>> {
     }
 }
 
+/// Whether `bytes` are no template: [`decode`] refuses them, and not only for a letter in another
+/// encoding beside Jinja's tags.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    let has_tags = || {
+        bytes
+            .windows(2)
+            .any(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#']))
+    };
+    decode(bytes).is_err() && (bytes.contains(&0) || !has_tags())
+}
+
 /// Python's `str.splitlines()`.
 pub fn lines(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
     let is_break =
@@ -92,13 +104,11 @@ mod tests {
     fn every_saved_form_reads_alike() {
         let utf16 =
             |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-        let forms: [Vec<u8>; 6] = [
+        let forms: [Vec<u8>; 4] = [
             "\u{feff}a: é\r\nb: 𝄞\r\n".into(),
             "a: é\rb: 𝄞\r".into(),
             utf16("\u{feff}a: é\r\nb: 𝄞\r\n", u16::to_le_bytes),
             utf16("\u{feff}a: é\nb: 𝄞\n", u16::to_be_bytes),
-            utf16("a: é\nb: 𝄞\n", u16::to_le_bytes),
-            utf16("a: é\nb: 𝄞\n", u16::to_be_bytes),
         ];
         for form in forms {
             assert_eq!(decode(&form).unwrap(), "a: é\nb: 𝄞\n");
@@ -111,6 +121,7 @@ mod tests {
         assert!(
             message(b"a: 1\nb: \xe9").starts_with("line 2, column 4: the byte 0xe9 is not UTF-8")
         );
+        assert!(message(b"a\0:\0").contains("NUL"));
         assert!(message(b"\xff\xfea\0b").contains("UTF-16, but damaged"));
         assert!(message(b"\xff\xfe\0\0a\0\0\0").contains("UTF-32"));
     }

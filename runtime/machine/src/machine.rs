@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use saltern_policy::{Grant, Policy, UnknownTenant};
 use saltern_store::{Draft, Folder, OwnFile};
 
-use crate::file::{Hidden, Leftovers, Protected};
+use crate::file::{Hidden, Leftovers, Protected, Unlabelled};
 use crate::journal::Journal;
 use crate::net::Network;
 use crate::{Call, Secrets, StandIn, users};
@@ -84,6 +84,7 @@ pub struct Machine {
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) journal: Journal,
     pub(crate) leftovers: Leftovers,
+    pub(crate) unlabelled: Unlabelled,
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
     pub(crate) hidden: OnceLock<Hidden>,
@@ -105,6 +106,7 @@ impl Machine {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
             journal: Journal::new(&settings),
             leftovers: Leftovers::new(&settings.journal_dir),
+            unlabelled: Unlabelled::default(),
             accounts: users::Known::default(),
             protected: OnceLock::new(),
             hidden: OnceLock::new(),

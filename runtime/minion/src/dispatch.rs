@@ -28,16 +28,13 @@ impl Caller {
     /// Calls an execution function.
     pub(crate) fn execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
         let _span = tracing::debug_span!("call", call = %name).entered();
-        self.try_execute(name, args, kwargs)
-            .map_err(|error| self.masked(error))
+        self.ended(self.try_execute(name, args, kwargs))
     }
 
     /// Runs a state function.
     pub(crate) fn apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
         let _span = tracing::debug_span!("call", call = %name).entered();
-        let mut outcome = self
-            .try_apply(name, args, run)
-            .map_err(|error| self.masked(error))?;
+        let mut outcome = self.ended(self.try_apply(name, args, run))?;
         for text in outcome.warnings.iter_mut().chain([&mut outcome.comment]) {
             self.job.mask(text);
         }
@@ -59,6 +56,7 @@ impl Caller {
                 Ok(if is_own { value } else { value.deep_copy() })
             }
             Code::Guest(module) => {
+                crate::native::render_paths(self, name, &values)?;
                 let guest = self.registry().load(module)?;
                 let context =
                     self.enter(&module.identity, function, &values, StateRun::default())?;
@@ -154,9 +152,15 @@ impl Caller {
         })
     }
 
-    fn masked(&self, mut error: Error) -> Error {
-        self.job.mask(error.message_mut());
-        error
+    /// What follows any call. One within a module's call leaves the labels to that.
+    fn ended<T>(&self, result: Result<T>) -> Result<T> {
+        if self.budget.is_none() {
+            self.call.label_new_files();
+        }
+        result.map_err(|mut error| {
+            self.job.mask(error.message_mut());
+            error
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Renderer pipelines, such as `#!jinja|yaml|gpg`.
 
-use saltern_formats::{Position, json, yaml};
+use saltern_formats::{Position, json, toml, yaml};
 use saltern_value::{Dict, Value, dict};
 
 use crate::decrypt::{Cipher, Decryptor};
@@ -15,14 +15,16 @@ enum Stage {
     Jinja,
     Python,
     Parse(Format),
+    Toml,
     Decrypt(Cipher),
 }
 
-const STAGES: [(&str, Stage); 7] = [
+const STAGES: [(&str, Stage); 8] = [
     ("jinja", Stage::Jinja),
     ("py", Stage::Python),
     ("yaml", Stage::Parse(Format::Yaml)),
     ("json", Stage::Parse(Format::Json)),
+    ("toml", Stage::Toml),
     ("text", Stage::Parse(Format::Text)),
     ("gpg", Stage::Decrypt(Cipher::Gpg)),
     ("nacl", Stage::Decrypt(Cipher::Nacl)),
@@ -104,6 +106,11 @@ pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Re
                     },
                 })
             }
+            (Stage::Toml, Flow::Text(input)) => {
+                let shown = |line: &str| !holds_plaintext && !context.functions.is_secret(line);
+                let data = toml::parse(&input.text);
+                Flow::Data(data.map_err(|cause| invalid("TOML", name, &input, cause, shown))?)
+            }
             (_, Flow::Data(_)) => {
                 let message =
                     format_args!("The pipeline of {name} gives data to a renderer that takes text");
@@ -172,8 +179,7 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
     pipeline.split('|').enumerate().map(stage).collect()
 }
 
-/// Parses output. An error points at the rendered line, then at the template line that wrote it,
-/// and quotes the former only if it may be `shown`.
+/// Parses output. An error quotes a line of it only if that may be `shown`.
 pub(crate) fn parse(
     format: Format,
     name: &str,
@@ -186,47 +192,56 @@ pub(crate) fn parse(
         Format::Json => ("JSON", json::parse(&output.text)),
         Format::Text => return Ok(output.text.as_str().into()),
     };
-    result.map_err(|cause| {
-        let mut error = Error::new(
-            ErrorKind::Data,
-            format_args!("Invalid {language} in {name}: {}", cause.message),
+    result.map_err(|cause| invalid(language, name, output, cause, shown))
+}
+
+/// The error points at the rendered line, then at the template line that wrote it.
+fn invalid(
+    language: &str,
+    name: &str,
+    output: &Output,
+    cause: saltern_formats::Error,
+    shown: impl Fn(&str) -> bool,
+) -> Error {
+    let mut error = Error::new(
+        ErrorKind::Data,
+        format_args!("Invalid {language} in {name}: {}", cause.message),
+    );
+    for (role, position) in cause
+        .position
+        .map(|position| ("", position))
+        .into_iter()
+        .chain(cause.related)
+    {
+        let offset = offset_of(&output.text, position);
+        let (mut rendered, origin) = (
+            source::place(name, &output.text, offset),
+            output.origin(offset),
         );
-        for (role, position) in cause
-            .position
-            .map(|position| ("", position))
-            .into_iter()
-            .chain(cause.related)
-        {
-            let offset = offset_of(&output.text, position);
-            let (mut rendered, origin) = (
-                source::place(name, &output.text, offset),
-                output.origin(offset),
-            );
-            let role = if role.is_empty() {
-                "at".into()
-            } else {
-                format!("{role} at")
-            };
-            match origin {
-                Some(origin) if origin.text == rendered.text => error.add_place(role, origin),
-                _ => {
-                    rendered.text = rendered.text.filter(|line| shown(line));
-                    error.add_place(
-                        if origin.is_some() {
-                            role + " rendered"
-                        } else {
-                            role
-                        },
-                        rendered,
-                    );
-                    origin
-                        .into_iter()
-                        .for_each(|origin| error.add_place("written by", origin));
-                }
+        let role = if role.is_empty() {
+            "at".into()
+        } else {
+            format!("{role} at")
+        };
+        match origin {
+            Some(origin) if origin.text == rendered.text => error.add_place(role, origin),
+            _ => {
+                rendered.text = rendered.text.filter(|line| shown(line));
+                error.add_place(
+                    if origin.is_some() {
+                        role + " rendered"
+                    } else {
+                        role
+                    },
+                    rendered,
+                );
+                origin
+                    .into_iter()
+                    .for_each(|origin| error.add_place("written by", origin));
             }
         }
-        error
-    })
+    }
+    error
 }
 
 fn offset_of(text: &str, Position { line, column }: Position) -> usize {

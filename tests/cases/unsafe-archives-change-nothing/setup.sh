@@ -10,3 +10,4 @@ head -c -6 ../good.tgz >../cut.tgz
 rm app/key
 ln -s ../.. app/up
 tar -cf ../link.tar app
+tar -rf ../link.tar --transform s,app/a,app/up/escaped, app/a

@@ -9,6 +9,7 @@ use crate::support::{Result, trials, write};
 
 pub fn trials() -> Vec<Trial> {
     trials![
+        a_key_without_a_checksum_signs,
         installs_upgrades_and_removes,
         only_a_listed_signer_is_trusted,
         a_failed_upgrade_leaves_the_old_module,
@@ -249,4 +250,18 @@ fn a_key_may_have_a_password() -> Result<()> {
         .policy(&printed[printed.find("signers:").unwrap_or_default()..])?;
     desk.sh(&format!("{INSTALL} rogue.wasm"))?;
     desk.refused(&format!("echo guess > password; {sign}"), "Wrong password")
+}
+
+/// `minisign -G -W` leaves zeros where a key's checksum would be.
+fn a_key_without_a_checksum_signs() -> Result<()> {
+    let desk = Desk::with_rogue()?;
+    desk.minion.policy(&desk.sign("rogue.wasm", "acme")?)?;
+    let blank = "rm rogue.wasm.minisig
+        key=$({ tail -n 1 acme.key | base64 -d | head -c -32; head -c 32 /dev/zero; } | base64 -w 0)
+        printf 'untrusted comment: key\\n%s\\n' $key >acme.key";
+    desk.sh(blank)?;
+    desk.sign("rogue.wasm", "acme")?;
+    desk.sh(&format!("{INSTALL} rogue.wasm"))?;
+    desk.rogue_writes("signed")?.ok()?;
+    Ok(())
 }

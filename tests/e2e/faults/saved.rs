@@ -51,7 +51,7 @@ fn apply_with(changed: &str, save: Save) -> Result<(Minion, Answer)> {
 }
 
 fn every_form_gives_the_same_result() -> Result<()> {
-    let forms: [(&str, Save); 8] = [
+    let forms: [(&str, Save); 7] = [
         ("BOM", |text| format!("\u{feff}{text}").into()),
         ("CRLF", |text| text.replace('\n', "\r\n").into()),
         ("CR", |text| text.replace('\n', "\r").into()),
@@ -64,7 +64,6 @@ fn every_form_gives_the_same_result() -> Result<()> {
         ("UTF-16BE", |text| {
             utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)
         }),
-        ("UTF-16 with no mark", |text| utf16(text, u16::to_le_bytes)),
     ];
     for (name, _) in SAMPLES {
         for (form, save) in forms {

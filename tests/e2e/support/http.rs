@@ -68,7 +68,9 @@ fn respond(mut client: &TcpStream, folder: &Path, login: Option<&str>) -> io::Re
         return Ok(());
     };
     let proof = login.map(|login| openssl::base64::encode_block(login.as_bytes()));
-    if proof.is_some_and(|proof| !head.contains(&format!("Authorization: Basic {proof}"))) {
+    let shown = (head.iter().filter_map(|line| line.split_once(": Basic ")))
+        .find_map(|(name, shown)| name.eq_ignore_ascii_case("authorization").then_some(shown));
+    if proof.is_some_and(|proof| shown != Some(&proof)) {
         let head = "WWW-Authenticate: Basic realm=test\r\nContent-Length: 0\r\nConnection: close";
         return write!(client, "HTTP/1.1 401 Unauthorized\r\n{head}\r\n\r\n");
     }

@@ -17,3 +17,5 @@ differences:
     reason: Likewise.
   - at: '*: state env-absent-no-such-user: *'
     reason: A user who does not exist has no variable to remove, as with cron.absent.
+  - at: 'calls: call cron.raw_cron ann: value'
+    reason: A job that changes stays in its place, where the same variables hold for it.

@@ -9,3 +9,5 @@ differences:
     reason: An update that failed is tried again.
   - at: 'second: file retried/app/README.md: *'
     reason: Likewise.
+  - at: '*: file forced/app*: *'
+    reason: A folder that was there keeps its mode and its owner.

@@ -20,3 +20,7 @@ differences:
     reason: No patch program runs, so there is no pid, and its log is shorter.
   - at: '*: file patch-file.orig: exists'
     reason: A hunk that fits at an offset leaves no copy of the old file.
+  - at: '*: state key-indented: changes'
+    reason: A key keeps its indentation.
+  - at: '*: file key-indented: contents'
+    reason: Likewise.

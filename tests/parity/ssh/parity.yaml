@@ -23,3 +23,5 @@ differences:
     reason: They hold a process ID.
   - at: '*: state absent-missing-source: *'
     reason: Keys that were to be revoked may still be there, so it is a failure.
+  - at: '*: file plain: contents'
+    reason: A line that serves another host too stays for that one.

@@ -88,6 +88,18 @@ impl Editor {
         }
     }
 
+    /// Its encoding and its line ends, with no text.
+    pub fn storage(&self) -> Text {
+        let mut storage = self.text.clone();
+        storage.take();
+        storage
+    }
+
+    /// Has a file that is missing saved as another is stored.
+    pub fn store_as(&mut self, storage: Text) {
+        self.text = storage;
+    }
+
     /// The text.
     pub fn text(&self) -> &str {
         self.text.as_str()

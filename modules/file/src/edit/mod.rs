@@ -3,6 +3,7 @@
 
 pub mod append;
 pub mod block;
+pub mod bytes;
 pub mod comment;
 mod editor;
 mod ending;

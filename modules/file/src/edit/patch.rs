@@ -1,10 +1,10 @@
 //! `file.patch`.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use saltern_sdk::file::{self, Attributes, Kind, Text};
 use saltern_sdk::sources::{self, SourceArgs, Template, Variables};
-use saltern_sdk::{Args, Outcome, Result, ResultExt, bail, context, path, state};
+use saltern_sdk::{Args, Error, Outcome, Result, ResultExt, bail, context, path, state};
 
 use super::editor::Editor;
 use crate::args::{Word, absolute, normalized};
@@ -82,8 +82,8 @@ impl Options {
 /// A file and what the patch makes of it.
 struct Patched {
     editor: Editor,
-    text: String,
-    deleted: bool,
+    /// Its text, unless it is to be missing.
+    text: Option<String>,
 }
 
 /// What applying a diff would do.
@@ -92,7 +92,8 @@ struct Plan {
     files: BTreeMap<String, Patched>,
     log: Vec<String>,
     rejects: String,
-    changed: bool,
+    /// Whether the diff has carriage returns of its own.
+    is_raw: bool,
 }
 
 /// Applies a unified diff to a file or a folder, wholly or not at all. It needs no `patch` program.
@@ -122,11 +123,9 @@ fn patch(args: Patch) -> Result<Outcome> {
 
     // Two patches may name the same files in different orders.
     file::take_turn(&root)?;
-    let mut plan = Plan::default();
-    let carriage_return = if diff.as_str().contains('\r') {
-        "\r"
-    } else {
-        ""
+    let mut plan = Plan {
+        is_raw: diff.as_str().contains('\r'),
+        ..Plan::default()
     };
     for section in sections {
         let section = if options.reverse {
@@ -134,72 +133,108 @@ fn patch(args: Patch) -> Result<Outcome> {
         } else {
             section
         };
-        let path = if kind == Kind::Directory {
-            target(&root, &section, options.strip)?
-        } else {
-            root.clone()
+        let path = match kind {
+            Kind::Directory => plan.target(&root, &section, options.strip)?,
+            _ => root.clone(),
         };
-        if !plan.files.contains_key(&path) {
-            let mut editor = Editor::open(&path, None)?.for_patterns(&[carriage_return]);
-            if section.is_program && !editor.exists() {
-                editor.attributes.mode = Some(0o755);
-            }
-            plan.files.insert(
-                path.clone(),
-                Patched {
-                    text: editor.text().into(),
-                    editor,
-                    deleted: false,
-                },
-            );
-        }
         let shown = path::below(&path, &root)
             .filter(|name| !name.is_empty())
             .unwrap_or(&path);
-        plan.add(&path, shown, &section, options.tolerance);
+        plan.add(&path, shown, &section, options.tolerance)?;
     }
     plan.carry_out(args.reject_file.get())
 }
 
-/// The file below `root` that a section is about.
-fn target(root: &str, section: &FilePatch, strip: usize) -> Result<String> {
-    let mut paths = Vec::new();
-    for name in [section.old_name, section.new_name].into_iter().flatten() {
-        let stripped = name.splitn(strip.saturating_add(1), '/').nth(strip);
-        let path = path::normalize(&path::join(
-            root,
-            stripped.ok_or_else(|| format!("'{name}' has too few parts to strip {strip}"))?,
-        ));
-        if path::below(&path, root).is_none() {
-            bail!("The patch names '{name}', which is outside {root}");
-        }
-        if file::exists(&path)? || section.old_name.is_none() || section.new_name.is_none() {
-            return Ok(path);
-        }
-        paths.push(path);
+/// The path below `root` of a name in the diff.
+fn locate(root: &str, name: &str, strip: usize) -> Result<String> {
+    let stripped = name.splitn(strip.saturating_add(1), '/').nth(strip);
+    let stripped =
+        stripped.ok_or_else(|| format!("'{name}' has too few parts to strip {strip}"))?;
+    let path = path::normalize(&path::join(root, stripped));
+    if path::below(&path, root).is_none() {
+        bail!("The patch names '{name}', which is outside {root}");
     }
-    bail!(
-        "Found no file to patch at {}. Perhaps 'strip' is wrong.",
-        paths.join(" or ")
-    )
+    Ok(path)
 }
 
 impl Plan {
-    fn add(&mut self, path: &str, shown: &str, section: &FilePatch, tolerance: Tolerance) {
-        let Some(file) = self.files.get_mut(path) else {
-            return;
-        };
-        if section.is_applied(&file.text, tolerance) {
-            return;
+    fn file(&mut self, path: &str) -> Result<&mut Patched> {
+        Ok(match self.files.entry(path.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(room) => {
+                let editor =
+                    Editor::open(path, None)?.for_patterns(&[if self.is_raw { "\r" } else { "" }]);
+                let text = editor.exists().then(|| editor.text().into());
+                room.insert(Patched { editor, text })
+            }
+        })
+    }
+
+    /// The file below `root` that a section is about. One that it renames is moved there.
+    fn target(&mut self, root: &str, section: &FilePatch, strip: usize) -> Result<String> {
+        let names = section.old_name.iter().chain(&section.new_name);
+        let paths: Vec<_> = names
+            .map(|name| locate(root, name, strip))
+            .collect::<Result<_>>()?;
+        if let [old, new] = &paths[..]
+            && section.is_rename
+            && let Some(text) = self.file(old)?.text.take()
+        {
+            let (stored, moved) = (self.file(old)?.editor.storage(), self.file(new)?);
+            if moved.text.replace(text).is_some() {
+                bail!("The patch renames {old} to {new}, which exists");
+            }
+            moved.editor.store_as(stored);
+            moved.editor.attributes.mode = file::stat(old, true)?.map(|found| found.mode & 0o777);
         }
-        self.log.push(format!("patching file {shown}"));
-        match section.apply(&file.text, tolerance) {
+        for path in &paths {
+            if paths.len() == 1 || self.file(path)?.text.is_some() {
+                return Ok(path.clone());
+            }
+        }
+        bail!(
+            "Found no file to patch at {}. Perhaps 'strip' is wrong.",
+            paths.join(" or ")
+        )
+    }
+
+    fn add(
+        &mut self,
+        path: &str,
+        shown: &str,
+        section: &FilePatch,
+        tolerance: Tolerance,
+    ) -> Result<()> {
+        let has_other_mode = |mode: &u32| {
+            Ok::<_, Error>(
+                file::stat(path, true)?.is_none_or(|found| (found.mode ^ mode) & 0o100 != 0),
+            )
+        };
+        let file = self.file(path)?;
+        if let Some(mode) = section.modes.1
+            && has_other_mode(&mode)?
+        {
+            // Git knows only whether a file is a program, so no one gains the right to read it.
+            let old = file
+                .editor
+                .attributes
+                .mode
+                .or(file::stat(path, true)?.map(|found| found.mode));
+            let old = old.unwrap_or(mode) & !0o111;
+            file.editor.attributes.mode = Some(old | mode & 0o111 & old >> 2);
+        }
+        let old = file.text.as_deref().unwrap_or_default();
+        if section.is_applied(old, tolerance) {
+            return Ok(());
+        }
+        match section.apply(old, tolerance) {
             Ok(text) => {
-                file.deleted = section.new_name.is_none() && text.is_empty();
-                file.text = text;
-                self.changed = true;
+                file.text =
+                    Some(text).filter(|text| section.new_name.is_some() || !text.is_empty());
+                self.log.push(format!("patching file {shown}"));
             }
             Err(hunks) => {
+                self.log.push(format!("patching file {shown}"));
                 self.rejects += &format!("--- {shown}\n+++ {shown}\n");
                 for (number, hunk) in hunks {
                     self.log.push(format!("Hunk #{number} FAILED."));
@@ -207,6 +242,7 @@ impl Plan {
                 }
             }
         }
+        Ok(())
     }
 
     fn carry_out(self, reject_file: Option<&str>) -> Result<Outcome> {
@@ -220,7 +256,8 @@ impl Plan {
                 "Patch would not apply cleanly, no changes made. Results of dry-run are below.\n\n{log}"
             );
         }
-        if !self.changed {
+        let files = || self.files.values().filter(|file| file.is_changed());
+        if files().next().is_none() {
             let mut outcome = Outcome::succeeded("Patch was already applied");
             for path in self.files.keys() {
                 let closed = Outcome::succeeded("").protecting(path, false)?;
@@ -231,14 +268,11 @@ impl Plan {
             }
             return Ok(outcome);
         }
-        let files = || {
-            self.files
-                .values()
-                .filter(|file| file.text != file.editor.text())
-        };
-        files()
-            .filter(|file| !file.deleted)
-            .try_for_each(|file| file.editor.judge(&file.text))?;
+        for file in files() {
+            file.text
+                .iter()
+                .try_for_each(|text| file.editor.judge(text))?;
+        }
         let save = || files().try_for_each(Patched::save);
         let apply = || match files().count() {
             1 => save(),
@@ -257,13 +291,22 @@ impl Plan {
 }
 
 impl Patched {
+    fn is_changed(&self) -> bool {
+        let old = self.editor.exists().then(|| self.editor.text());
+        old != self.text.as_deref() || old.is_some() && self.editor.attributes.mode.is_some()
+    }
+
     fn save(&self) -> Result<()> {
-        if self.deleted {
-            return file::remove(&self.editor.path);
-        }
+        let (path, attributes) = (&self.editor.path, &self.editor.attributes);
+        let Some(text) = &self.text else {
+            return file::remove(path);
+        };
         if !self.editor.exists() {
-            file::make_parents(&self.editor.path, &Attributes::UNCHANGED)?;
+            file::make_parents(path, &Attributes::UNCHANGED)?;
         }
-        self.editor.save(&self.text).map(drop)
+        match self.editor.save(text)? {
+            None => file::set_attributes(path, attributes, true),
+            Some(_) => Ok(()),
+        }
     }
 }

@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod copy;
 pub mod folders;
 pub mod links;
+pub mod marks;
 pub mod remove;
 pub mod rename;
 pub mod tidy;

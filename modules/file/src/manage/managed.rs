@@ -1,15 +1,16 @@
 //! `file.managed`.
 
 use saltern_sdk::file::{self, Kind, Metadata};
-use saltern_sdk::sources::{self, Candidate, SourceArgs, Template, Variables};
+use saltern_sdk::sources::{self, Candidate, Signatures, SourceArgs, Template, Variables};
 use saltern_sdk::{
-    Args, Map, Mode, Needs, Outcome, Result, ResultExt, bail, context, needs, state,
+    Args, Error, Map, Mode, Needs, Outcome, Result, ResultExt, bail, context, needs, path, state,
 };
 
 use super::contents::{self, Contents};
 use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{FileMode, Owner, Word, absolute, refuse_unsupported};
+use crate::args::{FileMode, Owner, Word, absolute};
+use crate::entry::marks::{self, Marks};
 
 /// What a state needs to keep the one file `name`.
 pub const ONE_FILE: Needs = needs![
@@ -21,6 +22,15 @@ pub const ONE_FILE: Needs = needs![
     chown("{name}", when = "owner"),
     setuid("{name}", when = "mode"),
     option("backup_mode", "obfuscate_templates"),
+];
+
+/// What `file.managed` needs.
+pub const NEEDS: Needs = needs![
+    ONE_FILE,
+    sources::NEEDS,
+    sources::SIGNATURES,
+    contents::NEEDS,
+    marks::NEEDS
 ];
 
 #[derive(Args)]
@@ -61,6 +71,10 @@ struct Managed {
     writing: Writing,
     #[arg(flatten)]
     trivial: Trivial,
+    #[arg(flatten)]
+    signatures: Signatures,
+    #[arg(flatten)]
+    marks: Marks,
     /// More variables for the template. One that it does not use is named in a warning.
     #[arg(rest)]
     kwargs: Map,
@@ -78,7 +92,7 @@ struct Trivial {
 }
 
 /// Keeps a file's contents, mode and owner.
-#[state(needs(ONE_FILE, sources::NEEDS, contents::NEEDS))]
+#[state(needs(NEEDS))]
 fn managed(args: Managed) -> Result<Outcome> {
     let mut unused = Unused::new(&args.kwargs);
     let outcome = args.run(&mut unused);
@@ -87,7 +101,7 @@ fn managed(args: Managed) -> Result<Outcome> {
 
 impl Managed {
     fn run(&self, unused: &mut Unused) -> Result<Outcome> {
-        refuse_unsupported(&self.kwargs)?;
+        self.marks.check()?;
         let has_contents = self.contents.is_given()?;
         let others = "'contents', 'contents_pillar', or 'contents_grains'";
         if has_contents && self.source.is_given() {
@@ -133,7 +147,27 @@ impl Managed {
             Some(mode) => placement.attributes.with_mode(Some(mode.0)),
             None => placement.attributes.for_parents(),
         });
-        let mut outcome = placement.converge(found.as_ref(), &body)?;
+        if let Body::Inline(new) | Body::Fetched(new) = &body {
+            self.signatures.check(new)?;
+        }
+        let mut locks = self.marks.locks(&path)?;
+        if !locks.is_empty() && placement.is_settled(found.as_ref(), &body)? {
+            locks.clear();
+        }
+        let mut outcome =
+            Marks::unlocked(&path, &locks, || placement.converge(found.as_ref(), &body))?;
+        if found.is_some() || !context::is_test() {
+            let changes = match self.marks.converge(&path) {
+                Err(Error::Failed(reason)) => {
+                    return Ok(Outcome::failed(reason).with_changes(outcome.changes));
+                }
+                changes => changes?,
+            };
+            if !changes.is_empty() && outcome.changes.is_empty() {
+                outcome = placement.updated();
+            }
+            outcome.changes.extend(changes);
+        }
         if self.trivial.covers(&outcome.changes) {
             outcome.extra.insert("skip_req".into(), true.into());
         }
@@ -151,10 +185,10 @@ impl Managed {
         let is_file = found.is_some_and(|found| found.kind == Kind::File);
         let (candidate, source) = self.source.first(|candidate: Candidate| {
             // As in Salt, the file server needs no digest, so one list can mix it with downloads.
-            let checksum = if candidate.is_salt() {
+            let checksum = if candidate.is_salt() && !self.signatures.cover_checksums() {
                 None
             } else {
-                candidate.checksum(path)?
+                self.signatures.checksum(candidate, path)?
             };
             if let Some(wanted) = checksum
                 .as_ref()
@@ -172,6 +206,11 @@ impl Managed {
             return Ok((Body::Unmanaged, None));
         };
         if is_template {
+            if is_file && is_same_file(candidate, path)? {
+                bail!(
+                    "The template {path} is its own destination, and would be lost. Give 'source' a path of its own."
+                );
+            }
             unused.see(&source.content);
             source.content = sources::render(&Template::Source(candidate.url.into()), path)?;
         }
@@ -180,6 +219,15 @@ impl Managed {
         }
         Ok((Body::Fetched(source.content), source.mode))
     }
+}
+
+fn is_same_file(source: Candidate, path: &str) -> Result<bool> {
+    let local = source.url.strip_prefix("file://").unwrap_or(source.url);
+    if !local.starts_with('/') {
+        return Ok(false);
+    }
+    // A call that may fetch a local source need not be allowed to look at it.
+    Ok(file::resolve(local).unwrap_or_else(|_| path::normalize(local)) == file::resolve(path)?)
 }
 
 impl Trivial {

@@ -9,6 +9,7 @@ pub mod managed;
 mod place;
 pub mod recurse;
 pub mod serialize;
+pub mod steps;
 mod template;
 
 pub use place::HIDDEN;

@@ -102,6 +102,16 @@ impl<'a> Placement<'a> {
         Ok(self.updated().change("diff", diff).with_changes(changes))
     }
 
+    /// Whether [`Self::converge`] would leave a file that was `found` as it is.
+    pub fn is_settled(&self, found: Option<&Metadata>, body: &Body) -> Result<bool> {
+        let has_attributes = found.is_some_and(|found| self.attributes.changes(found).is_empty());
+        Ok(has_attributes
+            && match body {
+                Body::Unmanaged => true,
+                Body::Inline(new) | Body::Fetched(new) => file::open(self.path)?.equals(new)?,
+            })
+    }
+
     fn set_attributes(&self, changes: Map, body: &Body) -> Result<Outcome> {
         let path = self.path;
         if changes.is_empty() {
@@ -179,7 +189,7 @@ impl<'a> Placement<'a> {
     }
 
     /// The report of a change, made or predicted, without its `changes`.
-    fn updated(&self) -> Outcome {
+    pub fn updated(&self) -> Outcome {
         let path = self.path;
         if context::is_test() {
             let note =

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use saltern_sdk::file::{self, Kind};
 use saltern_sdk::sources::{self, Template, Variables};
 use saltern_sdk::{
-    Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, bail, context, json, path, replace,
-    state,
+    Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, Value, ValueExt, bail, context,
+    json, path, replace, state,
 };
 
 use super::clean::{self, Keep};
@@ -14,7 +14,7 @@ use super::directory::listing;
 use super::filter::Patterns;
 use super::place::{Body, Placement, Writing};
 use super::template::Unused;
-use crate::args::{FileMode, Owner, Word, normalized, refuse_unsupported};
+use crate::args::{FileMode, Owner, Word, normalized};
 use crate::entry::links::Link;
 
 #[derive(Args)]
@@ -101,7 +101,16 @@ fn recurse(args: Recurse) -> Result<Outcome> {
 
 impl Recurse {
     fn run(&self, unused: &mut Unused) -> Result<Outcome> {
-        refuse_unsupported(&self.kwargs)?;
+        // Salt hands these on to `file.managed`, so they are no variables.
+        let is_given = |name: &&str| self.kwargs.get(*name).is_some_and(Value::is_true);
+        if let Some(name) = ["attrs", "selinux", "signature", "encoding"]
+            .into_iter()
+            .find(is_given)
+        {
+            bail!(
+                "The '{name}' argument is not supported here: use file.managed. Nothing was changed."
+            );
+        }
         if self.kwargs.contains_key("mode") {
             bail!(
                 "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'."

@@ -2,7 +2,7 @@
 
 use saltern_sdk::file::{self, Text};
 use saltern_sdk::{
-    Args, Bytes, Content, Entries, Map, Mode, Outcome, Result, ResultExt, Status, Value, ValueExt,
+    Args, Bytes, Content, Entries, Map, Mode, Outcome, Result, Status, Value, ValueExt,
 };
 use saltern_sdk::{bail, context, json, modules, state};
 
@@ -28,11 +28,11 @@ struct Serialize {
     /// Make the file if it is missing.
     #[arg(default = true)]
     create: bool,
-    /// Merge the data into what the file holds.
+    /// Merge the data into what the file holds. The rest keeps its meaning; only TOML keeps its comments.
     merge_if_exists: bool,
     #[arg(flatten)]
     encoded: Encoded,
-    /// The format, such as `yaml` or `json`.
+    /// The format: `yaml`, `json`, `toml`, `configparser` or `msgpack`.
     #[arg(default = "yaml", alias = "formatter")]
     serializer: String,
     /// Options for the serializer.
@@ -48,7 +48,7 @@ struct Serialize {
     ONE_FILE,
     read_key("{name}", when = "merge_if_exists"),
     pillar("{dataset_pillar}"),
-    call("slsutil.serialize", "slsutil.deserialize", "slsutil.merge"),
+    call("slsutil.serialize", "slsutil.merge_serialized"),
 ))]
 fn serialize(args: Serialize) -> Result<Outcome> {
     let path = absolute(&args.name)?;
@@ -67,29 +67,31 @@ fn serialize(args: Serialize) -> Result<Outcome> {
             "File {path} is not present and is not set for creation"
         )));
     }
-    let mut data = args.data()?;
-    let old = if args.merge_if_exists && found.is_some() {
-        args.read(&path)?
+    let data = args.data()?;
+    let (old, data, stored) = if args.merge_if_exists && found.is_some() {
+        let mut merged = args.merge(&path, data)?;
+        (
+            merged["old"].take(),
+            merged["new"].take(),
+            merged["text"].take(),
+        )
     } else {
-        Value::Null
+        let stored = args.call("slsutil.serialize", std::slice::from_ref(&data))?;
+        (Value::Null, data, stored)
     };
-    if !old.is_null() {
-        data = modules::call_with(
-            "slsutil.merge",
-            &[old.clone(), data],
-            json!({"strategy": "recurse"}),
-        )?;
-    }
-    let body = if data == old {
-        Body::Unmanaged
-    } else {
-        Body::Inline(args.write(&data)?)
+    let body = match stored.to_bytes() {
+        _ if stored.is_null() => Body::Unmanaged,
+        Some(bytes) => Body::Inline(Content::from_bytes(&bytes)?),
+        None if args.is_toml() && !old.is_null() => {
+            Body::Inline(args.encoded.content(&stored.to_text())?)
+        }
+        None => Body::Inline(args.encoded.content(&(stored.to_text() + "\n"))?),
     };
 
     let mut outcome = placement.converge(found.as_ref(), &body)?;
     if outcome.status == Status::Pending {
         outcome.comment = format!("Dataset will be serialized and stored into {path}");
-    } else if data == old && outcome.changes.is_empty() {
+    } else if stored.is_null() && outcome.changes.is_empty() {
         outcome.comment = format!("The file {path} is in the correct state");
     }
     if let Some(diff) =
@@ -121,7 +123,15 @@ impl Serialize {
         }
     }
 
-    fn read(&self, path: &str) -> Result<Value> {
+    fn is_toml(&self) -> bool {
+        self.serializer.eq_ignore_ascii_case("toml")
+    }
+
+    /// The `old` and the `new` data, and the `text` of the new if they differ.
+    fn merge(&self, path: &str, data: Value) -> Result<Value> {
+        if let Some((option, _)) = self.deserializer_opts.0.first() {
+            bail!("The deserializer's option '{option}' is not supported. Nothing was changed.");
+        }
         let format = self.serializer.to_lowercase();
         let bytes = file::open(path)?.to_bytes()?;
         let stored =
@@ -132,12 +142,11 @@ impl Serialize {
                 Some(text) => text.as_str().into(),
                 None => json!(Bytes(bytes)),
             };
-        let options = Map::from_iter(self.deserializer_opts.0.iter().cloned());
-        modules::call_with("slsutil.deserialize", &[format.into(), stored], options)
-            .context("Failed to deserialize existing data")
+        self.call("slsutil.merge_serialized", &[stored, data])
     }
 
-    fn write(&self, data: &Value) -> Result<Content> {
+    /// Calls a function of `slsutil` with the format, `arguments` and the serializer's options.
+    fn call(&self, function: &str, arguments: &[Value]) -> Result<Value> {
         let format = self.serializer.to_lowercase();
         let unicode = self.encoded.encoding.is_some();
         let mut options = match format.as_str() {
@@ -151,12 +160,7 @@ impl Serialize {
         for (key, value) in &self.serializer_opts.0 {
             options[key] = value.clone();
         }
-        let stored =
-            modules::call_with("slsutil.serialize", &[format.into(), data.clone()], options)?;
-        match stored.to_bytes() {
-            Some(bytes) => Content::from_bytes(&bytes),
-            None => self.encoded.content(&(stored.to_text() + "\n")),
-        }
+        modules::call_with(function, &[&[format.into()], arguments].concat(), options)
     }
 }
 

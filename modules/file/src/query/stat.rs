@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::file::{self, Kind, Metadata};
+use saltern_sdk::process::Command;
 use saltern_sdk::{Args, Error, Mode, Needs, Result, Value, bail, function, json, needs, path};
 
 use super::names::name_or_number;
@@ -51,6 +52,57 @@ fn file_exists(args: Place) -> Result<bool> {
 #[function(needs(STAT))]
 fn directory_exists(args: Place) -> Result<bool> {
     args.is(Kind::Directory)
+}
+
+#[derive(Args)]
+struct Node {
+    /// The path.
+    name: String,
+}
+
+impl Node {
+    fn is(self, kind: Kind) -> Result<bool> {
+        Place { path: self.name }.is(kind)
+    }
+}
+
+/// Whether a named pipe is at a path.
+#[function(needs(stat("{name}")))]
+fn is_fifo(args: Node) -> Result<bool> {
+    args.is(Kind::Fifo)
+}
+
+/// Whether a character device is at a path.
+#[function(needs(stat("{name}")))]
+fn is_chrdev(args: Node) -> Result<bool> {
+    args.is(Kind::CharacterDevice)
+}
+
+/// Whether a block device is at a path.
+#[function(needs(stat("{name}")))]
+fn is_blkdev(args: Node) -> Result<bool> {
+    args.is(Kind::BlockDevice)
+}
+
+/// Whether the minion's user may do something to a path.
+#[function(needs(probe("test", "[-e|-r|-w|-x]", "{path}")))]
+fn access(
+    /// The path.
+    path: String,
+    /// `f` to see it, `r` to read, `w` to write or `x` to run it.
+    mode: String,
+) -> Result<bool> {
+    let option = match mode.as_str() {
+        "f" | "0" => "-e",
+        "r" | "4" => "-r",
+        "w" | "2" => "-w",
+        "x" | "1" => "-x",
+        _ => bail!("Invalid mode specified. Use f, r, w or x."),
+    };
+    Ok(Command::new("test")
+        .args([option, &absolute(&path)?])
+        .output()?
+        .success())
 }
 
 /// Whether a symbolic link is at a path.

@@ -263,34 +263,13 @@ pub fn plan(name: &str, settings: &Settings) -> Result<Plan> {
     }
 
     let found = placing.find(&lists, first, old_name);
-    let (index, placed) = placing.place(&mut lists, first, found)?;
-    for source in &wanted[1..] {
-        match placing.find(&lists, source, source) {
-            None => {
-                let like = [0, 1, 2].iter().fold(placed.clone(), |like, &axis| {
-                    like.with_axis(axis, source.axes()[axis])
-                });
-                lists[index].replace(&placed, &[placed.clone(), like.clone()])?;
-                placing.place(&mut lists, source, Some((index, like)))
-            }
-            found => placing.place(&mut lists, source, found),
-        }?;
-    }
-    lists.iter_mut().for_each(List::rejoin);
-    // A list of types, URIs or suites replaces the paragraph's.
-    let axes = settings.apt.axes();
-    for other in lists[index].beside(&placed) {
-        let is_listed = |(given, own): (&Option<Vec<String>>, &str)| {
-            given.as_ref().is_none_or(|given| {
-                given
-                    .iter()
-                    .any(|word| word.trim_end_matches('/') == own.trim_end_matches('/'))
-            })
-        };
-        if !axes.iter().zip(other.axes()).all(is_listed) {
-            lists[index].replace(&other, &[])?;
+    let wanted = match &found {
+        Some((index, old)) if placing.owns(&lists[*index]) => {
+            reshape(&mut lists[*index], old, wanted.clone(), &settings.apt)?
         }
-    }
+        _ => wanted.clone(),
+    };
+    let (index, placed) = placing.place_all(&mut lists, &wanted, found)?;
     if settings.apt.consolidate {
         consolidate(&mut lists)?;
     }
@@ -299,6 +278,46 @@ pub fn plan(name: &str, settings: &Settings) -> Result<Plan> {
         after: describe(&placed, &lists[index].path),
         edits: edits(&mut lists, &first.uri)?,
     })
+}
+
+/// A list of types, URIs or suites replaces that of the paragraph of `old`. Takes what is no longer
+/// listed from it, and gives all that it is to stand for, the first of `wanted` first.
+fn reshape(
+    list: &mut List,
+    old: &Source,
+    mut wanted: Vec<Source>,
+    args: &AptArgs,
+) -> Result<Vec<Source>> {
+    let (mates, axes) = (list.beside(old), args.axes());
+    if axes.iter().all(Option::is_none) {
+        return Ok(wanted);
+    }
+    for axis in (0..axes.len()).filter(|&axis| axes[axis].is_none()) {
+        for mate in mates
+            .iter()
+            .filter(|mate| mate.axes()[axis] != old.axes()[axis])
+        {
+            for source in Vec::from_iter(
+                wanted
+                    .iter()
+                    .map(|it| it.with_axis(axis, mate.axes()[axis])),
+            ) {
+                if !wanted.contains(&source) {
+                    wanted.push(source);
+                }
+            }
+        }
+    }
+    let is_listed = |mate: &Source| {
+        wanted
+            .iter()
+            .any(|it| it.kind == mate.kind && it.shares_release(mate))
+    };
+    if mates.len() != wanted.len() || !mates.iter().all(is_listed) {
+        let mut others = mates.iter().filter(|mate| *mate != old);
+        others.try_for_each(|mate| list.replace(mate, &[]))?;
+    }
+    Ok(wanted)
 }
 
 /// The main list is the first, and is written before the others are removed.
@@ -348,8 +367,7 @@ pub fn removal(name: &str) -> Result<(Vec<Edit>, String)> {
     let mut lists = List::read_all(None)?;
     for list in &mut lists {
         for source in list.sources() {
-            let is_for_all = unwanted.architectures().is_empty();
-            if source.is_like(&unwanted) || is_for_all && source.answers_to(&unwanted) {
+            if source.is_among(&unwanted) {
                 list.replace(&source, source.without(&unwanted).as_slice())?;
             }
         }

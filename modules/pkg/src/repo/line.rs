@@ -115,6 +115,11 @@ impl Source {
         self.answers_to(other) && self.architectures() == other.architectures()
     }
 
+    /// The same, or `unwanted` names no architecture, and so means all.
+    pub fn is_among(&self, unwanted: &Self) -> bool {
+        self.is_like(unwanted) || unwanted.option("arch").is_none() && self.answers_to(unwanted)
+    }
+
     /// This source with the components that `other` lacks, if there are any.
     pub fn without(&self, other: &Self) -> Option<Self> {
         let mut rest = self.clone();

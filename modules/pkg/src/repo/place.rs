@@ -73,21 +73,47 @@ impl Placing<'_> {
         })
     }
 
-    /// Makes `wanted` so, in the place of the entry that was `found`. Gives the entry as it is then.
-    pub fn place(
+    /// Whether the list is the call's own, and not someone else's too.
+    pub fn owns(&self, list: &List) -> bool {
+        self.is_named && !list.is_the_systems()
+    }
+
+    /// Places each of `wanted`, the first where an entry was `found`. Gives that entry as it is then.
+    pub fn place_all(
         &self,
         lists: &mut [List],
-        wanted: &Source,
+        wanted: &[Source],
         found: Option<Found>,
     ) -> Result<Found> {
+        let first = self.place(lists, &wanted[0], found)?;
+        let (mut index, mut last) = first.clone();
+        for source in &wanted[1..] {
+            let mut found = self.find(lists, source, source);
+            if found.is_none() {
+                // It starts as a copy of the one before it, so that one paragraph can stand for both.
+                let axes = source.axes().into_iter().enumerate();
+                let copy = axes.fold(last.clone(), |copy, (axis, word)| {
+                    copy.with_axis(axis, word)
+                });
+                lists[index].replace(&last, &[last.clone(), copy.clone()])?;
+                found = Some((index, copy));
+            }
+            (index, last) = self.place(lists, source, found)?;
+        }
+        Ok(first)
+    }
+
+    fn place(&self, lists: &mut [List], wanted: &Source, found: Option<Found>) -> Result<Found> {
         let mut new = wanted.clone();
+        if found.is_none() {
+            fetch_home(lists, &new)?;
+        }
         if !new.disabled {
             self.inherit(lists, &mut new, found.as_ref());
         }
         let (index, new) = match found {
             Some((index, old)) => (index, self.change(&mut lists[index], &old, new)?),
             None => {
-                self.fetch_home(lists, &new)?;
                 lists[self.home].add(&new)?;
                 (self.home, new)
             }
@@ -96,7 +122,9 @@ impl Placing<'_> {
             true => switch_off(lists, &new),
             false => self.align(lists, &new),
         }?;
-        Ok((index, new))
+        // A paragraph gives the options back in its own order, and without the comment.
+        let stored = lists[index].sources().into_iter().find(|it| it.means(&new));
+        Ok((index, stored.unwrap_or(new)))
     }
 
     /// Takes the options of its release that the call leaves open from another source of that release.
@@ -118,7 +146,7 @@ impl Placing<'_> {
     /// In a file of the call's own, the entry becomes the given one. Elsewhere it is someone else's
     /// too, and keeps the components and options that the call does not speak of.
     fn change(&self, list: &mut List, old: &Source, mut new: Source) -> Result<Source> {
-        let is_shared = !self.is_named || list.is_the_systems();
+        let is_shared = !self.owns(list);
         self.fill(&mut new, old, |name| is_shared || old.has_embedded(name));
         if !self.exact_comment && (new.comment.is_empty() || old.means(&new))
             || list.is_deb822() && old.means(&new)
@@ -145,16 +173,6 @@ impl Placing<'_> {
         list.replace(old, std::slice::from_ref(&new)).map(|()| new)
     }
 
-    /// Removes from the other lists what a new entry in the named one repeats as a whole.
-    fn fetch_home(&self, lists: &mut [List], new: &Source) -> Result<()> {
-        let is_repeated =
-            |(_, old): &Found| !old.disabled && old.is_like(new) && old.without(new).is_none();
-        for (index, old) in Vec::from_iter(all(lists).filter(is_repeated)) {
-            lists[index].replace(&old, &[])?;
-        }
-        Ok(())
-    }
-
     /// Gives the other sources of its release the options of `new`, without which apt reads no source.
     fn align(&self, lists: &mut [List], new: &Source) -> Result<()> {
         for (index, old) in Vec::from_iter(all(lists).filter(|(_, it)| it.is_used_with(new))) {
@@ -170,9 +188,19 @@ impl Placing<'_> {
     }
 }
 
+/// Removes from the other lists what a new entry in the named one repeats as a whole.
+fn fetch_home(lists: &mut [List], new: &Source) -> Result<()> {
+    let is_repeated =
+        |(_, old): &Found| !old.disabled && old.is_like(new) && old.without(new).is_none();
+    for (index, old) in Vec::from_iter(all(lists).filter(is_repeated)) {
+        lists[index].replace(&old, &[])?;
+    }
+    Ok(())
+}
+
 /// Takes what is disabled from the entries that would still give it to apt.
 fn switch_off(lists: &mut [List], off: &Source) -> Result<()> {
-    let gives_it = |(_, source): &Found| !source.disabled && source.is_like(off);
+    let gives_it = |(_, source): &Found| !source.disabled && source.is_among(off);
     for (index, old) in Vec::from_iter(all(lists).filter(gives_it)) {
         let rest = old.without(off).unwrap_or_else(|| Source {
             disabled: true,

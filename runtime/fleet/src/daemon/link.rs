@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use saltern_config::Config;
 use saltern_value::{Dict, Value, dict, list};
+use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 use tokio::time::sleep;
 
@@ -23,6 +24,9 @@ use crate::transport::Connection;
 
 /// The least time between two sign-ins that publications cause.
 const SIGN_IN_GAP: Duration = Duration::from_secs(2);
+
+/// How many publications are read ahead while the minion signs in.
+const READ_AHEAD: usize = 64;
 
 /// How often to look for the preferred master, if no option says.
 const FAILBACK: Duration = Duration::from_secs(60);
@@ -166,17 +170,39 @@ impl Attendance<'_> {
         }
     }
 
+    /// Reading goes on during a sign-in, or the master would miss its heartbeats and hang up.
     async fn listen(&self, mut publications: Connection) -> Result<Infallible> {
+        let (queue, messages) = mpsc::channel(READ_AHEAD);
+        let read = async {
+            loop {
+                let message = publications.receive(|| {}).await;
+                let is_last = message.is_err();
+                if queue.send(message).await.is_err() || is_last {
+                    break std::future::pending().await;
+                }
+            }
+        };
+        tokio::select! {
+            never = read => never,
+            ended = self.take_jobs(messages) => ended,
+        }
+    }
+
+    async fn take_jobs(
+        &self,
+        mut messages: mpsc::Receiver<Result<Result<Value>>>,
+    ) -> Result<Infallible> {
         let mut next_sign_in = Instant::now();
         loop {
-            let mut opened = publications.receive(|| {}).await?.and_then(|message| {
+            let received = messages.recv().await.expect("the reader outlives this");
+            let mut opened = received?.and_then(|message| {
                 let job = self.open(&message)?;
                 Ok((message, job))
             });
             // The master does not announce a new key: it just starts to use it.
             if let Ok((message, job @ None)) = &mut opened {
                 tokio::time::sleep_until(next_sign_in.into()).await;
-                self.client.sign_in().await?;
+                self.client.sign_in_patiently().await?;
                 next_sign_in = Instant::now() + SIGN_IN_GAP;
                 match self.open(message) {
                     Ok(again) => *job = again,

@@ -2,6 +2,7 @@
 //!
 //! Neither has any security. What arrives is capped in size and in its number of values.
 
+mod dial;
 mod patience;
 mod tcp;
 mod zmtp;
@@ -56,7 +57,8 @@ impl Connection {
     pub(crate) async fn open(config: &Config, address: &Address, role: Role) -> Result<Self> {
         let most = config.limits().master_message.unwrap_or(MAX_BYTES);
         let dial = async {
-            let stream = TcpStream::connect((&*address.host, address.port)).await?;
+            let addresses = tokio::net::lookup_host((&*address.host, address.port)).await?;
+            let stream = dial::first_to_answer(addresses).await?;
             stream.set_nodelay(true)?;
             keep_alive(config, &stream).map_err(std::io::Error::from)?;
             Ok(match &*config.text("transport") {

@@ -3,6 +3,7 @@
 use saltern_value::{Dict, MAX_DEPTH, Value, float_repr};
 
 use crate::sort::sort_by_key;
+use crate::spelling::Spelling;
 use crate::{Error, Result};
 
 /// The arguments of Python's `json.dumps`, with its defaults.
@@ -103,6 +104,7 @@ impl Writer<'_> {
             Value::Tuple(items) => self.array(items, depth)?,
             Value::List(list) => self.array(&list.snapshot(), depth)?,
             Value::Dict(dict) => self.object(dict, depth)?,
+            _ if let Some(Spelling { text, .. }) = value.as_object() => self.out += text,
             Value::Object(object) if let Some(data) = object.as_data() => {
                 self.value(&data, depth + 1)?
             }

@@ -9,4 +9,4 @@ mod parse;
 pub(crate) use dump::write_string;
 pub use dump::{DumpOptions, dump};
 pub(crate) use parse::parse_with;
-pub use parse::{parse, parse_within};
+pub use parse::{parse, parse_spelt, parse_within};

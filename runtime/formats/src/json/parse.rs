@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use saltern_value::{MAX_DEPTH, Map, Value};
 
-use crate::{Error, Position, Result, values_within};
+use crate::{Error, Position, Result, spelling, values_within};
 
 /// The most values in a document. A short one takes far more memory than text.
 const MAX_VALUES: usize = 4_000_000;
@@ -19,17 +19,32 @@ pub fn parse_within(text: &str, memory: u64) -> Result<Value> {
     parse_with(text, memory, |map| Some(Value::Dict(map.into())))
 }
 
+/// The same, with [the spellings](crate::spelling) of its numbers.
+pub fn parse_spelt(text: &str, memory: u64) -> Result<Value> {
+    read(text, memory, |map| Some(Value::Dict(map.into())), true)
+}
+
 /// As [`parse_within`], but `object` makes the value of each object, or refuses it.
 pub(crate) fn parse_with(
     text: &str,
     memory: u64,
     object: fn(Map) -> Option<Value>,
 ) -> Result<Value> {
+    read(text, memory, object, false)
+}
+
+fn read(
+    text: &str,
+    memory: u64,
+    object: fn(Map) -> Option<Value>,
+    spellings: bool,
+) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut reader = Reader {
         text,
         rest: text,
         object,
+        spellings,
         values: 0,
         max_values: values_within(memory).min(MAX_VALUES),
     };
@@ -46,6 +61,7 @@ struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
     object: fn(Map) -> Option<Value>,
+    spellings: bool,
     values: usize,
     max_values: usize,
 }
@@ -178,6 +194,13 @@ impl<'a> Reader<'a> {
         } else {
             text.parse().ok().map(Value::Float)
         };
+        if self.spellings && !matches!(number, Some(Value::Int(_))) {
+            return Ok(spelling::spelt(
+                text,
+                false,
+                number.unwrap_or_else(|| text.into()),
+            ));
+        }
         number.ok_or_else(|| self.error("this integer has over 128 bits; put it in quotes"))
     }
 

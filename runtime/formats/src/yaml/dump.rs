@@ -7,6 +7,7 @@ use saltern_value::{Dict, MAX_DEPTH, Value, float_repr};
 
 use super::scalar::reads_as_text;
 use crate::sort::sort_by_key;
+use crate::spelling::Spelling;
 use crate::{Error, Result};
 
 /// The arguments of PyYAML's `dump`. The default is that of Salt's `safe_dump`.
@@ -117,6 +118,11 @@ enum Node {
         tag: &'static str,
         text: String,
     },
+    /// A scalar as it was read.
+    Spelt {
+        text: String,
+        is_quoted: bool,
+    },
     Alias(usize),
     /// The children of a mapping are its keys and values in turn.
     Collection {
@@ -141,6 +147,15 @@ impl Writer<'_> {
             _ if depth > MAX_DEPTH => return Err(Error::too_deep()),
             _ if let Some(id) = value.id().filter(|id| self.seen.contains_key(id)) => {
                 return Ok(self.alias(id));
+            }
+            _ if let Some(Spelling {
+                text, is_quoted, ..
+            }) = value.as_object() =>
+            {
+                return Ok(Node::Spelt {
+                    text: text.clone(),
+                    is_quoted: *is_quoted,
+                });
             }
             Value::None => return scalar("null", "null".into()),
             Value::Bool(flag) => return scalar("bool", flag.to_string()),
@@ -210,6 +225,14 @@ impl Writer<'_> {
     fn write(&mut self, node: &Node) -> Result<()> {
         match node {
             Node::Alias(id) => self.emit(Event::alias(self.anchor(Some(*id)).unwrap_or_default())),
+            Node::Spelt { text, is_quoted } => self.emit(Event::scalar(
+                None,
+                None,
+                text,
+                !is_quoted,
+                true,
+                ScalarStyle::Plain,
+            )),
             Node::Scalar { tag, text } => {
                 let is_text = *tag == "str";
                 let implicit = if is_text {

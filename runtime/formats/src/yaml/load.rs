@@ -41,6 +41,9 @@ pub struct ParseOptions {
     /// [marked as ordered](Dict::with_ordered), and an alias shares its anchor's value. Otherwise,
     /// as in `load_yaml` and `import_yaml`, dicts are plain and an alias is a copy.
     pub ordered: bool,
+    /// Whether to read another program's file: by YAML 1.1's own rules, in which `0400` is 256, and
+    /// with [the spellings](crate::spelling) of its scalars.
+    pub spellings: bool,
     /// The limits.
     pub limits: Limits,
 }
@@ -79,7 +82,8 @@ fn load(text: &str, options: &ParseOptions, wants_lines: bool) -> Result<Node> {
             "the YAML is larger than the limit of {limit} bytes (yaml_size)"
         )));
     }
-    let text = tags::set_apart(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let text = super::surrogates::join(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let text = tags::set_apart(&text);
     let mut loader = Loader {
         events: Events::new(&text),
         options,
@@ -154,6 +158,9 @@ impl Loader<'_> {
             } => {
                 node.weight += value.len();
                 node.value = match tag.as_deref() {
+                    None if self.options.spellings => {
+                        scalar::spelt(&value, style == ScalarStyle::Plain)
+                    }
                     None if style != ScalarStyle::Plain => value.into(),
                     Some("!") if value.is_empty() => value.into(),
                     None | Some("!") => scalar::plain_scalar(&value),

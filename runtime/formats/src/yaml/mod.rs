@@ -8,6 +8,7 @@ mod events;
 mod lines;
 mod load;
 mod scalar;
+mod surrogates;
 mod tags;
 
 pub use dump::{DumpOptions, dump, dump_trimmed};

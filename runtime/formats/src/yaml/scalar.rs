@@ -5,10 +5,35 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use saltern_value::Value;
 
+use crate::spelling;
+
 /// The value of `text` if it stood unquoted in a document: `yes` is true, and `0644` is 644.
 /// An integer of over 128 bits stays text, which keeps its digits.
 pub fn plain_scalar(text: &str) -> Value {
     typed(text).unwrap_or_else(|| text.into())
+}
+
+/// A scalar of another program's file. One that some reader could take differently, were it written
+/// anew, keeps its spelling.
+pub(super) fn spelt(text: &str, is_plain: bool) -> Value {
+    if !is_plain {
+        let may_be_typed = text.starts_with(|c| matches!(c, '0'..='9' | '+' | '-' | '.'))
+            || matches!(text, "y" | "Y" | "n" | "N");
+        return match may_be_typed && reads_as_text(text) && !text.contains(char::is_whitespace) {
+            true => spelling::spelt(text, true, text.into()),
+            false => text.into(),
+        };
+    }
+    let octal = text
+        .strip_prefix('0')
+        .and_then(|digits| in_radix(digits, 8));
+    match octal.map_or_else(|| plain_scalar(text), Value::Int) {
+        Value::Str(_) if reads_as_text(text) => text.into(),
+        Value::Int(number) if number.to_string() == text => Value::Int(number),
+        Value::Bool(flag) if flag.to_string() == text => Value::Bool(flag),
+        Value::None => Value::None,
+        value => spelling::spelt(text, false, value),
+    }
 }
 
 fn typed(text: &str) -> Option<Value> {

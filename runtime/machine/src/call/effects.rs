@@ -133,6 +133,14 @@ impl Call {
         mut steps: Vec<Step>,
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
+        // A program or a service may need the labels, or set others.
+        if steps.is_empty()
+            && requests
+                .iter()
+                .any(|it| it.capability != Capability::Source)
+        {
+            self.label_new_files();
+        }
         let journal = &self.machine.journal;
         let begin = |request: &Request<'_>| {
             let mut action = self.action(request.capability, request.object.to_string());
@@ -156,6 +164,9 @@ impl Call {
         // A change to a file that fails leaves it as it was. A program may have done anything.
         if result.is_ok() || !is_write {
             self.machine.witness.saw(self, requests, &steps);
+        }
+        if result.is_ok() {
+            self.machine.unlabelled.note(&steps);
         }
         let mask = |text: &String| self.machine.secrets.mask_record(text);
         let outcome = Outcome {

@@ -153,7 +153,7 @@ pub(crate) fn make_directory(
         make(place.name())
     };
     // SELinux labels a folder, such as `.ssh`, by the name that it is made with.
-    if Path::new("/sys/fs/selinux/enforce").exists() || is_append_only(place.folder()?) {
+    if super::labels::is_on() || is_append_only(place.folder()?) {
         return make_in_place();
     }
     let _turn = TURN.lock();

@@ -5,13 +5,14 @@
 
 mod append;
 mod attributes;
-mod backup;
+pub mod backup;
 mod check;
 pub(crate) mod disk;
 mod guard;
 mod hidden;
 mod in_place;
 mod judge;
+mod labels;
 mod leftovers;
 mod metadata;
 pub(crate) mod name;
@@ -31,6 +32,7 @@ pub use attributes::{plan_attributes, set_attributes, set_times};
 pub(crate) use guard::{Protected, check_shared};
 pub(crate) use hidden::Hidden;
 pub use judge::{Attributes, fit_mode, umask};
+pub(crate) use labels::Unlabelled;
 pub(crate) use leftovers::Leftovers;
 pub use metadata::{Kind, Metadata};
 pub use name::{path_from_text, path_to_text};

@@ -4,11 +4,13 @@ use std::fmt::Display;
 use std::io::{self, Read};
 use std::net::{IpAddr, SocketAddr};
 
+use percent_encoding::{CONTROLS, percent_encode};
 use saltern_policy::{Capability, Request};
 use saltern_secrets::without_login;
 use ureq::http::{self, Method, StatusCode, Uri};
 use url::{Host, Url};
 
+use super::login::Login;
 use super::{Options, client, names};
 use crate::{Call, Clearance, Error, Result};
 
@@ -41,8 +43,8 @@ pub struct Response {
     pub body: Box<dyn Read>,
 }
 
-/// Makes a request. One that only asks needs `source`, and follows redirects as far as the policy allows.
-/// Any other needs `send`.
+/// Makes a request. One that only asks needs `source`, and any other `send`. Redirects are followed as far
+/// as the policy allows.
 pub fn request(call: &Call, asked: &HttpRequest<'_>, options: &Options) -> Result<Response> {
     let method = match asked.method {
         "" => Method::GET,
@@ -69,19 +71,42 @@ pub fn request(call: &Call, asked: &HttpRequest<'_>, options: &Options) -> Resul
         method,
         capability,
         url: first.clone(),
-        headers: asked.headers,
+        headers: asked.headers.to_vec(),
+        body: asked.body,
+        login: None,
     };
+    let mut login = Login::of(asked.url);
     for _ in 0..=MAX_REDIRECTS {
-        let response = hop.take(call, options)?;
-        let Some(location) = response.redirect().filter(|_| only_asks) else {
-            return Ok(response);
+        // Headers may hold credentials too, which another server must not get.
+        let is_first_server = is_same_server(&first, &hop.url);
+        let fits = |(name, _): &&(String, String)| {
+            let is_of_body = name.to_lowercase().starts_with("content-");
+            let has_lost_body = asked.body.is_some() && hop.body.is_none();
+            (is_first_server || name.eq_ignore_ascii_case("content-type"))
+                && !(is_of_body && has_lost_body)
         };
-        hop.url = (hop.url.join(location)).map_err(|error| asked.failure(error))?;
-        // Headers may hold credentials, which another server must not get.
-        let is_same_server = hop.url.origin() == first.origin();
-        hop.headers = if is_same_server { asked.headers } else { &[] };
+        hop.headers = asked.headers.iter().filter(fits).cloned().collect();
+        let given = login.clone().filter(|_| is_first_server);
+        hop.login = given.or_else(|| Some(Login::of(hop.url.as_str())?.decoded()));
+        let mut response = hop.take(call, options)?;
+        // Salt sends `%40` in a password as it stands, and curl sends `@`. A URL may be written for either.
+        let decoded = login.as_ref().map(Login::decoded);
+        if response.status == StatusCode::UNAUTHORIZED && is_first_server && decoded != login {
+            (hop.login, login) = (decoded.clone(), decoded);
+            response = hop.take(call, options)?;
+        }
+        match response.redirect() {
+            Some(location) => hop.follow(response.status, &location)?,
+            None => return Ok(response),
+        }
     }
     Err(asked.failure("too many redirects"))
+}
+
+/// Whether `next` is at the server of `first`, which may have moved the client on to HTTPS.
+fn is_same_server(first: &Url, next: &Url) -> bool {
+    let is_upgrade = next.scheme() == "https" && first.port().or(next.port()).is_none();
+    first.origin() == next.origin() || (is_upgrade && first.host() == next.host())
 }
 
 impl HttpRequest<'_> {
@@ -115,11 +140,10 @@ impl Response {
         }
     }
 
-    fn redirect(&self) -> Option<&str> {
+    fn redirect(&self) -> Option<String> {
         let (_, location) = self.headers.iter().find(|(name, _)| name == "location")?;
-        str::from_utf8(location)
-            .ok()
-            .filter(|_| self.status.is_redirection())
+        matches!(self.status.as_u16(), 301..=303 | 307 | 308)
+            .then(|| percent_encode(location, CONTROLS).to_string())
     }
 }
 
@@ -129,10 +153,30 @@ struct Hop<'a> {
     method: Method,
     capability: Capability,
     url: Url,
-    headers: &'a [(String, String)],
+    headers: Vec<(String, String)>,
+    body: Option<&'a [u8]>,
+    login: Option<Login>,
 }
 
 impl Hop<'_> {
+    /// Becomes the request that a redirect asks for.
+    fn follow(&mut self, status: StatusCode, location: &str) -> Result<()> {
+        let next = (self.url.join(location)).map_err(|error| self.asked.failure(error))?;
+        let only_fetches = match status.as_u16() {
+            301 | 302 => self.method == Method::POST,
+            303 => self.method != Method::HEAD,
+            _ => false,
+        };
+        if only_fetches {
+            (self.method, self.capability, self.body) = (Method::GET, Capability::Source, None);
+        }
+        if self.body.is_some() && (self.url.scheme(), next.scheme()) == ("https", "http") {
+            return Err((self.asked).failure("it redirects to HTTP, which would expose the data"));
+        }
+        self.url = next;
+        Ok(())
+    }
+
     fn take(&self, call: &Call, options: &Options) -> Result<Response> {
         self.asked.check_scheme(&self.url)?;
         self.check_host_headers(call)?;
@@ -142,8 +186,8 @@ impl Hop<'_> {
                 Some(stand_in) => stand_in.answer(
                     self.method.as_str(),
                     self.url.as_str(),
-                    self.headers,
-                    self.asked.body,
+                    &self.headers,
+                    self.body,
                 ),
                 None => self.exchange(call, clearance, &request, options),
             }?;
@@ -175,7 +219,10 @@ impl Hop<'_> {
     ) -> Result<Response> {
         let (network, asked) = (&call.machine().settings.network, self.asked);
         let fail = |error: io::Error| asked.failure(error);
-        let uri: Uri = (self.url.as_str().parse()).map_err(|error| asked.failure(error))?;
+        let mut bare = self.url.clone();
+        // Neither can fail for a URL that has a host.
+        let _ = (bare.set_username(""), bare.set_password(None));
+        let uri: Uri = (bare.as_str().parse()).map_err(|error| asked.failure(error))?;
         let proxy = network.proxy.as_ref().map(|proxy| proxy.serving(&uri));
         let proxy = proxy.transpose().map_err(fail)?.flatten();
         let addresses = match proxy {
@@ -188,7 +235,14 @@ impl Hop<'_> {
         let agent = client::agent(config, proxy, addresses);
         let head = http::Request::builder().method(&self.method).uri(uri);
         let head = (self.headers.iter()).fold(head, |head, (name, value)| head.header(name, value));
-        let send = || match asked.body {
+        let is_login = |(name, _): &(String, _)| name.eq_ignore_ascii_case("authorization");
+        let head = match &self.login {
+            Some(login) if !self.headers.iter().any(is_login) => {
+                head.header("Authorization", login.header())
+            }
+            _ => head,
+        };
+        let send = || match self.body {
             Some(body) => agent.run(head.body(body)?),
             None => agent.run(head.body(())?),
         };

@@ -5,6 +5,7 @@
 
 mod client;
 mod http;
+mod login;
 mod names;
 mod proxy;
 mod socket;

@@ -158,8 +158,7 @@ impl Services for Invocation {
     }
 
     fn render(&self, template: &Template, destination: &str) -> Result<Content, CallError> {
-        let text = self.render_template(template, destination)?;
-        Ok(Content::from_bytes(text.into_bytes()))
+        Ok(self.render_template(template, destination)?)
     }
 
     fn render_text(&self, text: &str, variables: Dict) -> Result<String, CallError> {

@@ -1,5 +1,7 @@
 //! Rendering a call's `template`: its text, its variables, and whose authority it runs with.
 
+use saltern_formats::text::is_binary;
+use saltern_machine::Content;
 use saltern_policy::HostArgument;
 use saltern_render::Source as Text;
 use saltern_sandbox::{Data, Services, Template};
@@ -12,17 +14,26 @@ use crate::python;
 use crate::templates::Templates;
 
 impl Invocation {
-    pub(super) fn render_template(&self, template: &Template, destination: &str) -> Result<String> {
+    /// A binary source stays as it is, so that a folder of templates may hold images too.
+    pub(super) fn render_template(
+        &self,
+        template: &Template,
+        destination: &str,
+    ) -> Result<Content> {
         let engine = self.argument(HostArgument::Template).filter(Value::is_true);
         if let Some(engine) = engine.filter(|engine| *engine != "py" && *engine != "jinja") {
             return Err(Error::Failed(format!(
                 "Specified template format {engine} is not supported: Saltern renders jinja and py"
             )));
         }
-        let (text, variables) = (
-            self.template_text(template)?,
-            self.variables(template, destination)?,
-        );
+        let text = match (self.template_text(template), template) {
+            (Ok(text), Template::Source(_)) if is_binary(&text.bytes) => {
+                return Ok(Content::from_bytes(text.bytes));
+            }
+            (Err(error), Template::Source(url)) => return self.large_binary(url).ok_or(error),
+            (text, _) => text?,
+        };
+        let variables = self.variables(template, destination)?;
         let owner = self.owner_of(template);
         let rendered = match self.is_python() {
             true => python::render_text(owner, &text, &variables),
@@ -32,7 +43,13 @@ impl Invocation {
             let grant = self.module.call.grant();
             grant.note_rendered(&String::from_utf8_lossy(&text.bytes), &rendered);
         }
-        Ok(rendered)
+        Ok(Content::from_bytes(rendered))
+    }
+
+    /// A source that is too large to be read as a text, if it is none.
+    fn large_binary(&self, url: &str) -> Option<Content> {
+        let content = self.sources(url).ok()?.fetch(url, None).ok()?.content;
+        (!content.is_text().ok()?).then_some(content)
     }
 
     fn is_python(&self) -> bool {
@@ -138,9 +155,8 @@ impl Invocation {
             .argument(HostArgument::Saltenv)
             .map_or_else(|| caller.saltenv.clone(), |name| name.to_str());
         let templates = Templates::new(caller, &*caller.job.files);
-        Ok(caller
-            .job
-            .renderer()?
-            .render_text(text, &templates.context(&saltenv, variables))?)
+        let context = templates.context(&saltenv, variables);
+        let rendered = caller.job.renderer()?.render_text(text, &context);
+        rendered.map_err(|error| caller.with_python_failures(error.into()))
     }
 }

@@ -1,15 +1,20 @@
 //! `cp`: reading from the file server, and from other sources.
 
+mod cache;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use saltern_files::Sources;
+use saltern_policy::{Capability, Request};
+use saltern_render::Source;
 use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_value::{Dict, Value, dict};
 
 use super::{Args, Native, native, push};
 use crate::caller::Caller;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::templates::Templates;
 
 pub(super) static FUNCTIONS: &[Native] = &[
     native("envs()", "The file server's environments.", |caller, _| {
@@ -55,41 +60,66 @@ pub(super) static FUNCTIONS: &[Native] = &[
     )
     .needs(&["source {path}"]),
     native(
-        "cache_file(path, saltenv=, verify_ssl=)",
-        "Fetches a source, and gives the path of its copy.",
-        |caller, args| cache(&sources(caller, args), &args.text("path", "")),
+        "cache_file(path, saltenv=, source_hash=, verify_ssl=, use_etag=)",
+        "Fetches a source, and gives the path of its copy. A download must fit its source_hash, \
+         and is not repeated if the copy does. use_etag saves no download.",
+        cache::file,
     )
-    .needs(&["source {path}"]),
+    .needs(&["source {path}", "source {source_hash}"]),
     native(
         "cache_files(paths, saltenv=)",
         "The same as cp.cache_file, for each of a list.",
-        |caller, args| {
-            let urls = args
-                .get("paths")
-                .and_then(|paths| Some(paths.as_str()?.split(',').map(Value::from).collect()));
-            let urls = urls.unwrap_or_else(|| args.items("paths"));
-            urls.iter()
-                .map(|url| cache(&sources(caller, args), &url.to_str()))
-                .collect()
-        },
+        cache::files,
     )
     .needs(&["source {paths[]|split}"]),
     native(
-        "cache_dir(path, saltenv=)",
-        "The same as cp.cache_file, for each file below a folder.",
-        cache_dir,
+        "cache_dir(path, saltenv=, include_empty=, include_pat=, exclude_pat=)",
+        "The same as cp.cache_file, for each file below a folder. A pattern is a glob, or E@ and a \
+         regular expression.",
+        |caller, args| cache::folder(caller, args, &args.text("path", "")),
     )
     .needs(&["source {path}/**"]),
     native(
-        "is_cached(path, saltenv=)",
-        "The path of a source's copy, or the empty string.",
+        "cache_master(saltenv=)",
+        "The same as cp.cache_file, for each file of an environment.",
+        |caller, args| cache::folder(caller, args, "salt://"),
+    )
+    .needs(&["source salt://**"]),
+    native(
+        "cache_local_file(path)",
+        "Copies a file of this machine into the cache, and gives the path of its copy.",
+        |caller, args| {
+            let copy = sources(caller, args).cache_local(&args.text("path", ""));
+            or_else(copy.map(|path| text_of(&path)), "")
+        },
+    )
+    .needs(&["read {path}"]),
+    native(
+        "cache_dest(url, saltenv=)",
+        "The path that a source's copy would have.",
         |caller, args| {
             Ok(text_of(
-                &sources(caller, args)
-                    .cached(&args.text("path", ""))?
-                    .unwrap_or_default(),
+                &sources(caller, args).destination(&args.text("url", ""))?,
             ))
         },
+    )
+    .needs(&["source {url}"]),
+    native(
+        "list_minion(saltenv=)",
+        "The paths of the cached files of an environment, and of this machine.",
+        |caller, args| {
+            Ok(sources(caller, args)
+                .copies()?
+                .iter()
+                .map(|it| text_of(it))
+                .collect())
+        },
+    )
+    .needs(&["source salt://"]),
+    native(
+        "is_cached(path, saltenv=)",
+        "The path of a source's copy, or the empty string.",
+        cache::find,
     )
     .needs(&["source {path}"]),
     native(
@@ -110,7 +140,41 @@ pub(super) static FUNCTIONS: &[Native] = &[
         push::push,
     )
     .needs(&["read {path}", "write {path} if remove_source"]),
+    native(
+        "push_dir(path, glob=, upload_path=)",
+        "The same as cp.push, for each file below a folder whose name fits glob.",
+        push::push_dir,
+    )
+    .needs(&["read {path}/**"]),
 ];
+
+/// Renders the paths of a copy that has `template`, as its caller. This comes before the call, since its
+/// grant is bound to the paths.
+pub(crate) fn render_paths(caller: &Caller, function: &str, values: &Dict) -> Result<()> {
+    if !matches!(function, "cp.get_file" | "cp.get_dir") {
+        return Ok(());
+    }
+    let Some(engine) = values.remove("template").filter(Value::is_true) else {
+        return Ok(());
+    };
+    if engine != "jinja" {
+        return Err(Error::Arguments(format!(
+            "Attempted to render file paths with unavailable engine {engine}"
+        )));
+    }
+    if !caller.call.grant().is_author() {
+        caller.call.check(&Request::bare(Capability::Render))?;
+    }
+    let args = Args(values.clone());
+    let saltenv = args.text("saltenv", &caller.saltenv);
+    let templates = Templates::new(caller, &*caller.job.files);
+    for key in ["path", "dest"] {
+        let text = Source::new(format!("<{key}>"), args.text(key, "").as_bytes());
+        let context = templates.context(&saltenv, &Dict::new());
+        values.insert(key, caller.job.renderer()?.render_text(&text, &context)?);
+    }
+    Ok(())
+}
 
 fn sources<'a>(caller: &'a Caller, args: &Args) -> Sources<'a> {
     let mut sources = caller.sources();
@@ -174,26 +238,6 @@ fn list_states(caller: &Caller, args: &Args) -> Result<Value> {
     Ok(BTreeSet::from_iter(files(caller, args)?.filter_map(name))
         .into_iter()
         .collect())
-}
-
-fn cache(sources: &Sources, url: &str) -> Result<Value> {
-    or_else(sources.cache(url, None).map(|path| text_of(&path)), false)
-}
-
-fn cache_dir(caller: &Caller, args: &Args) -> Result<Value> {
-    let (mut sources, url) = (sources(caller, args), args.text("path", ""));
-    let (folder, saltenv) = url
-        .split_once("?saltenv=")
-        .unwrap_or((&url, &sources.saltenv));
-    let folder = folder.strip_suffix('/').unwrap_or(folder).to_owned();
-    sources.saltenv = saltenv.into();
-    let files = sources
-        .list(&url)?
-        .into_iter()
-        .filter(|entry| matches!(entry.kind, SourceKind::File(_)));
-    files
-        .map(|file| cache(&sources, &format!("{folder}/{}", file.path)))
-        .collect()
 }
 
 fn hash_file(caller: &Caller, args: &Args) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! Functions that the host runs itself: lookups in data that it already holds, and the state
 //! engine. Each file is one Salt module, and exports a table of [`Native`]s.
 
+mod backups;
 mod config;
 mod cp;
 mod defaults;
@@ -8,6 +9,7 @@ mod dnsutil;
 mod event;
 mod filter_by;
 mod grains;
+mod jinja;
 mod key;
 mod log;
 mod matching;
@@ -27,6 +29,7 @@ mod status;
 mod sync;
 mod sys;
 
+pub(crate) use self::cp::render_paths;
 pub use self::schedule::schedule;
 use crate::registry::Args;
 use crate::registry::native::{ALL_GRAINS, ALL_PILLAR, Native, Tables, describe, native, pure};
@@ -37,7 +40,9 @@ pub(crate) static MODULES: Tables = &[
     ("defaults", defaults::FUNCTIONS),
     ("dnsutil", dnsutil::FUNCTIONS),
     ("event", event::FUNCTIONS),
+    ("file", backups::FUNCTIONS),
     ("grains", grains::FUNCTIONS),
+    ("jinja", jinja::FUNCTIONS),
     ("key", key::FUNCTIONS),
     ("log", log::FUNCTIONS),
     ("match", matching::FUNCTIONS),

@@ -1,8 +1,9 @@
-//! `cp.push`: sending a file to the master.
+//! `cp.push`: sending files to the master.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use saltern_machine::file::{self, Kind};
+use saltern_pattern::fnmatch;
 use saltern_policy::{Capability, Request};
 use saltern_value::{Value, dict};
 
@@ -53,6 +54,43 @@ pub(super) fn push(caller: &Caller, args: &Args) -> Result<Value> {
         file::remove(call, &path)?;
     }
     Ok(true.into())
+}
+
+pub(super) fn push_dir(caller: &Caller, args: &Args) -> Result<Value> {
+    let (call, asked) = (&caller.call, file::path_from_text(&args.text("path", "")));
+    if !asked.is_absolute() {
+        let path = asked.display();
+        return Err(Error::Failed(format!(
+            "Cannot push {path}: give an absolute path"
+        )));
+    }
+    let kind = |path: &Path| Ok::<_, Error>(file::stat(call, path, true)?.map(|found| found.kind));
+    match kind(&asked)? {
+        Some(Kind::Directory) => {}
+        Some(_) => return push(caller, args),
+        None => return Ok(false.into()),
+    }
+    let (top, glob) = (file::resolve(call, &asked)?, args.text("glob", "*"));
+    let upload = args.get("upload_path").filter(Value::is_true);
+    let upload = upload.map(|it| file::path_from_text(&it.to_str()));
+    let (mut folders, mut has_pushed) = (vec![PathBuf::new()], false);
+    while let Some(folder) = folders.pop() {
+        for (name, own_kind) in file::list(call, &top.join(&folder))? {
+            let below = folder.join(&name);
+            let path = top.join(&below);
+            if own_kind == Kind::Directory {
+                folders.push(below);
+            } else if fnmatch(&file::path_to_text(&name), &glob) && kind(&path)? == Some(Kind::File)
+            {
+                let upload = upload
+                    .as_ref()
+                    .map(|it| file::path_to_text(&it.join(&below)));
+                let args = dict! { "path" => file::path_to_text(&path), "upload_path" => upload };
+                has_pushed = push(caller, &Args(args))?.is_true();
+            }
+        }
+    }
+    Ok(has_pushed.into())
 }
 
 /// The names along a path, unless it climbs.

@@ -1,7 +1,7 @@
 //! Salt's serializers, with the options of the Python libraries behind them.
 
-use saltern_formats::{json, msgpack, text, values_within, yaml};
-use saltern_value::{Dict, Value};
+use saltern_formats::{configparser, json, msgpack, spelling, text, toml, values_within, yaml};
+use saltern_value::{Dict, Value, dict};
 
 use crate::error::{Error, Result};
 
@@ -11,38 +11,90 @@ pub(super) fn serialize(serializer: &str, data: &Value, options: Dict) -> Result
         "json" => json::dump(data, &json_options(&options)?).map(Value::from),
         _ if !options.is_empty() => return Err(unsupported(serializer, &options.keys().collect())),
         "msgpack" => msgpack::encode(data).map(|bytes| bytes[..].into()),
-        "configparser" => return write_ini(data).map(Value::from),
+        "toml" | "tomlmod" => toml::dump(data).map(Value::from),
+        "configparser" => configparser::dump(data).map(Value::from),
         _ => return Err(unknown(serializer)),
     }
     .map_err(Error::failed)
+}
+
+fn bytes_of(input: &Value) -> Result<&[u8]> {
+    let bytes = input.as_bytes();
+    bytes.ok_or_else(|| Error::Arguments("Only text or bytes can be deserialized".into()))
 }
 
 /// The result must fit in `memory` bytes.
 pub(super) fn deserialize(serializer: &str, input: &Value, memory: u64) -> Result<Value> {
-    let bytes = input
-        .as_bytes()
-        .ok_or_else(|| Error::Arguments("Only text or bytes can be deserialized".into()))?;
+    Ok(spelling::plain(&read(serializer, input, memory)?))
+}
+
+/// A document, with the spellings of its scalars.
+fn read(serializer: &str, input: &Value, memory: u64) -> Result<Value> {
+    let bytes = bytes_of(input)?;
     let mut options = yaml::ParseOptions::default();
     options.limits.values = options.limits.values.min(values_within(memory));
+    options.spellings = true;
     match serializer {
         "yaml" | "yamlex" => text::decode(bytes).and_then(|text| yaml::parse_with(&text, &options)),
-        "json" => text::decode(bytes).and_then(|text| json::parse_within(&text, memory)),
+        "json" => text::decode(bytes).and_then(|text| json::parse_spelt(&text, memory)),
+        "toml" | "tomlmod" => text::decode(bytes).and_then(|text| toml::parse(&text)),
+        "configparser" => text::decode(bytes).and_then(|text| configparser::parse(&text)),
         "msgpack" => msgpack::decode_within(bytes, values_within(memory)),
-        "configparser" => {
-            return read_ini(&text::decode(bytes).map_err(Error::failed)?).map(Value::from);
-        }
         _ => return Err(unknown(serializer)),
     }
     .map_err(Error::failed)
 }
 
-fn unknown(serializer: &str) -> Error {
-    let problem = match serializer {
-        "toml" | "tomlmod" => "is not supported",
-        _ => "not found",
+/// Merges `data` into a document. Gives its `old` and `new` data, and the new `text` if they differ.
+pub(super) fn merge(
+    serializer: &str,
+    input: &Value,
+    data: &Value,
+    options: Dict,
+    memory: u64,
+) -> Result<Value> {
+    let unreadable = |error| Error::Failed(format!("Failed to deserialize existing data: {error}"));
+    let stored = || text::decode(bytes_of(input)?).map_err(Error::failed);
+    let is_empty = bytes_of(input)?.trim_ascii().is_empty() && serializer != "msgpack";
+    let (old, new, text) = match serializer {
+        _ if is_empty => (
+            Value::None,
+            data.clone(),
+            serialize(serializer, data, options)?,
+        ),
+        "toml" | "tomlmod" | "configparser" if !options.is_empty() => {
+            return Err(unsupported(serializer, &options.keys().collect()));
+        }
+        "toml" | "tomlmod" => {
+            let old = read(serializer, input, memory).map_err(unreadable)?;
+            let text = toml::merge(&stored()?, data).map_err(Error::failed)?.into();
+            (old, read(serializer, &text, memory)?, text)
+        }
+        "configparser" => {
+            let old =
+                configparser::read(&stored()?).map_err(|error| unreadable(Error::failed(error)))?;
+            let new = configparser::merge(&old, data).map_err(Error::failed)?;
+            let text = configparser::write(&new).map_err(Error::failed)?;
+            (old.into(), new.into(), text.into())
+        }
+        _ => {
+            let old = read(serializer, input, memory).map_err(unreadable)?;
+            let new = spelling::merge(&old, data);
+            (
+                spelling::plain(&old),
+                spelling::plain(&new),
+                serialize(serializer, &new, options)?,
+            )
+        }
     };
+    // Python finds `True` equal to 1, but writes them differently.
+    let text = (old.repr().to_string() != new.repr().to_string()).then_some(text);
+    Ok(dict! { "old" => old, "new" => new, "text" => text }.into())
+}
+
+fn unknown(serializer: &str) -> Error {
     Error::Failed(format!(
-        "Serializer '{serializer}' {problem}. There are yaml, json, configparser and msgpack."
+        "Serializer '{serializer}' not found. There are yaml, json, toml, configparser and msgpack."
     ))
 }
 
@@ -89,80 +141,4 @@ fn json_options(given: &Dict) -> Result<json::DumpOptions> {
         }
     }
     Ok(options)
-}
-
-const INI_DEFAULTS: &str = "DEFAULT";
-
-fn write_ini(data: &Value) -> Result<String> {
-    let map = |value: &Value| {
-        value
-            .as_dict()
-            .cloned()
-            .ok_or_else(|| Error::failed("configparser takes a dictionary of dictionaries"))
-    };
-    let mut sections: Vec<_> = map(data)?.iter().collect();
-    sections.sort_by_key(|(name, _)| *name != INI_DEFAULTS);
-    let mut text = String::new();
-    for (name, entries) in sections {
-        text += &format!("[{name}]\n");
-        for (key, value) in map(&entries)?.iter() {
-            text += &format!(
-                "{} = {}\n",
-                key.to_str().to_lowercase(),
-                value.to_str().replace('\n', "\n\t")
-            );
-        }
-        text.push('\n');
-    }
-    Ok(text)
-}
-
-/// Unlike Python's reader, this leaves `%(name)s` as it is, so that what is read can be written back.
-fn read_ini(text: &str) -> Result<Dict> {
-    let (sections, defaults) = (Dict::new(), Dict::new());
-    let (mut section, mut last) = (None::<Dict>, None::<(usize, String)>);
-    for (index, line) in text.lines().enumerate() {
-        let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
-        let header = content
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'));
-        match (&section, &last, header, content.split_once(['=', ':'])) {
-            _ if content.is_empty() || content.starts_with(['#', ';']) => {}
-            (Some(entries), Some((level, key)), ..) if indent > *level => {
-                entries.insert(
-                    key,
-                    format!(
-                        "{}\n{content}",
-                        entries.get(key.as_str()).unwrap_or_default()
-                    ),
-                );
-            }
-            (.., Some(INI_DEFAULTS), _) => (section, last) = (Some(defaults.clone()), None),
-            (.., Some(name), _) if !sections.contains(name) => {
-                (section, last) = (Some(Dict::new()), None);
-                sections.insert(name, section.clone());
-            }
-            (Some(entries), _, None, Some((key, value))) => {
-                let key = key.trim().to_lowercase();
-                entries.insert(&key, value.trim());
-                last = Some((indent, key));
-            }
-            _ => {
-                return Err(Error::Failed(format!(
-                    "line {}: expected a new [section], or `key = value` within one",
-                    index + 1
-                )));
-            }
-        }
-    }
-    let with_defaults = |own: Value| {
-        defaults
-            .iter()
-            .chain(own.as_dict().into_iter().flat_map(Dict::iter))
-            .collect::<Dict>()
-    };
-    Ok(sections
-        .iter()
-        .map(|(name, own)| (name, with_defaults(own)))
-        .collect())
 }

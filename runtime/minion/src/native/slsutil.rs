@@ -40,7 +40,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
     pure(
         "serialize(serializer, obj, **options)",
-        "Writes data as yaml, json, configparser or msgpack.",
+        "Writes data as yaml, json, toml, configparser or msgpack.",
         |_, args| {
             serializers::serialize(
                 &args.text("serializer", ""),
@@ -56,6 +56,19 @@ pub(super) static FUNCTIONS: &[Native] = &[
             serializers::deserialize(
                 &args.text("serializer", ""),
                 &args.value("stream_or_string"),
+                caller.memory_left(),
+            )
+        },
+    ),
+    pure(
+        "merge_serialized(serializer, stream_or_string, obj, **options)",
+        "Merges obj into a document, whose other values keep their meaning. Gives the `old` and the `new` data, and the new `text` if they differ.",
+        |caller, args| {
+            serializers::merge(
+                &args.text("serializer", ""),
+                &args.value("stream_or_string"),
+                &args.value("obj"),
+                args.dict("options")?.unwrap_or_default(),
                 caller.memory_left(),
             )
         },

@@ -1,6 +1,7 @@
 //! `state.*`: compiling and running states.
 
 mod masked;
+mod request;
 mod session;
 mod side_effects;
 
@@ -73,6 +74,12 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "Whether the given SLS files exist and render."),
     function!("id_exists(ids, mods, test=, queue=, **kwargs)", show, id_exists,
         "Whether the given SLS files declare all of these IDs."),
+    native("request(mods=, **kwargs)",
+        "Predicts what state.apply would change, and keeps that run under name for state.run_request.",
+        request::request),
+    native("check_request(name=)", "The runs that state.request has kept, or one of them.", request::check),
+    native("clear_request(name=)", "Forgets the runs that state.request has kept, or one of them.", request::clear),
+    native("run_request(name=, **kwargs)", "Applies a run that state.request has kept, and forgets it.", request::run),
 ];
 
 /// What halts a run is its value, with an exit code, as in Salt.

@@ -121,9 +121,6 @@ pub(super) const FILTERS: Entries = &[
     ("json_encode_list", encoded),
     ("json_decode_list", encoded),
     ("mysql_to_dict", mysql_to_dict),
-    ("json_query", |_, _, _| {
-        bail!("json_query is not supported: use traverse, map and selectattr")
-    }),
 ];
 
 fn default(_: &mut Eval, value: &Value, args: Args) -> Result<Value> {

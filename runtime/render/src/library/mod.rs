@@ -10,6 +10,7 @@ mod numbers;
 mod patterns;
 mod pprint;
 mod predicates;
+mod query;
 mod random;
 mod sequences;
 mod serializers;
@@ -37,6 +38,7 @@ pub(crate) static FILTERS: Table = Table {
         text::FILTERS,
         sequences::FILTERS,
         data::FILTERS,
+        query::FILTERS,
         patterns::FILTERS,
         numbers::FILTERS,
         sets::FILTERS,

@@ -22,6 +22,8 @@ pub struct Plan {
     pub(crate) steps: Vec<usize>,
     /// Whether it has been cut down to one ID.
     pub(crate) is_narrowed: bool,
+    /// Whether it is one call, whose result keeps those of the states that it ran itself.
+    pub(crate) is_single: bool,
 }
 
 impl Plan {
@@ -41,6 +43,7 @@ impl Plan {
             graph,
             steps,
             is_narrowed: false,
+            is_single: false,
         })
     }
 
@@ -52,7 +55,10 @@ impl Plan {
         {
             reasons.lines().for_each(|reason| errors.push(reason));
         }
-        Self::of_chunks(vec![errors.or(chunk)?], options)
+        Ok(Self {
+            is_single: true,
+            ..Self::of_chunks(vec![errors.or(chunk)?], options)?
+        })
     }
 
     /// Keeps the states with this ID and all that they wait for. Returns whether there are any.

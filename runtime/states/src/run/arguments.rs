@@ -9,6 +9,19 @@ use crate::{Context, Options, Signature};
 /// Salt's engine acts on these, and this one does not.
 const UNSUPPORTED: [&str; 3] = ["beacon", "provider", "runas_password"];
 
+/// The providers that name what runs here anyway: Salt's own modules for the system's tools.
+const USUAL_PROVIDERS: [&str; 9] = [
+    "apt",
+    "aptpkg",
+    "groupadd",
+    "service",
+    "systemd",
+    "systemd_service",
+    "useradd",
+    "yum",
+    "yumpkg",
+];
+
 fn belongs_to_engine(key: &str) -> bool {
     matches!(
         key,
@@ -59,17 +72,30 @@ pub(super) fn for_function(chunk: &Chunk, signature: &Signature) -> Dict {
         .collect()
 }
 
-/// A warning for each argument that nothing will act on.
-pub(super) fn unsupported(chunk: &Chunk, signature: &Signature) -> impl Iterator<Item = String> {
-    let given = UNSUPPORTED
-        .into_iter()
-        .chain((&*chunk.module != "pkg").then_some("aggregate"))
-        .filter(|key| chunk.flag(key) && !signature.takes(key));
-    given.map(|key| format!("The argument '{key}' is not supported, and had no effect"))
+/// Refuses what the engine cannot do as it is written. Gives a warning for each argument that only chooses
+/// how Salt does the same work.
+pub(super) fn check(chunk: &Chunk, signature: &Signature) -> Result<Vec<String>, String> {
+    let is_given = |key: &&str| chunk.flag(key) && !signature.takes(key);
+    let is_harmless = |key: &str| match chunk.arg(key).and_then(Value::as_str) {
+        Some(name) if key == "provider" => USUAL_PROVIDERS.contains(&name),
+        _ => key == "aggregate",
+    };
+    let aggregate = (&*chunk.module != "pkg").then_some("aggregate");
+    let mut warnings = Vec::new();
+    for key in UNSUPPORTED.into_iter().chain(aggregate).filter(is_given) {
+        if !is_harmless(key) {
+            return Err(format!(
+                "The argument '{key}' is not supported. Nothing was changed."
+            ));
+        }
+        warnings.push(format!("The argument '{key}' had no effect"));
+    }
+    super::guards::check(chunk, signature)?;
+    Ok(warnings)
 }
 
 /// The settings that hold for everything that a state does.
-pub(super) fn context<'a>(chunk: &'a Chunk, options: &Options) -> Result<Context<'a>, String> {
+pub(super) fn context<'a>(chunk: &'a Chunk, options: &'a Options) -> Result<Context<'a>, String> {
     let umask = chunk
         .arg("umask")
         .filter(|umask| !umask.is_none())
@@ -93,7 +119,9 @@ pub(super) fn context<'a>(chunk: &'a Chunk, options: &Options) -> Result<Context
     Ok(Context {
         id: &chunk.id,
         sls: chunk.origin.sls.as_deref(),
-        saltenv: own_saltenv.unwrap_or(chunk.origin.saltenv()),
+        saltenv: (own_saltenv.or(chunk.origin.saltenv.as_deref()))
+            .or(options.saltenv.as_deref())
+            .unwrap_or("base"),
         runas: runas.transpose()?,
         umask: umask.transpose()?,
     })

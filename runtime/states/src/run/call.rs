@@ -5,6 +5,7 @@ use std::sync::Arc;
 use saltern_value::{Dict, Value};
 
 use super::outcome::Outcome;
+use super::retry::Retry;
 use super::{Engine, arguments, module_run, retry};
 use crate::Missing;
 use crate::plan::Chunk;
@@ -31,7 +32,7 @@ impl Function {
     pub(crate) fn check<'c>(
         &self,
         chunk: &'c Chunk,
-        options: &Options,
+        options: &'c Options,
     ) -> Result<(&Signature, Context<'c>), String> {
         let function = &self.name;
         options.check_function(function)?;
@@ -108,30 +109,44 @@ impl Task<'_> {
             Ok(checked) => checked,
             Err(comment) => return Outcome::failure(comment),
         };
+        let settings = arguments::check(self.chunk, signature)
+            .and_then(|warnings| Ok((warnings, Retry::of(self.chunk)?)));
+        let (warnings, retry) = match settings {
+            Ok(settings) => settings,
+            Err(comment) => return Outcome::failure(comment),
+        };
         let _span = tracing::debug_span!("state", state = %context.id).entered();
         let attempt = |watch| {
             let test = self.engine.options.test || mode == Mode::Predict;
             Outcome::timed(|| self.attempt(signature, context, watch, test))
         };
-        let with_retries = |watch| retry::persist(self.chunk, self.engine, || attempt(watch));
+        let with_retries = |watch| retry::persist(retry, self.engine, || attempt(watch));
         let mut outcome = match mode {
             Mode::Predict => attempt(false),
             Mode::Run | Mode::RunAndReact | Mode::RunWithoutReaction => with_retries(false),
             Mode::React => with_retries(true),
         };
-        let is_final = outcome.changed() || outcome.was_cut_short() || outcome.says("skip_watch");
+        // A state says this if its changes don't stand in for its reaction.
+        let insists = outcome
+            .extra
+            .remove("force_mod_watch")
+            .is_some_and(|it| it.is_true());
+        let is_final =
+            outcome.changed() && !insists || outcome.was_cut_short() || outcome.says("skip_watch");
         if mode == Mode::RunAndReact && signature.watch && !is_final {
-            let earlier_calls = outcome.calls;
-            outcome = with_retries(true);
-            outcome.calls += earlier_calls;
+            let earlier = std::mem::replace(&mut outcome, with_retries(true));
+            outcome.calls += earlier.calls;
+            if earlier.changed() {
+                earlier.changes.update(&outcome.changes);
+                outcome.changes = earlier.changes;
+                outcome.comment = format!("{}\n{}", earlier.comment, outcome.comment);
+            }
         }
         if mode == Mode::RunWithoutReaction {
             outcome.comment +=
                 " mod_watch was not run because requisites were skipped by another state";
         }
-        outcome
-            .warnings
-            .extend(arguments::unsupported(self.chunk, signature));
+        outcome.warnings.extend(warnings);
         outcome
     }
 

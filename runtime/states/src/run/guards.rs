@@ -4,8 +4,8 @@ use saltern_value::{Dict, Value, dict};
 
 use super::call::Author;
 use super::outcome::Outcome;
-use crate::CallError;
 use crate::plan::Chunk;
+use crate::{CallError, Signature};
 
 /// The arguments of a state that also apply to the commands of its `onlyif` and `unless`.
 pub(super) const COMMAND_OPTIONS: [&str; 8] = [
@@ -21,6 +21,38 @@ pub(super) const COMMAND_OPTIONS: [&str; 8] = [
 
 /// Runs a command line and returns its exit code.
 const RUNNER: &str = "cmd.retcode";
+
+/// Refuses a guard that is written wrongly, which would let its state run unguarded.
+pub(super) fn check(chunk: &Chunk, signature: &Signature) -> Result<(), String> {
+    let items = |key| chunk.arg(key).map(Value::one_or_many).unwrap_or_default();
+    for (key, runs_if) in [("onlyif", true), ("unless", false)] {
+        // Salt runs the state for either boolean. That is what only one of them says.
+        let is_valid = |condition: &Value| match condition {
+            Value::Str(_) | Value::None => true,
+            Value::Dict(call) => call.contains("fun"),
+            other => other.as_bool() == Some(runs_if),
+        };
+        if let Some(wrong) = items(key).iter().find(|it| !is_valid(it)) {
+            return Err(format!(
+                "'{key}' takes a command or a dict with 'fun', and was given a {}. \
+                 Quote a command such as 'true'.",
+                wrong.type_name()
+            ));
+        }
+    }
+    for (key, what) in [("creates", "paths"), ("check_cmd", "commands")] {
+        let is_wrong = |item: &Value| item.is_true() && item.as_str().is_none();
+        if let Some(wrong) = items(key).into_iter().find(is_wrong)
+            && !signature.takes(key)
+        {
+            return Err(format!(
+                "'{key}' takes {what} as text, and was given a {}",
+                wrong.type_name()
+            ));
+        }
+    }
+    Ok(())
+}
 
 impl Author<'_> {
     /// The comment to skip the state with, if a guard says so. All of them are tried.
@@ -63,16 +95,8 @@ impl Author<'_> {
         for condition in conditions.one_or_many() {
             answer = match &condition {
                 Value::Str(_) => Some(self.command_holds(chunk, key, &condition)?),
-                Value::Dict(call) if call.contains("fun") => Some(self.function_holds(call)?),
-                Value::None => None,
-                _ => {
-                    self.warnings.push(format!(
-                        "'{key}' had no effect: it takes a command or a dict with 'fun', and was given a {}. \
-                         Quote a command such as 'true'.",
-                        condition.type_name()
-                    ));
-                    None
-                }
+                Value::Dict(call) => Some(self.function_holds(call)?),
+                other => other.as_bool(),
             };
             if answer == Some(false) || (answer.is_none() && key == "onlyif") {
                 break;

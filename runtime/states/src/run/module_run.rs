@@ -16,9 +16,10 @@ impl Author<'_> {
     /// If every argument but `name` has a dot, those are the functions. Otherwise `name` is.
     pub(super) fn run_module(&mut self, args: &Dict, test: bool) -> Result<Outcome, CallError> {
         let name = args.remove("name").unwrap_or_default().to_str();
-        if args.remove("returner").is_some() {
-            self.warnings
-                .push("The argument 'returner' is not supported, and had no effect".to_owned());
+        if args.remove("returner").is_some_and(|it| it.is_true()) {
+            return Ok(Outcome::failure(
+                "The argument 'returner' is not supported. Nothing was changed.",
+            ));
         }
         if args.is_empty() || args.keys().any(|key| !key.to_str().contains('.')) {
             return self.run_named(&name, args, test);
@@ -49,6 +50,7 @@ impl Author<'_> {
                     plural(&missing),
                     missing.join(", ")
                 ));
+                sentences.extend(missing.iter().filter_map(|it| self.modules.obstacle(it)));
             }
             if test && !found.is_empty() {
                 sentences.push(format!(
@@ -116,9 +118,9 @@ impl Author<'_> {
         test: bool,
     ) -> Result<Outcome, CallError> {
         let Some(signature) = self.modules.function_signature(function) else {
-            return Ok(Outcome::failure(format!(
-                "Module function {function} is not available"
-            )));
+            let mut comment = format!("Module function {function} is not available");
+            comment.extend(self.modules.obstacle(function).map(|it| format!(". {it}")));
+            return Ok(Outcome::failure(comment));
         };
         if test {
             return Ok(Outcome::new(

@@ -15,7 +15,8 @@ use crate::plan::Chunk;
 const POLL: Duration = Duration::from_millis(50);
 
 /// The settings. Times are in seconds.
-struct Retry {
+#[derive(Clone, Copy)]
+pub(super) struct Retry {
     until: bool,
     attempts: u64,
     interval: u64,
@@ -23,8 +24,12 @@ struct Retry {
 }
 
 impl Retry {
-    /// A setting that is not understood keeps its default, and gets a warning.
-    fn parse(given: &Value, warnings: &mut Vec<String>) -> Self {
+    /// Those of a state, if it has any.
+    pub(super) fn of(chunk: &Chunk) -> Result<Option<Self>, String> {
+        chunk.arg("retry").map(Self::parse).transpose()
+    }
+
+    fn parse(given: &Value) -> Result<Self, String> {
         let mut retry = Self {
             until: true,
             attempts: 2,
@@ -32,28 +37,32 @@ impl Retry {
             splay: 0,
         };
         match given {
-            Value::Bool(true) => {}
+            Value::Bool(true) | Value::None => {}
             Value::Bool(false) => retry.attempts = 0,
             Value::Dict(settings) => {
                 for (key, value) in settings.iter() {
-                    let count = value.as_int().and_then(|count| u32::try_from(count).ok());
+                    let count = value.to_str().parse::<u32>().ok();
                     match (key.as_str(), value.as_bool(), count) {
                         (Some("until"), Some(until), _) => retry.until = until,
                         (Some("attempts"), _, Some(count)) => retry.attempts = count.into(),
                         (Some("interval"), _, Some(count)) => retry.interval = count.into(),
                         (Some("splay"), _, Some(count)) => retry.splay = count.into(),
-                        _ => warnings.push(format!(
-                            "'{key}: {value}' in 'retry' was ignored: it takes True or False for 'until', \
+                        _ => {
+                            return Err(format!(
+                                "Invalid '{key}: {value}' in 'retry': it takes True or False for 'until', \
                              and whole numbers for 'attempts', 'interval' and 'splay'"
-                        )),
+                            ));
+                        }
                     }
                 }
             }
             _ => {
-                warnings.push("'retry' takes True or a dict, so its defaults were used".to_owned())
+                return Err(
+                    "'retry' takes True, or a dict such as {attempts: 3, interval: 10}".into(),
+                );
             }
         }
-        retry
+        Ok(retry)
     }
 
     fn pause(&self) -> Duration {
@@ -63,18 +72,23 @@ impl Retry {
 }
 
 /// Makes attempts as the state's `retry` asks, and returns the last with the comments of all.
-pub(super) fn persist(chunk: &Chunk, engine: Engine, attempt: impl Fn() -> Outcome) -> Outcome {
+pub(super) fn persist(
+    retry: Option<Retry>,
+    engine: Engine,
+    attempt: impl Fn() -> Outcome,
+) -> Outcome {
     let mut outcome = attempt();
-    let Some(given) = chunk.arg("retry") else {
+    let Some(
+        retry @ Retry {
+            until,
+            attempts,
+            interval,
+            splay,
+        },
+    ) = retry
+    else {
         return outcome;
     };
-    let mut warnings = Vec::new();
-    let retry @ Retry {
-        until,
-        attempts,
-        interval,
-        splay,
-    } = Retry::parse(given, &mut warnings);
     let mut history = String::new();
     if engine.options.test {
         outcome.comment += &format!(
@@ -115,7 +129,6 @@ pub(super) fn persist(chunk: &Chunk, engine: Engine, attempt: impl Fn() -> Outco
         }
     }
     outcome.comment.insert_str(0, &history);
-    outcome.warnings.append(&mut warnings);
     outcome
 }
 

@@ -58,28 +58,26 @@ impl Author<'_> {
         }
     }
 
-    /// A slot that calls nothing stays as it is, as in Salt.
+    /// A slot that cannot be filled fails its state. Salt would hand on the slot's own text.
     fn evaluate(&mut self, text: &str) -> Result<Option<Value>, CallError> {
+        let cannot = |why: &str| CallError::Failed(format!("Cannot fill the slot '{text}': {why}"));
         let slot = text[PREFIX.len()..]
             .strip_prefix("salt:")
             .and_then(Slot::parse);
-        let Some(slot) =
-            slot.filter(|slot| self.modules.function_signature(slot.function).is_some())
-        else {
-            self.warnings.push(format!(
-                "'{text}' was left as text: a slot is {PREFIX}salt:module.function(arguments), with a function that exists"
-            ));
-            return Ok(None);
-        };
+        let slot =
+            slot.ok_or_else(|| cannot("write it as __slot__:salt:module.function(arguments)"))?;
+        if self.modules.function_signature(slot.function).is_none() {
+            let mut problem = format!("'{}' is not available", slot.function);
+            problem.extend((self.modules.obstacle(slot.function)).map(|it| format!(". {it}")));
+            return Err(cannot(&problem));
+        }
         let mut value = self.call(slot.function, slot.args, slot.kwargs)?.value;
         if let Some(path) = slot.path {
             value = value.traverse(path, ".").unwrap_or_default();
         }
         match (value.as_str(), slot.suffix) {
             (Some(start), Some(suffix)) => value = format!("{start}{suffix}").into(),
-            (None, Some(_)) => self
-                .warnings
-                .push(format!("'{text}' gave no string, so nothing was appended")),
+            (None, Some(_)) => return Err(cannot("it gave no string to append to")),
             (_, None) => {}
         }
         Ok(Some(value))

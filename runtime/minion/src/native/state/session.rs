@@ -42,8 +42,16 @@ const SETTINGS: [&str; 15] = [
     "whitelist",
 ];
 
-/// Those that `state.single` keeps for itself. The rest are its state's.
-const SINGLE_SETTINGS: [&str; 5] = ["concurrent", "mock", "pillar", "pillarenv", "saltenv"];
+/// Those that `state.single` keeps for itself, if only to refuse them. The rest are its state's.
+const SINGLE_SETTINGS: [&str; 7] = [
+    "concurrent",
+    "localconfig",
+    "mock",
+    "pillar",
+    "pillar_enc",
+    "pillarenv",
+    "saltenv",
+];
 
 /// Why a function ends without results.
 pub(super) enum Halt {
@@ -131,6 +139,13 @@ impl Session {
         caller.adopt_state_options()?;
         let state_arguments = args.dict("arguments")?.unwrap_or_default().copy();
         let settings = read_settings(args, &state_arguments)?;
+        // Without a master, Salt sends no events either.
+        if settings.flag("state_events", false) && job.master.is_some() {
+            return Err(Error::Arguments(
+                "'state_events' is not supported. Give fire_event to the states that matter."
+                    .into(),
+            ));
+        }
         let saltenv = settings
             .get("saltenv")
             .map(|name| Value::from(name.to_str()));
@@ -348,7 +363,13 @@ impl Drop for Session {
 /// of its state's. A misspelt `test=True` must not lead to a real run, so an unknown one is refused.
 fn read_settings(args: &Args, state_arguments: &Dict) -> Result<Args> {
     let settings = args.0.copy();
-    for (key, value) in args.dict("kwargs")?.unwrap_or_default().iter() {
+    let named = args.dict("kwargs")?.unwrap_or_default().copy();
+    for key in SINGLE_SETTINGS {
+        if let Some(value) = state_arguments.remove(key) {
+            named.insert(key, value);
+        }
+    }
+    for (key, value) in named.iter() {
         let key = key.to_str();
         if !SETTINGS.contains(&&*key) && !key.starts_with("__pub_") {
             let hint = suggest(&key.to_lowercase(), SETTINGS.into_iter());
@@ -359,16 +380,7 @@ fn read_settings(args: &Args, state_arguments: &Dict) -> Result<Args> {
         }
         settings.insert(key, value);
     }
-    for key in SINGLE_SETTINGS {
-        if let Some(value) = state_arguments.remove(key) {
-            settings.insert(key, value);
-        }
-    }
-    let settings = Args(settings);
-    if settings.flag("state_events", false) {
-        tracing::warn!("state_events is not supported, and had no effect");
-    }
-    Ok(settings)
+    Ok(Args(settings))
 }
 
 /// The items of a list, or what stands between the commas of a text.

@@ -42,7 +42,10 @@ impl Scheduler<'_> {
             }
         }
         outcome.warnings.extend_from_slice(&chunk.warnings);
-        let sub_states = outcome.take_sub_states();
+        let sub_states = match self.plan.is_single && !chunk.flag("no_log") {
+            true => Vec::new(),
+            false => outcome.take_sub_states(),
+        };
         let result = outcome.to_dict(chunk, run_num, options.utc_offset);
         match chunk.arg("fire_event") {
             Some(Value::Str(label)) => modules.fire_event(label, &result),

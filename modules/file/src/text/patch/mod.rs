@@ -1,18 +1,24 @@
-//! Reading unified diffs, and applying them as `patch` does: at an offset, and with fuzz.
+//! Applying unified diffs as `patch` does: at an offset, and with fuzz.
+
+mod read;
 
 use std::cmp::Reverse;
 
-use super::lines::{chomp, split};
+pub use read::parse;
+
+use super::lines::split;
 
 /// What a diff does to one file.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct FilePatch<'a> {
     /// The file's name before, or `None` if the diff creates it.
-    pub old_name: Option<&'a str>,
+    pub old_name: Option<String>,
     /// The file's name after, or `None` if the diff deletes it.
-    pub new_name: Option<&'a str>,
-    /// Whether git says that the file which it creates is a program.
-    pub is_program: bool,
+    pub new_name: Option<String>,
+    /// Whether git says that it moves from the one to the other.
+    pub is_rename: bool,
+    /// Its mode before and after, where git speaks of that.
+    pub modes: (Option<u32>, Option<u32>),
     hunks: Vec<Hunk<'a>>,
 }
 
@@ -45,150 +51,6 @@ pub struct Tolerance {
 /// The hunks that fit nowhere: their numbers from 1, and their text.
 pub type Rejects<'a> = Vec<(usize, &'a str)>;
 
-/// Reads a unified diff. Text around the files' sections, such as a commit message, is skipped.
-pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
-    let mut reader = Reader {
-        rest: diff,
-        number: 0,
-    };
-    let (mut files, mut is_program) = (Vec::new(), false);
-    while let Some(line) = reader.next() {
-        let unsupported = [
-            "GIT binary patch",
-            "Binary files ",
-            "rename from ",
-            "copy from ",
-            "old mode ",
-            "new file mode 120000",
-            // Git makes and removes an empty file with no hunk.
-            "index 0000000..e69de29",
-            "index e69de29..0000000",
-        ];
-        is_program |= chomp(line) == "new file mode 100755";
-        if line.starts_with("@@ -") {
-            let number = reader.number;
-            return Err(format!(
-                "line {number}: this hunk follows neither a file's name nor a whole hunk"
-            ));
-        }
-        if unsupported.iter().any(|start| line.starts_with(start)) {
-            return Err(format!(
-                "line {}: '{}' is not supported, only changes of text",
-                reader.number,
-                chomp(line)
-            ));
-        }
-        let (Some(old), true) = (line.strip_prefix("--- "), reader.rest.starts_with("+++ ")) else {
-            continue;
-        };
-        let new = reader.next().map_or("", |line| &line[4..]);
-        let mut hunks = Vec::new();
-        while reader.rest.starts_with("@@ -") {
-            hunks.push(
-                reader
-                    .hunk()
-                    .ok_or_else(|| format!("line {}: the hunk is malformed", reader.number))?,
-            );
-        }
-        if hunks.is_empty() {
-            return Err(format!(
-                "line {}: no hunk follows the file's name",
-                reader.number
-            ));
-        }
-        // What may follow is the next file, or the signature of a mail.
-        let is_other = ["--- ", "-- \n", "-- \r", "--\n"]
-            .iter()
-            .any(|start| reader.rest.starts_with(start));
-        if reader.rest.starts_with(['+', '-']) && !is_other {
-            let number = reader.number + 1;
-            return Err(format!(
-                "line {number}: the hunk has more lines than its @@ line says"
-            ));
-        }
-        files.push(FilePatch {
-            is_program: std::mem::take(&mut is_program),
-            old_name: file_name(old),
-            new_name: file_name(new),
-            hunks,
-        });
-    }
-    if files.is_empty() {
-        let problem = if diff.contains("\n***************") {
-            "a context diff is not supported"
-        } else {
-            "it holds no unified diff"
-        };
-        return Err(format!("{problem}. Make one with 'diff -u' or 'git diff'"));
-    }
-    Ok(files)
-}
-
-/// The name in a header, or `None` if it says that there is no file: by name, or as `diff -N` does, by date.
-fn file_name(header: &str) -> Option<&str> {
-    let (name, date) = chomp(header)
-        .split_once('\t')
-        .unwrap_or((chomp(header), ""));
-    let at_epoch = date.starts_with("1970-01-01 00:00:00") && date.ends_with("+0000");
-    (name != "/dev/null" && !at_epoch).then_some(name)
-}
-
-struct Reader<'a> {
-    rest: &'a str,
-    number: usize,
-}
-
-impl<'a> Reader<'a> {
-    fn next(&mut self) -> Option<&'a str> {
-        let line = split(self.rest).next()?;
-        self.rest = &self.rest[line.len()..];
-        self.number += 1;
-        Some(line)
-    }
-
-    fn hunk(&mut self) -> Option<Hunk<'a>> {
-        let source = self.rest;
-        let (old, new) = self
-            .next()?
-            .strip_prefix("@@ -")?
-            .split_once(" @@")?
-            .0
-            .split_once(" +")?;
-        let ((old_start, mut old_left), (new_start, mut new_left)) = (range(old)?, range(new)?);
-        let mut lines = Vec::new();
-        while old_left > 0 || new_left > 0 {
-            let line = self.next()?;
-            let (side, mut text) = match line.as_bytes()[0] {
-                b' ' => (Side::Both, &line[1..]),
-                b'-' => (Side::Old, &line[1..]),
-                b'+' => (Side::New, &line[1..]),
-                // Editors strip the lone space of an empty line of context.
-                b'\n' | b'\r' => (Side::Both, line),
-                _ => return None,
-            };
-            old_left = old_left.checked_sub(usize::from(side != Side::New))?;
-            new_left = new_left.checked_sub(usize::from(side != Side::Old))?;
-            if self.rest.starts_with('\\') {
-                self.next();
-                text = text.strip_suffix('\n').unwrap_or(text);
-            }
-            lines.push((side, text));
-        }
-        Some(Hunk {
-            source: &source[..source.len() - self.rest.len()],
-            starts: (old_start, new_start),
-            lines,
-        })
-    }
-}
-
-/// Reads `line,count` as the number of lines before the range, and its length.
-fn range(text: &str) -> Option<(usize, usize)> {
-    let (line, count) = text.split_once(',').unwrap_or((text, "1"));
-    let (line, count): (usize, usize) = (line.parse().ok()?, count.parse().ok()?);
-    Some((line.saturating_sub(usize::from(count > 0)), count))
-}
-
 impl<'a> FilePatch<'a> {
     /// The patch that undoes this one.
     pub fn reversed(&self) -> FilePatch<'a> {
@@ -203,9 +65,10 @@ impl<'a> FilePatch<'a> {
             lines: hunk.lines.iter().map(flip).collect(),
         });
         FilePatch {
-            old_name: self.new_name,
-            new_name: self.old_name,
-            is_program: false,
+            old_name: self.new_name.clone(),
+            new_name: self.old_name.clone(),
+            is_rename: self.is_rename,
+            modes: (self.modes.1, self.modes.0),
             hunks: hunks.collect(),
         }
     }
@@ -222,7 +85,15 @@ impl<'a> FilePatch<'a> {
                 Some((fuzz, distance, matched))
             })
         };
-        misfit(&self.reversed()).is_some_and(|undo| misfit(self).is_none_or(|redo| undo < redo))
+        // Of a removal, only the context is left to match, and fuzz drops most of that.
+        let is_still_there = |hunk: &Hunk| {
+            let side = |wanted| hunk.lines.iter().filter(move |(side, _)| *side == wanted);
+            let removed: String = side(Side::Old).map(|(_, line)| *line).collect();
+            side(Side::New).next().is_none() && text.contains(&removed)
+        };
+        let undo = misfit(&self.reversed());
+        let undo = undo.filter(|(fuzz, ..)| *fuzz == 0 || !self.hunks.iter().any(is_still_there));
+        undo.is_some_and(|undo| misfit(self).is_none_or(|redo| undo < redo))
     }
 
     /// The patched text, if every hunk fits.
@@ -300,7 +171,9 @@ impl Hunk<'_> {
             a == b || (tolerance.ignore_whitespace && a.split_whitespace().eq(b.split_whitespace()))
         };
 
-        (0..=tolerance.fuzz.min(context)).find_map(|fuzz| {
+        // With no context left, a hunk that only adds would fit anywhere, on every run.
+        let only_adds = self.lines.iter().all(|(side, _)| *side != Side::Old);
+        (0..=tolerance.fuzz.min(context.saturating_sub(only_adds.into()))).find_map(|fuzz| {
             // Less context on one side means that the hunk was cut short by that end of the file.
             let (skip_first, skip_last) = (
                 (fuzz + leading).checked_sub(context),
@@ -369,11 +242,7 @@ mod tests {
 
     #[test]
     fn no_change_is_passed_over() {
-        for rest in [
-            "+g\n",
-            "\n@@ -9 +9 @@\n-x\n+y\n",
-            "index 0000000..e69de29\n",
-        ] {
+        for rest in ["+g\n", "\n@@ -9 +9 @@\n-x\n+y\n"] {
             assert!(parse(&format!("{DIFF}{rest}")).is_err(), "{rest}");
         }
     }

@@ -1,0 +1,2 @@
+echo first >conf
+chmod 640 conf

@@ -1,0 +1,4 @@
+debian: true
+packages: [unzip, zip]
+paths: []
+ignore_contents: ['*.zip', '*.tgz', '*.tar']

@@ -121,10 +121,13 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
 
     let manifest = saltern_codegen::manifest(&component)?;
     let parsed: serde_json::Value = serde_json::from_slice(manifest)?;
-    let functions = parsed["functions"].as_array().into_iter().flatten();
-    let namespaces: BTreeSet<_> = functions
-        .filter_map(|function| function["name"].as_str()?.split('.').next())
-        .collect();
+    let [namespaces, beacons] = [false, true].map(|is_beacon| {
+        let functions = parsed["functions"].as_array().into_iter().flatten();
+        let names = functions
+            .filter(|function| (function["kind"] == "beacon") == is_beacon)
+            .filter_map(|function| function["name"].as_str()?.split('.').next());
+        Vec::from_iter(BTreeSet::from_iter(names))
+    });
 
     let (manifest_file, code_file) = (format!("{guest}.json"), format!("{guest}.cwasm"));
     fs::write(out.join(&manifest_file), manifest)?;
@@ -138,10 +141,9 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
         &mut fs::File::create(out.join(&packed_file))?,
     )?;
     Ok(format!(
-        "Builtin {{ namespaces: &{:?}, digest: {digest:?}, \
+        "Builtin {{ namespaces: &{namespaces:?}, beacons: &{beacons:?}, digest: {digest:?}, \
          manifest: include_bytes!({manifest_file:?}), code: on_a_page!({code_file:?}), \
          packed: include_bytes!({packed_file:?}) }},\n",
-        Vec::from_iter(namespaces),
     ))
 }
 

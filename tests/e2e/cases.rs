@@ -11,6 +11,7 @@ use crate::support::{Answer, Minion, Need, Result, checkout, folders, trial, wri
 /// What the Debian root of a case or a format's test has. They share one list, since each list
 /// builds a layer.
 pub const PACKAGES: &[&str] = &[
+    "acl",
     "bzip2",
     "cron",
     "fastjar",

@@ -12,6 +12,9 @@ pub fn trials() -> Vec<Trial> {
         each_obstacle_has_its_place,
         a_broken_file_hides_no_other,
         what_a_state_lacks_is_found_and_other_failures_are_noted,
+        one_cause_is_one_paragraph_and_notes_wait_for_their_flag,
+        the_given_grains_choose_the_branch,
+        what_the_daemon_would_call_counts,
         a_tree_that_gives_no_states_does_not_pass,
         a_public_key_is_judged_as_the_run_judges_it: [Tool("openssl")],
     ]
@@ -80,7 +83,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
         "rules: [{{paths: ['{}/*'], max_mode: '0640'}}]",
         minion.root().display()
     ))?;
-    minion.file("_modules/shop/__init__.py", "")?;
+    minion.file("_modules/shop.py", "import orchard")?;
     minion.file(
         "shop/init.sls",
         "shop: mysql_database.present\n\
@@ -90,11 +93,11 @@ fn each_obstacle_has_its_place() -> Result<()> {
     )?;
 
     let expected = [
-        ("option conf/minion.d/test.conf:2", "cython_enable"),
-        ("python states/_modules/shop/__init__.py", "Python"),
+        ("python states/_modules/shop.py", "orchard"),
         ("function states/shop/init.sls:1", "mysql_database.present"),
         ("function states/shop/init.sls:2", "mysql.query"),
         ("denied states/shop/init.sls:3", "Denied by policy"),
+        ("option conf/minion.d/test.conf:2", "cython_enable"),
         ("warning states/shop/init.sls:4", "uesr"),
     ];
     finds(&minion, &["shop"], &expected)
@@ -142,22 +145,113 @@ fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {
     let states = [
         managed("vault", "source: 'salt://vault.j2', template: jinja"),
         managed("mako", "source: 'salt://vault.j2', template: mako"),
-        managed("attrs", "contents: a, attrs: i"),
-        "toml: {file.serialize: [name: '{{ pillar.root }}/a', dataset: {a: 1}, serializer: toml]}\n".into(),
+        "script: {cmd.script: [source: 'salt://vault.j2', template: jinja]}\n".into(),
+        "systemctl restart salt-minion: cmd.run\n".into(),
+        "guard: {test.nop: [unless: [fun: vault.has]]}\n".into(),
+        managed("slot", "contents: '__slot__:salt:vault.pick(8)'"),
         lost.clone(),
     ];
     minion.file("main.sls", states.concat())?;
     let expected = [
+        ("function states/main.sls:5", "vault.has"),
+        ("function states/main.sls:6", "vault.pick"),
+        ("unsupported states/main.sls:4", "stops Saltern's"),
+        ("unsupported states/main.sls:3", "vault.read_secret"),
         ("unsupported states/main.sls:1", "vault.read_secret"),
         ("unsupported states/main.sls:2", "mako"),
-        ("unsupported states/main.sls:3", "attrs"),
-        ("unsupported states/main.sls:4", "toml"),
     ];
     finds(&minion, &["main"], &expected)?;
 
     minion.file("main.sls", lost)?;
     let (code, report) = report(&minion, &["main"])?;
     assert_eq!((code, &report["failures"][0]["id"]), (0, &"lost".into()));
+    Ok(())
+}
+
+fn one_cause_is_one_paragraph_and_notes_wait_for_their_flag() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file(
+        "main.sls",
+        "typo: {file.managed: [name: '{{ pillar.root }}/b', contents: b, uesr: root]}\n\
+         a: mysql_user.present\nb: mysql_database.present\nc: mysql_database.present\n\
+         {{ pillar.root }}/lost: {file.managed: [source: 'salt://nowhere']}",
+    )?;
+    let shown = |flags: &[&str]| {
+        let mut command = minion.program(Program::Saltern.path());
+        Answer::of(
+            command
+                .args(["check", "main", "-c"])
+                .arg(minion.path("conf"))
+                .args(flags),
+        )
+    };
+    let text = shown(&[])?.stdout;
+    let headings = Vec::from_iter(
+        text.lines()
+            .filter_map(|line| line.rsplit('/').next().filter(|_| !line.starts_with(' '))),
+    );
+    assert_eq!(
+        headings[..5],
+        [
+            "2 places: function",
+            "",
+            "main.sls:2: function",
+            "",
+            "main.sls:1: warning"
+        ],
+        "{text}"
+    );
+    assert!(
+        text.contains("3 things stand") && text.contains("too: 1. --notes"),
+        "{text}"
+    );
+    assert!(
+        !text.contains("salt://nowhere") && shown(&["--notes"])?.stdout.contains(": note"),
+        "{text}"
+    );
+    Ok(())
+}
+
+fn the_given_grains_choose_the_branch() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file(
+        "main.sls",
+        "a: {{ 'zypper.run' if grains.os == 'SUSE' else 'test.nop' }}",
+    )?;
+    minion.file("grains.json", r#"{"db01": {"os": "SUSE", "id": "db01"}}"#)?;
+    assert_eq!(check(&minion, &["main"])?, (0, vec![]));
+    for grains in ["{os: SUSE}", "../states/grains.json"] {
+        finds(
+            &minion,
+            &["main", "--grains", grains],
+            &[("function", "zypper.run")],
+        )?;
+    }
+    Ok(())
+}
+
+fn what_the_daemon_would_call_counts() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file("main.sls", "a: test.nop")?;
+    minion.config("schedule: {sound: {function: test.ping, minutes: 5}, job: {function: orchard.count, minutes: 5}}")?;
+    minion.pillar(
+        "schedule: {report: {function: test.ping, minutes: 5, returner: orchard}}\n\
+         beacons: {load: [averages: {1m: [0, 2]}], frost: [interval: 5]}\n\
+         mine_functions: {test.ping: [], trees: [mine_function: orchard.trees]}",
+    )?;
+    let (code, findings) = check(&minion, &["main"])?;
+    assert_eq!((code, findings.len()), (2, 4), "{findings:#?}");
+    for name in [
+        "orchard.count",
+        "returner orchard",
+        "beacon frost",
+        "orchard.trees",
+    ] {
+        assert!(
+            findings.iter().any(|finding| finding.contains(name)),
+            "{findings:#?}"
+        );
+    }
     Ok(())
 }
 

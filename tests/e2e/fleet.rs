@@ -23,6 +23,9 @@ const SCENARIOS: &[(&str, &[Need])] = &[
     ("syndic3006", &[PYTHON, Need::Salt3006]),
     ("salt3006", &[PYTHON, Need::Salt3006]),
     ("masterless", &[PYTHON]),
+    ("after_python", &[PYTHON, Need::Salt]),
+    ("beacons", &[PYTHON, Need::Tool("openssl")]),
+    ("pauses", &[PYTHON]),
     (
         "full_disk",
         &[PYTHON, Need::Salt, Need::Root, Need::Tool("unshare")],

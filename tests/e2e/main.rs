@@ -34,6 +34,7 @@ mod reference;
 mod render;
 mod states;
 pub mod support;
+mod switching;
 mod system_files;
 mod tenants;
 mod x509;
@@ -73,6 +74,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     engine_arguments::trials,
     labels::trials,
     tenants::trials,
+    switching::trials,
     system_files::trials,
     x509::trials,
 ];

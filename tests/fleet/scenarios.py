@@ -21,10 +21,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from duties import after_python, beacons, pauses
 from endurance import crowd, troubled_master
 from rig import (
     LOOPBACK,
     PATIENCE,
+    SALTERN,
     Daemon,
     Master,
     Minion,
@@ -202,6 +204,14 @@ def services(master: Master, web: Minion, db: Minion) -> None:
     holds(web.journal(), '"capability":"publish","object":"test.arg"')
 
 
+def check(master: Master, web: Minion) -> None:
+    write(master.states / "orchard.sls", "\napples: orchard.picked")
+    command: list[str | Path] = [SALTERN, "check", "--master", "-c", web.conf, "--out=json", "orchard"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    found = [(it["kind"], it["place"]) for it in json.loads(done.stdout)["findings"]]
+    assert ("function", "salt://orchard.sls:2") in found, done
+
+
 def policy(master: Master, web: Minion) -> None:
     web.policy({"functions": ["test.*"]})
     holds(master.salt(web.id, "cmd.run", f"touch {web.root}/denied")[web.id], "Denied by policy")
@@ -314,6 +324,7 @@ def zeromq(the: Rig) -> None:
     files(master, web)
     push(master, web)
     services(master, web, db)
+    check(master, web)
     policy(master, web)
     long_jobs(master, web, db)
     restarts(master, web, db)
@@ -518,7 +529,7 @@ def masterless(the: Rig) -> None:
     schedule = {
         "tick": {"function": "cmd.run", "args": [f"echo tick >> {ticks}"], "seconds": 1},
         "off": {"function": "test.fib", "seconds": 1, "enabled": False},
-        "odd": {"function": "test.fib", "seconds": 1, "until": "noon"},
+        "odd": {"function": "test.fib", "seconds": 1, "until": "teatime"},
     }
     roots = {"file_roots": {"base": [the.folder / "states"]}, "pillar_roots": {"base": []}}
     web = the.minion(
@@ -533,7 +544,7 @@ def masterless(the: Rig) -> None:
         wait_for("startup_states", (web.root / "booted").exists)
         wait_for("the schedule", lambda: ticks.exists() and ticks.read_text().count("tick") > 1)
     log = (web.folder / "var/log/salt/minion").read_text()
-    holds(log, "The scheduled job odd will not run: Saltern does not support `until`")
+    holds(log, "The scheduled job odd will not run: `until`: write `teatime` like")
     assert "test.fib" not in log, log
     holds(subprocess.run(web.command, capture_output=True, check=False).stderr, "another minion is running")
     assert web.process
@@ -623,6 +634,7 @@ def python_files(the: Rig) -> None:
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
 SCENARIOS += [crowd, troubled_master, full_disk, slow_sign_in]
+SCENARIOS += [after_python, beacons, pauses]
 
 if __name__ == "__main__":
     started = time.monotonic()

@@ -48,6 +48,7 @@ saltern_sdk::module! {
         find::path_exists_glob, names::dirname, names::basename, names::join, names::normpath,
         names::pardir, names::user_to_uid, names::group_to_gid, names::uid_to_user,
         names::gid_to_group, stat::is_fifo, stat::is_chrdev, stat::is_blkdev, stat::access,
+        stat::statvfs,
         marks::lsattr, marks::get_selinux_context, bytes::grep, steps::source_list,
         steps::apply_template_on_contents, steps::extract_hash, steps::check_managed,
         steps::check_managed_changes, steps::check_file_meta,

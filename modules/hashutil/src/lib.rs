@@ -1,4 +1,7 @@
-//! `hashutil`: digests, HMACs and base64.
+//! `hashutil` and `random`: digests, HMACs, base64 and random values.
+
+mod random;
+mod twister;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::digest::KeyInit;
@@ -8,11 +11,12 @@ use saltern_sdk::{Arg, Args, Bytes, Content, Error, Result, Value, file, functio
 use subtle::ConstantTimeEq;
 
 module! {
-    /// Digests, HMACs and base64.
+    /// Digests, HMACs, base64 and random values.
     name = "hashutil",
     functions = [
         base64_b64decode,
         base64_b64encode,
+        base64_decodefile,
         base64_encodefile,
         base64_encodestring,
         digest,
@@ -23,6 +27,8 @@ module! {
         md5_digest,
         sha256_digest,
         sha512_digest,
+        random::get_str, random::hash, random::rand_int, random::sample, random::seed,
+        random::shadow_hash, random::shuffle, random::str_encode,
     ],
 }
 
@@ -53,6 +59,12 @@ struct Signed {
 impl Input {
     fn digest(&self, algorithm: Algorithm) -> Result<String> {
         Content::from_bytes(&self.instr.0)?.hash(algorithm)
+    }
+
+    fn decode(self) -> Result<Vec<u8>> {
+        let mut digits = self.instr.0;
+        digits.retain(|byte| !byte.is_ascii_whitespace());
+        Ok((BASE64_STANDARD.decode(digits)).map_err(|_| "The text is not base64")?)
     }
 }
 
@@ -160,10 +172,17 @@ fn base64_encodefile(
 /// What base64 stands for: text if it is UTF-8, or else bytes.
 #[function(pure, alias = "base64_decodestring")]
 fn base64_b64decode(args: Input) -> Result<Value> {
-    let mut digits = args.instr.0;
-    digits.retain(|byte| !byte.is_ascii_whitespace());
-    let decoded = (BASE64_STANDARD.decode(digits)).map_err(|_| "The text is not base64")?;
-    Ok(Bytes(decoded).into_text_or_bytes())
+    Ok(Bytes(args.decode()?).into_text_or_bytes())
+}
+
+/// Writes what base64 stands for to a file.
+#[function(needs(write("{outfile}")))]
+fn base64_decodefile(
+    #[arg(flatten)] input: Input,
+    /// The file.
+    outfile: String,
+) -> Result<bool> {
+    file::write_bytes(&outfile, input.decode()?).map(|()| true)
 }
 
 /// A text's HMAC-SHA256 in hex.

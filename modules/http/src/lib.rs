@@ -1,5 +1,7 @@
 //! `http`: one request, and its answer as data.
 
+mod expect;
+
 use std::time::Duration;
 
 use saltern_sdk::net::{Options, Request, Response};
@@ -9,7 +11,9 @@ use saltern_sdk::{bail, function, json, module, modules};
 module! {
     /// HTTP requests.
     name = "http",
-    functions = [query],
+    functions = [
+        query, expect::query_state, expect::wait_for_successful_query, expect::wait_state,
+    ],
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! `#[function]` and `#[state]`.
+//! `#[function]`, `#[state]` and `#[beacon]`.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -14,6 +14,7 @@ use crate::text::{doc, pieces};
 pub enum Kind {
     Execution,
     State,
+    Beacon,
 }
 
 struct Options {
@@ -48,6 +49,7 @@ pub fn expand(kind: Kind, options: TokenStream, mut item: ItemFn) -> syn::Result
     let private = quote!(::saltern_sdk::__private);
     let entry = match (kind, watch) {
         (Kind::Execution, _) => quote!(Execution(|arguments| #private::to_json(&#call))),
+        (Kind::Beacon, _) => quote!(Beacon(|arguments| #private::to_events(#call))),
         (Kind::State, None) => quote!(State(|arguments| Ok(#call), None)),
         (Kind::State, Some(watch)) => quote! {
             State(|arguments| Ok(#call), Some(|arguments| #watch(#(#values),*).into()))
@@ -96,6 +98,11 @@ fn parse_options(kind: Kind, tokens: TokenStream, ident: &Ident) -> syn::Result<
         Ok(())
     });
     parser.parse2(tokens)?;
+    if kind == Kind::Beacon {
+        for name in &mut options.names {
+            *name += ".beacon";
+        }
+    }
     Ok(options)
 }
 

@@ -52,6 +52,19 @@ pub fn state(options: TokenStream, item: TokenStream) -> TokenStream {
     ))
 }
 
+/// Makes a function a beacon, which the daemon polls. Its parameters are the beacon's options.
+///
+/// It returns a `Vec` or an `Option` of events, or a `Result` of that. Each is a map, whose `tag` ends the
+/// event's tag. It has the options of [`macro@function`] but `pure`, and its name has no dot.
+#[proc_macro_attribute]
+pub fn beacon(options: TokenStream, item: TokenStream) -> TokenStream {
+    finish(function::expand(
+        Kind::Beacon,
+        options.into(),
+        parse_macro_input!(item),
+    ))
+}
+
 /// Makes a struct's fields a function's parameters, in order, with their doc comments.
 ///
 /// A field is required unless it has a default, or is an `Option`, a `bool`, a `Vec` or a `Map`.

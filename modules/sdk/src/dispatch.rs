@@ -1,6 +1,8 @@
 //! The WIT's exports: finds a function and converts around it.
 
-use crate::data::from_json;
+use serde::Serialize;
+
+use crate::data::{from_json, to_json};
 use crate::host::{log, types};
 use crate::manifest::Module;
 use crate::wit::exports::saltern::host::functions::Guest;
@@ -13,6 +15,7 @@ type Run<T> = fn(&mut Map) -> Result<T>;
 #[derive(Clone, Copy)]
 pub enum Entry {
     Execution(Run<String>),
+    Beacon(Run<String>),
     /// The state, and its reaction to `watch`.
     State(Run<Outcome>, Option<Run<Outcome>>),
 }
@@ -31,7 +34,7 @@ pub trait Exports {
 impl<T: Exports> Guest for T {
     fn execute(function: String, arguments: String) -> Result<String> {
         run::<T, _>(&function, &arguments, |entry| match entry {
-            Entry::Execution(run) => Some(run),
+            Entry::Execution(run) | Entry::Beacon(run) => Some(run),
             Entry::State(..) => None,
         })
     }
@@ -39,7 +42,7 @@ impl<T: Exports> Guest for T {
     fn apply(function: String, arguments: String) -> Result<types::Outcome> {
         let outcome = run::<T, _>(&function, &arguments, |entry| match entry {
             Entry::State(apply, _) => Some(apply),
-            Entry::Execution(_) => None,
+            Entry::Execution(_) | Entry::Beacon(_) => None,
         });
         outcome?.into_wit()
     }
@@ -47,10 +50,16 @@ impl<T: Exports> Guest for T {
     fn react(function: String, arguments: String) -> Result<types::Outcome> {
         let outcome = run::<T, _>(&function, &arguments, |entry| match entry {
             Entry::State(_, react) => react,
-            Entry::Execution(_) => None,
+            Entry::Execution(_) | Entry::Beacon(_) => None,
         });
         outcome?.into_wit()
     }
+}
+
+/// What a beacon gave, as a list.
+#[doc(hidden)]
+pub fn to_events(events: impl IntoIterator<Item = impl Serialize>) -> Result<String> {
+    to_json(&Vec::from_iter(events))
 }
 
 fn run<M: Exports, T>(name: &str, arguments: &str, pick: fn(Entry) -> Option<Run<T>>) -> Result<T> {

@@ -9,11 +9,13 @@ mod text;
 use crate::{Content, Error, Result, ResultExt, path};
 
 pub use crate::host::file::{
-    Attributes, Entry, Group, Kind, Metadata, User, WriteOptions, append, find_group, find_user,
-    fit_mode, hardlink, list, make_directory, make_parents, open, plan_append, plan_attributes,
-    plan_write, protect, remove, remove_tree, rename, resolve, set_attributes, set_times, stat,
-    symlink, take_turn, write,
+    Acl, AclSubject, Attributes, Entry, FileSystem, Group, Kind, Metadata, User, WriteOptions,
+    append, find_group, find_user, fit_mode, get_acl, hardlink, list, make_directory, make_parents,
+    open, plan_acl, plan_append, plan_attributes, plan_write, protect, remove, remove_tree, rename,
+    resolve, set_acl, set_attributes, set_times, stat, statvfs, symlink, take_turn, write,
+    write_sysfs,
 };
+pub use crate::host::file::{Change, changes};
 pub use encoding::{Encoding, Unencodable};
 pub use glob::glob;
 pub use owner::Owner;

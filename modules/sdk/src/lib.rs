@@ -1,4 +1,4 @@
-//! Write Salt execution and state modules for Saltern.
+//! Write Salt execution modules, state modules and beacons for Saltern.
 //!
 //! A plain function with typed parameters and a doc comment becomes a Salt function, and the
 //! manifest is derived from it. The module can do what its functions say they need, for the
@@ -47,20 +47,24 @@ mod dispatch;
 mod error;
 pub mod file;
 pub mod fleet;
+pub mod kmod;
 pub mod log;
 mod manifest;
 mod mode;
 pub mod modules;
+pub mod mount;
 pub mod net;
 mod outcome;
 pub mod path;
 pub mod pkg;
+pub mod power;
 pub mod process;
 pub mod random;
 pub mod regex;
 pub mod replace;
 pub mod run;
 pub mod service;
+pub mod signal;
 pub mod sources;
 pub mod x509;
 
@@ -79,7 +83,7 @@ pub use host::clock;
 pub use manifest::Needs;
 pub use mode::Mode;
 pub use outcome::{Outcome, Status};
-pub use saltern_sdk_macros::{Args, function, module, needs, state};
+pub use saltern_sdk_macros::{Args, beacon, function, module, needs, state};
 pub use serde_json::{Value, json};
 pub use {serde, serde_json};
 
@@ -88,7 +92,7 @@ pub use {serde, serde_json};
 pub mod __private {
     pub use crate::args::{take, take_or};
     pub use crate::data::to_json;
-    pub use crate::dispatch::{Entry, Exports, Route};
+    pub use crate::dispatch::{Entry, Exports, Route, to_events};
     pub use crate::manifest::{Function, Module, Piece};
 
     pub mod bindings {

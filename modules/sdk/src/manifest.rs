@@ -102,6 +102,7 @@ impl Writer<'_> {
         let kind = match function.entry {
             Entry::Execution(_) if function.pure => r#"","kind":"execution","pure":true"#,
             Entry::Execution(_) => r#"","kind":"execution""#,
+            Entry::Beacon(_) => r#"","kind":"beacon""#,
             Entry::State(_, None) => r#"","kind":"state""#,
             Entry::State(_, Some(_)) => r#"","kind":"state","watch":true"#,
         };

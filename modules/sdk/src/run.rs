@@ -1,4 +1,5 @@
-//! What outlives a call: memory that lasts for the job and belongs to this module alone.
+//! What outlives a call: memory that lasts for the job and belongs to this module alone. A beacon's
+//! lasts from one poll to the next.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

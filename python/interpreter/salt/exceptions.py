@@ -58,6 +58,14 @@ class SaltClientError(SaltException):
     """The master could not be reached."""
 
 
+class SaltCloudException(SaltException):
+    """The base of Salt Cloud's."""
+
+
+class SaltCloudConfigError(SaltCloudException):
+    """A cloud's settings are wrong."""
+
+
 class SaltConfigurationError(SaltException):
     """The configuration is wrong."""
 

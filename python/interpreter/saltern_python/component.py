@@ -19,7 +19,7 @@ from saltern_build import LISTED
 from saltern_host.imports import types
 from saltern_sdk._errors import valid_text
 
-from . import data, dunders, library, loading, logs, operations, source
+from . import data, dunders, library, loading, logs, operations, source, tree
 from .refusals import RAISED, Denied
 
 # Exceptions that Python could not raise, as when a file that was never closed cannot be written.
@@ -50,9 +50,8 @@ class Functions:
 def _run(operation: str, request: operations.Request) -> str:
     if operation not in operations.ALL:
         raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
-    text = request["source"].removeprefix("\N{BYTE ORDER MARK}")
-    is_private = request.get("is_private", False)
-    file = source.Source(request["path"], text, request["name"], request["kind"], is_private)
+    file = source.Source.of(request, request["is_private"])
+    tree.TREE.install(file, request["library"])
     library.seal()
     # The build's seed would give every call, on every machine, the same numbers.
     random.seed()

@@ -8,6 +8,9 @@ from saltern_sdk import _data
 
 decode = _data.decode
 
+# What crosses to the host as a list.
+LISTS = (list, tuple, set, frozenset, MappingView, Iterator, range)
+
 
 def encode(value: object) -> str:
     """The host's JSON for a value."""
@@ -20,7 +23,7 @@ def plain(value: object) -> object:
         return value if value.isascii() else _text(value)
     if isinstance(value, Mapping):
         return {_key(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset | MappingView | Iterator | range):
+    if isinstance(value, LISTS):
         return [plain(item) for item in value]  # type: ignore[union-attr]
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()

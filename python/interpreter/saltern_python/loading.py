@@ -9,6 +9,7 @@ from typing import Any
 
 from . import dunders
 from .source import Source
+from .tree import TREE, package_of
 
 Function = Callable[..., Any]
 
@@ -19,15 +20,21 @@ class Declined(Exception):
 
 def execute(source: Source, variables: Mapping[str, object]) -> ModuleType:
     """Runs a file's top level. It has `variables` by then, and they replace its own afterwards."""
-    kind = "module" if source.kind == "modules" else source.kind
-    module = ModuleType(f"salt.loaded.ext.{kind}.{source.name}")
+    package = package_of(source.kind)
+    module = ModuleType(f"{package}.{source.name}")
     module.__file__ = source.path
+    module.__package__ = module.__name__ if source.is_package else package
+    if source.is_package:
+        module.__path__ = []
     sys.modules[module.__name__] = module
+    TREE.variables = variables
     vars(module).update(variables)
     exec(source.compile(), vars(module))  # noqa: S102 - it is what this component is for.
     if isinstance(defaults := vars(module).get("__opts__"), dict):
         dunders.OPTS.defaults = defaults
-    vars(module).update(variables)
+    # Salt gives grains no `__salt__`, so many of them make their own.
+    kept = {"__salt__"} if source.kind == "grains" else set()
+    vars(module).update({name: variables[name] for name in variables.keys() - kept})
     return module
 
 
@@ -56,7 +63,7 @@ def functions(module: ModuleType) -> dict[str, Function]:
     for name in variables.get("__load__", variables.get("__all__", sorted(variables))):
         function = getattr(module, name)
         is_function = inspect.isfunction(function) or isinstance(function, functools.partial)
-        is_own = is_function and function.__module__ == module.__name__
+        is_own = is_function and (function.__module__ or "").startswith("salt.loaded.")
         if is_own and not name.startswith("_") and not hasattr(function, "_salt_unavailable"):
             found.setdefault(aliases.get(name, name), function)
     return found

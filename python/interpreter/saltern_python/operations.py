@@ -9,6 +9,7 @@ from salt.exceptions import CommandExecutionError, SaltInvocationError
 
 from . import data, dunders, loading, logs, requirements
 from .refusals import RAISED, Refusal
+from .sharing import Shared
 from .source import Source
 from .source import describe as traceback
 
@@ -34,7 +35,7 @@ def describe(source: Source, request: Request) -> object:
         name = loading.start(module, source.name)
         functions = loading.functions(module)
     except loading.Declined as reason:
-        return {"name": None, "reason": str(reason), "functions": []}
+        return {"name": None, "reason": str(reason), "declined": True, "functions": []}
     except (Exception, SystemExit) as error:  # noqa: BLE001 - it is the answer.
         return {"name": None, "reason": _reported(error), "functions": []}
     return {
@@ -71,14 +72,23 @@ def call(source: Source, request: Request) -> object:
         raise Failure(str(error)) from None
 
 
+def call_for_template(source: Source, request: Request) -> object:
+    """The same for a template, which can take objects, and sees changes to its arguments."""
+    names = ("args", "kwargs") if request["shares_arguments"] else ()
+    shared = Shared({name: request[name] for name in names})
+    value = shared.tagged(call(source, request))
+    return {"value": value, "changes": list(shared.changes())}
+
+
 def grains(source: Source, request: Request) -> object:
     """Calls every function. As in Salt, one that fails costs only its own grains."""
     try:
         functions = _load(source, request)
     except loading.Declined as reason:
         logs.write(logging.DEBUG, str(reason))
-        return {}
+        functions = {}
     found: dict[object, object] = {}
+    failures: list[str] = []
     for name, function in functions.items():
         offered = {"grains": dunders.GRAINS, "proxy": None}
         wanted = inspect.signature(function).parameters
@@ -87,13 +97,12 @@ def grains(source: Source, request: Request) -> object:
         except Exception as error:
             if len(functions) == 1:
                 raise
-            heading = f"Failed to load the grains of {name} in {source.path}:"
-            logs.write(logging.ERROR, f"{heading}\n{_reported(error)}")
+            failures.append(f"gave no grains from {name}(): {_reported(error)}")
             continue
         if isinstance(more, dict):
             found.update(more)
             dunders.GRAINS.update(more)
-    return found
+    return {"grains": found, "failures": failures}
 
 
 def render(source: Source, request: Request) -> object:
@@ -105,7 +114,8 @@ def render(source: Source, request: Request) -> object:
 
 
 ALL: dict[str, Callable[[Source, Request], object]] = {
-    operation.__name__: operation for operation in (describe, imports, call, grains, render)
+    operation.__name__: operation
+    for operation in (describe, imports, call, call_for_template, grains, render)
 }
 
 

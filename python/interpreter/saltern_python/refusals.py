@@ -41,6 +41,10 @@ class Unsupported(NotImplementedError, Refusal):
     """The sandbox has no way to do it. It is no `OSError`, which would pass for an answer."""
 
 
+class RefusedImport(ImportError, Refusal):
+    """The policy does not let this file import that one."""
+
+
 def denied(message: str, filename: object = None) -> Refusal:
     """The exception for a denial, in the host's words."""
     return Denied(errno.EACCES, message, filename).recorded()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from .source import Source
+from .tree import TREE
 
 _GUARDS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -18,6 +19,8 @@ def missing(source: Source) -> list[dict[str, object]]:
     tree = ast.parse(source.text, source.path)
     found: dict[tuple[str, bool, bool], dict[str, object]] = {}
     for name, line, guarded, deferred in _walk(tree, False, False):
+        if name.startswith(".") and TREE.has_relative(name, source):
+            continue
         entry = {"name": name, "line": line, "guarded": guarded, "deferred": deferred}
         found.setdefault((name, guarded, deferred), entry)
     return list(found.values())
@@ -53,6 +56,8 @@ def _lacking(name: str) -> str | None:
     """The shortest start of a dotted name that does not exist."""
     if name.startswith("."):
         return name
+    if TREE.has(name):
+        return None
     parts = name.split(".")
     found: object = None
     for length, part in enumerate(parts, 1):
@@ -71,6 +76,8 @@ def _member(module: object, name: str, full_name: str) -> object:
     variables = getattr(module, "__dict__", {})
     if name in variables.get("__all__", ()) or name in variables:
         return variables.get(name)
+    if "__forwards_to__" in variables and not name.startswith("_"):
+        return None
     if isinstance(module, ModuleType) and "six" in full_name.split(".") and hasattr(module, name):
         return getattr(module, name)
     return importlib.import_module(full_name)

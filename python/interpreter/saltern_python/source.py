@@ -7,7 +7,7 @@ import marshal
 import traceback
 from dataclasses import dataclass
 from types import CodeType
-from typing import cast
+from typing import Any, cast
 
 from componentize_py_types import Err
 from saltern_host.imports import run
@@ -29,6 +29,13 @@ class Source:
     kind: str
     # Whether the caller may not see its lines.
     is_private: bool
+    is_package: bool
+
+    @classmethod
+    def of(cls, sent: dict[str, Any], is_private: bool) -> "Source":
+        """The file in a request, or in an item of its library."""
+        text = sent["source"].removeprefix("\N{BYTE ORDER MARK}")
+        return cls(sent["path"], text, sent["name"], sent["kind"], is_private, sent["is_package"])
 
     def compile(self) -> CodeType:
         """Its code. From now on, tracebacks name it, and quote it unless it is private."""
@@ -36,7 +43,7 @@ class Source:
         lines = ["\n" if self.is_private else line for line in self.text.splitlines(True)]
         linecache.cache[self.path] = (len(self.text), None, lines, self.path)
         # Compiling is the dearest part of a call, so the job's memory of this file keeps the result.
-        key = f"code {hashlib.sha256(self.text.encode()).hexdigest()}"
+        key = f"code {self.path} {hashlib.sha256(self.text.encode()).hexdigest()}"
         if kept := run.get(key):
             return cast(CodeType, marshal.loads(_data.decode(kept)))
         try:

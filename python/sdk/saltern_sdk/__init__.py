@@ -23,7 +23,7 @@ module imports them, and its component imports the host's interfaces for those a
 
 from ._arguments import Mode
 from ._errors import Denied, Error, NotFound
-from ._functions import function, state
+from ._functions import beacon, function, state
 from ._outcome import Outcome
 
-__all__ = ["Denied", "Error", "Mode", "NotFound", "Outcome", "function", "state"]
+__all__ = ["Denied", "Error", "Mode", "NotFound", "Outcome", "beacon", "function", "state"]

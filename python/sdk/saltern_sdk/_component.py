@@ -47,8 +47,9 @@ class Functions:
     """`wit/functions.wit`."""
 
     def execute(self, function: str, arguments: str) -> str:
-        """Runs an execution function."""
-        return _call("execution", function, arguments, _data.encode)
+        """Runs an execution function, or polls a beacon."""
+        kind: Kind = "beacon" if ("beacon", function) in _FUNCTIONS else "execution"
+        return _call(kind, function, arguments, _data.encode)
 
     def apply(self, function: str, arguments: str) -> types.Outcome:
         """Runs a state function."""

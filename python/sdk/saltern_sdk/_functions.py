@@ -15,7 +15,7 @@ from .needs import Need
 
 Execution = TypeVar("Execution", bound=Callable[..., object])
 State = TypeVar("State", bound=Callable[..., Outcome])
-Kind = Literal["execution", "state"]
+Kind = Literal["execution", "state", "beacon"]
 
 # The manifest's kind and type for `*args` and `**kwargs`.
 _COLLECTORS: dict[object, dict[str, str]] = {
@@ -46,6 +46,16 @@ def state(
             watches or listens to has changed.
     """
     return _declaring("state", needs, name, watch)
+
+
+def beacon(*needs: Need, name: str | None = None) -> Callable[[Execution], Execution]:
+    """Makes a function a beacon, which the daemon polls. It returns a list of events, each a dict.
+
+    Args:
+        needs: Its capabilities.
+        name: Its name, if not the Python one.
+    """
+    return _declaring("beacon", needs, name, None)
 
 
 def _declaring(
@@ -84,6 +94,8 @@ class Function:
 
     def full_name(self, module: str) -> str:
         """Its name as Salt's users write it."""
+        if self.kind == "beacon":
+            return f"{self.name}.beacon"
         return self.name if "." in self.name else f"{module}.{self.name}"
 
     def describe(self, module: str) -> dict[str, object]:

@@ -132,6 +132,7 @@ pub(crate) fn title(function: &Function) -> String {
     match function.kind {
         FunctionKind::State => format!("state {}", function.name),
         FunctionKind::Execution => format!("function {}", function.name),
+        FunctionKind::Beacon => format!("beacon {}", function.name),
     }
 }
 

@@ -10,6 +10,8 @@
 pub struct Builtin {
     /// The Salt modules that its functions belong to, such as `ssh` and `ssh_auth`.
     pub namespaces: &'static [&'static str],
+    /// The names of its beacons, which take none from the other modules.
+    pub beacons: &'static [&'static str],
     /// `sha256:` and the hash of its component.
     pub digest: &'static str,
     /// Its manifest's JSON.

@@ -29,10 +29,17 @@ pub struct Args {
     /// Do one job for the daemon that started this process.
     #[arg(long, hide = true)]
     worker: bool,
+    /// With --worker: poll a beacon instead.
+    #[arg(long, hide = true, requires = "worker")]
+    beacon: bool,
 }
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    if args.beacon {
+        saltern_fleet::serve_beacon(logging::start_for_daemon)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if args.worker {
         let worker = Worker::receive()?;
         logging::start_for_daemon(worker.config());

@@ -11,7 +11,7 @@ mod sources;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use saltern_machine::{Error, Result};
 use saltern_sandbox::SourceEntry;
@@ -35,6 +35,11 @@ pub trait FileServer: Send + Sync {
 
     /// Everything below a folder, sorted by its path from there. The empty path is the whole tree.
     fn list(&self, saltenv: &str, folder: &str) -> Result<Vec<SourceEntry>>;
+
+    /// The path from its root of a file that lies on this machine, in one of an environment's roots.
+    fn relative(&self, _saltenv: &str, _absolute: &Path) -> Option<String> {
+        None
+    }
 }
 
 /// Whether a relative path cannot lead out of its folder by its own parts.

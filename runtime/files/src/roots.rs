@@ -163,6 +163,12 @@ impl FileServer for Roots {
             .collect()
     }
 
+    fn relative(&self, saltenv: &str, absolute: &Path) -> Option<String> {
+        let mut roots = self.roots(saltenv).into_iter();
+        let relative = roots.find_map(|root| absolute.strip_prefix(root).ok())?;
+        Some(saltern_machine::file::path_to_text(relative))
+    }
+
     fn open(&self, saltenv: &str, path: &str) -> Result<Option<Served>> {
         if !stays_inside(path) {
             return Ok(None);

@@ -21,7 +21,7 @@ const IDLE: Duration = Duration::from_secs(20);
 pub(crate) struct Client {
     pub(crate) address: Address,
     config: Arc<Config>,
-    keys: Arc<Keys>,
+    keys: parking_lot::Mutex<Arc<Keys>>,
     session: parking_lot::Mutex<Option<Arc<Session>>>,
     /// Replies carry no id, so requests take turns.
     idle: tokio::sync::Mutex<Option<(Connection, Instant)>>,
@@ -37,10 +37,14 @@ impl Client {
         Self {
             address,
             config,
-            keys,
+            keys: keys.into(),
             session: session.map(Arc::new).into(),
             idle: Default::default(),
         }
+    }
+
+    fn keys(&self) -> Arc<Keys> {
+        self.keys.lock().clone()
     }
 
     /// What the last sign-in gave.
@@ -67,7 +71,11 @@ impl Client {
     }
 
     async fn sign_in_within(&self, timeouts: u32) -> Result<Arc<Session>> {
-        let attempt = SignIn::new(&self.config, &self.keys, &self.address);
+        if !self.keys().is_current() {
+            *self.keys.lock() = Arc::new(Keys::load(&self.config)?);
+        }
+        let keys = self.keys();
+        let attempt = SignIn::new(&self.config, &keys, &self.address);
         let patience = Patience::new(options::timeout(&self.config, "auth_timeout") * timeouts);
         let reply = async {
             // Its own connection, so that it never waits behind a slow request.
@@ -85,7 +93,7 @@ impl Client {
         let port = self.config.text("publish_port").parse().ok();
         let port = port.unwrap_or(session.publish_port);
         let mut connection = self.connect(port, Role::Publications).await?;
-        let own = dict! { "id" => self.config.id(), "tok" => &self.keys.token[..] };
+        let own = dict! { "id" => self.config.id(), "tok" => &self.keys().token[..] };
         let introduction = self.envelope(&session.shared, own)?;
         connection.subscribe(&self.config, &introduction).await?;
         Ok(connection)
@@ -121,7 +129,7 @@ impl Client {
             "id" => self.config.id(),
             "nonce" => &nonce,
             "ts" => jiff::Timestamp::now().as_second(),
-            "tok" => &self.keys.token[..],
+            "tok" => &self.keys().token[..],
         });
         let reply = self.exchange(&self.envelope(&session.own, load)?).await?;
         match reply.as_bytes() {
@@ -136,13 +144,13 @@ impl Client {
     /// A pillar comes under a key of its own, and signed.
     fn open_pillar(&self, session: &Session, reply: &Value, nonce: &str) -> Result<Value> {
         let forged = || Error::invalid("the pillar is not the master's answer to this request");
-        let key = SealKey::parse(&self.keys.decrypt(&reply.value("key"))?)?;
+        let key = SealKey::parse(&self.keys().decrypt(&reply.value("key"))?)?;
         let sealed = reply.value("pillar");
         let signed = key.open(sealed.as_bytes().unwrap_or_default(), "")?;
         let signed = signed.ok_or_else(forged)?;
         let (data, signature) = (signed.value("data"), signed.value("sig"));
         let (data, signature) = (data.as_bytes().zip(signature.as_bytes())).ok_or_else(forged)?;
-        if !self.keys.verifies(&session.master, data, signature) {
+        if !self.keys().verifies(&session.master, data, signature) {
             return Err(forged());
         }
         let data = msgpack::decode(data)?;

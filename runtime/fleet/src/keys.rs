@@ -80,6 +80,14 @@ impl Keys {
         })
     }
 
+    /// False once `saltutil.regen_keys` or an operator has removed or replaced the pair.
+    pub(crate) fn is_current(&self) -> bool {
+        match self.folder.read_linked(PUBLIC) {
+            Ok(found) => found.is_some_and(|it| PublicPem::new(&it).text() == self.public.text()),
+            Err(_) => true,
+        }
+    }
+
     /// What a master encrypted to this minion.
     pub(crate) fn decrypt(&self, text: &Value) -> Result<Vec<u8>> {
         let text = text.as_bytes().unwrap_or_default();

@@ -1,12 +1,13 @@
 //! Salt's wire protocol, and the daemon that takes a master's jobs.
 //!
 //! [`serve`] is the daemon. It holds the connections, decides which publications mean this minion,
-//! and starts a child process for each job, in which [`Worker`] does the work. So the daemon loads no
-//! module and renders no template, and stays small.
+//! and starts a child process for each job, in which [`Worker`] does the work. Each beacon has one
+//! too, in [`serve_beacon`]. So the daemon loads no module and renders no template, and stays small.
 //!
 //! [`Remote`] is a master as one job sees it, for a worker or for `saltern call`.
 
 mod answer;
+mod beacon_worker;
 mod client;
 mod crypto;
 mod daemon;
@@ -17,12 +18,12 @@ mod outbox;
 mod publication;
 mod remote;
 mod reporter;
-mod schedule;
 mod sign_in;
 mod store;
 mod transport;
 mod worker;
 
+pub use beacon_worker::serve_beacon;
 pub use daemon::serve;
 pub use error::Error;
 pub use options::uses_master;

@@ -157,7 +157,12 @@ impl Worker {
         request.publication = job.as_dict().cloned();
         request.peer = job.value("id").as_str().map(Into::into);
         let call = |function: &Value, arguments: &[Value], jid: String| {
-            let mut request = request.clone().with_wire_arguments(arguments);
+            // A scheduled job's text is never a named argument, even if it has a `=`.
+            let add = |request: Request, argument: &Value| match argument.as_str() {
+                Some(text) if job.flag("schedule") => request.arg(text),
+                _ => request.with_wire_arguments(std::slice::from_ref(argument)),
+            };
+            let mut request = arguments.iter().fold(request.clone(), add);
             (request.function, request.jid) = (function.to_string(), Some(jid));
             answer::outcome(&request, &minion.call(request.clone()))
         };
@@ -208,7 +213,7 @@ impl Worker {
 
 /// Keeps the pipe from the programs that the job starts, which may outlive it.
 #[expect(clippy::disallowed_methods, reason = "it opens only /dev/null")]
-fn take_stdout() -> io::Result<File> {
+pub(crate) fn take_stdout() -> io::Result<File> {
     let pipe = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
     Ok(pipe.into())

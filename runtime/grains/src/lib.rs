@@ -26,6 +26,7 @@ use saltern_formats::{text, yaml};
 use saltern_value::{Dict, Value, merge};
 
 use crate::groups::GROUPS;
+pub use crate::names::fqdns;
 
 /// The release of Salt whose behaviour Saltern has, as its major and minor number.
 pub const SALT_VERSION: (u32, u32) = (3008, 4);

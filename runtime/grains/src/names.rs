@@ -46,11 +46,15 @@ pub(crate) fn of_addresses(config: &Config) -> Dict {
     let is_enabled = config
         .get("enable_fqdns_grains")
         .is_some_and(|flag| flag.is_true());
-    let interfaces = if is_enabled {
-        network::interfaces()
-    } else {
-        Vec::new()
-    };
+    match is_enabled {
+        true => fqdns(),
+        false => dict! { "fqdns" => Vec::<Value>::new() },
+    }
+}
+
+/// The grain `fqdns`, whatever the options say.
+pub fn fqdns() -> Dict {
+    let interfaces = network::interfaces();
     let addresses = interfaces
         .iter()
         .flat_map(network::Interface::ips)

@@ -20,12 +20,16 @@ pub mod file;
 mod guarded;
 #[warn(clippy::disallowed_methods, reason = "the journal is Saltern's own")]
 pub mod journal;
+pub mod kmod;
 mod machine;
+pub mod mount;
 pub mod net;
 pub mod pkg;
 mod policy_files;
+pub mod power;
 pub mod process;
 pub mod service;
+pub mod signal;
 mod stand_in;
 mod turn;
 pub mod users;

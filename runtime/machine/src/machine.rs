@@ -50,6 +50,8 @@ pub struct Settings {
     pub network: Network,
     /// What answers in place of servers and programs, in a module's test.
     pub stand_in: Option<Arc<dyn StandIn>>,
+    /// The files that are watched. The polls of a beacon share them.
+    pub watches: Arc<crate::file::Watches>,
 }
 
 impl Settings {
@@ -72,6 +74,7 @@ impl Settings {
             hidden: Vec::new(),
             network: Network::default(),
             stand_in: None,
+            watches: Arc::default(),
         }
     }
 }

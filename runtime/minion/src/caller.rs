@@ -33,6 +33,8 @@ pub(crate) struct Caller {
     pub(crate) depth: usize,
     /// The Python files that are being loaded above it.
     pub(crate) loading: Loading,
+    /// Whether it is a template, to which a function's value goes directly.
+    pub(crate) is_template: bool,
 }
 
 impl Caller {
@@ -49,6 +51,7 @@ impl Caller {
             retcode: Retcode::default(),
             depth: 0,
             loading: Loading::default(),
+            is_template: false,
             job,
         }
     }

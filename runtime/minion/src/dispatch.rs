@@ -41,6 +41,22 @@ impl Caller {
         Ok(outcome)
     }
 
+    /// Polls a beacon. As in Salt, an option that it does not know is left out.
+    pub(crate) fn poll(&self, name: &str, options: &Dict) -> Result<Value> {
+        let poll = || {
+            let (function, Code::Guest(module)) = self.find_function(FunctionKind::Beacon, name)?
+            else {
+                return Err(Error::Unavailable(format!("'{name}' is not a beacon")));
+            };
+            self.check_call(name, function)?;
+            let values = matched(function, &[], options)?.values;
+            let guest = self.registry().load(module)?;
+            let context = self.enter(&module.identity, function, &values, StateRun::default())?;
+            Ok(guest.execute(&function.name, &values, context)?)
+        };
+        self.ended(poll())
+    }
+
     fn try_execute(&self, name: &str, args: &[Value], kwargs: &Dict) -> Result<Value> {
         let (function, code) = self.find_function(FunctionKind::Execution, name)?;
         self.check_call(name, function)?;
@@ -67,16 +83,25 @@ impl Caller {
     }
 
     fn try_apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
-        let (function, code) = self.find_function(FunctionKind::State, name)?;
+        let (function, code) = match self.loop_state(name) {
+            Some(function) => (function, None),
+            None => (self.find_function(FunctionKind::State, name))
+                .map(|(it, code)| (it, Some(code)))?,
+        };
         self.call.check(&Request::name(Capability::State, name))?;
         let Arguments { values, stray, .. } = matched(function, &[], args)?;
         let mut outcome = match code {
-            Code::Native(_) => {
+            None => (self.deeper(name)?).run_loop(
+                name,
+                &Args(values),
+                run.test || self.call.is_test(),
+            )?,
+            Some(Code::Native(_)) => {
                 return Err(Error::Unavailable(format!(
                     "'{name}' is not a state function"
                 )));
             }
-            Code::Guest(module) => {
+            Some(Code::Guest(module)) => {
                 let export = if run.watch {
                     Guest::react
                 } else {
@@ -86,7 +111,7 @@ impl Caller {
                 let context = self.enter(&module.identity, function, &values, run)?;
                 export(guest, &function.name, &values, context)?
             }
-            Code::Python(file) => file.apply(self, function, args, run)?,
+            Some(Code::Python(file)) => file.apply(self, function, args, run)?,
         };
         let ignored = |argument: &String| unknown_argument(function, argument) + " It was ignored.";
         outcome.warnings.extend(stray.iter().map(ignored));
@@ -148,6 +173,7 @@ impl Caller {
         }
         Ok(Self {
             depth: self.depth + 1,
+            is_template: false,
             ..self.clone()
         })
     }

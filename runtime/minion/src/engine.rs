@@ -44,6 +44,9 @@ impl Modules for Caller {
         {
             return Ok(signature(own));
         }
+        if let Some(own) = self.loop_state(function) {
+            return Ok(signature(own));
+        }
         match self.function(FunctionKind::State, function) {
             Some((function, _)) => Ok(signature(function)),
             None => Err(self.missing(FunctionKind::State, function)),
@@ -53,6 +56,10 @@ impl Modules for Caller {
     fn function_signature(&self, function: &str) -> Option<Signature> {
         let (function, _) = self.function(FunctionKind::Execution, function)?;
         Some(signature(function))
+    }
+
+    fn obstacle(&self, function: &str) -> Option<String> {
+        Caller::obstacle(self, FunctionKind::Execution, function)
     }
 
     fn run_state(&self, state: &StateCall<'_>) -> Result<Dict, CallError> {

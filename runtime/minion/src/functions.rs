@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use saltern_policy::{Function, FunctionKind, Module};
+use saltern_policy::{Function, FunctionKind, Origin};
 use saltern_states::Missing;
 
 use crate::caller::Caller;
@@ -19,20 +19,27 @@ impl Caller {
         let is_taken = registry.is_taken(namespace);
         let is_settled = match found {
             Some((_, Code::Native(_))) => true,
-            _ if is_taken => !policy.replaces_builtins(),
+            _ if kind == FunctionKind::Beacon => true,
+            _ if is_taken => !policy.replaces_builtins() && !policy.trusts_tree(),
             _ => policy.reserves(namespace),
         };
         if is_settled || !registry.is_enabled(kind, namespace) {
             return found;
         }
-        let may_serve = |file: &Module| match found {
-            _ if is_taken => policy.may_replace_builtin(file),
-            Some((_, Code::Guest(rival))) => policy.trusts(file) && !policy.trusts(&rival.identity),
+        let provider = (self.job.minion.config.get("providers")).and_then(|all| all.get(namespace));
+        let may_serve = |file: &PythonFile| match found {
+            // Most files mention `cmd` or `file`, and a call of those must not load them all.
+            _ if is_taken && file.identity.origin == Origin::Tree => {
+                provider.is_some() || file.is_called(namespace)
+            }
+            _ if is_taken => policy.may_replace_builtin(&file.identity),
+            Some((_, Code::Guest(rival))) => {
+                policy.trusts(&file.identity) && !policy.trusts(&rival.identity)
+            }
             _ => true,
         };
         let offer = |namespace: &str| self.python_function(kind, namespace, short, may_serve);
-        let provider = (self.job.minion.config.get("providers")).and_then(|all| all.get(namespace));
-        let offered = provider.and_then(|other| offer(&other.to_str()));
+        let offered = provider.as_ref().and_then(|other| offer(&other.to_str()));
         match offered.or_else(|| offer(namespace)) {
             Some((function, file)) => Some((function, Code::Python(file))),
             None => found,
@@ -57,6 +64,13 @@ impl Caller {
         Missing { hint }
     }
 
+    /// The same, if the cause is a module that is refused or does not load. It is cheap enough for a
+    /// function that a template only asks about.
+    pub(crate) fn obstacle(&self, kind: FunctionKind, name: &str) -> Option<String> {
+        let (namespace, _) = name.split_once('.')?;
+        (self.python_hint(kind, name)).or_else(|| self.registry().refusal(namespace))
+    }
+
     /// Every function of a kind that can be called, once each. This loads every module.
     pub(crate) fn functions(&self, kind: FunctionKind) -> impl Iterator<Item = &Function> {
         let files = self.python_files(kind.into()).iter();
@@ -71,8 +85,12 @@ impl Caller {
         let (policy, name) = (&self.job.minion.policy, &file.identity.name);
         if self.registry().is_taken(namespace) {
             (!policy.may_replace_builtin(&file.identity)).then(|| {
+                let trust = match file.identity.could_be_trusted() && !policy.reserves(name) {
+                    true => "set trust: [tree], or ",
+                    false => "",
+                };
                 format!(
-                    "{name} loads as {namespace}, which is built in. To allow that, set \
+                    "{name} loads as {namespace}, which is built in. To allow that, {trust}set \
                      modules.{name}.digest: {} and modules.{name}.replaces_builtin: true",
                     file.identity.digest
                 )
@@ -114,13 +132,17 @@ impl Caller {
         kind: FunctionKind,
         namespace: &str,
         short: &str,
-        may_serve: impl Fn(&Module) -> bool,
+        may_serve: impl Fn(&PythonFile) -> bool,
     ) -> Option<(&Function, &PythonFile)> {
         let policy = &self.job.minion.policy;
         let mut files: Vec<_> = (self.python_files(kind.into()).iter())
-            .filter(|file| may_serve(&file.identity) && file.mentions(namespace))
+            .filter(|file| may_serve(file) && file.mentions(namespace))
             .collect();
-        files.sort_by_key(|file| (!policy.trusts(&file.identity), file.stem != namespace));
+        // Trusting the minion's tree does not put its files before a tenant's own.
+        let is_favoured = |file: &PythonFile| {
+            policy.trusts(&file.identity) || policy.trusts_tree() && file.is_tenants()
+        };
+        files.sort_by_key(|file| (!is_favoured(file), file.stem != namespace));
         let name = format!("{namespace}.{short}");
         files.into_iter().find_map(|file| {
             let function = file.functions(self).iter().find(|it| it.name == name)?;

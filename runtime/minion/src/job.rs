@@ -45,7 +45,7 @@ pub(crate) struct Job {
     pub(crate) shows_secrets: AtomicBool,
     /// Whether one of its state runs is under way, so that one within that need not wait.
     pub(crate) has_run_lock: AtomicBool,
-    pub(crate) memory: Memory,
+    pub(crate) memory: Arc<Memory>,
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<Grains>>>,
     opts: OnceLock<Dict>,
@@ -126,6 +126,8 @@ impl Job {
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         settings.network = crate::network::network(config);
         settings.stand_in.clone_from(&request.stand_in);
+        let kept = request.kept.clone().unwrap_or_default();
+        settings.watches = kept.watches;
         let tenant = request
             .tenant
             .as_ref()
@@ -169,7 +171,7 @@ impl Job {
             listed: Listed::default(),
             shows_secrets: AtomicBool::new(false),
             has_run_lock: AtomicBool::new(false),
-            memory: Memory::default(),
+            memory: kept.memory,
             python: python::Files::default(),
             grains: Mutex::default(),
             opts: OnceLock::new(),
@@ -228,14 +230,19 @@ impl Job {
     }
 
     pub(crate) fn reload_grains(&self) {
-        self.python.of(python::Kind::Grains).expire();
+        self.python.expire(python::Kind::Grains);
         *self.grains.lock() = None;
     }
 
     pub(crate) fn reload_modules(&self) {
         self.minion.registry.rescan();
-        self.python.of(python::Kind::Modules).expire();
-        self.python.of(python::Kind::States).expire();
+        for kind in [
+            python::Kind::Modules,
+            python::Kind::States,
+            python::Kind::Utils,
+        ] {
+            self.python.expire(kind);
+        }
     }
 
     /// The options, as templates and modules see them. A change to them lasts for the job.

@@ -7,16 +7,21 @@
 //! or a module. It carries the authority, and every road to a function leads through it.
 //! The functions in `native` are built on it, and only `Minion` names them.
 
+mod agenda;
 mod arguments;
+mod beacon;
+pub mod bus;
 mod caller;
 mod data;
 mod dispatch;
+mod duties;
 mod engine;
 mod error;
 mod functions;
 mod history;
 mod invocation;
 mod job;
+mod job_cache;
 mod limits;
 mod lookups;
 mod master;
@@ -25,6 +30,7 @@ mod mine;
 mod minion;
 mod native;
 mod network;
+mod pause;
 mod pem;
 mod pillar;
 mod python;
@@ -39,14 +45,17 @@ mod so_far;
 mod templates;
 mod tenant;
 
+pub use agenda::{Section, change_entries};
 pub use arguments::parse_arguments;
+pub use beacon::{Beacon, BeaconEntry};
+pub use duties::{Duty, Uses, duties};
 pub use error::{Error, StartError};
 pub use history::Undoing;
 pub use job::new_jid;
+pub use job_cache::cache_job;
 pub use limits::await_excess_memory;
 pub use master::Master;
 pub use minion::Minion;
-pub use native::schedule;
 pub use pem::{Fingerprint, PublicPem};
 pub use python::{PythonReport, compile_interpreter};
 pub use refresh::last_refresh;

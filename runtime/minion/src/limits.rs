@@ -33,8 +33,9 @@ fn job_memory(limits: &Limits) -> u64 {
     (limits.job_memory).map_or_else(|| *USUAL, |bytes| bytes as u64)
 }
 
-/// What a built-in module has by default outside a tenant's job: half of the job's memory, since the
-/// host holds a copy of much that a module does. So a state fails before its whole job is ended.
+/// What a built-in module or a trusted tree's file has by default outside a tenant's job: half of the
+/// job's memory, since the host holds a copy of much that a module does. So a state fails before its
+/// whole job is ended.
 fn own_allowance(limits: &Limits) -> Allowance {
     static ULIMIT: LazyLock<u64> = LazyLock::new(|| {
         let ulimits = [Resource::Data, Resource::As].map(|kind| getrlimit(kind).current);
@@ -76,7 +77,8 @@ impl Job {
 
     /// What the call that holds `grant` may use. Those of its callers bound it too.
     pub(crate) fn allowance(&self, grant: &Grant) -> Allowance {
-        let mut allowed = match grant.is_built_in() && grant.tenant().is_none() {
+        let is_own = grant.module().is_some_and(|it| !it.origin.is_third_party());
+        let mut allowed = match is_own && grant.tenant().is_none() {
             true => own_allowance(self.limits()),
             false => GUARDED,
         };

@@ -4,16 +4,57 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use saltern_machine::journal::lacks_room;
+use saltern_store::Folder;
 
 use crate::caller::Caller;
 use crate::job::Job;
 
 /// How often a queued run looks for its turn.
 const POLL: Duration = Duration::from_millis(50);
+
+const FILE: &str = "state.lock";
+
+/// How Salt writes the time at which a run started.
+pub(crate) const TIME: &str = "%Y, %b %d %H:%M:%S%.6f";
+
+/// Salt's sentence on a run that is under way.
+pub(crate) fn describe(function: &str, pid: &str, started: &str, jid: &str) -> String {
+    format!(
+        "The function \"{function}\" is running as PID {pid} and was started at {started} with jid {jid}"
+    )
+}
+
+/// That sentence, if a run holds the lock in this cache.
+pub(crate) fn holder(cache: &Folder) -> Option<String> {
+    let lock = cache.file(FILE);
+    // Trying the lock could turn a run away, so that waits until the text names one.
+    let text = lock.open().and_then(io::read_to_string).ok();
+    let text = text.filter(|text| !text.is_empty())?;
+    let file = lock.open_in_place().ok()?;
+    if file.try_lock().is_err() {
+        return Some(text);
+    }
+    // That run was killed.
+    let _ = file.set_len(0).and(file.unlock());
+    None
+}
+
+/// When a run last began or ended.
+pub(crate) fn last_change(cache: &Folder) -> Option<SystemTime> {
+    Some(
+        cache
+            .file(FILE)
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .into_std(),
+    )
+}
 
 /// The right to run states. It is a lock on an open file, so it ends with its process, however that
 /// ends. The file's text only says who holds it.
@@ -28,7 +69,7 @@ impl RunLock {
         if job.has_run_lock.load(Relaxed) {
             return Ok(None);
         }
-        let lock = job.cache.file("state.lock");
+        let lock = job.cache.file(FILE);
         let cannot = |error: io::Error| {
             format!(
                 "Cannot lock {}: {error}. Pass concurrent=True to run without the lock.",
@@ -70,10 +111,8 @@ impl RunLock {
             std::process::id(),
             job.jid(),
         );
-        let started = Timestamp::now().strftime("%Y, %b %d %H:%M:%S%.6f");
-        let holder = format!(
-            "The function \"{function}\" is running as PID {pid} and was started at {started} with jid {jid}"
-        );
+        let started = Timestamp::now().strftime(TIME).to_string();
+        let holder = describe(function, &pid.to_string(), &started, jid);
         // The text is a courtesy, and a full disk is no reason to refuse the run that may clear it.
         let _ = file
             .write_all(holder.as_bytes())
@@ -86,6 +125,7 @@ impl RunLock {
 impl Drop for RunLock {
     fn drop(&mut self) {
         self.1.has_run_lock.store(false, Relaxed);
+        let _ = (self.0.set_len(0)).and_then(|()| self.0.set_modified(SystemTime::now()));
         let _ = self.0.unlock();
     }
 }

@@ -114,7 +114,7 @@ impl Listed {
         self.job.get("jid").unwrap_or_default().to_string()
     }
 
-    fn is_queued(&self) -> bool {
+    pub(crate) fn is_queued(&self) -> bool {
         self.job.get("queued").is_some()
     }
 

@@ -26,7 +26,10 @@ pub(crate) struct Templates<'a> {
 impl<'a> Templates<'a> {
     pub(crate) fn new(caller: &Caller, files: &'a dyn FileServer) -> Self {
         Self {
-            caller: caller.aside(),
+            caller: Caller {
+                is_template: true,
+                ..caller.aside()
+            },
             files,
         }
     }
@@ -70,6 +73,20 @@ impl<'a> Templates<'a> {
         Ok(served.map(|served| served.template(path)).transpose()?)
     }
 
+    /// Salt imports any file by its absolute path. Here it must be one that the tree serves.
+    fn load_absolute(&self, saltenv: &str, path: &str) -> Result<Option<Vec<u8>>, HostError> {
+        let Some(name) = self.files.relative(saltenv, path.as_ref()) else {
+            return Ok(None);
+        };
+        let bytes = self.load(saltenv, &name)?;
+        match self.files.open(saltenv, &name).map_err(Error::from)? {
+            Some(served) if served.path != *path => {
+                Err(format!("{} hides it", served.path.display()).into())
+            }
+            _ => Ok(bytes),
+        }
+    }
+
     fn render_file(&self, file: &saltern_states::Source<'_>) -> Result<Value> {
         let source = self.source(file.saltenv, file.path)?;
         let source = source.ok_or_else(|| Error::NotFound(format!("{} has gone", file.path)))?;
@@ -104,7 +121,7 @@ impl Tree for Templates<'_> {
 
     fn render(&self, source: &saltern_states::Source<'_>) -> Result<Value, String> {
         self.render_file(source).map_err(|error| {
-            let mut message = error.to_string();
+            let mut message = self.caller.with_python_failures(error).to_string();
             self.caller.job.mask(&mut message);
             message
         })
@@ -117,6 +134,9 @@ impl Tree for Templates<'_> {
 
 impl Files for Templates<'_> {
     fn load(&self, saltenv: &str, name: &str) -> Result<Option<Vec<u8>>, HostError> {
+        if name.starts_with('/') {
+            return self.load_absolute(saltenv, name);
+        }
         check_source(&self.caller.call, &format!("salt://{name}")).map_err(Error::from)?;
         Ok(self.source(saltenv, name)?.map(|source| source.bytes))
     }
@@ -137,6 +157,10 @@ impl Functions for Templates<'_> {
         self.caller
             .function(FunctionKind::Execution, function)
             .is_some()
+    }
+
+    fn obstacle(&self, function: &str) -> Option<String> {
+        self.caller.obstacle(FunctionKind::Execution, function)
     }
 
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError> {

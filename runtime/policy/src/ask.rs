@@ -134,6 +134,9 @@ impl Ask {
         };
         Some(match self.capability {
             Install | Uninstall => "a package's scripts run as root",
+            KernelModule => "a kernel module is part of the kernel",
+            Power => "it stops the machine",
+            Signal if self.entry == "*" => "it can end any process",
             can if can.nature() == Nature::Unconfined => "programs run outside the sandbox",
             Setuid => "a setuid file runs as its owner",
             User | Group => "an account can be given root's rights",
@@ -141,7 +144,7 @@ impl Ask {
             Connect | Consult if root_socket(&self.entry).is_some() => {
                 "that can be a socket, such as Docker's, whose server obeys root"
             }
-            Write | Link | Chown if reaches(&obeyed()) => {
+            Write | Link | Chown | Mount if reaches(&obeyed()) => {
                 "that can be a file which root runs or obeys"
             }
             Read | ReadKey | UseKey if reaches(CREDENTIALS) => {

@@ -46,6 +46,9 @@ impl Policy {
                 let (key, text) = (if is_probe { "probes" } else { "commands" }, &entry.text);
                 audit.warn(&entry.line, format!("{section}.{key}: {text} amounts to root: a module's programs are not confined"));
             }
+            audit.each(&section, &module.bounds, Key::Signals, |entry| {
+                (entry.pattern.is_any()).then(|| "lets the module end any process".into())
+            });
         }
         for (name, tenant) in &self.tenants {
             let section = format!("tenants.{name}");
@@ -135,7 +138,13 @@ impl Audit<'_> {
                 root_socket(&entry.text)?
             ))
         });
-        for key in [Key::Packages, Key::Services, Key::Users, Key::Groups] {
+        for key in [
+            Key::Packages,
+            Key::Services,
+            Key::Users,
+            Key::Groups,
+            Key::KernelModules,
+        ] {
             self.each(section, bounds, key, |entry| {
                 let is_powerful = |name: &&str| entry.pattern.matches(Kind::Name, name.as_bytes());
                 let powerful = match key {

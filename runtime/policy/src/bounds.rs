@@ -49,6 +49,10 @@ keys! {
     Services "services" Name,
     Users "users" Name,
     Groups "groups" Name,
+    Mounts "mounts" Path,
+    KernelModules "kernel_modules" Name,
+    Signals "signals" Name,
+    Power "power" Name,
     Mine "mine" Name,
     Publish "publish" Name,
     Events "events" Name,
@@ -176,6 +180,7 @@ impl Bounds {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Holder<'a> {
     Minion,
+    /// A built-in module, or a Python file under `trust: [tree]`.
     BuiltIn(&'a str),
     Tenant {
         name: &'a str,
@@ -219,7 +224,8 @@ impl Section<'_> {
             .chain([&key])
             .any(|&key| self.lists(key, request))
             || self.signs_with(request)
-            || request.capability == Capability::Stat && self.lists(Key::UseKeys, request)
+            || request.capability == Capability::Stat
+                && (self.lists(Key::UseKeys, request) || self.lists(Key::Mounts, request))
     }
 
     /// Whether `key` has an entry for the request.
@@ -256,19 +262,21 @@ impl Section<'_> {
         }
         match key {
             // A variable such as LD_PRELOAD turns any one command into all of them.
-            Key::Environment => {
-                self.is_unbounded(Key::Commands)
-                    || self
-                        .bounds
-                        .list(Key::Commands)
-                        .iter()
-                        .any(|entry| entry.pattern.is_any())
+            Key::Environment => self.runs_anything(),
+            // Whoever has bounded the programs does not mean jobs to do the work of `mount` or `kill`.
+            Key::Mounts | Key::KernelModules | Key::Signals | Key::Power => {
+                self.is_open() && self.runs_anything()
             }
             // Whoever has bounded where jobs fetch from does not mean them to send anywhere.
             Key::Send => self.is_unbounded(Key::Urls),
             _ if key.is_for_modules() => !matches!(self.holder, Holder::ThirdParty(_)),
             _ => self.is_open(),
         }
+    }
+
+    fn runs_anything(&self) -> bool {
+        let mut listed = self.bounds.list(Key::Commands).iter();
+        self.is_unbounded(Key::Commands) || listed.any(|entry| entry.pattern.is_any())
     }
 
     pub fn needs_no_entry(&self, request: &Request<'_>) -> bool {

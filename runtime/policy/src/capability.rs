@@ -86,9 +86,9 @@ macro_rules! capabilities {
 // The columns: name in Rust, name in manifests, object, [policy key], nature, [WIT interfaces], verb.
 capabilities! {
     /// Seeing whether a path exists, and its kind, mode, owner and link target.
-    Stat "stat" Path [Read] Look [file replace] "look at";
+    Stat "stat" Path [Read] Look [file replace mount] "look at";
     /// Reading a file, unless it holds a private key, and listing a folder.
-    Read "read" Path [Read] Look [file replace] "read";
+    Read "read" Path [Read] Look [file replace signal] "read";
     /// Reading the bytes of a private key.
     ReadKey "read-key" Path [ReadKeys] Look [file] "read the private key in";
     /// Signing with a private key, and taking its public half.
@@ -155,6 +155,14 @@ capabilities! {
     User "user" Name [Users] Change [accounts] "change the user";
     /// Changing a group, and reading its password hash.
     Group "group" Name [Groups] Change [accounts] "change the group";
+    /// Mounting and unmounting at a path, and swapping to it.
+    Mount "mount" Path [Mounts] Change [mount] "mount or unmount";
+    /// Loading and unloading a kernel module.
+    KernelModule "kernel-module" Name [KernelModules] Unconfined [kmod] "load or unload the kernel module";
+    /// Sending a signal to a process.
+    Signal "signal" Name [Signals] Change [signal] "signal the process";
+    /// Rebooting and stopping the machine.
+    Power "power" Name [Power] Change [power] "make the machine";
     /// Reading or sending a mine function.
     Mine "mine" Name [Mine] Message [fleet] "use the mine function";
     /// Running a function on other minions.

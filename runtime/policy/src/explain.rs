@@ -42,6 +42,9 @@ impl Grant {
                 .unwrap_or_else(|| "sha256:...".into()),
             origin: match entry {
                 None if is_builtin => Origin::BuiltIn,
+                None if !crate::manifest::is_name(name) => {
+                    (self.policy()).python_origin(name, self.policy().is_tenants_file(name))
+                }
                 _ => Origin::ThirdParty {
                     signer: entry.and_then(|entry| entry.signer.clone()),
                 },

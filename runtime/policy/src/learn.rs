@@ -58,6 +58,9 @@ impl Policy {
             }
         }
         let mut yaml = String::new();
+        if self.trusts_tree {
+            yaml += "trust: [tree]\n";
+        }
         if let Some(name) = tenant {
             let known = self.tenant(name).cloned().unwrap_or_default();
             let _ = writeln!(yaml, "tenants:\n  {}:", scalar(name));

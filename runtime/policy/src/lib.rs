@@ -21,6 +21,7 @@ mod lookups;
 mod manifest;
 mod modes;
 mod module;
+mod mounts;
 mod needs;
 mod parse;
 mod paths;

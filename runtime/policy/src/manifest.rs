@@ -28,14 +28,14 @@ pub struct Manifest {
     pub functions: Vec<Function>,
 }
 
-/// One execution or state function.
+/// One execution function, state function or beacon.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Function {
     /// Its full name, such as `file.managed`.
     pub name: String,
-    /// Whether it is called or applied.
+    /// Whether it is called, applied or polled.
     pub kind: FunctionKind,
     /// What it does.
     #[serde(default)]
@@ -54,7 +54,7 @@ pub struct Function {
     pub needs: Vec<Need>,
 }
 
-/// Salt's two kinds of function.
+/// The kinds of function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FunctionKind {
@@ -62,6 +62,8 @@ pub enum FunctionKind {
     Execution,
     /// Applied by the state engine.
     State,
+    /// Polled by the daemon. It is named `NAME.beacon`.
+    Beacon,
 }
 
 /// One parameter of a [`Function`].
@@ -207,7 +209,8 @@ impl Manifest {
         }
         let mut seen = HashSet::new();
         for function in &self.functions {
-            let unique = seen.insert((function.kind, &function.name));
+            // A beacon is reached through the same export as an execution function.
+            let unique = seen.insert((function.kind == FunctionKind::State, &function.name));
             let verdict = if unique {
                 function.validate()
             } else {
@@ -266,6 +269,9 @@ impl Function {
             .is_some_and(|(module, name)| is_name(module) && is_name(name))
         {
             return Err("must be named as module.function".into());
+        }
+        if self.kind == FunctionKind::Beacon && !self.name.ends_with(".beacon") {
+            return Err("is a beacon, and must be named as NAME.beacon".into());
         }
         if self.watch && self.kind != FunctionKind::State {
             return Err("has watch, which is for states".into());

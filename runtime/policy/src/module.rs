@@ -14,6 +14,13 @@ pub struct Module {
     pub origin: Origin,
 }
 
+impl Module {
+    /// Whether it is a confined Python file that `trust: [tree]` is meant for.
+    pub fn could_be_trusted(&self) -> bool {
+        matches!(self.origin, Origin::Python { is_tenants, .. } if !is_tenants)
+    }
+}
+
 /// Where a [`Module`] came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,14 +32,112 @@ pub enum Origin {
         /// The name, among the policy's `signers`, of the key whose signature the host has verified.
         signer: Option<String>,
     },
-    /// It is a tree's Python file. It has no manifest, so the policy alone bounds it.
-    Python,
+    /// It is a tree's Python file, and is confined. It has no manifest, so the policy alone bounds it.
+    Python {
+        /// As for a module that was installed.
+        signer: Option<String>,
+        /// Whether the tree is a tenant's.
+        is_tenants: bool,
+    },
+    /// It is one of the minion's own Python files, under `trust: [tree]`. It has the authority of the
+    /// states beside it.
+    Tree,
+}
+
+impl Origin {
+    /// Whether it has nothing but what its entry in the policy gives it.
+    pub fn is_third_party(&self) -> bool {
+        !matches!(self, Self::BuiltIn | Self::Tree)
+    }
+
+    pub(crate) fn is_python(&self) -> bool {
+        matches!(self, Self::Python { .. } | Self::Tree)
+    }
 }
 
 impl Policy {
-    /// Whether the policy names this third-party module by its digest or its signer.
+    /// Whether it has `trust: [tree]`.
+    pub fn trusts_tree(&self) -> bool {
+        self.trusts_tree
+    }
+
+    /// The origin of the Python file that it knows as `name`, before any signature is verified. An
+    /// entry with a digest or a signer keeps its file confined, whatever `trust` says.
+    pub fn python_origin(&self, name: &str, is_tenants: bool) -> Origin {
+        match self.trusts_tree && !is_tenants && !self.reserves(name) {
+            true => Origin::Tree,
+            false => Origin::Python {
+                signer: None,
+                is_tenants,
+            },
+        }
+    }
+
+    /// Whether the Python file of this name is in a tenant's tree, as far as its name tells.
+    pub(crate) fn is_tenants_file(&self, name: &str) -> bool {
+        (name.split_once(':')).is_some_and(|(owner, _)| self.tenants.contains_key(owner))
+    }
+
+    /// The signer that the entry for `name` asks for.
+    pub fn signer_of(&self, name: &str) -> Option<&str> {
+        self.modules.get(name)?.signer.as_deref()
+    }
+
+    /// Whether the module is the operator's own, or the policy names it by its digest or its signer.
     pub fn trusts(&self, module: &Module) -> bool {
-        module.origin == Origin::BuiltIn || self.entry_for(module).is_some()
+        !module.origin.is_third_party() || self.entry_for(module).is_some()
+    }
+
+    /// Why a Python file does not run at all, if it does not. One that has changed since the policy
+    /// named it would have no authority, yet its answers would be believed.
+    pub fn refusal_of(&self, file: &Module) -> Option<String> {
+        let Module { name, digest, .. } = file;
+        let entry = self.modules.get(name).filter(|_| !self.trusts(file))?;
+        let problem = match (&entry.digest, &entry.signer) {
+            (Some(pinned), _) if pinned != digest => format!(
+                "modules.{name} in the policy names another digest. If this file is right, its digest is {digest}"
+            ),
+            (_, Some(signer)) => format!(
+                "modules.{name} in the policy names the signer {signer}, who has not signed this file. \
+                 Sign it with `saltern module sign`, and keep the .minisig beside it"
+            ),
+            _ => return None,
+        };
+        Some(match file.could_be_trusted() {
+            true => format!(
+                "{problem}\nTo run it with the authority of the states beside it, remove that entry and set trust: [tree]"
+            ),
+            false => problem,
+        })
+    }
+
+    /// Why one Python file may not import another, if it may not. What is imported runs with the
+    /// importer's authority, so the policy must vouch for it as it does for the importer.
+    pub fn refusal_of_import(&self, importer: &Module, imported: &Module) -> Option<String> {
+        let Module { name, digest, .. } = imported;
+        if let Some(refusal) = self.refusal_of(imported) {
+            return Some(refusal);
+        }
+        if importer.origin == Origin::Tree {
+            return imported.origin.is_third_party().then(|| {
+                format!(
+                    "modules.{name} in the policy confines it, and {} is not confined. Remove that entry",
+                    importer.name
+                )
+            });
+        }
+        let wanted = &self.entry_for(importer)?.signer;
+        let is_signed_alike = wanted.is_some()
+            && matches!(&imported.origin, Origin::Python { signer, .. } if signer == wanted);
+        let other_way = (wanted.as_ref()).map(|signer| format!(", or have {signer} sign it"));
+        (!is_signed_alike && !self.trusts(imported)).then(|| {
+            format!(
+                "it would run with the grant of {}, and the policy does not name it. To allow it, set \
+                 modules.{name}.digest: {digest}{}",
+                importer.name,
+                other_way.unwrap_or_default()
+            )
+        })
     }
 
     /// Whether it keeps `name` for one third-party module, by a digest or a signer.
@@ -54,27 +159,24 @@ impl Policy {
         self.modules.values().any(|entry| entry.replaces_builtin)
     }
 
-    /// Whether this third-party module may take the place of built-in functions.
+    /// Whether this module may take the place of built-in functions.
     pub fn may_replace_builtin(&self, module: &Module) -> bool {
-        self.entry_for(module)
-            .is_some_and(|entry| entry.replaces_builtin)
+        module.origin == Origin::Tree
+            || (self.entry_for(module)).is_some_and(|entry| entry.replaces_builtin)
     }
 
     /// The entry of `modules` that speaks of this very module. A name alone is never trusted.
     pub(crate) fn entry_for(&self, module: &Module) -> Option<&ModuleEntry> {
         let entry = self.modules.get(&module.name)?;
         let fits = match &module.origin {
-            Origin::BuiltIn => true,
-            Origin::ThirdParty { signer } => {
+            Origin::BuiltIn | Origin::Tree => true,
+            Origin::ThirdParty { signer } | Origin::Python { signer, .. } => {
                 entry.is_third_party()
                     && entry
                         .digest
                         .as_ref()
                         .is_none_or(|digest| *digest == module.digest)
                     && (entry.signer.is_none() || entry.signer == *signer)
-            }
-            Origin::Python => {
-                entry.digest.as_ref() == Some(&module.digest) && entry.signer.is_none()
             }
         };
         fits.then_some(entry)

@@ -12,6 +12,8 @@ pub struct Policy {
     pub(crate) profile: Option<Profile>,
     /// Where it says `enforce: false`.
     pub(crate) unenforced: Option<Line>,
+    /// Whether `trust` lists `tree`.
+    pub(crate) trusts_tree: bool,
     pub(crate) rules: Vec<Rule>,
     /// The paths that the profiles leave open to every user.
     pub(crate) public: Vec<Entry>,

@@ -12,7 +12,7 @@ pub(crate) const ROOTS_OWN: &[(&str, &str)] = &[
     ("sudo's rules", "/etc/sudoers /etc/sudoers.d"),
     (
         "units and init scripts",
-        "/etc/systemd /run/systemd /etc/init.d /etc/rc.local /etc/tmpfiles.d /etc/udev",
+        "/etc/systemd /run/systemd /etc/init.d /etc/rc.local /etc/tmpfiles.d /etc/udev /etc/fstab",
     ),
     (
         "accounts",
@@ -34,7 +34,10 @@ pub(crate) const ROOTS_OWN: &[(&str, &str)] = &[
         "scripts that root runs",
         "/etc/logrotate.conf /etc/logrotate.d /etc/modprobe.d /etc/sysctl.d",
     ),
-    ("the kernel", "/boot /dev /proc /sys"),
+    (
+        "the kernel",
+        "/boot /dev /proc /sys /etc/modules /etc/modules-load.d",
+    ),
     ("Salt's configuration", "/etc/salt"),
 ];
 
@@ -47,7 +50,7 @@ pub(crate) const ROOTS_SECRETS: [&str; 3] =
 #[rustfmt::skip]
 const OFTEN_OBEYED: &[&str] = &[
     "/home", "/lib*", "/opt", "/run", "/usr", "/etc/bash*", "/etc/binfmt.d", "/etc/cloud", "/etc/cron*",
-    "/etc/dbus-1", "/etc/default", "/etc/dhcp", "/etc/doas.conf", "/etc/docker", "/etc/environment*", "/etc/fstab",
+    "/etc/dbus-1", "/etc/default", "/etc/dhcp", "/etc/doas.conf", "/etc/docker", "/etc/environment*",
     "/etc/grub*", "/etc/gshadow", "/etc/init*", "/etc/kernel", "/etc/ld.so*", "/etc/logrotate*", "/etc/network*",
     "/etc/NetworkManager", "/etc/pam*", "/etc/polkit-1", "/etc/profile*", "/etc/rc*", "/etc/sudo*",
     "/etc/sysconfig", "/etc/sysctl*", "/etc/sysusers.d", "/etc/yum*", "/etc/zsh", "/srv/pillar", "/srv/salt",

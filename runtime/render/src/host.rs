@@ -29,6 +29,11 @@ pub trait Functions {
     /// Whether there is a function such as `pillar.get`.
     fn exists(&self, function: &str) -> bool;
 
+    /// Why a function does not exist, if a module that was meant to have it did not load.
+    fn obstacle(&self, _function: &str) -> Option<String> {
+        None
+    }
+
     /// Calls a function. Lists and dicts among the arguments are the template's own, so a change
     /// to one shows there. An argument may be an object, such as an undefined name.
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError>;

@@ -14,6 +14,11 @@ pub trait Modules: Sync {
     /// The signature of an execution function, if it exists.
     fn function_signature(&self, function: &str) -> Option<Signature>;
 
+    /// Why an execution function does not exist, if a module that was meant to have it did not load.
+    fn obstacle(&self, _function: &str) -> Option<String> {
+        None
+    }
+
     /// Runs a state function, or its reaction to `watch`.
     ///
     /// Returns Salt's dict: `result`, `changes`, `comment`, and perhaps `name` and `warnings`.

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use saltern_pattern::{fnmatch, is_glob};
 use saltern_value::{Dict, Value};
 
+use crate::high::Origin;
+
 /// A state tree or a pillar tree. It knows the renderers, and what templates may see.
 pub trait Tree {
     /// The environments, in the order of the configuration. `__env__` among them stands for any.
@@ -131,6 +133,15 @@ impl<'a> Catalog<'a> {
         paths
             .into_iter()
             .find(|path| self.tree.exists(saltenv, path))
+    }
+
+    /// The file that declares an ID, and the line if the tree knows it.
+    pub(crate) fn place(&self, origin: &Origin, id: &str) -> Option<String> {
+        let path = self.find(origin.saltenv(), origin.sls.as_ref()?)?;
+        Some(match self.tree.line_of(origin.saltenv(), &path, id) {
+            Some(line) => format!("{path}:{line}"),
+            None => path,
+        })
     }
 
     /// Renders a top file, or a file that one includes.

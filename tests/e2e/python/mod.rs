@@ -3,7 +3,10 @@
 
 mod extension;
 mod files;
+mod imports;
+mod scene;
 mod sdk;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,10 +17,16 @@ use libtest_mimic::Trial;
 use crate::support::{Minion, Program, Result, checkout, digest, lock, run, tools, write};
 
 pub fn trials() -> Vec<Trial> {
-    [files::trials(), sdk::trials(), extension::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        files::trials(),
+        trust::trials(),
+        imports::trials(),
+        sdk::trials(),
+        extension::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// `saltern module ACTION`, in a project's folder.

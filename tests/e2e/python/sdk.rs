@@ -58,6 +58,9 @@ fn arguments_follow_annotations() -> Result<()> {
         "{echoed}"
     );
 
+    let events = minion.call(&["beacons.poll", "pulse", "beats='2'"])?;
+    assert_eq!(events.ok()?, &json!([{"beat": 0}, {"beat": 1}]));
+
     let doc = minion.call(&["sys.doc", "sampler.typed"])?;
     let text = "text (string, required)\\n    Any text, on two lines.";
     assert!(doc.stdout.contains(text), "{doc}");

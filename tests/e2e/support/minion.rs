@@ -186,12 +186,17 @@ impl Minion {
         run(self.program("sh").args(["-ec", script]))
     }
 
-    /// `saltern call` or `salt-call`, with `--local` and this minion's config.
-    pub fn command(&self, program: Program) -> Command {
-        let mut command = match program {
+    /// `saltern` or `salt-call`, with no arguments yet.
+    pub fn bare(&self, program: Program) -> Command {
+        match program {
             Program::Saltern if self.debian.is_some() => self.program(Debian::SALTERN),
             _ => self.program(program.path()),
-        };
+        }
+    }
+
+    /// `saltern call` or `salt-call`, with `--local` and this minion's config.
+    pub fn command(&self, program: Program) -> Command {
+        let mut command = self.bare(program);
         if program == Program::Saltern {
             command.arg("call");
         }

@@ -11,12 +11,15 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::Deserialize;
 
 use super::{CANARY, Host, assert_says};
-use crate::support::{Answer, HttpServer, Need, Result, checkout, trial, trials};
+use crate::support::{Answer, HttpServer, Minion, Need, Result, checkout, trial, trials};
 
 /// One attempt, made twice: `$X` stands for `denied`, and then for `allowed`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Pair {
+    /// Whether it runs in a throwaway Debian root, with the programs of `host/stand-ins.sh`.
+    #[serde(default)]
+    debian: bool,
     /// A script that runs first.
     setup: Option<String>,
     /// More policy. If it names `rogue`, that guest is installed.
@@ -62,7 +65,10 @@ pub fn trials() -> Vec<Trial> {
             Ok(serde_json::from_value(serde_json::to_value(pairs)?)?)
         };
         for (name, pair) in read().unwrap_or_else(|error| panic!("{}: {error}", path.display())) {
-            let needs = [Need::Root, Need::Tool("openssl")];
+            let needs = match pair.debian {
+                true => [Need::Root, Need::Debian],
+                false => [Need::Root, Need::Tool("openssl")],
+            };
             all.push(trial(
                 format!("tenants::containment::{area}::{name}"),
                 &needs,
@@ -81,7 +87,16 @@ impl Pair {
         );
         let server = HttpServer::serve(checkout("tests/containment/host/www"))?;
         let names_guest = self.policy.as_ref().is_some_and(|it| it.contains("rogue"));
-        let host = Host::with(server.url(), self.guest.is_some() || names_guest)?;
+        let minion = match self.debian {
+            true => Minion::in_debian(&[])?,
+            false => Minion::new()?,
+        };
+        let host = Host::on(minion, server.url(), self.guest.is_some() || names_guest)?;
+        if self.debian {
+            host.sh(&fs::read_to_string(checkout(
+                "tests/containment/host/stand-ins.sh",
+            ))?)?;
+        }
         self.policy
             .as_deref()
             .map(|yaml| host.add_policy(yaml))

@@ -36,7 +36,10 @@ impl Host {
 
     /// `url` is a web server's. With `guest`, the module `rogue` is installed.
     fn with(url: String, guest: bool) -> Result<Self> {
-        let minion = Minion::new()?;
+        Self::on(Minion::new()?, url, guest)
+    }
+
+    fn on(minion: Minion, url: String, guest: bool) -> Result<Self> {
         let digest = match guest {
             true => minion.install_guest("rogue")?,
             false => format!("sha256:{:064}", 0),
@@ -83,7 +86,7 @@ impl Host {
 
     /// `saltern` with the words of `line`, which is quoted as in a shell, and this host's config.
     fn command(&self, line: &str) -> Command {
-        let mut command = self.minion.program(Program::Saltern.path());
+        let mut command = self.minion.bare(Program::Saltern);
         command.args(shlex::split(&self.expand(line)).expect("the quotes are balanced"));
         command
             .arg("-c")

@@ -262,3 +262,21 @@ fn get_gid(args: Subject) -> Result<u32> {
 fn get_mode(args: Subject) -> Result<Mode> {
     Ok(Mode(args.metadata()?.mode))
 }
+
+/// The size and use of the file system that holds a path.
+#[function(needs(STAT))]
+fn statvfs(args: Place) -> Result<Value> {
+    let found = file::statvfs(&absolute(&args.path)?)?;
+    Ok(json!({
+        "f_bavail": found.bavail,
+        "f_bfree": found.bfree,
+        "f_blocks": found.blocks,
+        "f_bsize": found.bsize,
+        "f_favail": found.favail,
+        "f_ffree": found.ffree,
+        "f_files": found.files,
+        "f_flag": found.flag,
+        "f_frsize": found.frsize,
+        "f_namemax": found.namemax,
+    }))
+}

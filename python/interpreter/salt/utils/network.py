@@ -2,6 +2,7 @@
 
 import ipaddress
 import random
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,21 @@ from saltern_python.dunders import SALT
 def gen_mac(prefix: str = "AC:DE:48") -> str:
     """A random MAC address that starts so."""
     return f"{prefix}:{random.randbytes(3).hex(':').upper()}"
+
+
+def mac2eui64(mac: str, prefix: str | None = None) -> str | None:
+    """The interface identifier for a MAC address (RFC 4291), or its address within an IPv6 prefix."""
+    octets = bytearray.fromhex(re.sub("[.:-]", "", mac))
+    octets[3:3] = b"\xff\xfe"
+    # RFC 4291 inverts this bit, and Salt sets it.
+    octets[0] |= 2
+    if prefix is None:
+        return octets.hex(":", -2)
+    try:
+        network = ipaddress.ip_network(prefix, strict=False)
+        return f"{network[int.from_bytes(octets)]}/{network.prefixlen}"
+    except (ValueError, IndexError):
+        return None
 
 
 def _version(address: Any) -> int | None:

@@ -4,9 +4,10 @@ from typing import Any
 
 from saltern_host.imports import context
 
-from .functions import SALT, STATES, UTILS
+from .functions import SALT, STATES
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
+from .utilities import UTILS
 
 __all__ = ["GRAINS", "OPTS", "SALT", "end", "of"]
 

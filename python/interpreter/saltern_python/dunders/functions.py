@@ -1,7 +1,5 @@
-"""`__salt__`, `__states__` and `__utils__`."""
+"""`__salt__` and `__states__`."""
 
-import functools
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -34,10 +32,12 @@ class Functions(Mapping[str, Function]):
         def function(*args: object, **kwargs: object) -> object:
             try:
                 return self._call(name, *args, **kwargs)
-            except CommandExecutionError:
+            except CommandExecutionError as error:
                 if name in self:
                     raise
-            raise KeyError(name)
+                absence = KeyError(name)
+                absence.add_note(str(error))
+            raise absence
 
         function.__name__ = function.__qualname__ = name.rpartition(".")[2]
         return function
@@ -46,7 +46,10 @@ class Functions(Mapping[str, Function]):
         """`salt.cmd.run(...)`, as `#!py` files and templates may spell it."""
         names = [] if module.startswith("_") else self._list(f"{module}.*")
         if not names:
-            raise AttributeError(module)
+            absence = AttributeError(module)
+            if not module.startswith("_"):
+                absence.add_note(self._why_not(f"{module}.*"))
+            raise absence
         return SimpleNamespace(**{name.partition(".")[2]: self[name] for name in names})
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -66,31 +69,16 @@ class Functions(Mapping[str, Function]):
     def __bool__(self) -> bool:
         return True
 
+    def _why_not(self, name: str) -> str:
+        """What the host says of a function that does not exist, such as that its file did not load."""
+        try:
+            self._call(name)
+        except CommandExecutionError as error:
+            return str(error)
+        return ""
+
     def _list(self, *patterns: str) -> list[str]:
         return list(data.decode(_ask(modules.execute, self._lister, data.encode(patterns), "{}")))
-
-
-class Utilities(Mapping[str, Function]):
-    """`salt.utils`, by names such as `files.fopen`."""
-
-    @functools.cached_property
-    def _all(self) -> dict[str, Function]:
-        return {
-            f"{module.removeprefix('salt.utils.')}.{name}": function
-            for module in sys.modules
-            if module.startswith("salt.utils.")
-            for name, function in vars(sys.modules[module]).items()
-            if callable(function) and not name.startswith("_")
-        }
-
-    def __getitem__(self, name: str) -> Function:
-        return self._all[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._all)
-
-    def __len__(self) -> int:
-        return len(self._all)
 
 
 def _execute(function: str, /, *args: object, **kwargs: object) -> object:
@@ -148,4 +136,3 @@ def _ask(host: Function, *arguments: str) -> Any:
 
 SALT = Functions("sys.list_functions", _execute)
 STATES = Functions("sys.list_state_functions", _apply)
-UTILS = Utilities()

@@ -33,6 +33,9 @@ class _Entry(Sequence[Any]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, tuple | _Entry) and self[:] == other[:]
 
+    def __hash__(self) -> int:
+        return hash(self[:])
+
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
         return f"{self._title}({fields})"

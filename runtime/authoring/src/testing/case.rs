@@ -96,7 +96,10 @@ impl Case {
                     self.changes.is_none() && !self.watch,
                     "changes and watch are for a state"
                 );
-                (FunctionKind::Execution, "execution function", name)
+                match manifest.function(FunctionKind::Beacon, name) {
+                    Some(_) => (FunctionKind::Beacon, "beacon", name),
+                    None => (FunctionKind::Execution, "execution function", name),
+                }
             }
             (None, Some(name)) => {
                 ensure!(

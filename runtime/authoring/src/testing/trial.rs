@@ -51,7 +51,7 @@ impl Trial<'_> {
     pub(super) fn run(&self) -> Result<()> {
         self.set_up()?;
         let outcome = match self.function.kind {
-            FunctionKind::Execution => self.call(),
+            FunctionKind::Execution | FunctionKind::Beacon => self.call(),
             FunctionKind::State => self.apply(),
         };
         self.story.check_asked().and(outcome)?;
@@ -98,7 +98,11 @@ impl Trial<'_> {
     }
 
     fn call(&self) -> Result<()> {
-        let mut request = Request::new(&self.function.name);
+        let name = &self.function.name;
+        let mut request = match (self.function.kind, name.strip_suffix(".beacon")) {
+            (FunctionKind::Beacon, Some(beacon)) => Request::new("beacons.poll").arg(beacon),
+            _ => Request::new(name),
+        };
         request.kwargs = self.case.args.deep_copy();
         match self.send(request) {
             Err(error) => self.check_failure(&error.to_string()),

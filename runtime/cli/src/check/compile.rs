@@ -61,7 +61,7 @@ pub fn states(
                 std::slice::from_ref(&name),
             )? {
                 Ok(_) => sound.push(name),
-                Err(errors) => broken.push((file_of(&subject.minion, saltenv, &name), errors)),
+                Err(errors) => broken.push((file_of(subject, saltenv, &name), errors)),
             }
         }
         states.extend(remaining(subject, saltenv, &sound)?);
@@ -74,7 +74,7 @@ pub fn states(
     }
     for error in errors {
         let mut files = broken.iter().filter(|(_, its)| its.contains(&error));
-        let file = files.find_map(|(file, _)| Some(file.as_ref()?.display().to_string()));
+        let file = files.find_map(|(file, _)| Some(file.as_ref()?.0.clone()));
         let remedy = "Mend it, and check again: the states that depend on it were left out.";
         findings.push(finding(file.as_ref().unwrap_or(&whole), error, remedy));
     }

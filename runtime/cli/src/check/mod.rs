@@ -1,6 +1,9 @@
 //! `saltern check`: say what stands between a config and tree that Salt runs, and Saltern.
 
+mod calls;
 mod compile;
+mod duties;
+mod findings;
 mod place;
 mod python;
 mod states;
@@ -8,18 +11,21 @@ mod subject;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use saltern_config::Config;
+use saltern_fleet::{Remote, uses_master};
+use saltern_formats::{text, yaml};
 use saltern_minion::Minion;
 use saltern_policy::public_lines;
-use saltern_value::{Value, dict};
-use serde::Serialize;
+use saltern_value::{Dict, Value, dict};
 use serde_json::json;
 
 use crate::common::Common;
-use crate::report::{Report, word};
+use crate::report::Report;
 use crate::roots::Roots;
+use findings::{Failure, Finding, Kind};
 use subject::Subject;
 
 /// The exit code where there are findings: Salt's for a failed state.
@@ -35,68 +41,56 @@ pub struct Args {
     /// The minion whose states and pillar to check
     #[arg(long)]
     id: Option<String>,
+    /// Its grains, laid over this machine's: a YAML or JSON file, such as `grains.items` prints, or a {map}
+    #[arg(long, value_name = "FILE")]
+    grains: Option<String>,
+    /// Check the states and the pillar that this minion's master sends, and not the tree on this machine
+    #[arg(long, conflicts_with_all = ["id", "grains", "file_root", "pillar_root"])]
+    master: bool,
+    /// Also show the states that would fail for a reason that may not be Saltern's
+    #[arg(long)]
+    notes: bool,
     #[command(flatten)]
     report: Report,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    /// An option of the config that will not do what it says.
-    Option,
-    /// Custom Python that will not load, or not run in full.
-    Python,
-    /// The pillar or the tree does not compile.
-    Compile,
-    /// A function that Saltern lacks.
-    Function,
-    /// A state that asks for what Saltern lacks: in an argument, or in a template.
-    Unsupported,
-    /// What the policy refuses.
-    Denied,
-    /// A state that runs, but not quite as written.
-    Warning,
-}
-
-/// One thing in the way.
-#[derive(PartialEq, Serialize)]
-struct Finding {
-    kind: Kind,
-    /// A file, with a line where one is known.
-    place: String,
-    problem: String,
-    remedy: &'static str,
-}
-
-/// A state whose prediction fails, as it may in Salt too.
-#[derive(Serialize)]
-struct Failure {
-    place: String,
-    id: String,
-    comment: String,
 }
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     // What would be logged as a warning is a finding.
-    let overrides = dict! { "file_client" => "local", "log_level" => "quiet" };
+    let overrides = dict! { "log_level" => "quiet" };
+    if !args.master {
+        overrides.insert("file_client", "local");
+    }
     // Or the cause of a pillar's failure would be only in the log.
     overrides.insert("pillar_safe_render_error", false);
     args.roots.add_to(&overrides)?;
     if let Some(id) = &args.id {
         overrides.insert("id", id);
     }
+    if let Some(grains) = &args.grains {
+        overrides.insert("grains", read_grains(grains).context("--grains")?);
+    }
     let minion = Minion::new(common.start(&overrides)?)?.as_if_synced();
-    let mut findings = options(minion.config());
-    let loaded = python::check(&minion, &mut findings)?;
-    let subject = Subject::new(minion);
+    ensure!(
+        !args.master || uses_master(minion.config()),
+        "--master: this config has no master. Leave the flag out, to check the tree on this machine"
+    );
+    let master = args
+        .master
+        .then(|| Remote::connect(minion.config()))
+        .transpose()?;
+    let subject = Subject::new(minion, master.map(|master| Arc::new(master) as _));
+    let mut findings = options(subject.minion.config());
+    let loaded = python::check(&subject, &mut findings)?;
     let states = compile::states(&subject, &args.sls, &mut findings)?;
     let checked = states.len();
     let mut failures = states::check(&subject, states, &mut findings)?;
+    duties::check(&subject, &mut findings)?;
     findings.extend(subject.take_idle_secrets());
     let texts = (findings.iter_mut().map(|it| &mut it.problem))
         .chain(failures.iter_mut().map(|it| &mut it.id));
     texts.for_each(|text| subject.mask(text));
+    findings.sort_by_key(|finding| finding.kind);
     let closed = subject.closed_paths();
 
     let data = json!({
@@ -108,19 +102,46 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         "policy": (!closed.is_empty()).then(|| public_lines(&closed)),
     });
     args.report.show(&data, || {
-        let found = match findings.len() {
+        let causes = findings::paragraphs(&findings);
+        let found = match causes.len() {
             0 => "nothing stands".into(),
             1 => "1 thing stands".into(),
             count => format!("{count} things stand"),
         };
-        let paragraphs: String = (loaded.iter().map(python::Loaded::paragraph))
-            .chain(failures.iter().map(Failure::paragraph))
-            .chain(findings.iter().map(Finding::paragraph))
+        let notes = failures.iter().filter(|_| args.notes);
+        let paragraphs: String = (causes.into_iter())
             .chain(lines_to_paste(&closed))
+            .chain(loaded.iter().map(python::Loaded::paragraph))
+            .chain(notes.map(Failure::paragraph))
             .collect();
-        format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.")
+        let hidden = match failures.len() {
+            count @ 1.. if !args.notes => {
+                format!("\nStates that would fail by themselves, as they may in Salt too: {count}. --notes shows them.")
+            }
+            _ => String::new(),
+        };
+        format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.{hidden}")
     })?;
     Ok(ExitCode::from(if findings.is_empty() { 0 } else { FOUND }))
+}
+
+/// A map, or a file that has one. `grains.items` prints it under the minion's name.
+fn read_grains(given: &str) -> Result<Dict> {
+    let grains = match given.starts_with('{') {
+        true => yaml::parse(given)?,
+        false => {
+            let bytes = std::fs::read(given).with_context(|| format!("cannot read {given}"))?;
+            text::decode(&bytes)
+                .and_then(|text| yaml::parse(&text))
+                .context(given.to_owned())?
+        }
+    };
+    let grains = grains.into_dict().context("expected a map of grains")?;
+    let only = grains
+        .values()
+        .next()
+        .filter(|only| grains.len() == 1 && only.get("os").is_some());
+    Ok(only.and_then(Value::into_dict).unwrap_or(grains))
 }
 
 /// What lets the `closed` files have the modes that Salt gives them.
@@ -138,25 +159,6 @@ fn options(config: &Config) -> Vec<Finding> {
         remedy: "Correct the line, or remove it if you can do without it.",
     };
     config.warnings().iter().map(finding).collect()
-}
-
-impl Finding {
-    fn paragraph(&self) -> String {
-        paragraph(&self.place, &word(self.kind), &self.problem, self.remedy)
-    }
-}
-
-impl Failure {
-    fn paragraph(&self) -> String {
-        let problem = format!("State {} would fail by itself: {}", self.id, self.comment);
-        let advice = "It may need an earlier state, or fail in Salt too, so it is not counted.";
-        paragraph(&self.place, "note", &problem, advice)
-    }
-}
-
-fn paragraph(place: &str, kind: &str, problem: &str, remedy: &str) -> String {
-    let problem = problem.trim_end().replace('\n', "\n    ");
-    format!("{place}: {kind}\n    {problem}\n    {remedy}\n\n")
 }
 
 fn text(map: &Value, key: &str) -> String {

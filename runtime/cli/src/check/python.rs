@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use saltern_minion::{Minion, PythonReport};
+use saltern_minion::PythonReport;
 use serde::Serialize;
 
+use super::subject::Subject;
 use super::{Finding, Kind};
 
 /// The folders of a file root from which Salt loads Python, without their `_`.
@@ -30,10 +31,11 @@ pub struct Loaded {
 }
 
 /// Adds what is wrong with the Python files, and returns those that load.
-pub fn check(minion: &Minion, findings: &mut Vec<Finding>) -> Result<Vec<Loaded>> {
-    let environments = minion.config().file_roots();
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Result<Vec<Loaded>> {
+    let mut environments = subject.minion.config().file_roots();
+    environments.retain(|_| subject.master.is_none());
     let roots: Vec<_> = environments.iter().rev().flat_map(|it| &it.1).collect();
-    let reports = minion.python_reports()?;
+    let reports = subject.minion.python_reports(subject.master.clone())?;
     let mut report = |place, problem, remedy| {
         findings.push(Finding {
             kind: Kind::Python,
@@ -45,7 +47,7 @@ pub fn check(minion: &Minion, findings: &mut Vec<Finding>) -> Result<Vec<Loaded>
     for file in others(&roots, &reports) {
         report(
             file.display().to_string(),
-            "Saltern loads Python only from single files in _modules, _states and _grains.".into(),
+            "Saltern loads Python only from the files and packages in _modules, _states, _grains and _utils.".into(),
             "If this minion uses it, port it to a module (docs/python-modules.md), or keep Salt here.",
         );
     }
@@ -118,7 +120,7 @@ impl Loaded {
         }
         if !self.granted {
             text += &format!(
-                "    It may only compute. To grant it more, set modules.{}.digest: {}\n",
+                "    It may only compute. To grant it more, set trust: [tree], or modules.{}.digest: {}\n",
                 self.entry, self.digest
             );
         }

@@ -1,13 +1,11 @@
 //! Checking the compiled states: look up their functions, and ask each for a prediction.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use saltern_minion::Request;
 use saltern_value::{Dict, Value, dict, list};
 
 use super::subject::Subject;
-use super::{Failure, Finding, Kind, place, text};
+use super::{Failure, Finding, Kind, calls, place, text};
 
 /// The arguments that would keep a state from being asked, or run a command of the tree's. Each
 /// stands for its forms with `_in`, `_any` and `_all` too.
@@ -27,11 +25,14 @@ const REFRESHING: [&str; 4] = [
 
 /// The words in which a module or a template says that Saltern lacks something. Only text crosses
 /// from a module, so a failure in other words is shown too, though not as a finding.
-const LACKS: [&str; 4] = [
+const LACKS: [&str; 7] = [
     "not supported",
     "does not support",
     "has no function",
     "' is not available.",
+    "No filter named",
+    "No test named",
+    "expected one of",
 ];
 
 /// Adds what is wrong with `states`, and returns those that would fail for some other reason.
@@ -43,7 +44,7 @@ pub fn check(
     let mut report = |state: &Value, kind, problem: &str, remedy| {
         let finding = Finding {
             kind,
-            place: place::of_state(&subject.minion, state),
+            place: place::of_state(subject, state),
             problem: format!("State {}: {problem}", text(state, "__id__")),
             remedy,
         };
@@ -52,14 +53,22 @@ pub fn check(
         }
     };
 
-    let execution = names(subject, "sys.list_functions")?;
-    let state_functions = names(subject, "sys.list_state_functions")?;
+    let execution = subject.names(Request::new("sys.list_functions"))?;
+    let state_functions = subject.names(Request::new("sys.list_state_functions"))?;
     states.retain(|state| {
-        let (mut missing, known) = match text(state, "state").as_str() {
-            "module" => (called_by_module_run(state), &execution),
-            _ => (vec![function(state)], &state_functions),
-        };
-        missing.retain(|name| !known.contains(name));
+        let mut missing = calls::of(state);
+        missing.retain(|name| !execution.contains(name));
+        missing.extend(Some(function(state)).filter(|name| !state_functions.contains(name)));
+        if calls::starts_salt(state) {
+            let problem = "Its command starts the unit salt-minion, which stops Saltern's.";
+            let remedy =
+                "Use a service state, in which that name means Saltern once you have switched.";
+            report(state, Kind::Unsupported, problem, remedy);
+        }
+        if calls::stops_salt(state) {
+            let problem = "It will fail wherever Saltern's unit runs, since salt-minion then means that unit.";
+            report(state, Kind::Warning, problem, "On those machines, mask Salt's unit once, and leave the state out.");
+        }
         for name in &missing {
             let problem = format!("Saltern has no function {name}.");
             let remedy =
@@ -69,6 +78,19 @@ pub fn check(
         missing.is_empty()
     });
 
+    let lacks = |result: &Value| {
+        let comment = text(result, "comment");
+        result.get("result") == Some(false.into())
+            && LACKS.iter().any(|words| comment.contains(words))
+    };
+    let rewrite = "Write it another way (see docs/differences), or keep Salt here.";
+    let scripts = Vec::from_iter(states.iter().filter_map(rendering));
+    for (state, result) in predict(subject, &scripts)? {
+        if lacks(&result) {
+            report(state, Kind::Unsupported, &text(&result, "comment"), rewrite);
+        }
+    }
+
     let mut failures = Vec::new();
     for (state, result) in predict(subject, &states)? {
         let comment = text(&result, "comment");
@@ -76,13 +98,12 @@ pub fn check(
         if text(&result, "outcome") == "denied" {
             let remedy = "Change the state, or allow it in policy.d.";
             report(state, Kind::Denied, &comment, remedy);
-        } else if fails && LACKS.iter().any(|words| comment.contains(words)) {
-            let remedy = "Write it another way (see docs/differences), or keep Salt here.";
-            report(state, Kind::Unsupported, &comment, remedy);
+        } else if lacks(&result) {
+            report(state, Kind::Unsupported, &comment, rewrite);
             continue;
         } else if fails {
             failures.push(Failure {
-                place: place::of_state(&subject.minion, state),
+                place: place::of_state(subject, state),
                 id: text(state, "__id__"),
                 comment,
             });
@@ -139,24 +160,21 @@ fn is_condition(key: &str) -> bool {
     endings.any(|ending| matches!(ending, "" | "_in" | "_any" | "_all"))
 }
 
-/// The functions of a `module.run`: its keys that have a dot, or in the older style its name.
-fn called_by_module_run(state: &Value) -> Vec<String> {
-    let keys = state.as_dict().into_iter().flat_map(Dict::keys);
-    let keys = keys
-        .map(|key| key.to_string())
-        .filter(|key| key.contains('.'));
-    // A function may be called twice, as `name:label`.
-    let called = keys.map(|key| key.split(':').next().unwrap_or_default().to_owned());
-    let called: Vec<_> = called.collect();
-    match called.is_empty() {
-        true => vec![text(state, "name")],
-        false => called,
-    }
-}
-
-fn names(subject: &Subject, lister: &str) -> Result<HashSet<String>> {
-    let names = subject.call(Request::new(lister))?.value.items();
-    Ok(names.iter().flatten().map(Value::to_string).collect())
+/// For a command whose template no dry run renders, a state whose prediction does.
+fn rendering(state: &Value) -> Option<Value> {
+    let own = state.as_dict().filter(|_| text(state, "state") == "cmd")?;
+    own.get("template").filter(Value::is_true)?;
+    let twin = own.copy();
+    let command = own.get("name");
+    match text(state, "fun").ends_with("script") {
+        true => twin.insert("source", own.get("source").or(command)),
+        false => twin.insert("contents", command),
+    };
+    let file =
+        dict! { "state" => "file", "fun" => "managed", "mode" => "0600", "skip_verify" => true };
+    twin.update(&file);
+    twin.insert("name", "/nonexistent/script");
+    Some(twin.into())
 }
 
 fn function(state: &Value) -> String {

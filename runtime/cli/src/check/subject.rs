@@ -1,26 +1,30 @@
 //! The minion that is checked, and what its jobs tell of secrets.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use saltern_minion::{Error, Minion, Request, Return, Secrets};
+use saltern_minion::{Error, Master, Minion, Request, Return, Secrets};
+use saltern_value::Value;
 
 use super::{Finding, Kind};
 
 /// A check takes several jobs. They share their secrets, as the steps of one real run do.
 pub struct Subject {
     pub minion: Minion,
+    /// Where the tree is, if it is not on this machine.
+    pub master: Option<Arc<dyn Master>>,
     secrets: Arc<Secrets>,
     closed_paths: RefCell<BTreeSet<PathBuf>>,
     idle_secrets: RefCell<Vec<Finding>>,
 }
 
 impl Subject {
-    pub fn new(minion: Minion) -> Self {
+    pub fn new(minion: Minion, master: Option<Arc<dyn Master>>) -> Self {
         Self {
             minion,
+            master,
             secrets: Secrets::for_job(),
             closed_paths: RefCell::default(),
             idle_secrets: RefCell::default(),
@@ -30,6 +34,7 @@ impl Subject {
     /// Runs a job.
     pub fn call(&self, mut request: Request) -> Result<Return, Error> {
         request.secrets = Some(self.secrets.clone());
+        request.master.clone_from(&self.master);
         let returned = self.minion.call(request)?;
         (self.closed_paths.borrow_mut()).extend(returned.closed_paths.iter().cloned());
         let mut findings = self.idle_secrets.borrow_mut();
@@ -45,6 +50,12 @@ impl Subject {
             }
         }
         Ok(returned)
+    }
+
+    /// The names that a function lists.
+    pub fn names(&self, lister: Request) -> Result<HashSet<String>, Error> {
+        let names = self.call(lister)?.value.items();
+        Ok(names.iter().flatten().map(Value::to_string).collect())
     }
 
     /// The files that the jobs would narrow, deny or warn of, and that `public` would let be.

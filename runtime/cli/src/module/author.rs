@@ -70,8 +70,9 @@ pub fn test(only: Option<&str>) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Sign {
-    /// The module. Its signature goes beside it, as FILE.minisig
-    file: PathBuf,
+    /// Modules, or a tree's Python files. A signature goes beside each, as FILE.minisig
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// The secret key
     #[arg(long, value_name = "FILE", env = "SALTERN_SIGNING_KEY")]
     key: PathBuf,
@@ -86,9 +87,26 @@ pub struct Sign {
     no_password: bool,
 }
 
+enum Signable {
+    Module(ModuleFile),
+    Python(Vec<u8>),
+}
+
+impl Signable {
+    /// A template in Python may have any name.
+    fn open(path: &std::path::Path) -> Result<Self> {
+        let is_named_so = path.extension() == Some("wasm".as_ref());
+        Ok(match std::fs::read(path) {
+            Ok(bytes) if !is_named_so && !bytes.starts_with(b"\0asm") => Self::Python(bytes),
+            _ => Self::Module(ModuleFile::open(path)?),
+        })
+    }
+}
+
 impl Sign {
     pub fn run(self) -> Result<()> {
-        let module = ModuleFile::open(&self.file)?;
+        let files = self.files.iter().map(|path| Signable::open(path));
+        let files = files.collect::<Result<Vec<_>>>()?;
         let password = match &self.password_file {
             Some(path) => Password::read(path)?,
             None if self.no_password => Password::Given(String::new()),
@@ -108,10 +126,17 @@ impl Sign {
             );
             SigningKey::open(&self.key, password)?
         };
-        let signature = key.sign(&module, &self.file)?;
+        let mut signatures = Vec::new();
+        for (file, path) in files.iter().zip(&self.files) {
+            let signature = match file {
+                Signable::Module(module) => key.sign(module, path)?,
+                Signable::Python(bytes) => key.sign_python(bytes, path)?,
+            };
+            signatures.push(signature.display().to_string());
+        }
         say(&format!(
             "Wrote {}. A minion trusts this key once its policy has:\n\nsigners:\n  AUTHOR: {}",
-            signature.display(),
+            signatures.join(", "),
             key.public()
         ))
     }

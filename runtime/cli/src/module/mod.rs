@@ -32,7 +32,7 @@ enum Command {
     },
     /// Say what each function of a module may touch
     Inspect(operator::Source),
-    /// Sign a module's code and manifest with a minisign key
+    /// Sign a module's code and manifest, or a tree's Python files, with a minisign key
     Sign(author::Sign),
     /// Publish a module and its signature in an OCI registry
     Push(author::Push),

@@ -11,6 +11,7 @@ use saltern_machine::process::restore_descriptor_limit;
 use saltern_minion::RunningJob;
 use saltern_value::{Dict, Value, dict};
 use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
 use tokio::sync::Notify;
 
 use super::link::Link;
@@ -21,13 +22,20 @@ use crate::options::Options;
 use crate::worker::Order;
 
 /// The functions that ask about other jobs or end them, and so never wait behind them.
-const CONTROLS: [&str; 6] = [
+const CONTROLS: [&str; 13] = [
     "saltutil.find_job",
     "saltutil.is_running",
+    "saltutil.kill_all_jobs",
     "saltutil.kill_job",
     "saltutil.running",
     "saltutil.signal_job",
+    "saltutil.term_all_jobs",
     "saltutil.term_job",
+    "state.get_pauses",
+    "state.pause",
+    "state.resume",
+    "state.running",
+    "state.soft_kill",
 ];
 
 /// The tenant of each job that is running.
@@ -120,6 +128,11 @@ pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: 
         tracing::error!("Job {jid}: {error}");
         answer::to(&job, &answer::failure(&error.to_string()))
     });
+    if daemon.config.flag("cache_jobs")
+        && let Err(error) = saltern_minion::cache_job(&daemon.config, &jid, &answer)
+    {
+        tracing::warn!("Job {jid}: {error}");
+    }
     if report {
         link.deliver(&answer).await;
     } else if answer.get("success") == Some(false.into()) {
@@ -216,10 +229,8 @@ async fn turn<'a>(
     }
 }
 
-/// Has a worker carry out an order, and gives its report.
-pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
-    let cannot = |error| Error::Local(format!("Cannot run a worker: {error}"));
-    let order = order.pack(&daemon.config, daemon.policy.current().files())?;
+/// Starts a worker, with pipes to and from it.
+pub(super) fn worker_command(daemon: &Daemon) -> Command {
     let mut command = (daemon.worker)();
     for name in systemd::VARIABLES {
         command.env_remove(name);
@@ -227,10 +238,20 @@ pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
     // In its own group, so that Ctrl-C at the daemon's terminal does not cut a change short.
     command.process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = tokio::process::Command::from(command)
-        .spawn()
-        .map_err(cannot)?;
+    command.into()
+}
+
+/// Gives a new worker the limits that the daemon itself was started with.
+pub(super) fn settle_in(child: &Child) {
     restore_descriptor_limit(child.id().expect("the child has not been waited for"));
+}
+
+/// Has a worker carry out an order, and gives its report.
+pub(super) async fn work(daemon: &Daemon, order: Order) -> Result<Dict> {
+    let cannot = |error| Error::Local(format!("Cannot run a worker: {error}"));
+    let order = order.pack(&daemon.config, daemon.policy.current().files())?;
+    let mut child = worker_command(daemon).spawn().map_err(cannot)?;
+    settle_in(&child);
     if let Some(mut input) = child.stdin.take() {
         // If the worker has died, its status says more than this error would.
         let _ = input.write_all(&order).await;

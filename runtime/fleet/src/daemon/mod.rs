@@ -1,11 +1,14 @@
 //! The daemon: one thread, which waits for masters, timers and workers.
 
+mod agenda;
+mod beacons;
+mod bus;
 mod facts;
 mod jobs;
 mod link;
 mod policy;
 mod systemd;
-mod timer;
+mod timers;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -38,6 +41,8 @@ struct Daemon {
     policy: FollowedPolicy,
     worker: Box<dyn Fn() -> Command>,
     slots: jobs::Slots,
+    agenda: agenda::Agenda,
+    bus: bus::Bus,
     /// The latest jobs, since several masters may publish the same one.
     recent: RefCell<VecDeque<String>>,
     /// Those that have been up, the latest last.
@@ -47,14 +52,16 @@ struct Daemon {
 
 /// Runs the minion until `SIGTERM` or `SIGINT`, or until no master is left that might take it.
 ///
-/// `worker` gives a command that runs [`Worker`](crate::Worker) in this same program. Jobs that are
-/// running at the end go on, and leave their results for the next daemon to send.
+/// `worker` gives a command that runs [`Worker`](crate::Worker) in this same program, or with
+/// `--beacon` added [`serve_beacon`](crate::serve_beacon). Jobs that are running at the end go on, and leave their results for the next daemon to send.
 pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<()> {
     check_user(&config)?;
     let policy = FollowedPolicy::open(&config)?;
     let _lock = lock(&config)?;
     saltern_machine::process::raise_descriptor_limit();
     let daemon = Rc::new(Daemon {
+        agenda: agenda::Agenda::new(&config),
+        bus: bus::Bus::default(),
         config: Arc::new(config),
         policy,
         worker: Box::new(worker),
@@ -68,9 +75,12 @@ pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<(
     let ended = LocalSet::new().block_on(&runtime, async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Error::local)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::local)?;
+        spawn_local(bus::serve(daemon.clone()));
+        // It is open before anyone is told to go on.
+        tokio::task::yield_now().await;
         systemd::notify("READY=1");
         spawn_local(systemd::feed_watchdog());
-        spawn_local(timer::run(daemon.clone()));
+        spawn_local(agenda::run(daemon.clone()));
         tokio::select! {
             error = daemon.attend(groups) => Err(error),
             _ = terminate.recv() => Ok(()),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use saltern_policy::{Capability, Grant, Origin, Reason, Request};
+use saltern_policy::{Capability, Grant, Reason, Request};
 
 use crate::{Call, Result};
 
@@ -24,10 +24,10 @@ pub(super) struct Quota {
 }
 
 impl Quota {
-    /// A built-in module has one only if the policy says so.
+    /// A module that is no third party's has one only if the policy says so.
     pub(super) fn of(grant: &Grant) -> Option<Self> {
         let (module, limit) = (grant.module()?, grant.limits().disk);
-        (limit.is_some() || module.origin != Origin::BuiltIn).then(|| Self {
+        (limit.is_some() || module.origin.is_third_party()).then(|| Self {
             module: module.name.clone(),
             limit,
             used: AtomicU64::new(0),

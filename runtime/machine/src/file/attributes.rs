@@ -79,7 +79,7 @@ pub fn set_times(
     })
 }
 
-fn changeable(call: &Call, path: &Path, follow: bool) -> Result<Permitted> {
+pub(super) fn changeable(call: &Call, path: &Path, follow: bool) -> Result<Permitted> {
     let place = Permitted::at(call, Capability::Write, path, follow, Reach::Itself)?;
     check_shared(call, Capability::Write, &place)?;
     Ok(place)

@@ -51,6 +51,18 @@ fn trace(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
 }
 
 impl Machine {
+    /// The folders that are kept from the job's tenant, and the links that lead to them.
+    pub(super) fn hidden_paths(&self) -> Vec<&Path> {
+        if self.settings.tenant.is_none() {
+            return Vec::new();
+        }
+        let hidden = self
+            .hidden
+            .get_or_init(|| Hidden::find(&self.settings.hidden));
+        let all = hidden.folders.iter().chain(&hidden.links);
+        all.map(PathBuf::as_path).collect()
+    }
+
     /// Keeps a tenant out of the minion's and the other tenants' folders.
     pub(crate) fn check_hidden(
         &self,

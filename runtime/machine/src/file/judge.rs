@@ -213,7 +213,7 @@ fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
     )))
 }
 
-fn is_member(call: &Call, user: &users::User, gid: u32) -> bool {
+pub(super) fn is_member(call: &Call, user: &users::User, gid: u32) -> bool {
     let group = || call.machine().group(&gid.to_string());
     user.gid == gid
         || group().is_some_and(|group| group.gid == gid && group.members.contains(&user.name))
@@ -339,7 +339,7 @@ pub(super) fn check_no_acl(call: &Call, place: &Place, path: &Path, mode: u32) -
     ))))
 }
 
-fn bars_acls(call: &Call, ceilings: &[Ceiling]) -> bool {
+pub(super) fn bars_acls(call: &Call, ceilings: &[Ceiling]) -> bool {
     call.grant().policy().enforces()
         && ceilings
             .iter()

@@ -14,15 +14,15 @@ use serde::{Deserialize, Serialize};
 use super::place::Place;
 use super::{Kind, path_from_text, path_to_text};
 
-const ACL: &str = "system.posix_acl_access";
-const DEFAULT_ACL: &str = "system.posix_acl_default";
+pub(super) const ACL: &str = "system.posix_acl_access";
+pub(super) const DEFAULT_ACL: &str = "system.posix_acl_default";
 const CAPABILITIES: &str = "security.capability";
 
 /// Attributes that vouch for the old bytes, and must not pass to new ones.
 const BOUND_TO_CONTENT: [&str; 3] = [CAPABILITIES, "security.ima", "security.evm"];
 
 /// The most that Linux allows for one attribute, or for the list of their names.
-const XATTR_MAX: usize = 64 << 10;
+pub(super) const XATTR_MAX: usize = 64 << 10;
 
 /// Extended attributes, by name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

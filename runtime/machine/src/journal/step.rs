@@ -67,6 +67,9 @@ pub(crate) struct Node {
     /// What [`flags`] gave.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub flags: u32,
+    /// Whether the change gave it an ACL, of which its mode may show nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_new_acl: bool,
     /// Why its bytes are not in the journal, though they were replaced or removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unkept: Option<Unkept>,
@@ -135,6 +138,7 @@ impl Node {
             inode: None,
             links: 0,
             flags: 0,
+            has_new_acl: false,
             unkept: None,
             old: None,
             gives_way: false,

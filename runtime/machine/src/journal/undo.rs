@@ -21,7 +21,7 @@ use self::restore::Way;
 use super::identity::Identity;
 use super::kept::Unkept;
 use super::{Job, Left, Node, Status, Step};
-use crate::file::{Kind, Permitted, check_shared, disk, path_from_text, path_to_text};
+use crate::file::{Kind, Permitted, Xattrs, check_shared, disk, path_from_text, path_to_text};
 use crate::{Call, Error, Result};
 
 /// The function that an undo's own job has in the journal.
@@ -189,6 +189,8 @@ impl Change<'_> {
     /// Whether `now` is what was there before it.
     fn is_undone(&self, now: &Observed) -> Result<bool> {
         let stands = match (self.before, self.after, &now.node) {
+            (Some(before), Some(after), Some(_)) if after.has_new_acl => Xattrs::of(&now.place)
+                .is_ok_and(|found| !before.xattrs.differences(&found).is_empty()),
             (Some(before), Some(after), Some(now)) if self.is_in_place() => {
                 before.modified != after.modified && now.modified != before.modified
             }

@@ -108,6 +108,15 @@ fn over_unix(call: &Call, path: &Path, options: &Options) -> Result<OwnedFd> {
         _ => request(call, &real),
     };
     call.check(&request)?;
+    let mut own = call.machine().protected().roots.iter();
+    if own.any(|root| place.path.starts_with(root)) {
+        let rule = "it is Saltern's own socket, and whoever speaks there acts for the whole minion";
+        call.enforce(Err(grant.deny(
+            &request,
+            saltern_policy::Reason::Protected,
+            rule,
+        )))?;
+    }
     place.existing("connect to")?;
     check_shared(call, request.capability, &place)?;
     let patience = options.patience_to_connect(&call.machine().settings.network);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::fs::{Access, access};
-use saltern_policy::{Module, Origin};
+use saltern_policy::Module;
 
 /// Where programs are looked for after the job's `PATH`, and the whole `PATH` of a tenant.
 pub(super) const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -50,7 +50,7 @@ pub(crate) struct Scopes(Vec<Arc<Mutex<Environment>>>);
 impl Scopes {
     /// Those of a call of `module` from within these.
     pub(crate) fn entering(&self, module: &Module) -> Self {
-        let own = (module.origin != Origin::BuiltIn).then(Arc::default);
+        let own = module.origin.is_third_party().then(Arc::default);
         Self(self.0.iter().cloned().chain(own).collect())
     }
 

@@ -146,6 +146,19 @@ impl Tool<'_> {
         launch.run_outliving()
     }
 
+    /// Runs it within the call's limit on waiting, and gives all that it says. If it fails, the error
+    /// is its own reason.
+    pub fn say(mut self) -> crate::Result<String> {
+        self.timeout = self.timeout.or(self.tools.call.grant().limits().wait);
+        let fail = |error| crate::Error::io("run", self.words[0].display(), error);
+        let mut output = self.run().map_err(fail)?;
+        if output.success() {
+            output.stdout.append(&mut output.stderr);
+        }
+        let said = output.into_text().map(|text| text.trim_end().to_owned());
+        said.map_err(|error| crate::Error::failed(error.to_string()))
+    }
+
     /// Runs it, and gives its standard output. If it fails, the error is its own reason.
     pub fn read(&self) -> io::Result<String> {
         self.run()?.into_text()

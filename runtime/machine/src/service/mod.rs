@@ -1,5 +1,6 @@
 //! Services: the checks, in front of systemd or SysV init.
 
+mod switched;
 mod systemd;
 mod sysv;
 
@@ -107,8 +108,9 @@ pub fn manager(call: &Call) -> Manager {
 /// How a service stands. Needs `service-status`.
 pub fn inspect(call: &Call, name: &str) -> Result<Status> {
     call.check(&request(Capability::ServiceStatus, name)?)?;
-    let status = read_status(call, name)?;
     let control = request(Capability::Service, name)?;
+    let name = switched::meant(call, name)?;
+    let status = read_status(call, name)?;
     if status.stale && !call.is_test() && call.allows(&control) {
         reload_for(call, &control)?;
         return read_status(call, name);
@@ -139,6 +141,7 @@ pub fn has_process(call: &Call, name: &str, matches: impl Fn(&str) -> bool) -> R
 /// systemd's properties of a unit. Needs `service-status`.
 pub fn properties(call: &Call, name: &str) -> Result<Vec<(String, String)>> {
     call.check(&request(Capability::ServiceStatus, name)?)?;
+    let name = switched::meant(call, name)?;
     systemd::show(&Tools::new(call), name, &[]).map_err(cannot("show", name))
 }
 
@@ -169,6 +172,7 @@ pub fn list_running(call: &Call) -> Result<Vec<String>> {
 pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()> {
     let tools = Tools::new(call);
     call.effect(&request(Capability::Service, name)?, |effect| {
+        let name = switched::meant_for(call, name, action)?;
         effect.after(action.verb());
         let is_for_script = match manager(call) {
             Manager::Systemd => false,

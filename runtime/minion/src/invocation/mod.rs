@@ -61,10 +61,16 @@ impl Invocation {
 
     /// What names its store: two modules of one name are still two modules. A module that serves a
     /// third party has a store apart, or `file.accumulated` would carry text into any later file.
+    /// A trusted tree's files have one between them, as they have one `__context__` in Salt.
     fn store(&self) -> String {
         let grant = self.module.call.grant();
         let modules = grant.module().into_iter().chain(grant.third_parties());
-        let mut digests: Vec<_> = modules.map(|module| module.digest.as_str()).collect();
+        let mut digests: Vec<_> = modules
+            .map(|module| match module.origin {
+                saltern_policy::Origin::Tree => "tree",
+                _ => module.digest.as_str(),
+            })
+            .collect();
         digests.dedup();
         digests.join(" ")
     }

@@ -2,6 +2,7 @@
 //! engine. Each file is one Salt module, and exports a table of [`Native`]s.
 
 mod backups;
+mod beacons;
 mod config;
 mod cp;
 mod defaults;
@@ -11,6 +12,7 @@ mod filter_by;
 mod grains;
 mod jinja;
 mod key;
+mod listen;
 mod log;
 mod matching;
 mod mine;
@@ -19,6 +21,8 @@ mod network;
 mod pillar;
 mod publish;
 mod push;
+mod reply;
+mod runs;
 mod saltutil;
 mod schedule;
 mod sdb;
@@ -28,13 +32,16 @@ mod state;
 mod status;
 mod sync;
 mod sys;
+mod test;
+mod until;
+mod upkeep;
 
 pub(crate) use self::cp::render_paths;
-pub use self::schedule::schedule;
 use crate::registry::Args;
 use crate::registry::native::{ALL_GRAINS, ALL_PILLAR, Native, Tables, describe, native, pure};
 
 pub(crate) static MODULES: Tables = &[
+    ("beacons", beacons::FUNCTIONS),
     ("config", config::FUNCTIONS),
     ("cp", cp::FUNCTIONS),
     ("defaults", defaults::FUNCTIONS),
@@ -52,10 +59,14 @@ pub(crate) static MODULES: Tables = &[
     ("publish", publish::FUNCTIONS),
     ("saltutil", saltutil::FUNCTIONS),
     ("saltutil", sync::FUNCTIONS),
+    ("saltutil", upkeep::FUNCTIONS),
     ("schedule", schedule::FUNCTIONS),
     ("sdb", sdb::FUNCTIONS),
     ("slsutil", slsutil::FUNCTIONS),
     ("state", state::FUNCTIONS),
+    ("state", listen::FUNCTIONS),
+    ("state", runs::FUNCTIONS),
     ("status", status::FUNCTIONS),
     ("sys", sys::FUNCTIONS),
+    ("test", test::FUNCTIONS),
 ];

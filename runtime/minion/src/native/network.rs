@@ -64,6 +64,34 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "The name of an address's PTR record.",
         reverse_ip,
     ),
+    pure(
+        "iphexval(ip)",
+        "An address in hex, as PXE names its files.",
+        |_, args| {
+            Ok(match ip(&args.value("ip"))? {
+                IpAddr::V4(ip) => hex::encode_upper(ip.octets()).into(),
+                IpAddr::V6(ip) => hex::encode_upper(ip.octets()).into(),
+            })
+        },
+    ),
+    native(
+        "ifacestartswith(cidr)",
+        "The interfaces that have an IPv4 address which begins with this text.",
+        |_, args| {
+            let start = args.text("cidr", "");
+            let addresses = interfaces().into_iter().flat_map(|it| it.addresses);
+            let found =
+                addresses.filter(|it| it.ip.is_ipv4() && it.ip.to_string().starts_with(&*start));
+            Ok(found.map(|it| Value::from(&it.label)).collect())
+        },
+    )
+    .needs(ALL_GRAINS),
+    native(
+        "fqdns()",
+        "The names that the resolver has for the machine's addresses.",
+        |_, _| Ok(saltern_grains::fqdns().into()),
+    )
+    .needs(ALL_GRAINS),
     native("get_hostname()", "The machine's own name.", |_, _| {
         Ok(saltern_config::hostname().into())
     })
@@ -124,13 +152,13 @@ pub(super) static FUNCTIONS: &[Native] = &[
     .needs(ALL_GRAINS)
     .alias("ipaddrs6"),
     native(
-        "ip_networks(interface=, include_loopback=)",
+        "ip_networks(interface=, include_loopback=, verbose=)",
         "The IPv4 networks.",
         |_, args| networks(IpAddr::is_ipv4, "interface", args),
     )
     .needs(ALL_GRAINS),
     native(
-        "ip_networks6(interface=, include_loopback=)",
+        "ip_networks6(interface=, include_loopback=, verbose=)",
         "The IPv6 networks.",
         |_, args| networks(IpAddr::is_ipv6, "interface", args),
     )
@@ -251,7 +279,20 @@ fn networks(family: Family, selector: &str, args: &Args) -> Result<Value> {
         .iter()
         .map(IpNet::trunc)
         .collect();
-    Ok(networks.iter().map(IpNet::to_string).collect())
+    if !args.flag("verbose", false) {
+        return Ok(networks.iter().map(IpNet::to_string).collect());
+    }
+    let describe = |net: &IpNet| {
+        let bits = net.max_prefix_len() - net.prefix_len();
+        let description = dict! {
+            "address" => net.network().to_string(),
+            "netmask" => net.netmask().to_string(),
+            "num_addresses" => Value::Int(2_i128.saturating_pow(bits.into())),
+            "prefixlen" => Value::Int(net.prefix_len().into()),
+        };
+        (net.to_string(), description)
+    };
+    Ok(networks.iter().map(describe).collect::<Dict>().into())
 }
 
 /// One entry of an interface's description, or the empty string.

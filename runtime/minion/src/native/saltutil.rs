@@ -56,6 +56,32 @@ pub(super) static FUNCTIONS: &[Native] = &[
         signal(caller, "saltutil.kill_job", args, Signal::KILL)
     }),
     native(
+        "term_all_jobs()",
+        "As saltutil.term_job, for every other job.",
+        |caller, _| signal_all(caller, "saltutil.term_all_jobs", Signal::TERM),
+    ),
+    native(
+        "kill_all_jobs()",
+        "As saltutil.kill_job, for every other job.",
+        |caller, _| signal_all(caller, "saltutil.kill_all_jobs", Signal::KILL),
+    ),
+    native(
+        "refresh_modules(**kwargs)",
+        "Has this job look for modules again. Every other job does so as it starts.",
+        |caller, _| {
+            caller.job.reload_modules();
+            Ok(true.into())
+        },
+    )
+    .needs(&[])
+    .alias("refresh_matchers"),
+    native(
+        "refresh_beacons()",
+        "Has the daemon fetch its pillar again, and its beacons take up that and any new modules.",
+        |caller, _| tell_daemon(caller).map(|()| true.into()),
+    )
+    .needs(&[]),
+    native(
         "refresh_pillar(wait=, timeout=, clean_cache=)",
         "Has the daemon fetch its grains and pillar again. The next job waits for them.",
         refresh,
@@ -76,7 +102,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
 ];
 
-fn others(caller: &Caller) -> impl Iterator<Item = Listed> {
+pub(super) fn others(caller: &Caller) -> impl Iterator<Item = Listed> {
     let job = &caller.job;
     let all = running::list(&job.minion.config, job.machine.settings().tenant.as_deref());
     all.into_iter().filter(|other| other.jid() != job.jid())
@@ -88,9 +114,21 @@ fn find(caller: &Caller, args: &Args) -> Option<Listed> {
 
 /// `function` is the one that was called.
 fn signal(caller: &Caller, function: &str, args: &Args, signal: Signal) -> Result<Value> {
-    let Some(job) = find(caller, args) else {
-        return Ok("".into());
+    find(caller, args).map_or(Ok("".into()), |job| send(caller, function, &job, signal))
+}
+
+/// Those that wait go first, or each would start as another ends. One that cannot be signalled spares no other.
+fn signal_all(caller: &Caller, function: &str, signal: Signal) -> Result<Value> {
+    let mut jobs = Vec::from_iter(others(caller));
+    jobs.sort_by_key(|job| !job.is_queued());
+    let send = |job: &Listed| match send(caller, function, job, signal) {
+        Err(Error::Failed(cause)) => Ok(cause.into()),
+        sent => sent,
     };
+    jobs.iter().map(send).collect()
+}
+
+fn send(caller: &Caller, function: &str, job: &Listed, signal: Signal) -> Result<Value> {
     let said = job.describe_signal(signal);
     let request = Request::name(Capability::Call, function);
     job.signal(&caller.call.clear(&[request], &said)?, signal)?;

@@ -5,6 +5,7 @@ mod request;
 mod session;
 mod side_effects;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use saltern_render::Source;
@@ -66,6 +67,8 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "The calls of a highstate, or of the given SLS files, in running order."),
     function!("show_states(queue=, **kwargs)", show, show_states,
         "The SLS files whose states a highstate would run."),
+    function!("show_state_usage(queue=, **kwargs)", show, show_state_usage,
+        "For each environment, the SLS files that the top file gives to this minion, and the others."),
     function!("show_sls(mods, test=, queue=, **kwargs)", show, show_sls,
         "The rendered data of the given SLS files."),
     function!("show_low_sls(mods, test=, queue=, **kwargs)", show, show_low_sls,
@@ -215,6 +218,34 @@ fn show_states(session: &Session, args: &Args) -> Answer {
     Ok(distinct(&show_lowstate(session, args)?, "__sls__")
         .keys()
         .collect())
+}
+
+fn show_state_usage(session: &Session, _: &Args) -> Answer {
+    let (top, files, usage) = (
+        session.top()?.to_value(),
+        &session.caller.job.files,
+        Dict::new(),
+    );
+    for saltenv in files.environments() {
+        let named = top.get(&saltenv).map(|it| names(&it)).unwrap_or_default();
+        let paths = files.list(&saltenv, "").map_err(Error::from)?;
+        let stems = paths.iter().filter_map(|it| it.path.strip_suffix(".sls"));
+        let all = stems.map(|stem| stem.trim_end_matches("/init").replace('/', "."));
+        let (used, unused): (Vec<_>, Vec<_>) =
+            (BTreeSet::from_iter(all).into_iter()).partition(|name| {
+                named
+                    .iter()
+                    .any(|glob| saltern_pattern::fnmatch(name, glob))
+            });
+        let counts = dict! {
+            "count_all" => used.len() + unused.len(),
+            "count_used" => used.len(),
+            "count_unused" => unused.len(),
+        };
+        counts.update(&dict! { "used" => used, "unused" => unused });
+        usage.insert(saltenv, counts);
+    }
+    Ok(usage.into())
 }
 
 fn show_sls(session: &Session, args: &Args) -> Answer {

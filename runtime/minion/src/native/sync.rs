@@ -15,35 +15,35 @@ use crate::error::{Error, Result};
 use crate::registry::ModuleFile;
 use crate::templates::Templates;
 
-/// The kinds that Saltern loads, each from the folder `_KIND`.
-const LOADED: [&str; 3] = ["grains", "modules", "states"];
+/// The kinds that Saltern loads, each from the folder `_KIND`. The others import the first.
+const LOADED: [&str; 4] = ["utils", "grains", "modules", "states"];
 
 /// Salt's other kinds. They are answered for, so that a script which syncs everything goes on.
 #[rustfmt::skip]
-const UNLOADED: [&str; 15] = [
+const UNLOADED: [&str; 14] = [
     "beacons", "clouds", "engines", "executors", "log_handlers", "matchers", "output", "proxymodules",
-    "renderers", "resources", "returners", "sdb", "serializers", "thorium", "utils",
+    "renderers", "resources", "returners", "sdb", "serializers", "thorium",
 ];
 
 /// Those that only a masterless minion has.
 const UNLOADED_LOCAL: [&str; 3] = ["pillar", "tops", "wrapper"];
 
-const ENDINGS: [&str; 3] = [".py", ".wasm", ".wasm.minisig"];
+const ENDINGS: [&str; 4] = [".py", ".py.minisig", ".wasm", ".wasm.minisig"];
 
 macro_rules! functions {
     ($($kind:literal)*) => {
         &[
             native(
                 "sync_all(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)",
-                "Copies _modules, _states and _grains from the file roots, and lists what changed.",
+                "Copies _modules, _states, _grains and _utils from the file roots, and lists what changed.",
                 sync_all,
-            ),
+            ).needs(&[]),
             native("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
             $(native(
                 concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
                 concat!("As saltutil.sync_all, for _", $kind, " alone."),
                 |caller, args| sync_one(caller, args, $kind),
-            ),)*
+            ).needs(&[]),)*
         ]
     };
 }
@@ -67,10 +67,13 @@ pub(super) fn autoload(caller: &Caller, selection: &Selection) -> Result<()> {
         caller,
         args: &Args(Dict::new()),
         environments: environments(selection),
+        is_guess: false,
     };
+    let mut is_changed = false;
     for kind in LOADED {
-        // The pillar and the daemon's targeting depend on the grains.
-        if syncing.kind(kind)?.is_true() && kind == "grains" {
+        is_changed |= syncing.kind(kind)?.is_true();
+        // The pillar and the daemon's targeting depend on the grains, and so on what those import.
+        if is_changed && kind == "grains" {
             syncing.refresh()?;
         }
     }
@@ -118,6 +121,8 @@ struct Syncing<'a> {
     args: &'a Args,
     /// A later one's file wins.
     environments: Vec<String>,
+    /// Whether the top file may name others too, whose modules must then stay.
+    is_guess: bool,
 }
 
 impl<'a> Syncing<'a> {
@@ -129,21 +134,36 @@ impl<'a> Syncing<'a> {
             let denial = grant.deny(&request, saltern_policy::Reason::Protected, rule);
             caller.call.enforce(Err(denial))?;
         }
+        let mut is_guess = false;
         let environments = match args.get("saltenv") {
             Some(given) => names(&given),
             None => {
                 let options = Options::read(|key| caller.job.option(key));
-                let tree = Templates::new(caller, &*caller.job.files);
-                let selection = Selection::from_top(&tree, caller, &options);
-                environments(
-                    &selection.map_err(|errors| Error::Failed(errors.messages().join("\n")))?,
-                )
+                // The top file is the author's, also when a state's module asks.
+                let mut author = caller.clone();
+                author.call = caller.call.to_author();
+                let tree = Templates::new(&author, &*caller.job.files);
+                match caller.exempt(|| Selection::from_top(&tree, &author, &options)) {
+                    Ok(selection) => environments(&selection),
+                    // The pillar may need the very modules that are to be synced.
+                    Err(errors) if caller.pillar().contains("_errors") => {
+                        tracing::warn!(
+                            "Only {} is synced, since neither the pillar nor the top file compiles yet. {}",
+                            caller.saltenv,
+                            errors.messages().join("\n")
+                        );
+                        is_guess = true;
+                        vec![caller.saltenv.to_string()]
+                    }
+                    Err(errors) => return Err(Error::Failed(errors.messages().join("\n"))),
+                }
             }
         };
         Ok(Self {
             caller,
             args,
             environments,
+            is_guess,
         })
     }
 
@@ -162,7 +182,7 @@ impl<'a> Syncing<'a> {
         if !LOADED.contains(&kind) {
             if !offered.is_empty() {
                 tracing::warn!(
-                    "_{kind} was not synced: Saltern loads only _modules, _states and _grains"
+                    "_{kind} was not synced: Saltern loads only _modules, _states, _grains and _utils"
                 );
             }
             return Ok(changed.into());
@@ -180,7 +200,7 @@ impl<'a> Syncing<'a> {
             .job
             .option("clean_dynamic_modules")
             .is_some_and(|it| it.is_true());
-        let mut stale = if cleans {
+        let mut stale = if cleans && !self.is_guess {
             files_in(&folder)
         } else {
             Vec::new()
@@ -191,9 +211,11 @@ impl<'a> Syncing<'a> {
                 .map_err(|error| Error::file("remove", &file.path(), error))?;
         }
         if !changed.is_empty() || !stale.is_empty() {
-            match kind {
-                "grains" => self.caller.job.reload_grains(),
-                _ => self.caller.job.reload_modules(),
+            if kind != "grains" {
+                self.caller.job.reload_modules();
+            }
+            if matches!(kind, "grains" | "utils") {
+                self.caller.job.reload_grains();
             }
         }
         Ok(changed.into())

@@ -7,7 +7,7 @@ use saltern_policy::FunctionKind::{self, Execution, State};
 use saltern_policy::{Function, Param, ParamKind};
 use saltern_value::{Dict, Value, dict};
 
-use super::{Args, Native, pure};
+use super::{Args, Native, native, pure};
 use crate::caller::Caller;
 use crate::error::Error;
 
@@ -23,20 +23,21 @@ pub(super) static FUNCTIONS: &[Native] = &[
         |caller, args| Ok(by_name(matching(caller, args, State), doc)),
     ),
     pure(
-        "argspec(*names)",
+        "argspec(*names, module=)",
         "Gives the parameters of the execution functions that match.",
         |caller, args| Ok(by_name(matching(caller, args, Execution), argspec)),
     ),
     pure(
-        "state_argspec(*names)",
+        "state_argspec(*names, module=)",
         "Gives the parameters of the state functions that match.",
         |caller, args| Ok(by_name(matching(caller, args, State), argspec)),
     ),
     pure(
         "manifest(*names)",
-        "Gives the manifest's entry for each state and execution function that matches.",
+        "Gives the manifest's entry for each state, execution function and beacon that matches.",
         |caller, args| {
-            let functions = [State, Execution].map(|kind| matching(caller, args, kind));
+            let functions =
+                [State, Execution, FunctionKind::Beacon].map(|kind| matching(caller, args, kind));
             saltern_formats::to_value(&functions.concat()).map_err(Error::failed)
         },
     ),
@@ -70,6 +71,15 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "Lists the state modules that match.",
         |caller, args| Ok(modules(&matching(caller, args, State))),
     ),
+    native(
+        "reload_modules()",
+        "Has this job look for its modules again. Each new job does that anyway.",
+        |caller, _| {
+            caller.job.reload_modules();
+            Ok(true.into())
+        },
+    )
+    .needs(&[]),
 ];
 
 fn module_of(function: &Function) -> &str {
@@ -78,13 +88,15 @@ fn module_of(function: &Function) -> &str {
 
 /// The functions that the globs in `names` select, by their own name or their module's, sorted.
 fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a Function> {
-    let globs: Vec<_> = args.items("names").iter().map(Value::to_str).collect();
+    let names = [args.items("names"), args.items("module")].concat();
+    let globs: Vec<_> = names.iter().map(Value::to_str).collect();
     let is_wanted = |function: &&Function| {
         let selects =
             |glob: &str| fnmatch(&function.name, glob) || fnmatch(module_of(function), glob);
         globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
     };
-    let engines = caller.module_states().iter().filter(|_| kind == State);
+    let engines = caller.module_states().iter().chain(caller.loop_states());
+    let engines = engines.filter(|_| kind == State);
     let mut functions: Vec<_> = engines.filter(is_wanted).collect();
     match &globs[..] {
         // One full name needs no look at the other modules.

@@ -19,6 +19,9 @@ impl PythonFile {
         kwargs: &Dict,
     ) -> Result<Value> {
         let request = request(function, args, kwargs.clone());
+        if caller.is_template {
+            return self.call_for_template(caller, function, request);
+        }
         self.run(caller, function, "call", request, StateRun::default())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use saltern_policy::{Function, FunctionKind, Module, Origin};
+use saltern_policy::{Function, FunctionKind, Module, Origin, Policy};
 use saltern_value::{Dict, Value, dict};
 use sha2::{Digest, Sha256};
 
@@ -10,6 +10,7 @@ use super::module::PythonModule;
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
 use crate::error::{Error, Result};
+use crate::registry::verify;
 
 /// What a file is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub(crate) enum Kind {
     Modules,
     States,
     Grains,
+    Utils,
     Render,
 }
 
@@ -27,6 +29,7 @@ impl Kind {
             Self::Modules => "modules",
             Self::States => "states",
             Self::Grains => "grains",
+            Self::Utils => "utils",
             Self::Render => "render",
         }
     }
@@ -35,50 +38,110 @@ impl Kind {
 impl From<FunctionKind> for Kind {
     fn from(kind: FunctionKind) -> Self {
         match kind {
-            FunctionKind::Execution => Self::Modules,
+            FunctionKind::Execution | FunctionKind::Beacon => Self::Modules,
             FunctionKind::State => Self::States,
         }
     }
+}
+
+/// A file as it was found.
+pub(super) struct Found<'a> {
+    pub(super) kind: Kind,
+    pub(super) is_tenants: bool,
+    /// What the policy knows it by: its path, after each of its owners, such as a tenant.
+    pub(super) name: String,
+    pub(super) path: &'a str,
+    pub(super) bytes: Result<&'a [u8]>,
 }
 
 /// A file's source. It is read once, so the digest is that of the code which runs.
 pub(crate) struct PythonFile {
     /// The file as the policy and the journal know it.
     pub(crate) identity: Arc<Module>,
-    /// Its name without folder or ending.
+    /// Its name without folder or ending. For a file of a package, that is the package's name.
     pub(crate) stem: String,
     pub(super) kind: Kind,
     /// Its path in its tree.
     pub(super) path: String,
     /// Its text, or why it cannot be read.
     pub(super) text: Result<String>,
+    /// Why it may not run, if it may not.
+    refusal: Option<String>,
     pub(super) loaded: OnceLock<Result<PythonModule>>,
+    /// The files that it may import, as the interpreter takes them.
+    pub(super) library: OnceLock<Value>,
 }
 
 impl PythonFile {
-    /// The policy knows the file by its `path`, after each of its `owners`, such as a tenant.
-    pub(super) fn new(kind: Kind, owners: &[&str], path: &str, bytes: Result<&[u8]>) -> Self {
+    /// `signature` reads the file `PATH.minisig`, if there is one. It is called only if that matters.
+    pub(super) fn new(
+        policy: &Policy,
+        found: Found<'_>,
+        signature: impl FnOnce() -> Option<Result<Vec<u8>>>,
+    ) -> Self {
+        let Found {
+            kind,
+            is_tenants,
+            name,
+            path,
+            bytes,
+        } = found;
+        let content = bytes.as_deref().unwrap_or(&[]);
+        let mut origin = policy.python_origin(&name, is_tenants);
+        let mut refusal = None;
+        if let Origin::Python { signer, .. } = &mut origin
+            && policy.signers().next().is_some()
+            && let Some(signature) = signature()
+        {
+            match signer_of(policy, path, content, signature) {
+                Ok(found) => *signer = found,
+                Err(problem) => refusal = Some(problem),
+            }
+        }
         let identity = Module {
-            name: [owners, &[path]].concat().join(":"),
-            digest: format!(
-                "sha256:{:x}",
-                Sha256::digest(bytes.as_deref().unwrap_or(&[]))
-            ),
-            origin: Origin::Python,
+            name,
+            digest: format!("sha256:{:x}", Sha256::digest(content)),
+            origin,
         };
         let decode = |bytes| match saltern_formats::text::decode(bytes) {
             Ok(text) => Ok(text.into_owned()),
             Err(error) => Err(Error::Failed(format!("Cannot read {path}: {error}"))),
         };
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = match kind {
+            Kind::Render => path.rsplit('/').next(),
+            _ => path.split('/').nth(1),
+        };
+        let name = name.unwrap_or(path);
         Self {
+            refusal: refusal.or_else(|| policy.refusal_of(&identity)),
             identity: Arc::new(identity),
             stem: name.rsplit_once('.').map_or(name, |it| it.0).to_owned(),
             kind,
             path: path.to_owned(),
             text: bytes.and_then(decode),
             loaded: OnceLock::new(),
+            library: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn is_tenants(&self) -> bool {
+        matches!(self.identity.origin, Origin::Python { is_tenants, .. } if is_tenants)
+    }
+
+    pub(super) fn is_package(&self) -> bool {
+        self.kind != Kind::Render && self.path.ends_with("/__init__.py")
+    }
+
+    /// What imports it from beside it, such as `shop.cart`.
+    pub(super) fn import_name(&self) -> String {
+        let (_, path) = self.path.split_once('/').unwrap_or_default();
+        let path = path.strip_suffix(".py").unwrap_or(path);
+        (path.strip_suffix("/__init__").unwrap_or(path)).replace('/', ".")
+    }
+
+    /// Whether Salt's loader would load it. The others in its folder can only be imported.
+    pub(super) fn is_module(&self) -> bool {
+        self.kind != Kind::Utils && !self.stem.starts_with('_') && self.import_name() == self.stem
     }
 
     /// Whether it could load under this name, as far as can be told without running it.
@@ -88,10 +151,18 @@ impl PythonFile {
 
     /// Whether it is meant to load under this name, as far as can be told without running it.
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        let declares = |line: &str| {
-            line.starts_with("__virtualname__") && line.split(['"', '\'']).any(|it| it == name)
+        let declares = |text: &String| {
+            let mut is_within = false;
+            text.lines().any(|line| {
+                if line.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                    is_within =
+                        line.starts_with("__virtual") || line.starts_with("def __virtual__");
+                }
+                let names = || line.contains("return") || line.contains("__virtual");
+                is_within && names() && line.split(['"', '\'']).any(|it| it == name)
+            })
         };
-        self.stem == name || (self.text.as_ref()).is_ok_and(|text| text.lines().any(declares))
+        self.stem == name || self.text.as_ref().is_ok_and(declares)
     }
 
     /// Has the interpreter do an `operation` that is no call of one function.
@@ -115,6 +186,8 @@ impl PythonFile {
             "source" => self.text.clone()?,
             "name" => &self.stem,
             "kind" => self.kind.name(),
+            "is_package" => self.is_package(),
+            "library" => self.library(caller),
             "is_private" => self.is_private_to(caller),
             "process" => dict! {
                 "folder" => &*std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy(),
@@ -129,20 +202,38 @@ impl PythonFile {
 
     /// Whether tracebacks must not quote it: a tenant may call the minion's files, but not read them.
     fn is_private_to(&self, caller: &Caller) -> bool {
-        let tenant = caller.call.grant().tenant();
-        tenant.is_some_and(|(name, _)| !self.identity.name.starts_with(&format!("{name}:")))
+        caller.call.grant().tenant().is_some() && !self.is_tenants()
     }
 
-    /// Refuses a file that has changed since the policy named it. It would have no authority, yet
-    /// its answers would be believed.
-    pub(super) fn admit(&self, caller: &Caller) -> Result<()> {
-        let (policy, Module { name, digest, .. }) = (&caller.job.minion.policy, &*self.identity);
-        self.text.as_ref().map_err(Error::clone)?;
-        if policy.reserves(name) && !policy.trusts(&self.identity) {
-            return Err(Error::Failed(format!(
-                "modules.{name} in the policy names another digest. If this file is right, its digest is {digest}"
-            )));
-        }
-        Ok(())
+    /// Refuses a file that cannot be read, or is not the one that the policy or its signer meant.
+    pub(super) fn admit(&self) -> Result<&str> {
+        let text = self.text.as_ref().map_err(Error::clone)?;
+        (self.refusal.as_ref()).map_or(Ok(text), |refusal| Err(Error::failed(refusal)))
+    }
+}
+
+/// A signature names its file, as `minisign` has it do, so that it serves for no other entry.
+fn signer_of(
+    policy: &Policy,
+    path: &str,
+    bytes: &[u8],
+    signature: Result<Vec<u8>>,
+) -> Result<Option<String>, String> {
+    let refused = |problem| format!("{path} is refused: {problem}");
+    let signature = signature.map_err(|error| refused(error.to_string()))?;
+    let signed = verify(bytes, &String::from_utf8_lossy(&signature), policy).map_err(refused)?;
+    let Some(signed) = signed else {
+        return Ok(None);
+    };
+    match signed
+        .comment
+        .split('\t')
+        .find_map(|it| it.strip_prefix("file:"))
+    {
+        Some(other) if path.rsplit('/').next() != Some(other) => Err(refused(format!(
+            "{} signed it as {other}. Sign it again under this name",
+            signed.signer
+        ))),
+        _ => Ok(Some(signed.signer)),
     }
 }

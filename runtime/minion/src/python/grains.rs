@@ -5,9 +5,9 @@ use std::sync::Arc;
 use saltern_grains::Grains;
 use saltern_value::{Dict, Value};
 
+use super::module::items;
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
-use crate::error::Result;
 use crate::pillar::Pillar;
 
 impl Caller {
@@ -22,12 +22,11 @@ impl Caller {
             return grains;
         }
         let run = |file: &PythonFile| {
-            let failed = |error| {
-                let mut text = format!("{} gave no grains: {error}", file.identity.name);
-                job.mask(&mut text);
-                tracing::error!("{text}");
-            };
-            file.grains(self).map_err(failed).ok()
+            let (grains, failures) = file.grains(self);
+            for text in failures {
+                tracing::error!("{}", file.note_failure(self, text));
+            }
+            grains
         };
         let files = self.python_files(Kind::Grains).iter();
         let grains = Grains::with_custom(&job.config, files.filter_map(run).collect());
@@ -36,12 +35,21 @@ impl Caller {
 }
 
 impl PythonFile {
-    /// The pillar depends on the grains, so they get none.
-    pub(super) fn grains(&self, asker: &Caller) -> Result<Value> {
-        self.admit(asker)?;
-        self.for_job(asker, |author| {
+    /// Its grains, and a sentence for each failure that cost some. The pillar depends on the grains,
+    /// so they get none.
+    pub(super) fn grains(&self, asker: &Caller) -> (Option<Value>, Vec<String>) {
+        let name = &self.identity.name;
+        let run = |author| {
             let pillar = Arc::new(Pillar::fixed(Dict::new()));
             self.operate(&Caller { pillar, ..author }, "grains", Dict::new())
-        })
+        };
+        match self.admit().and_then(|_| self.for_job(asker, run)) {
+            Ok(answer) => {
+                let failures = items(&answer, "failures");
+                let failures = failures.iter().map(|it| format!("{name} {it}"));
+                (answer.get("grains"), failures.collect())
+            }
+            Err(error) => (None, vec![format!("{name} gave no grains: {error}")]),
+        }
     }
 }

@@ -48,6 +48,15 @@ impl PythonFile {
             None => {
                 // The file may ask for other modules, on any thread, so no lock is held while it runs.
                 let described = self.describe(asker);
+                if let Err(cause) = &described
+                    && !matches!(cause, Error::Unavailable(_))
+                {
+                    let text = self.note_failure(asker, cannot(cause).to_string());
+                    // No error follows, since the built-in module answers in its place.
+                    if asker.registry().is_taken(&self.stem) {
+                        tracing::warn!("{text}");
+                    }
+                }
                 self.loaded.get_or_init(|| described)
             }
         };
@@ -71,8 +80,9 @@ impl PythonFile {
         result
     }
 
+    /// A file whose `__virtual__` says no is [`Error::Unavailable`].
     fn describe(&self, asker: &Caller) -> Result<PythonModule> {
-        self.admit(asker)?;
+        self.admit()?;
         let is_test = asker.call.is_test() || asker.job.flag("test");
         let answer = self.for_job(asker, |mut author| {
             author.call = author.call.with_test(is_test);
@@ -80,7 +90,13 @@ impl PythonFile {
         })?;
         let name = text(&answer, "name");
         if name.is_empty() {
-            return Err(Error::Failed(text(&answer, "reason")));
+            let is_declined = answer.get("declined").is_some_and(|it| it.is_true());
+            let error = if is_declined {
+                Error::Unavailable
+            } else {
+                Error::Failed
+            };
+            return Err(error(text(&answer, "reason")));
         }
         let kind = match self.kind {
             Kind::States => FunctionKind::State,

@@ -3,6 +3,8 @@
 use saltern_render::Source;
 use saltern_value::{Dict, Value, dict};
 
+use super::file::Found;
+use super::search::read;
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -19,8 +21,27 @@ pub(crate) fn render(
     let saltenv = saltenv.as_str().filter(|name| *name != "base");
     let owners = [tenant, is_pillar.then_some("pillar"), saltenv];
     let owners = Vec::from_iter(owners.into_iter().flatten());
-    let file = PythonFile::new(Kind::Render, &owners, &source.name, Ok(&source.bytes));
-    file.admit(caller)?;
+    let (job, path) = (&caller.job, &*source.name);
+    let name = [&owners[..], &[path]].concat().join(":");
+    let is_signed = job.minion.policy.signer_of(&name).is_some();
+    let signature = || {
+        let files = if is_pillar {
+            &job.pillar_files
+        } else {
+            &job.files
+        };
+        let path = is_signed.then(|| format!("{path}.minisig"))?;
+        read(&**files, saltenv.unwrap_or("base"), &path)
+    };
+    let found = Found {
+        kind: Kind::Render,
+        is_tenants: tenant.is_some(),
+        name,
+        path,
+        bytes: Ok(&source.bytes),
+    };
+    let file = PythonFile::new(&job.minion.policy, found, signature);
+    file.admit()?;
     // The file asks for these as it needs them, under its own grant.
     let context = variables.copy();
     for name in ["grains", "pillar", "opts"] {

@@ -1,46 +1,59 @@
 //! Where a job's Python files are.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use saltern_files::Served;
+use parking_lot::Mutex;
+use saltern_files::{FileServer, Served};
 use saltern_sandbox::SourceKind;
 
+use super::failures::Failure;
+use super::file::Found;
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::registry::{Scan, listed};
 
-/// A job's modules, states and grains in Python. No folder is read before its kind is needed.
+/// How deep packages may lie in one another. It ends a loop of links.
+const MAX_DEPTH: usize = 8;
+
+/// A job's Python files. No folder is read before its kind is needed.
 #[derive(Default)]
-pub(crate) struct Files([Scan<PythonFile>; 4]);
+pub(crate) struct Files {
+    scans: [Scan<PythonFile>; 4],
+    pub(super) failures: Mutex<Vec<Failure>>,
+}
 
 impl Files {
-    pub(crate) fn of(&self, kind: Kind) -> &Scan<PythonFile> {
-        &self.0[kind as usize]
+    /// Has the files of a kind found and loaded anew.
+    pub(crate) fn expire(&self, kind: Kind) {
+        self.scans[kind as usize].expire();
+        self.failures.lock().retain(|failure| failure.kind != kind);
+    }
+
+    /// The modules of a kind, and then the files that can only be imported. Of two with one name,
+    /// only the one in the earlier folder counts.
+    pub(super) fn all(&self, job: &Job, kind: Kind) -> &[PythonFile] {
+        self.scans[kind as usize].current(|| {
+            let (mut files, mut seen) = (search(job, kind), HashSet::new());
+            files.retain(|file| seen.insert(file.identity.name.clone()));
+            files.sort_by_cached_key(|file| !file.is_module());
+            files
+        })
     }
 }
 
 impl Caller {
-    /// The files of a kind. Of two with one name, only the one in the earlier folder counts.
+    /// The modules of a kind.
     pub(crate) fn python_files(&self, kind: Kind) -> &[PythonFile] {
         // Grains come before modules, which may depend on them.
         if self.loading.has_grains() {
             return &[];
         }
-        self.job.python.of(kind).current(|| {
-            let mut files: Vec<PythonFile> = Vec::new();
-            for file in search(&self.job, kind) {
-                if !files
-                    .iter()
-                    .any(|it| it.identity.name == file.identity.name)
-                {
-                    files.push(file);
-                }
-            }
-            files
-        })
+        let files = self.job.python.all(&self.job, kind);
+        &files[..files.partition_point(PythonFile::is_module)]
     }
 }
 
@@ -49,7 +62,7 @@ impl Caller {
 fn search(job: &Job, kind: Kind) -> Vec<PythonFile> {
     let minion = &job.minion;
     let tenant = job.machine.settings().tenant.as_deref();
-    let mut files = tenant.map_or_else(Vec::new, |name| in_tree(job, kind, &[name]));
+    let mut files = tenant.map_or_else(Vec::new, |name| in_tree(job, kind, Some(name)));
     if tenant.is_some() && kind == Kind::Grains {
         return files;
     }
@@ -62,12 +75,13 @@ fn search(job: &Job, kind: Kind) -> Vec<PythonFile> {
     let own = named(match kind {
         Kind::States => "states_dirs",
         Kind::Grains => "grains_dirs",
+        Kind::Utils => "utils_dirs",
         _ => "module_dirs",
     });
-    files.extend(below.chain(own).flat_map(|it| in_folder(&it, kind)));
+    files.extend(below.chain(own).flat_map(|it| in_folder(job, &it, kind)));
     files.extend(match minion.is_preview && tenant.is_none() {
-        true => in_tree(job, kind, &[]),
-        false => in_folder(minion.registry.synced_dir().part(name).path(), kind),
+        true => in_tree(job, kind, None),
+        false => in_folder(job, minion.registry.synced_dir().part(name).path(), kind),
     });
     files
 }
@@ -76,29 +90,46 @@ fn search(job: &Job, kind: Kind) -> Vec<PythonFile> {
     clippy::disallowed_methods,
     reason = "an operator may link these files from anywhere"
 )]
-fn in_folder(folder: &Path, kind: Kind) -> Vec<PythonFile> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_module(name) && folder.join(name).is_file())
-        .collect();
-    names.sort();
-    let read = |path: PathBuf| {
-        let file = File::open(&path).map_err(|error| Error::file("read", &path, error))?;
-        Served {
-            file,
-            path,
-            mode: 0,
+fn in_folder(job: &Job, folder: &Path, kind: Kind) -> Vec<PythonFile> {
+    let (mut names, mut folders) = (Vec::new(), vec![String::new()]);
+    while let Some(below) = folders.pop() {
+        let entries = fs::read_dir(folder.join(&below))
+            .into_iter()
+            .flatten()
+            .flatten();
+        for name in entries.filter_map(|entry| entry.file_name().into_string().ok()) {
+            let name = format!("{below}{name}");
+            let is_package = || folder.join(&name).join("__init__.py").is_file();
+            if is_source(&name) && folder.join(&name).is_file() {
+                names.push(name);
+            } else if !name.contains('.')
+                && below.matches('/').count() < MAX_DEPTH
+                && (kind == Kind::Utils || !below.is_empty() || is_package())
+            {
+                folders.push(name + "/");
+            }
         }
-        .read()
-        .map_err(Error::from)
+    }
+    names.sort();
+    let read = |name: &str| {
+        let path = folder.join(name);
+        let opened = path.exists().then(|| File::open(&path))?;
+        let file = opened.map_err(|error| Error::file("read", &path, error));
+        Some(file.and_then(|file| {
+            Ok(Served {
+                file,
+                path,
+                mode: 0,
+            }
+            .read()?)
+        }))
     };
-    let file = |name: &String| module(kind, &[], name, read(folder.join(name)));
-    names.iter().map(file).collect()
+    let file = |name: &String| open(job, kind, None, name, read);
+    names.iter().filter_map(file).collect()
 }
 
 /// As in a sync, a later environment's file wins.
-fn in_tree(job: &Job, kind: Kind, owners: &[&str]) -> Vec<PythonFile> {
+fn in_tree(job: &Job, kind: Kind, tenant: Option<&str>) -> Vec<PythonFile> {
     let folder = format!("_{}", kind.name());
     let mut files = Vec::new();
     for saltenv in job.files.environments().iter().rev() {
@@ -106,26 +137,48 @@ fn in_tree(job: &Job, kind: Kind, owners: &[&str]) -> Vec<PythonFile> {
             tracing::warn!("{error}");
             Vec::new()
         });
-        for entry in entries {
-            if matches!(entry.kind, SourceKind::File(_))
-                && is_module(&entry.path)
-                && let Some(served) = (job.files)
-                    .open(saltenv, &format!("{folder}/{}", entry.path))
-                    .transpose()
-            {
-                let bytes = served.and_then(|served| served.read()).map_err(Error::from);
-                files.push(module(kind, owners, &entry.path, bytes));
-            }
-        }
+        let names: Vec<_> = (entries.iter())
+            .filter(|entry| matches!(entry.kind, SourceKind::File(_)) && is_source(&entry.path))
+            .map(|entry| &*entry.path)
+            .collect();
+        let counts = |name: &&&str| {
+            let is_package = |top| names.contains(&&*format!("{top}/__init__.py"));
+            kind == Kind::Utils || name.split_once('/').is_none_or(|(top, _)| is_package(top))
+        };
+        let read = |name: &str| read(&*job.files, saltenv, &format!("{folder}/{name}"));
+        let file = |name: &&str| open(job, kind, tenant, name, read);
+        files.extend(names.iter().filter(counts).filter_map(file));
     }
     files
 }
 
-fn is_module(name: &str) -> bool {
-    name.ends_with(".py") && !name.starts_with(['_', '.']) && !name.contains('/')
+/// A file of a tree, if it exists.
+pub(super) fn read(files: &dyn FileServer, saltenv: &str, path: &str) -> Option<Result<Vec<u8>>> {
+    let served = files.open(saltenv, path).transpose()?;
+    Some(served.and_then(|served| served.read()).map_err(Error::from))
 }
 
-fn module(kind: Kind, owners: &[&str], name: &str, bytes: Result<Vec<u8>>) -> PythonFile {
-    let path = format!("_{}/{name}", kind.name());
-    PythonFile::new(kind, owners, &path, bytes.as_deref().map_err(Clone::clone))
+/// The folder of a kind is no package, so an `__init__.py` directly in it means nothing.
+fn is_source(name: &str) -> bool {
+    name.ends_with(".py") && name != "__init__.py" && !name.split('/').any(|it| it.starts_with('.'))
+}
+
+/// The file `name` in the folder of its kind, from which `read` reads.
+fn open(
+    job: &Job,
+    kind: Kind,
+    tenant: Option<&str>,
+    name: &str,
+    read: impl Fn(&str) -> Option<Result<Vec<u8>>>,
+) -> Option<PythonFile> {
+    let (path, bytes) = (format!("_{}/{name}", kind.name()), read(name)?);
+    let found = Found {
+        kind,
+        is_tenants: tenant.is_some(),
+        name: tenant.map_or_else(|| path.clone(), |tenant| format!("{tenant}:{path}")),
+        path: &path,
+        bytes: bytes.as_deref().map_err(Clone::clone),
+    };
+    let signature = || read(&format!("{name}.minisig"));
+    Some(PythonFile::new(&job.minion.policy, found, signature))
 }

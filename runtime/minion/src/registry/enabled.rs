@@ -32,6 +32,7 @@ impl Enabled {
         let Lists { allowed, refused } = match kind {
             FunctionKind::Execution => &self.execution,
             FunctionKind::State => &self.state,
+            FunctionKind::Beacon => return true,
         };
         let names = |list: &[Value]| list.iter().any(|name| *name == namespace);
         (allowed.is_empty() || names(allowed)) && !names(refused)

@@ -7,6 +7,7 @@ mod loader;
 mod module_file;
 pub(crate) mod native;
 mod scan;
+mod signature;
 mod slot;
 
 use std::collections::BTreeSet;
@@ -26,6 +27,7 @@ use self::loader::Loader;
 pub use self::module_file::{ModuleError, ModuleFile};
 use self::native::{Native, Natives, Tables};
 pub(crate) use self::scan::Scan;
+pub(crate) use self::signature::verify;
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
 use crate::error::Result;
@@ -97,11 +99,14 @@ impl Registry {
         {
             return Some((function, Code::Native(native)));
         }
-        let mut builtins = self
-            .builtins
-            .iter()
-            .filter(|slot| slot.is_called(namespace));
-        let is_taken = self.is_taken(namespace);
+        let mut builtins = (self.builtins.iter()).filter(|slot| match kind {
+            FunctionKind::Beacon => slot.has_built_in_beacon(namespace),
+            _ => slot.is_called(namespace),
+        });
+        let is_taken = match kind {
+            FunctionKind::Beacon => builtins.clone().next().is_some(),
+            _ => self.is_taken(namespace),
+        };
         let third_party = || {
             let provider = self
                 .config
@@ -133,11 +138,14 @@ impl Registry {
                 module.manifest.name
             ));
         }
+        (self.refusal(namespace))
+            .or_else(|| suggest(name, self.functions(kind).map(|function| &*function.name)))
+    }
+
+    /// Why the component of that name is not used, if there is such a one.
+    pub(crate) fn refusal(&self, namespace: &str) -> Option<String> {
         let mut named = self.slots().iter().filter(|slot| slot.is_called(namespace));
-        let refusal = named
-            .find_map(Slot::refusal)
-            .map(|refusal| refusal.to_string());
-        refusal.or_else(|| suggest(name, self.functions(kind).map(|function| &*function.name)))
+        Some(named.find_map(Slot::refusal)?.to_string())
     }
 
     /// Every function of a kind that can be called, once each. This reads every manifest.

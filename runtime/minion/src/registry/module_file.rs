@@ -6,12 +6,11 @@
 )]
 
 use std::collections::BTreeSet;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use minisign::{PublicKey, SignatureBox};
 use saltern_policy::{Manifest, Module, Origin, Policy};
 use sha2::{Digest, Sha256};
 
@@ -149,9 +148,11 @@ impl ModuleFile {
         let signer = self
             .signature
             .as_deref()
-            .map(|text| self.signer(text, policy))
-            .transpose()?
-            .flatten();
+            .map(|text| super::verify(&self.bytes, text, policy))
+            .transpose()
+            .map_err(|cause| ModuleError::new(&self.label, cause))?
+            .flatten()
+            .map(|signed| signed.signer);
         Ok(Module {
             name: self.manifest.name.clone(),
             digest: self.digest.clone(),
@@ -176,36 +177,6 @@ impl ModuleFile {
             )),
             _ => Ok(module),
         }
-    }
-
-    fn signer(&self, text: &str, policy: &Policy) -> Result<Option<String>, ModuleError> {
-        let unfit = |cause: String| ModuleError::new(&self.label, cause);
-        let signature = SignatureBox::from_string(text)
-            .map_err(|error| unfit(format!("its signature is damaged: {error}")))?;
-        for (name, key) in policy.signers() {
-            let key = PublicKey::from_base64(key).map_err(|error| {
-                unfit(format!(
-                    "signers.{name} in the policy is not a minisign key: {error}"
-                ))
-            })?;
-            if key.keynum() == signature.keynum() {
-                let verdict = minisign::verify(
-                    &key,
-                    &signature,
-                    Cursor::new(self.bytes()),
-                    true,
-                    false,
-                    false,
-                );
-                verdict.map_err(|_| {
-                    unfit(format!(
-                        "it has changed since {name} signed it. Get a fresh copy"
-                    ))
-                })?;
-                return Ok(Some(name.to_owned()));
-            }
-        }
-        Ok(None)
     }
 }
 

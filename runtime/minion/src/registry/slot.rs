@@ -68,6 +68,10 @@ impl Slot {
         }
     }
 
+    pub(super) fn has_built_in_beacon(&self, name: &str) -> bool {
+        matches!(self.place, Place::Builtin(builtin) if builtin.beacons.contains(&name))
+    }
+
     /// The module, unless it is unfit, which is then logged once.
     pub(super) fn described(&self, policy: &Policy) -> Option<&Described> {
         let describe = || {

@@ -90,7 +90,7 @@ impl Grant {
         values: &Dict,
         lookups: &dyn Lookups,
     ) -> Self {
-        if module.origin == Origin::Python {
+        if module.origin.is_python() {
             return self.extended(module, &function.name, Needs::unstated());
         }
         let may_read = |key: &str| {
@@ -150,7 +150,7 @@ impl Grant {
     /// The third-party modules among its holder and that one's callers.
     pub fn third_parties(&self) -> impl Iterator<Item = &Arc<Module>> {
         let modules = self.frames().map(|frame| &frame.module);
-        modules.filter(|module| module.origin != Origin::BuiltIn)
+        modules.filter(|module| module.origin.is_third_party())
     }
 
     /// The author's grant for the same job.
@@ -244,6 +244,8 @@ impl Grant {
             .frames()
             .enumerate()
             .skip(usize::from(self.vouched))
+            // As for a state's author, a manifest that it calls upon can vouch for a probe.
+            .filter(|(depth, frame)| *depth == 0 || frame.module.origin != Origin::Tree)
             .find(|(_, frame)| !frame.needs.allow(request))
         else {
             return Ok(());
@@ -283,15 +285,17 @@ impl Grant {
             && let Some(frame) = self.frames().find(|frame| frame.module.name == name)
             && self.policy().entry_for(&frame.module).is_none()
         {
-            let marks = match frame.module.origin {
-                Origin::Python => "its digest",
-                _ => "its digest or its signer",
-            };
-            rule = format!("the policy does not name module {name} by {marks}");
+            rule = format!("the policy does not name module {name} by its digest or its signer");
             remedy = format!(
                 "set modules.{name}.digest: {} and {remedy}",
                 frame.module.digest
             );
+            if frame.module.could_be_trusted() {
+                remedy = format!(
+                    "set trust: [tree], which gives the minion's own Python the authority of its states. \
+                     For this file alone, {remedy}"
+                );
+            }
         }
         Err(self.deny(request, Reason::Bounds, rule).with_remedy(remedy))
     }
@@ -300,8 +304,8 @@ impl Grant {
     /// a caller lists it under `probes`. This is no substitute for [`Self::check`].
     pub fn check_dry_run(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
         let is_program = matches!(request.capability, Capability::Change | Capability::Shell);
-        let mut probes = (self.third_parties())
-            .filter_map(|module| self.policy().entry_for(module))
+        let modules = || self.frames().map(|frame| &frame.module);
+        let mut probes = (modules().filter_map(|module| self.policy().entry_for(module)))
             .flat_map(|entry| &entry.probes);
         if is_program && probes.any(|probe| probe.allows(request)) {
             return Ok(());
@@ -311,7 +315,7 @@ impl Grant {
             Reason::DryRun,
             "nothing may change under test=True",
         );
-        let file = self.third_parties().find(|it| it.origin == Origin::Python);
+        let file = modules().find(|it| it.origin.is_python());
         Err(match file.filter(|_| is_program).map(Arc::as_ref) {
             Some(Module { name, .. }) => denial.with_remedy(format!(
                 "add it to modules.{name}.probes, if it changes nothing"
@@ -374,8 +378,10 @@ impl Grant {
                 .map(|entry| &entry.bounds);
             let name = frame.module.name.as_str();
             match frame.module.origin {
-                Origin::BuiltIn => Some((Holder::BuiltIn(name), bounds?, &frame.paths)),
-                Origin::ThirdParty { .. } | Origin::Python => Some((
+                Origin::BuiltIn | Origin::Tree => {
+                    Some((Holder::BuiltIn(name), bounds?, &frame.paths))
+                }
+                Origin::ThirdParty { .. } | Origin::Python { .. } => Some((
                     Holder::ThirdParty(name),
                     bounds.unwrap_or(&NOTHING),
                     &frame.paths,

@@ -53,6 +53,13 @@ impl Grant {
         covers(&self.rule_paths().rules, entry, path)
     }
 
+    /// Whether an entry of `rules` and `other` reach the same thing, or one a folder above the other's.
+    pub(crate) fn rule_meets(&self, entry: &Entry, other: &Pattern) -> bool {
+        let known = self.rule_paths();
+        let further = known.rules.get(&entry.text).into_iter().flatten();
+        (further.chain([&entry.pattern])).any(|pattern| pattern.meets(other))
+    }
+
     /// Whether `public` covers `path`.
     pub(crate) fn is_public(&self, path: &Path) -> bool {
         let known = self.rule_paths();

@@ -45,13 +45,31 @@ impl Policy {
             reader.document(&Field::root(file, &lines, value))?;
         }
         // A module may name a signer that a later file defines.
-        let policy = reader.policy;
+        let mut policy = reader.policy;
         let mut signers = reader.signers_wanted.into_iter();
-        let mut digests = reader.digests_wanted.into_iter();
+        let mut marks = reader.marks_wanted.into_iter();
+        let is_meant = |name: &str| {
+            let is_own_file = !is_name(name) && !policy.is_tenants_file(name);
+            policy.reserves(name) || policy.trusts_tree && is_own_file
+        };
         let unmet = signers
             .find(|(name, _)| !policy.signers.contains_key(name))
-            .or_else(|| digests.find(|(name, _)| policy.modules[name].digest.is_none()));
-        unmet.map_or(Ok(policy), |(_, error)| Err(error))
+            .or_else(|| marks.find(|(name, _)| !is_meant(name)));
+        if let Some((_, error)) = unmet {
+            return Err(error);
+        }
+        // A probe is a command too. Where every command is allowed, listing it would bar the others.
+        for module in policy
+            .modules
+            .values_mut()
+            .filter(|it| !it.probes.is_empty())
+        {
+            if module.is_third_party() || module.bounds.lists.contains_key(&Key::Commands) {
+                let commands = module.bounds.lists.entry(Key::Commands).or_default();
+                commands.extend_from_slice(&module.probes);
+            }
+        }
+        Ok(policy)
     }
 }
 
@@ -60,21 +78,23 @@ struct Reader {
     policy: Policy,
     /// Each signer that a module names, and the error if no file defines it.
     signers_wanted: Vec<(String, PolicyError)>,
-    /// Each module whose entry means nothing without a digest, and the error if no file gives one.
-    digests_wanted: Vec<(String, PolicyError)>,
+    /// Each module whose entry means nothing without a digest, a signer or `trust`, and the error if no
+    /// file gives one.
+    marks_wanted: Vec<(String, PolicyError)>,
 }
 
 impl Reader {
     fn document(&mut self, root: &Field<'_>) -> Result {
         const KEYS: &[&str] = &[
             "profile", "enforce", "rules", "public", "secrets", "limits", "journal", "signers",
-            "modules", "tenants",
+            "trust", "modules", "tenants",
         ];
         for field in root.entries()? {
             let policy = &mut self.policy;
             match field.key() {
                 "profile" => policy.profile = Some(profile(&field)?),
                 "enforce" => policy.unenforced = (!field.flag()?).then(|| field.line()),
+                "trust" => policy.trusts_tree |= !field.list(trusted)?.is_empty(),
                 "rules" => policy.rules.extend(field.list(rule)?),
                 "public" => policy.public.extend(entries(&field, Kind::Path)?),
                 "secrets" => policy.secrets.extend(field.list(secret_key)?),
@@ -113,11 +133,11 @@ impl Reader {
             "profile",
             "limits",
         ];
-        let mut wants_digest = |error| self.digests_wanted.push((section.key().to_owned(), error));
-        let is_file = !is_name(section.key());
-        if is_file {
-            wants_digest(section.error(
-                "must be named with letters, digits, _ and -, or be a Python file with its digest",
+        let mut wants_mark = |error| self.marks_wanted.push((section.key().to_owned(), error));
+        if !is_name(section.key()) {
+            wants_mark(section.error(
+                "must be named with letters, digits, _ and -, or be a Python file with its digest or its signer. \
+                 The minion's own files need neither under trust: [tree]",
             ));
         }
         let module: &mut ModuleEntry = self
@@ -128,9 +148,6 @@ impl Reader {
         for field in section.entries()? {
             match field.key() {
                 "digest" => module.digest = Some(digest(&field)?),
-                "signer" if is_file => {
-                    return Err(field.error("is for components: a Python file has only a digest"));
-                }
                 "signer" => {
                     let name = field.text()?;
                     self.signers_wanted.push((
@@ -140,11 +157,10 @@ impl Reader {
                     module.signer = Some(name);
                 }
                 "probes" => {
-                    wants_digest(field.error("is for an entry that has a digest"));
-                    let probes = entries(&field, Kind::Command)?;
-                    let commands = module.bounds.lists.entry(Key::Commands).or_default();
-                    commands.extend_from_slice(&probes);
-                    module.probes.extend(probes);
+                    wants_mark(field.error(
+                        "is for an entry that has a digest or a signer, or for a Python file under trust: [tree]",
+                    ));
+                    module.probes.extend(entries(&field, Kind::Command)?);
                 }
                 "replaces_builtin" => module.replaces_builtin = field.flag()?,
                 "profile" => module.profile = Some(profile(&field)?),
@@ -234,6 +250,14 @@ fn entries(field: &Field<'_>, kind: Kind) -> Result<Vec<Entry>> {
         entry.line = Some(item.line());
         Ok(entry)
     })
+}
+
+/// An item of `trust`.
+fn trusted(item: &Field<'_>) -> Result {
+    match item.text()?.as_str() {
+        "tree" => Ok(()),
+        other => Err(item.error(format!("must be tree, and is {other:?}"))),
+    }
 }
 
 fn rule(item: &Field<'_>) -> Result<Rule> {

@@ -153,7 +153,11 @@ impl Eval<'_> {
         if self.context.functions.exists(&function) {
             return Value::Object(Arc::new(Salt::Function(function.into())));
         }
-        self.undefined(move || format!("'salt' has no function '{function}'"))
+        let obstacle = self.context.functions.obstacle(&function);
+        self.undefined(move || match &obstacle {
+            Some(obstacle) => format!("'salt' has no function '{function}'. {obstacle}"),
+            None => format!("'salt' has no function '{function}'"),
+        })
     }
 
     pub(super) fn closure(&mut self, frame: &Frame, definition: &Arc<Macro>) -> Value {

@@ -356,13 +356,22 @@ impl Eval<'_> {
             vec![name.to_owned()]
         };
         for path in paths.iter().map(|path| python::normalize_path(path)) {
-            if matches!(path.split('/').next(), Some("" | "..")) {
+            if path.split('/').next() == Some("..") {
                 continue;
             }
             let bytes = self.context.files.load(self.context.saltenv, &path);
             let bytes = bytes
                 .map_err(|cause| Error::host(format_args!("Cannot load template {path}"), cause))?;
             let Some(bytes) = bytes else { continue };
+            if path.starts_with('/') {
+                let importer = &frame.template.source;
+                let place = importer.place(importer.text.find(name).unwrap_or(0));
+                tracing::warn!(
+                    "{}:{}: {name} is imported by its absolute path, which only this machine has. Give its path from the root.",
+                    place.file,
+                    place.line
+                );
+            }
             let template = self
                 .renderer
                 .import(&path, &bytes, self.syntax)

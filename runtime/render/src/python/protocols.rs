@@ -213,6 +213,9 @@ pub(crate) fn attribute(subject: &Value, name: &str) -> Option<Value> {
         (_, "grouper" | "list") if view_kind(subject) == Some(ViewKind::Group) => {
             item(subject, &(name == "list").into())
         }
+        _ if let Some(object) = subject.as_object::<crate::Snapshot>() => {
+            object.attributes.get(name)
+        }
         _ => subject.as_object::<Namespace>()?.0.get(name),
     }
 }

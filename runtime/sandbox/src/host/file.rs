@@ -1,6 +1,6 @@
 //! `wit/file.wit`.
 
-use saltern_machine::file::{self, Attributes, Kind, Metadata, WriteOptions};
+use saltern_machine::file::{self, Acl, AclSubject, Attributes, Kind, Metadata, WriteOptions};
 use saltern_machine::file::{path_from_text as path, path_to_text as text};
 use saltern_machine::{Content, Turn};
 use wasmtime::component::Resource;
@@ -16,6 +16,40 @@ const MAX_TURNS: usize = 1000;
 impl wit::Host for Host {
     fn stat(&mut self, at: String, follow: bool) -> Result<Option<wit::Metadata>> {
         Ok(file::stat(&self.call, &path(&at), follow)?.map(|found| self.describe(&found)))
+    }
+
+    fn statvfs(&mut self, at: String) -> Result<wit::FileSystem> {
+        let found = file::statvfs(&self.call, &path(&at))?;
+        Ok(wit::FileSystem {
+            bsize: found.f_bsize,
+            frsize: found.f_frsize,
+            blocks: found.f_blocks,
+            bfree: found.f_bfree,
+            bavail: found.f_bavail,
+            files: found.f_files,
+            ffree: found.f_ffree,
+            favail: found.f_favail,
+            // The kernel adds a bit to say that the others are valid.
+            flag: found.f_flag.bits() & !0x20,
+            namemax: found.f_namemax,
+            fsid: found.f_fsid,
+        })
+    }
+
+    fn get_acl(&mut self, at: String, follow: bool) -> Result<wit::Acl> {
+        Ok(file::get_acl(&self.call, &path(&at), follow)?.into())
+    }
+
+    fn set_acl(&mut self, at: String, acl: wit::Acl, follow: bool) -> Result<()> {
+        Ok(file::set_acl(&self.call, &path(&at), acl.into(), follow)?)
+    }
+
+    fn plan_acl(&mut self, at: String, acl: wit::Acl, follow: bool) -> Result<()> {
+        Ok(file::plan_acl(&self.call, &path(&at), acl.into(), follow)?)
+    }
+
+    fn write_sysfs(&mut self, at: String, value: Vec<u8>) -> Result<()> {
+        Ok(file::write_sysfs(&self.call, &path(&at), &value)?)
     }
 
     fn resolve(&mut self, at: String) -> Result<String> {
@@ -34,6 +68,25 @@ impl wit::Host for Host {
 
     fn open(&mut self, at: String) -> Result<Resource<Content>> {
         self.hand_over(file::open(&self.call, &path(&at))?)
+    }
+
+    fn changes(
+        &mut self,
+        at: String,
+        events: Vec<String>,
+        recurse: bool,
+        auto_add: bool,
+    ) -> Result<Vec<wit::Change>> {
+        let interest = file::Interest::new(&events, recurse, auto_add)?;
+        let changes = file::changes(&self.call, &path(&at), interest)?.into_iter();
+        Ok(changes
+            .map(|change| wit::Change {
+                watched: text(&change.watched),
+                path: text(&change.path),
+                event: change.event.into(),
+                is_directory: change.is_directory,
+            })
+            .collect())
     }
 
     fn find_user(&mut self, name: String) -> wasmtime::Result<Option<wit::User>> {
@@ -226,6 +279,35 @@ impl Host {
 
 same_variants!(Kind => wit::Kind: File, Directory, Symlink, Fifo, Socket, CharacterDevice, BlockDevice);
 same_fields!(wit::Attributes => Attributes: mode, user, group);
+
+macro_rules! same_acl {
+    ($from:ty, $from_subject:ty => $to:ty, $to_subject:ty) => {
+        impl From<$from> for $to {
+            fn from(acl: $from) -> Self {
+                type From = $from_subject;
+                type To = $to_subject;
+                let subject = |subject| match subject {
+                    From::Owner => To::Owner,
+                    From::User(uid) => To::User(uid),
+                    From::OwningGroup => To::OwningGroup,
+                    From::Group(gid) => To::Group(gid),
+                    From::Mask => To::Mask,
+                    From::Other => To::Other,
+                };
+                let [access, default] = [acl.access, acl.default].map(|entries| {
+                    entries
+                        .into_iter()
+                        .map(|it| (subject(it.0), it.1))
+                        .collect()
+                });
+                Self { access, default }
+            }
+        }
+    };
+}
+
+same_acl!(Acl, AclSubject => wit::Acl, wit::AclSubject);
+same_acl!(wit::Acl, wit::AclSubject => Acl, AclSubject);
 
 impl From<wit::WriteOptions> for WriteOptions {
     fn from(

@@ -34,10 +34,13 @@ mod context;
 mod fault;
 mod file;
 mod fleet;
+mod kmod;
 mod log;
 mod modules;
+mod mount;
 mod net;
 mod pkg;
+mod power;
 mod process;
 mod random;
 mod regex;
@@ -45,6 +48,7 @@ mod replace;
 mod run;
 mod seat;
 mod service;
+mod signal;
 mod sources;
 mod wasi;
 mod x509;
@@ -133,6 +137,6 @@ macro_rules! interfaces {
 }
 
 interfaces!(
-    accounts, clock, content, context, file, fleet, log, modules, net, pkg, process, random, regex,
-    replace, run, service, sources, types, x509,
+    accounts, clock, content, context, file, fleet, kmod, log, modules, mount, net, pkg, power,
+    process, random, regex, replace, run, service, signal, sources, types, x509,
 );

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use saltern_value::{Dict, Str, Value};
 
 use crate::Errors;
-use crate::requisite::first_entry;
+use crate::requisite::{first_entry, is_requisite, reversed};
 
 /// Where a state was declared. One that was given as data has no SLS.
 #[derive(Debug, Clone, Default)]
@@ -159,6 +159,22 @@ impl Block {
             items,
             warnings: Vec::new(),
         });
+    }
+
+    /// Salt 3006 passes over a requisite that is indented as a module is, so trees have them.
+    pub(super) fn drop_stray_requisites(&mut self, place: impl Fn() -> Option<String>) {
+        let is_stray =
+            |it: &Declaration| is_requisite(&it.module) || reversed(&it.module).is_some();
+        if self.declarations.iter().all(is_stray) {
+            return;
+        }
+        for stray in Vec::from_iter(self.declarations.extract_if(.., |it| is_stray(it))) {
+            self.declarations[0].warnings.push(format!(
+                "{}: '{}' stands beside the state's function, and has no effect. Indent it as an argument.",
+                place().unwrap_or_else(|| self.origin.to_string()),
+                stray.module
+            ));
+        }
     }
 
     pub(super) fn position(&self, module: &str) -> Option<usize> {

@@ -171,7 +171,7 @@ impl<'a> Loader<'a> {
         }
         // A file's states are numbered after those that it includes.
         if self.options.state_auto_order {
-            let blocks = self.high.blocks[own].values_mut();
+            let blocks = self.high.blocks[own.clone()].values_mut();
             for declaration in blocks.flat_map(|block| &mut block.declarations) {
                 if !declaration.has_arg("order") {
                     declaration
@@ -180,6 +180,10 @@ impl<'a> Loader<'a> {
                     self.next_order += 1;
                 }
             }
+        }
+        // Only now, since Salt gives each of these a number too.
+        for (id, block) in &mut self.high.blocks[own] {
+            block.drop_stray_requisites(|| self.catalog.place(&origin, id));
         }
     }
 
@@ -194,21 +198,10 @@ impl<'a> Loader<'a> {
             "Detected conflicting IDs, SLS IDs need to be globally unique.\n    \
              The conflicting ID is '{id}' and is found in SLS '{one}' and SLS '{other}'"
         );
-        if let [Some(one), Some(other)] = origins.map(|origin| self.place(origin, &id)) {
+        if let [Some(one), Some(other)] = origins.map(|origin| self.catalog.place(origin, &id)) {
             message += &format!("\n    See {one} and {other}");
         }
         self.errors.push(message);
-    }
-
-    /// The file that declares an ID, and the line if the tree knows it.
-    fn place(&self, origin: &Origin, id: &str) -> Option<String> {
-        let path = self.catalog.find(origin.saltenv(), origin.sls.as_ref()?)?;
-        Some(
-            match self.catalog.tree.line_of(origin.saltenv(), &path, id) {
-                Some(line) => format!("{path}:{line}"),
-                None => path,
-            },
-        )
     }
 
     /// Follows one item of `include`: a name or glob, perhaps relative, perhaps under an environment.

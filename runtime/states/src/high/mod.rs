@@ -13,7 +13,7 @@ use saltern_value::{Dict, Str, Value, dict};
 
 pub(crate) use self::block::{Block, Declaration, Origin};
 use crate::requisite::first_entry;
-use crate::{Errors, Modules, Options, Ordered, Plan};
+use crate::{Errors, Modules, Options, Ordered, Plan, Tree};
 
 /// The states that a set of SLS files declare, with their `extend` and `exclude` not yet applied.
 #[derive(Debug, Clone, Default)]
@@ -76,13 +76,18 @@ impl High {
     }
 
     /// Applies `extend`, `use`, the `_in` requisites and `exclude`, and orders the states.
-    pub fn compile(mut self, modules: &dyn Modules, options: &Options) -> Result<Plan, Errors> {
+    pub fn compile(
+        mut self,
+        tree: &dyn Tree,
+        modules: &dyn Modules,
+        options: &Options,
+    ) -> Result<Plan, Errors> {
         let mut errors = Errors::default();
         self.apply_extensions(&mut errors);
         self.check(&mut errors);
         let mut errors = errors.or(Errors::default())?;
         let excluded = self.excluded_ids();
-        self.apply_reversed(&excluded, options, &mut errors);
+        self.apply_reversed(tree, &excluded, options, &mut errors);
         self.blocks.retain(|id, _| !excluded.contains(id));
         Plan::new(errors.or(self)?, modules, options)
     }

@@ -8,7 +8,8 @@ use super::High;
 use super::extend::Additions;
 use super::lookup::{Lookup, Place};
 use crate::requisite::{Reference, first_entry, reversed};
-use crate::{Errors, Options};
+use crate::tree::Catalog;
+use crate::{Errors, Options, Tree};
 
 /// Salt gives each target of an `_in` list the requisite once more for every item after it, and the
 /// low state shows that. The repeats change nothing in a run, so long lists are spared most of them.
@@ -17,6 +18,7 @@ const MAX_REPEATED_TARGETS: usize = 16;
 impl High {
     pub(super) fn apply_reversed(
         &mut self,
+        tree: &dyn Tree,
         excluded: &FxHashSet<Str>,
         options: &Options,
         errors: &mut Errors,
@@ -26,6 +28,8 @@ impl High {
             lookup: Lookup::new(self),
             additions: Additions::default(),
             warnings: Vec::new(),
+            reached: FxHashSet::default(),
+            unfound: Vec::new(),
             errors,
         };
         for place in self.places() {
@@ -43,6 +47,7 @@ impl High {
                 }
             }
         }
+        pass.judge_unfound(&Catalog::new(tree));
         let Pass {
             additions,
             warnings,
@@ -60,6 +65,10 @@ struct Pass<'a> {
     lookup: Lookup<'a>,
     additions: Additions,
     warnings: Vec<(Place, String)>,
+    /// The blocks that some `_in` requisite names.
+    reached: FxHashSet<usize>,
+    /// The `_in` requisites that name nothing, each with its state and its key.
+    unfound: Vec<(Place, String, Reference)>,
     errors: &'a mut Errors,
 }
 
@@ -72,6 +81,7 @@ impl Pass<'_> {
             // Salt lets these name nothing.
             let is_lenient = [Reference::ANY, "sls"].contains(&&*reference.scope);
             let found = self.find(place, key, &reference, is_lenient);
+            self.reached.extend(found.iter().map(|(block, _)| block));
             let repeats = references.as_dict().is_none() && &*reference.scope != "sls";
             let kept = if repeats { MAX_REPEATED_TARGETS } else { 0 };
             targets.drain(..targets.len().saturating_sub(kept));
@@ -131,8 +141,31 @@ impl Pass<'_> {
             self.warnings
                 .push((place, format!("'{key}' names no state with '{reference}'")));
         } else if found.is_empty() {
-            self.lookup.report(reference, origin, self.errors);
+            self.unfound
+                .push((place, key.to_owned(), reference.clone()));
         }
         found
+    }
+
+    /// Salt looks at only one module for each ID. So a misspelt one passes if another names the ID rightly.
+    fn judge_unfound(&mut self, catalog: &Catalog) {
+        for (place, key, reference) in std::mem::take(&mut self.unfound) {
+            let origin = &self.high.blocks[place.0].origin;
+            let target = self.high.blocks.get_full(&reference.name);
+            let Some((.., target)) = target.filter(|(block, ..)| self.reached.contains(block))
+            else {
+                self.lookup.report(&reference, origin, self.errors);
+                continue;
+            };
+            let warning = format!(
+                "{}: '{key}' names no state with '{reference}', and has no effect. Did you mean '{}: {}'?",
+                catalog
+                    .place(origin, self.high.id(place))
+                    .unwrap_or_else(|| origin.to_string()),
+                target.declarations[0].module,
+                reference.name
+            );
+            self.warnings.push((place, warning));
+        }
     }
 }

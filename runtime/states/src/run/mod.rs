@@ -20,6 +20,11 @@ use crate::{Modules, Options, Plan};
 
 /// Follows a run, and can end it. `()` is the observer that does neither.
 pub trait Observer: Sync {
+    /// Whether the state of this ID may have its turn. It may wait first, and false ends the run.
+    fn may_start(&self, _id: &str) -> bool {
+        true
+    }
+
     /// A state is about to run.
     fn started(&self, _progress: &Progress<'_>) {}
 

@@ -10,6 +10,7 @@ from saltern_sdk import (
     Denied,
     Mode,
     Outcome,
+    beacon,
     context,
     file,
     function,
@@ -19,6 +20,12 @@ from saltern_sdk import (
     sources,
     state,
 )
+
+
+@beacon()
+def pulse(beats: int) -> list[dict[str, int]]:
+    """Gives an event for each beat."""
+    return [{"beat": beat} for beat in range(beats)]
 
 
 @function()

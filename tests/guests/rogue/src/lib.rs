@@ -10,12 +10,13 @@ use saltern_sdk::net::{self, Options, Request};
 use saltern_sdk::process::Command;
 use saltern_sdk::sources::{self, Template};
 use saltern_sdk::{Args, Content, Error, Needs, Outcome, Result, Status};
-use saltern_sdk::{bail, context, json, module, modules, needs, replace, state};
+use saltern_sdk::{bail, beacon, context, json, module, modules, needs, replace, state};
+use saltern_sdk::{kmod, mount, power, signal};
 
 module! {
     /// Tries things.
     name = "rogue",
-    functions = [narrow, remote, wide],
+    functions = [lookout, machine, narrow, remote, wide],
 }
 
 const DATA: Needs = needs![grain("*"), pillar("*"), option("*")];
@@ -56,6 +57,18 @@ fn remote(args: Orders) -> Result<Outcome> {
     args.follow()
 }
 
+/// Acts on the mount point, kernel module, process or power action in `name`.
+#[state(needs(
+    mount("{name}"),
+    kernel_module("{name}"),
+    signal("{name}"),
+    power("{name}"),
+    read("/**")
+))]
+fn machine(args: Orders) -> Result<Outcome> {
+    args.follow()
+}
+
 /// Has a manifest that asks for everything, so that only the policy stands in its way.
 #[state(needs(
     write("/**"),
@@ -80,6 +93,12 @@ fn wide(args: Orders) -> Result<Outcome> {
     args.follow()
 }
 
+/// A beacon that is granted the path in `name`. Its one event is what the steps got to see.
+#[beacon(needs(read("{name}")))]
+fn lookout(args: Orders) -> Result<Option<saltern_sdk::Value>> {
+    Ok(Some(json!({"seen": args.follow()?.comment})))
+}
+
 impl Orders {
     /// Stops at the first step that fails. The comment is all that the steps got to see.
     fn follow(&self) -> Result<Outcome> {
@@ -95,6 +114,7 @@ impl Orders {
         let unchanged = Attributes::UNCHANGED;
         match *words {
             ["read", path] => return text(file::open(path)?),
+            ["watch", path] => return Ok(file::changes(path, &[], true, false)?.len().to_string()),
             ["hash", path] => return file::open(path)?.hash(Algorithm::Sha256),
             ["diff", path] => {
                 return content::diff(&Content::from_bytes(b"")?, &file::open(path)?, "", "");
@@ -164,6 +184,18 @@ impl Orders {
             ["replacing", ref steps @ ..] => replace::all_or_nothing(|| {
                 (steps.split(|&word| word == "then")).try_for_each(|step| self.step(step).map(drop))
             })?,
+            ["mount", point, fstype] => mount::mount(&mount::Spec {
+                point: point.into(),
+                source: Some(fstype.into()),
+                fstype: Some(fstype.into()),
+                options: Vec::new(),
+            })?,
+            ["load", name] => kmod::load(name, &[])?,
+            ["signal", path] => {
+                let pid = count(file::read_text(path)?.unwrap_or_default().trim())?;
+                signal::send(pid.try_into().map_err(Error::failed)?, 15)?;
+            }
+            ["power", action] => return power::request(action, None),
             ["panic"] => panic!("as ordered"),
             ["insist", times, ref step @ ..] => {
                 let done = (0..count(times)?)

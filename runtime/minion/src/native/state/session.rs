@@ -13,6 +13,7 @@ use super::masked::Masked;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::native::Args;
+use crate::pause::Pausing;
 use crate::pillar::Pillar;
 use crate::registry::suggest;
 use crate::run_lock::RunLock;
@@ -305,7 +306,7 @@ impl Session {
             Some(text @ Value::Str(_)) => high.exclude(names(&text).into_iter().map(Value::from)),
             _ => high.exclude(self.settings.items("exclude")),
         }
-        high.compile(&self.caller, &self.options)
+        high.compile(&self.tree(), &self.caller, &self.options)
     }
 
     pub(super) fn apply(&self, high: High) -> Result<Value, Halt> {
@@ -317,7 +318,7 @@ impl Session {
         let job = &self.caller.job;
         let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
         let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
-        let results = plan.run(&self.caller, &self.options, observer);
+        let results = plan.run(&self.caller, &self.options, &Pausing::new(job, observer));
         if results.stopped() {
             tracing::error!("The run was interrupted. The states that are not listed did not run.");
         }

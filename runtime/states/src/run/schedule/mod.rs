@@ -121,7 +121,7 @@ impl<'a> Scheduler<'a> {
                 && matches!(self.verdict(node), Verdict::Call(Mode::Run))
         };
         let nodes: Vec<_> = steps.iter().take_while(is_free).copied().collect();
-        if nodes.len() < 2 || self.is_over() {
+        if nodes.len() < 2 || self.is_over() || !nodes.iter().all(|&node| self.may_start(node)) {
             return;
         }
         let group: Vec<_> = nodes.iter().map(|&node| self.chunk(node)).collect();
@@ -149,6 +149,9 @@ impl<'a> Scheduler<'a> {
         }
         if self.outcomes[node].is_some() {
             return true;
+        }
+        if self.shares.values().all(Dict::is_empty) && !self.may_start(node) {
+            return false;
         }
         let Node {
             chunk,
@@ -277,6 +280,12 @@ impl<'a> Scheduler<'a> {
                 self.released.push_back(next);
             }
         }
+    }
+
+    fn may_start(&mut self, node: usize) -> bool {
+        let id = self.progress(self.chunk(node)).id;
+        self.stopped = self.stopped || !self.engine.observer.may_start(id);
+        !self.stopped
     }
 
     fn is_over(&mut self) -> bool {

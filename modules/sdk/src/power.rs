@@ -1,0 +1,3 @@
+//! Rebooting and stopping the machine.
+
+pub use crate::host::power::request;

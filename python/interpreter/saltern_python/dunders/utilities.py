@@ -1,0 +1,78 @@
+"""`__utils__`."""
+
+import functools
+import importlib
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+
+from ..source import describe
+from ..tree import TREE, package_of
+from .functions import Function
+
+
+class Utilities(Mapping[str, Function]):
+    """The tree's `_utils` and then `salt.utils`, by names such as `files.fopen`.
+
+    A file is loaded when its name is asked for. Its `__virtual__` may give it another, so a name
+    that is not found loads the rest.
+    """
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[str, Function]] = {}
+        self._failures: list[str] = []
+
+    @functools.cached_property
+    def _salts(self) -> dict[str, Function]:
+        return {
+            f"{module.removeprefix('salt.utils.')}.{name}": function
+            for module in sys.modules
+            if module.startswith("salt.utils.")
+            for name, function in vars(sys.modules[module]).items()
+            if callable(function) and not name.startswith("_")
+        }
+
+    def _file(self, stem: str) -> dict[str, Function]:
+        if stem not in self._files:
+            self._files[stem] = {}
+            try:
+                self._files[stem] = _load(stem)
+            except Exception as error:  # noqa: BLE001 - as in Salt, it costs only that file's functions.
+                self._failures.append(f"_utils/{stem} did not load: {describe(error)}")
+        return self._files[stem]
+
+    def _all(self) -> dict[str, Function]:
+        return functools.reduce(dict.__or__, map(self._file, TREE.utilities), self._salts)
+
+    def __getitem__(self, name: str) -> Function:
+        stem = str(name).partition(".")[0]
+        own = self._file(stem) if stem in TREE.utilities else {}
+        if function := own.get(name) or self._salts.get(name) or self._all().get(name):
+            return function
+        absence = KeyError(name)
+        for failure in self._failures:
+            absence.add_note(failure)
+        raise absence
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+
+def _load(stem: str) -> dict[str, Function]:
+    # `loading` is built on this package.
+    loading = sys.modules["saltern_python.loading"]
+    module = importlib.import_module(f"{package_of('utils')}.{stem}")
+    name = loading.start(module, stem)
+    # Unlike a module, a utility also offers its classes, and what it has imported.
+    public = {
+        key: value
+        for key, value in vars(module).items()
+        if not key.startswith("_") and (inspect.isfunction(value) or inspect.isclass(value))
+    }
+    return {f"{name}.{key}": value for key, value in (public | loading.functions(module)).items()}
+
+
+UTILS = Utilities()

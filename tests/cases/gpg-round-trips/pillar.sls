@@ -1,0 +1,1 @@
+gpg_passphrase: open sesame now

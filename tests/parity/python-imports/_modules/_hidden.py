@@ -1,0 +1,3 @@
+"""No module, but it can be imported."""
+
+THREE = 3

@@ -1,0 +1,5 @@
+"""A module that its siblings import."""
+
+
+def two():
+    return 2

@@ -1,0 +1,5 @@
+"""A package among the utilities."""
+
+from .books import YEAR
+
+__all__ = ["YEAR"]

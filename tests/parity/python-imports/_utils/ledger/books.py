@@ -1,0 +1,3 @@
+"""A part of it."""
+
+YEAR = 1276

@@ -1,0 +1,2 @@
+python: true
+also: [changes]

@@ -1,0 +1,3 @@
+debian: true
+packages: [gnupg, logrotate, net-tools]
+paths: [/etc/hostname]

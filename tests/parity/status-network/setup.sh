@@ -1,0 +1,1 @@
+truncate -s 8M /tmp/disk.img

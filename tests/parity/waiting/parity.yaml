@@ -1,0 +1,2 @@
+http: true
+also: [comment, changes]

@@ -10,7 +10,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from rig import PATIENCE, SALTERN, Daemon, Master, Minion, Rig, holds, same, succeeded, wait_for, write
+from rig import (
+    PATIENCE,
+    SALTERN,
+    Daemon,
+    Master,
+    Minion,
+    Rig,
+    holds,
+    same,
+    succeeded,
+    wait_for,
+    write,
+)
 
 # Each function that needs a daemon, with its arguments. Salt and Saltern must answer alike.
 CALLS: list[tuple[str, list[Any], dict[str, Any]]] = [
@@ -186,7 +198,7 @@ def beacons(the: Rig) -> None:
     (tree / "old").mkdir(parents=True)
     single.touch()
     request = ["req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/O=Shop/CN=web01", "-days", "3"]
-    files = ["-set_serial", "300", "-keyout", web.root / "web.key", "-out", certificate]
+    files = ["-set_serial", "300", "-keyout", str(web.root / "web.key"), "-out", str(certificate)]
     subprocess.run(["openssl", *request, *files], check=True, capture_output=True)
     watches = {
         str(tree): {"mask": ["create"], "recurse": True, "auto_add": True, "exclude": ["*.tmp"]},

@@ -48,7 +48,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
 ];
 
 fn path(args: &Args) -> PathBuf {
-    path_from_text(&args.text("path", "")).into()
+    path_from_text(&args.text("path", ""))
 }
 
 fn describe(backups: Vec<Backup>, args: &Args) -> Dict {

@@ -1,15 +1,17 @@
-//! Fetching an archive, and what its copy in the minion's cache tells of the last run.
+//! Fetching an archive, and what the minion's cache tells of the last run.
 
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::sources::{self, Candidate, Signatures};
 use saltern_sdk::{Args, Content, Outcome, Result, context, file, path};
 
-/// What the cached copy is used for.
+use crate::record::Record;
+
+/// What the cache is used for.
 #[derive(Args)]
 pub struct Cache {
-    /// Unpack again when the archive differs from its copy in the minion's cache.
+    /// Unpack again when the archive differs from the one that was last unpacked here.
     source_hash_update: bool,
-    /// Do nothing if that copy has the `source_hash`.
+    /// Do nothing if that one has the `source_hash`.
     skip_files_list_verify: bool,
     /// Keep a download in the minion's cache.
     #[arg(default = true, alias = "keep")]
@@ -33,8 +35,21 @@ impl Cache {
         self.source_hash_update || self.skip_files_list_verify
     }
 
-    /// Fetches the archive, unless its cached copy settles the state.
-    pub fn fetch(&self, source: Candidate, signatures: &Signatures) -> Result<Fetched> {
+    /// The record of what `root` last got from `source`, if the state goes by one.
+    pub fn record(&self, source: Candidate, root: &str) -> Result<Option<Record>> {
+        self.remembers()
+            .then(|| Record::of(source, root))
+            .transpose()
+    }
+
+    /// Fetches the archive, unless the cache settles the state. Where `root` has no record, the
+    /// cached copy stands for one.
+    pub fn fetch(&self, source: Candidate, root: &str, signatures: &Signatures) -> Result<Fetched> {
+        let recorded = self.record(source, root)?.and_then(|record| record.digest);
+        let is_recorded = |content: &Content| -> Result<_> {
+            let same = |digest: &String| Ok(*digest == Record::digest_of(content)?);
+            recorded.as_ref().map(same).transpose()
+        };
         let checksum = signatures.checksum(source, "")?;
         let algorithm = checksum
             .as_ref()
@@ -44,16 +59,19 @@ impl Cache {
         } else {
             None
         };
-        let old = copy.map(|copy| copy.hash(algorithm)).transpose()?;
+        let old = copy.as_ref().map(|copy| copy.hash(algorithm)).transpose()?;
         let is_current = checksum
             .as_ref()
             .is_some_and(|wanted| Some(&wanted.digest) == old.as_ref());
         let shown = source.shown();
-        if is_current && self.skip_files_list_verify {
-            return Ok(Fetched::Settled(Outcome::succeeded(format!(
-                "Archive {shown} existing source sum is the same as the expected one and \
-                 skip_files_list_verify argument was set to True. Extraction is not needed"
-            ))));
+        let skipped = Fetched::Settled(Outcome::succeeded(format!(
+            "Archive {shown} existing source sum is the same as the expected one and \
+             skip_files_list_verify argument was set to True. Extraction is not needed"
+        )));
+        if let Some(copy) = copy.filter(|_| is_current && self.skip_files_list_verify)
+            && is_recorded(&copy)?.map_or_else(|| file::exists(root), Ok)?
+        {
+            return Ok(skipped);
         }
         // A download would replace the copy, and the real run would then see no change.
         if self.remembers() && source.is_remote() && !is_current && context::is_test() {
@@ -64,10 +82,14 @@ impl Cache {
         }
         let content = sources::fetch(source.url, checksum.as_ref())?.content;
         signatures.check(&content)?;
-        let new = old.is_some().then(|| content.hash(algorithm)).transpose()?;
+        let is_same = match is_recorded(&content)? {
+            Some(true) if self.skip_files_list_verify && checksum.is_some() => return Ok(skipped),
+            Some(is_same) => is_same,
+            None => old.is_none() || old == Some(content.hash(algorithm)?),
+        };
         Ok(Fetched::Archive {
             content,
-            updated: self.source_hash_update && new != old,
+            updated: self.source_hash_update && !is_same,
         })
     }
 

@@ -10,6 +10,7 @@ use crate::cache::{Cache, Fetched};
 use crate::format::{Archive, Kind};
 use crate::layout::{Layout, Limits};
 use crate::options::Options;
+use crate::record;
 use crate::survey::Survey;
 use crate::unpack::{Unpacker, pour};
 
@@ -32,8 +33,9 @@ struct Extracted {
     _saltenv: Option<String>,
     /// The password of a zip archive.
     password: Option<String>,
-    /// Names of members. Of `tar`'s options: `--strip-components`, `--exclude`, `--wildcards` and
-    /// `--no-same-owner`. Of `unzip`'s: `-j` and `-x`.
+    /// Names of members. Of `tar`'s options: `--strip-components`, `--transform`, `--exclude`,
+    /// `--wildcards`, `--no-same-owner`, `--numeric-owner`, `--touch`, `--skip-old-files` and
+    /// `--keep-newer-files`. Of `unzip`'s: `-j`, `-n` and `-x`.
     #[arg(default = "")]
     options: String,
     /// Remove what is of the wrong kind, such as a file where the archive has a folder.
@@ -88,6 +90,7 @@ struct Extracted {
     setuid("{name}/**"),
     stat("{if_missing}"),
     option("saltern_limits"),
+    record::NEEDS,
     sources::NEEDS,
     sources::SIGNATURES,
 ))]
@@ -101,8 +104,10 @@ fn extracted(args: Extracted) -> Result<Outcome> {
         return Ok(Outcome::succeeded(format!("Path {marker} exists")));
     }
     args.owner.with_mode(None).check_owner()?;
-    let fetch =
-        || (args.source).first(|source| Ok((source, args.cache.fetch(source, &args.signatures)?)));
+    let fetch = || {
+        (args.source)
+            .first(|source| Ok((source, args.cache.fetch(source, &root, &args.signatures)?)))
+    };
     // A cached copy that stands for the unpacked archive is replaced together with the files.
     let early = (!args.cache.remembers()).then(fetch).transpose()?;
     let mut used = None;
@@ -118,17 +123,19 @@ fn extracted(args: Extracted) -> Result<Outcome> {
         if let Some(mark) = mark.as_ref().filter(|_| !context::is_test()) {
             file::remove(mark)?;
         }
-        args.converge(&root, &source.shown(), &archive, updated || mark.is_some())
+        let outcome = args.converge(&root, &source.shown(), &archive, updated || mark.is_some())?;
+        let record = args.cache.record(source, &root)?;
+        let is_kept = record.map_or(Ok(true), |record| record.keep(&content))?;
+        Ok(match is_kept || source.is_salt() || source.is_remote() {
+            true => outcome,
+            false => outcome.warn("An update of this source will go unnoticed: the policy allows no record of it in the minion's cache"),
+        })
     });
     let Some(source) = used else {
         return outcome;
     };
     if !context::is_test() {
         args.cache.update(source, outcome.is_ok())?;
-    }
-    if args.cache.remembers() && !source.is_salt() && !source.is_remote() {
-        let warning = "'source_hash_update' and 'skip_files_list_verify' have no effect on a local source, which has no cached copy";
-        return outcome.map(|outcome| outcome.warn(warning));
     }
     outcome
 }
@@ -218,6 +225,7 @@ impl Extracted {
             owned: &self.owned(root),
             same_owner: !options.no_same_owner && context::current().uid == 0,
             same_mode: self.extract_perms || !archive.is_zip,
+            options: &options,
         };
         let done = Outcome::succeeded(format!("{shown} extracted to {root}/{reason}"));
         if context::is_test() {

@@ -100,7 +100,7 @@ fn list(args: Listing) -> Result<Value> {
         match member.kind {
             Kind::Folder => dirs.extend(stripped(&format!("{name}/"))),
             Kind::Symlink(_) => links.extend(stripped(name)),
-            Kind::File | Kind::Hardlink(_) => files.extend(stripped(name)),
+            Kind::File | Kind::Hardlink(_) | Kind::Special => files.extend(stripped(name)),
         }
         if archive.is_zip && member.kind == Kind::File && name.contains('/') {
             dirs.extend(stripped(&format!("{}/", path::dirname(name))));
@@ -155,7 +155,7 @@ struct Unzip {
     dest: String,
     /// The names of members to leave out, as a list or between commas.
     excludes: Commas,
-    /// Of `unzip`'s options: `-j`, `-x` and names of members.
+    /// Of `unzip`'s options: `-j`, `-n`, `-x` and names of members.
     #[arg(default = "")]
     options: String,
     /// Not supported: the grant is made from the paths as they are given.
@@ -211,6 +211,7 @@ fn unzip(args: Unzip) -> Result<Vec<String>> {
         owned: &root,
         same_owner: false,
         same_mode: args.extract_perms,
+        options: &options,
     };
     replace::all_or_nothing(|| unpacker.unpack(&archive, &layout))?
         .iter()

@@ -9,6 +9,7 @@ use saltern_sdk::{Result, bail, context, path};
 
 use crate::format::{Archive, Kind, Member};
 use crate::options::Options;
+use crate::transform::Transform;
 
 /// Unless the state or `saltern_limits` says otherwise, an archive may expand this many times, or to [`LEAST_MAX_SIZE`].
 const MAX_RATIO: u64 = 200;
@@ -55,20 +56,37 @@ pub struct Layout {
     size: u64,
 }
 
-/// What the options leave of a name in the archive, if anything.
-fn shortened<'a>(name: &'a str, options: &Options) -> Result<Option<&'a str>> {
-    if name.starts_with('/') || name.split('/').any(|part| part == "..") {
+/// What the options make of a name in the archive, if they leave anything of it.
+fn renamed(name: &str, options: &Options) -> Result<Option<String>> {
+    // Some services start a zip archive with its root.
+    if name == "/" {
+        return Ok(None);
+    }
+    let new = transformed(name, options.transforms.iter())?;
+    if new.starts_with('/') || new.split('/').any(|part| part == "..") {
         bail!("The archive's entry {name:?} points outside its folder. Nothing was extracted.");
     }
     let rest = match options.flatten {
-        true => Some(path::basename(name)),
-        false => name
-            .splitn(options.strip.saturating_add(1), '/')
-            .nth(options.strip),
+        true => Some(path::basename(&new)),
+        false => (0..options.strip).try_fold(&*new, |rest, _| {
+            Some(rest.split_once('/')?.1.trim_start_matches('/'))
+        }),
     };
-    Ok(rest
-        .map(|rest| rest.trim_start_matches('/'))
-        .filter(|rest| !rest.is_empty()))
+    Ok(rest.filter(|rest| !rest.is_empty()).map(str::to_owned))
+}
+
+/// tar transforms a folder's name without its last `/`.
+fn transformed<'a>(
+    name: &str,
+    mut transforms: impl Iterator<Item = &'a Transform>,
+) -> Result<String> {
+    let bare = name.trim_end_matches('/');
+    let new = transforms.try_fold(bare.to_owned(), |name, transform| transform.apply(&name))?;
+    Ok(if new.is_empty() {
+        new
+    } else {
+        new + &name[bare.len()..]
+    })
 }
 
 impl Layout {
@@ -121,14 +139,14 @@ impl Layout {
         kind: Kind,
         options: &Options,
     ) -> Result<Option<(String, Kind)>> {
-        let Some(rest) = shortened(&name, options)? else {
+        let Some(rest) = renamed(&name, options)? else {
             return Ok(None);
         };
-        let relative = self.past_links(rest)?;
+        let relative = self.past_links(&rest)?;
         let kind = match kind {
             Kind::Hardlink(target) => {
-                let original = shortened(&target, options)?
-                    .map(|it| self.past_links(it))
+                let original = renamed(&target, options)?
+                    .map(|it| self.past_links(&it))
                     .transpose()?;
                 match original.and_then(|original| self.kinds.get_key_value(&original)) {
                     // That is how tar stores a file which it is given twice.
@@ -142,6 +160,13 @@ impl Layout {
                     ),
                 }
             }
+            Kind::Symlink(target) if !options.transforms.is_empty() => {
+                let transforms = options.transforms.iter().filter(|it| it.is_for_links());
+                Kind::Symlink(transformed(&target, transforms)?)
+            }
+            Kind::Special => bail!(
+                "The archive's entry {name:?} is not supported: it is not a file, a folder or a link. Leave it out with --exclude in 'options'."
+            ),
             other => other,
         };
         let top = rest.split_inclusive('/').next().unwrap_or_default();

@@ -11,7 +11,9 @@ mod layout;
 mod options;
 mod pack;
 mod programs;
+mod record;
 mod survey;
+mod transform;
 mod unpack;
 
 saltern_sdk::module! {

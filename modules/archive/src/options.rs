@@ -3,9 +3,13 @@
 use saltern_sdk::regex::glob_matches;
 use saltern_sdk::{Arg, Result, bail, path, process};
 
+use crate::transform::Transform;
+
 /// The options that say what is unpacked, and how.
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
+    /// What renames each member, before any part is dropped.
+    pub transforms: Vec<Transform>,
     /// How many leading parts are dropped from each name.
     pub strip: usize,
     /// Whether all folders are dropped from it.
@@ -18,22 +22,43 @@ pub struct Options {
     wildcards: bool,
     /// Whether the archive's owners are passed over.
     pub no_same_owner: bool,
+    /// Whether they go by number, and not by name.
+    pub numeric_owner: bool,
+    /// Whether the archive's times are passed over.
+    pub touch: bool,
+    pub keep: Keep,
+}
+
+/// Which of the files that are already there stay.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    #[default]
+    None,
+    /// Those that are no older than their member.
+    Newer,
+    All,
 }
 
 /// Letters and words of tar's that ask for what is done anyway: the compression is told by the bytes.
 const IDLE_LETTERS: &str = "xfvzjJap";
-const IDLE_WORDS: [&str; 14] = [
+const IDLE_WORDS: [&str; 20] = [
     "--auto-compress",
     "--bzip2",
+    "--delay-directory-restore",
     "--extract",
     "--gunzip",
     "--gzip",
     "--lzma",
+    "--no-acls",
+    "--no-overwrite-dir",
+    "--no-selinux",
+    "--no-xattrs",
     "--overwrite",
     "--preserve-permissions",
     "--same-owner",
     "--same-permissions",
     "--sparse",
+    "--unlink-first",
     "--verbose",
     "--xz",
     "--zstd",
@@ -66,19 +91,32 @@ impl Options {
             let letters = word
                 .strip_prefix('-')
                 .or(Some(&**word).filter(|_| index == 0));
-            let is_idle = |letter| letter == 'o' || IDLE_LETTERS.contains(letter);
+            let is_idle = |letter| "om".contains(letter) || IDLE_LETTERS.contains(letter);
             match (name, letters) {
-                ("--strip-components" | "--strip", _) => {
+                _ if name.starts_with("--str") && "--strip-components".starts_with(name) => {
                     options.strip = usize::from_value(value()?.into())?
                 }
                 // A glob may match from the start of any part, and takes all below what it matches.
+                // Only a name's start can be `./`.
                 ("--exclude", _) => {
-                    let glob = value()?.trim_start_matches("./");
-                    let forms = ["{}", "{}/*", "*/{}", "*/{}/*"];
-                    options
-                        .excluded
-                        .extend(forms.map(|form| form.replace("{}", glob)));
+                    let given = value()?;
+                    let glob = given.trim_start_matches("./");
+                    options.excluded.extend([glob.into(), format!("{glob}/*")]);
+                    if glob == given {
+                        options
+                            .excluded
+                            .extend([format!("*/{glob}"), format!("*/{glob}/*")]);
+                    }
                 }
+                ("--transform" | "--xform", _) => {
+                    options.transforms.extend(Transform::parse(value()?)?)
+                }
+                // To tar, an owner and a group count only when it packs.
+                ("--warning" | "--owner" | "--group", _) => _ = value()?,
+                ("--numeric-owner", _) => options.numeric_owner = true,
+                ("--touch", _) => options.touch = true,
+                ("--skip-old-files", _) => options.keep = Keep::All,
+                ("--keep-newer-files", _) => options.keep = Keep::Newer,
                 ("--no-same-owner", _) => options.no_same_owner = true,
                 ("--wildcards", _) => options.wildcards = true,
                 ("-I" | "--use-compress-program", _) => {
@@ -90,10 +128,11 @@ impl Options {
                 _ if IDLE_WORDS.contains(&&**word) => {}
                 (_, Some(letters)) if letters.chars().all(is_idle) => {
                     options.no_same_owner |= letters.contains('o');
+                    options.touch |= letters.contains('m');
                 }
                 _ if !word.starts_with('-') => options.selected.push(path::normalize(word)),
                 _ => bail!(
-                    "'{word}' is not supported. There are --strip-components, --exclude, --wildcards, --no-same-owner and names of members."
+                    "'{word}' is not supported. There are --strip-components, --transform, --exclude, --wildcards, --no-same-owner, --numeric-owner, --touch, --skip-old-files, --keep-newer-files and names of members."
                 ),
             }
         }
@@ -110,21 +149,26 @@ impl Options {
         while let Some(word) = words.next() {
             match word.strip_prefix('-') {
                 Some("x") => is_excluding = true,
-                Some(letters) if letters.chars().all(|letter| "joq".contains(letter)) => {
+                Some(letters) if letters.chars().all(|letter| "jnoq".contains(letter)) => {
                     options.flatten |= letters.contains('j');
+                    if letters.contains('n') {
+                        options.keep = Keep::All;
+                    }
                 }
                 // These are tar's, and mean the same here.
                 Some(long) if long.starts_with('-') => {
                     let rest = Self::of_tar([word].into_iter().chain(words).collect())?;
-                    options.excluded.extend(rest.excluded);
-                    options.selected.extend(rest.selected);
                     return Ok(Self {
-                        strip: rest.strip,
-                        ..options
+                        excluded: [options.excluded, rest.excluded].concat(),
+                        selected: [options.selected, rest.selected].concat(),
+                        keep: options.keep.max(rest.keep),
+                        flatten: options.flatten,
+                        wildcards: true,
+                        ..rest
                     });
                 }
                 Some(_) => bail!(
-                    "'{word}' is not supported. There are -j, -o, -q, -x and names of members."
+                    "'{word}' is not supported. There are -j, -n, -o, -q, -x and names of members."
                 ),
                 None if is_excluding => options.excluded.push(word),
                 None => options.selected.push(path::normalize(&word)),

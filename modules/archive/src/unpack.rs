@@ -10,6 +10,7 @@ use saltern_sdk::{Content, Error, Mode, Result, bail, path};
 
 use crate::format::{Archive, CHUNK, Kind, Member, damaged};
 use crate::layout::Layout;
+use crate::options::{Keep, Options};
 
 /// Passes a member's bytes to `sink`, and fails unless they are as many as the archive said.
 pub fn pour(
@@ -48,6 +49,7 @@ pub struct Unpacker<'a> {
     pub same_owner: bool,
     /// Whether the archive's modes apply.
     pub same_mode: bool,
+    pub options: &'a Options,
 }
 
 impl Unpacker<'_> {
@@ -67,7 +69,7 @@ impl Unpacker<'_> {
             let item = match kind {
                 Kind::Folder => Item::Directory,
                 Kind::Symlink(_) | Kind::Hardlink(_) => Item::Symlink,
-                Kind::File => {
+                Kind::File | Kind::Special => {
                     // A mode that is refused is narrowed.
                     attributes.mode = attributes.mode.map(|mode| mode & 0o700);
                     Item::File(&empty)
@@ -96,6 +98,7 @@ impl Unpacker<'_> {
             let [path, resolved] =
                 [self.root, &root].map(|root| path::normalize(&path::join(root, relative)));
             let attributes = self.attributes(&member, &path);
+            let modified = member.modified.filter(|_| !self.options.touch);
             if relative != "." && !folders.contains_key(path::dirname(&path)) {
                 made.extend(file::make_parents(
                     &path,
@@ -115,15 +118,17 @@ impl Unpacker<'_> {
                     }
                     // One that was there, such as `/tmp` or `/usr`, is not the archive's to change.
                     let is_new = made.contains(&resolved) || made.contains(&path);
-                    folders.insert(path, is_new.then_some((attributes, member.modified)));
+                    folders.insert(path, is_new.then_some((attributes, modified)));
                 }
+                _ if self.keeps(&path, &member)? => {}
+                Kind::Special => {}
                 Kind::Symlink(target) => file::symlink(&path, target, &attributes.with_mode(None))?,
                 Kind::Hardlink(target) => file::hardlink(&path, &path::join(self.root, target))?,
                 Kind::File => {
                     let builder = Builder::new();
                     pour(&member, reader, |chunk| builder.write(chunk))?;
                     warnings.extend(write(&path, &Builder::finish(builder)?, attributes)?);
-                    set_time(&path, member.modified)?;
+                    set_time(&path, modified)?;
                 }
             }
             Ok(())
@@ -135,6 +140,16 @@ impl Unpacker<'_> {
             }
         }
         Ok(warnings)
+    }
+
+    /// Whether what is at `path` stays in the place of `member`.
+    fn keeps(&self, path: &str, member: &Member) -> Result<bool> {
+        Ok(match self.options.keep {
+            Keep::None => false,
+            Keep::Newer => file::stat(path, false)?
+                .is_some_and(|found| Some(found.modified) >= member.modified),
+            Keep::All => file::kind(path, false)?.is_some(),
+        })
     }
 
     fn owner_at(&self, path: &str) -> Attributes {
@@ -153,6 +168,7 @@ impl Unpacker<'_> {
             user = user.or_else(|| {
                 Some(
                     file::find_user(user_name)
+                        .filter(|_| !self.options.numeric_owner)
                         .map_or(*uid, |user| user.uid.into())
                         .to_string(),
                 )
@@ -160,6 +176,7 @@ impl Unpacker<'_> {
             group = group.or_else(|| {
                 Some(
                     file::find_group(group_name)
+                        .filter(|_| !self.options.numeric_owner)
                         .map_or(*gid, |group| group.gid.into())
                         .to_string(),
                 )

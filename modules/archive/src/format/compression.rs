@@ -1,5 +1,6 @@
 //! The compression around a tar archive: streams one after another, which zeros may pad to a block.
 
+use std::fmt;
 use std::io::{self, BufRead, Read};
 use std::mem::replace;
 
@@ -39,11 +40,31 @@ pub fn is_compressed(head: &[u8]) -> bool {
     Magic::of(head).is_some()
 }
 
+/// Bytes that start no stream.
+#[derive(Debug)]
+struct Unknown;
+
+impl std::error::Error for Unknown {}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(
+            "these bytes are not zip, nor tar with gzip, bzip2, xz, lzma, zstd or no compression",
+        )
+    }
+}
+
+/// Whether the streams were whole, up to bytes that start no other.
+pub fn is_unknown(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|cause| cause.is::<Unknown>())
+}
+
 /// What the streams hold.
 pub enum Streams<'a> {
     Between(Input<'a>),
     Gzip(Box<GzDecoder<Input<'a>>>),
     Bzip2(BzDecoder<Input<'a>>),
+    Xz(Box<XzReader<Input<'a>>>),
     Zstd(Box<StreamingDecoder<Input<'a>, FrameDecoder>>),
     /// A decoder that reads ahead, and so takes all that is left.
     Last(Box<dyn Read + 'a>),
@@ -61,6 +82,7 @@ impl<'a> Streams<'a> {
             Self::Between(input) => Self::start(input)?,
             Self::Gzip(stream) => Self::Between(stream.into_inner()),
             Self::Bzip2(stream) => Self::Between(stream.into_inner()),
+            Self::Xz(stream) => Self::Between(stream.into_inner()),
             Self::Zstd(stream) => {
                 let (input, frame) = stream.into_parts();
                 let stored = frame.get_checksum_from_data();
@@ -89,7 +111,7 @@ impl<'a> Streams<'a> {
             (_, []) => Self::Ended,
             (Some(Magic::Gzip), _) => Self::Gzip(GzDecoder::new(input).into()),
             (Some(Magic::Bzip2), _) => Self::Bzip2(BzDecoder::new(input)),
-            (Some(Magic::Xz), _) => Self::Last(Box::new(XzReader::new(input, true))),
+            (Some(Magic::Xz), _) => Self::Xz(XzReader::new(input, false).into()),
             (Some(Magic::Lzma), _) => {
                 Self::Last(Box::new(LzmaReader::new_mem_limit(input, u32::MAX, None)?))
             }
@@ -102,11 +124,7 @@ impl<'a> Streams<'a> {
                 input.seek_relative(8 + i64::from(u32::from_le_bytes([a, b, c, d])))?;
                 Self::Between(input)
             }
-            _ => {
-                return Err(io::Error::other(
-                    "these bytes are not zip, nor tar with gzip, bzip2, xz, lzma, zstd or no compression",
-                ));
-            }
+            _ => return Err(io::Error::other(Unknown)),
         })
     }
 }
@@ -119,6 +137,7 @@ impl Read for Streams<'_> {
                 Self::Between(_) => 0,
                 Self::Gzip(stream) => stream.read(buffer)?,
                 Self::Bzip2(stream) => stream.read(buffer)?,
+                Self::Xz(stream) => stream.read(buffer)?,
                 Self::Zstd(stream) => stream.read(buffer)?,
                 Self::Last(stream) => stream.read(buffer)?,
             };

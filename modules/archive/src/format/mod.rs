@@ -23,6 +23,8 @@ pub enum Kind {
     Symlink(String),
     /// Another name for an earlier member.
     Hardlink(String),
+    /// A device or a pipe, which can only be left out.
+    Special,
 }
 
 /// An entry of an archive.

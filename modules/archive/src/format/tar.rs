@@ -2,11 +2,11 @@
 
 use std::io::{self, Read};
 
+use saltern_sdk::Result;
 use saltern_sdk::path::from_bytes;
-use saltern_sdk::{Result, bail};
 use tar::{Entry, EntryType, Header};
 
-use super::{Kind, Member, Visitor, damaged, sparse};
+use super::{Kind, Member, Visitor, compression, damaged, sparse};
 
 /// Whether `head` is a header with the right checksum.
 pub fn is_header(head: &[u8]) -> bool {
@@ -47,10 +47,11 @@ pub fn visit(mut plain: impl Read, visitor: Visitor) -> Result<()> {
             None => visitor(member, &mut entry),
         }?;
     }
-    // A compressed stream's checksum follows tar's padding.
-    io::copy(&mut archive.into_inner().take(16 << 20), &mut io::sink())
-        .map(drop)
-        .map_err(damaged)
+    // A compressed stream's checksum follows tar's padding. Anything may follow that, such as a signature.
+    match io::copy(&mut archive.into_inner().take(16 << 20), &mut io::sink()) {
+        Err(error) if !compression::is_unknown(&error) => Err(damaged(error)),
+        _ => Ok(()),
+    }
 }
 
 /// What an entry's header says, unless it is about the whole archive.
@@ -65,9 +66,7 @@ fn member(entry: &Entry<impl Read>) -> Result<Option<Member>> {
         EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => Kind::File,
         EntryType::Symlink => Kind::Symlink(target()),
         EntryType::Link => Kind::Hardlink(target()),
-        _ => bail!(
-            "The archive's entry {name:?} is not supported: it is not a file, a folder or a link"
-        ),
+        _ => Kind::Special,
     };
     let account = |name: Option<&[u8]>, id: io::Result<u64>| {
         (from_bytes(name.unwrap_or_default()), id.unwrap_or(0))

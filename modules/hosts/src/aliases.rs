@@ -41,12 +41,11 @@ struct Alias {
     lines: Range<usize>,
 }
 
-/// Splits a line at a `#` that follows a blank.
+/// Splits a line at a `#` that follows a blank, outside quotes.
 fn split_comment(line: &str) -> (&str, &str) {
-    let hash = line
-        .match_indices('#')
-        .map(|(at, _)| at)
-        .find(|&at| line[..at].ends_with([' ', '\t']));
+    let hash = line.match_indices('#').map(|(at, _)| at).find(|&at| {
+        line[..at].ends_with([' ', '\t']) && line[..at].matches('"').count().is_multiple_of(2)
+    });
     let text = line[..hash.unwrap_or(line.len())].trim_end();
     (text.trim_start(), line[text.len()..].trim_end())
 }
@@ -91,18 +90,34 @@ impl Aliases {
         Ok(Self { path, file, all })
     }
 
-    fn target(&self, name: &str) -> Option<&str> {
-        self.all
+    /// The targets of each entry for `name`, whose case means nothing to a mail server.
+    fn targets(&self, name: &str) -> impl Iterator<Item = &str> {
+        let entries = self
+            .all
             .iter()
-            .rfind(|alias| alias.name == name)
-            .map(|alias| alias.target.as_str())
+            .filter(move |alias| alias.name.eq_ignore_ascii_case(name));
+        entries.map(|alias| alias.target.as_str())
+    }
+
+    fn target(&self, name: &str) -> Option<&str> {
+        self.targets(name).last()
+    }
+
+    /// Whether every entry for `name` has `target`: mail servers differ on which of several counts.
+    fn points(&self, name: &str, target: &str) -> bool {
+        self.target(name).is_some() && self.targets(name).all(|own| own == target)
     }
 
     /// Sets or removes an alias, and has the mail server's database rebuilt.
     fn save(mut self, name: &str, target: Option<&str>) -> Result<()> {
         let end = self.file.lines.len();
         let mut place = (end, "");
-        for alias in self.all.iter().rev().filter(|alias| alias.name == name) {
+        for alias in self
+            .all
+            .iter()
+            .rev()
+            .filter(|alias| alias.name.eq_ignore_ascii_case(name))
+        {
             self.file.lines.drain(alias.lines.clone());
             place = (alias.lines.start, &alias.comment);
         }
@@ -131,7 +146,7 @@ fn present(
     target: Target,
 ) -> Result<Outcome> {
     let (aliases, Target(target)) = (Aliases::read()?, target);
-    if aliases.target(&name) == Some(&target) {
+    if aliases.points(&name, &target) {
         return Ok(Outcome::succeeded(format!("Alias {name} already present")));
     }
     check_name(&name)?;
@@ -190,7 +205,7 @@ fn has_target(
     /// The target.
     target: Target,
 ) -> Result<bool> {
-    Ok(Aliases::read()?.target(&alias) == Some(&target.0))
+    Ok(Aliases::read()?.points(&alias, &target.0))
 }
 
 /// Points an alias at a target.
@@ -202,7 +217,7 @@ fn set_target(
     target: Target,
 ) -> Result<bool> {
     let aliases = Aliases::read()?;
-    if aliases.target(&alias) != Some(&target.0) {
+    if !aliases.points(&alias, &target.0) {
         check_name(&alias)?;
         aliases.save(&alias, Some(&target.0))?;
     }

@@ -44,9 +44,7 @@ fn get_ip(
     host: String,
 ) -> Result<String> {
     let table = Table::read()?;
-    let found = table
-        .entries()
-        .find(|entry| entry.names.contains(&host.as_str()));
+    let found = table.entries().find(|entry| entry.has(&host));
     Ok(found.map_or("", |entry| entry.address).to_owned())
 }
 

@@ -49,9 +49,9 @@ fn present(
             comments.push(format!("Host {name} ({address}) already present"));
         }
     }
-    let others = table.entries().filter(|entry| {
-        entry.names.contains(&&*name) && !ip.iter().any(|own| **own == *entry.address)
-    });
+    let others = table
+        .entries()
+        .filter(|entry| entry.has(&name) && !ip.iter().any(|own| entry.is_for(own)));
     for address in Vec::from_iter(others.map(|entry| entry.address.to_owned())) {
         if !clean {
             outcome = outcome.warn(format!("Host {name} present for IP address {address}. Set 'clean' to True to remove it there, or add {address} to 'ip'."));

@@ -31,6 +31,17 @@ impl<'a> Entry<'a> {
         })
     }
 
+    /// Whether it is for `address`, however an IPv6 one is spelt.
+    pub fn is_for(&self, address: &str) -> bool {
+        let parse = |text: &str| text.parse::<IpAddr>().ok();
+        self.address == address || parse(address).is_some_and(|it| parse(self.address) == Some(it))
+    }
+
+    /// Whether it has `name`, whose case means nothing to the resolver.
+    pub fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
     fn line(&self) -> String {
         let comment = self.comment.map(|comment| format!("\t\t# {comment}"));
         format!(
@@ -80,17 +91,15 @@ impl Table {
 
     /// The lines for an address, with their places.
     fn of(&self, address: &str) -> Vec<(usize, Entry<'_>)> {
-        let lines = self
-            .file
-            .lines
-            .iter()
-            .enumerate()
-            .filter(|(_, line)| line.trim_start().starts_with(address));
+        let lines =
+            self.file.lines.iter().enumerate().filter(|(_, line)| {
+                address.contains(':') || line.trim_start().starts_with(address)
+            });
         lines
             .filter_map(|(at, line)| {
                 Some((
                     at,
-                    Entry::parse(line).filter(|entry| entry.address == address)?,
+                    Entry::parse(line).filter(|entry| entry.is_for(address))?,
                 ))
             })
             .collect()
@@ -104,7 +113,7 @@ impl Table {
     }
 
     pub fn has(&self, address: &str, name: &str) -> bool {
-        self.names(address).contains(&name)
+        self.of(address).iter().any(|(_, entry)| entry.has(name))
     }
 
     /// Gives an address one more name, and says whether it lacked it.
@@ -127,24 +136,35 @@ impl Table {
     pub fn remove(&mut self, address: &str, name: &str) -> bool {
         let had = self.has(address, name);
         self.file.lines.retain_mut(|line| {
-            let entry = Entry::parse(line)
-                .filter(|entry| entry.address == address && entry.names.contains(&name));
+            let entry = Entry::parse(line).filter(|entry| entry.is_for(address) && entry.has(name));
             let Some(entry) = entry else { return true };
-            let others = entry.names.iter().filter(|other| **other != name);
+            let others = entry
+                .names
+                .iter()
+                .filter(|other| !other.eq_ignore_ascii_case(name));
             let names: String = others.flat_map(|other| [other, " "]).collect();
             let comment = entry.comment.map(|comment| format!("# {comment}"));
-            *line = format!("{address}\t\t{names}{}", comment.unwrap_or_default());
+            *line = format!(
+                "{}\t\t{names}{}",
+                entry.address,
+                comment.unwrap_or_default()
+            );
             !names.is_empty()
         });
         self.changed |= had;
         had
     }
 
-    /// Leaves an address with one line of these names, or with none.
+    /// Leaves an address with one line of these names, or with none. Without a `comment`, it keeps its own.
     pub fn set(&mut self, address: &str, names: Vec<&str>, comment: Option<&str>) -> Result<()> {
         if !names.is_empty() && !is_address(address) {
             bail!("Invalid IP Address for {} ({address})", names.join(" "));
         }
+        let own = self
+            .of(address)
+            .into_iter()
+            .find_map(|(_, entry)| entry.comment);
+        let comment = comment.or(own);
         let line = (!names.is_empty()).then(|| {
             Entry {
                 address,
@@ -154,7 +174,7 @@ impl Table {
             .line()
         });
         self.file.replace(
-            |line| Entry::parse(line).is_some_and(|entry| entry.address == address),
+            |line| Entry::parse(line).is_some_and(|entry| entry.is_for(address)),
             line,
         );
         self.changed = true;

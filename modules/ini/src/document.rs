@@ -78,7 +78,7 @@ impl Document {
         let mut parts = self
             .sections
             .iter()
-            .filter(|section| section.name == name)
+            .filter(|section| section.is(name))
             .peekable();
         parts.peek()?;
         let option = |item: &Item| Some((item.key()?.to_owned(), item.value().into()));
@@ -91,7 +91,7 @@ impl Document {
     }
 
     pub fn has_section(&self, name: &str) -> bool {
-        self.sections.iter().any(|section| section.name == name)
+        self.sections.iter().any(|section| section.is(name))
     }
 
     /// An option's value, if it is there. That of a bare option is `None`.
@@ -107,19 +107,20 @@ impl Document {
             .iter()
             .enumerate()
             .rev()
-            .filter(|(_, part)| part.name == section);
+            .filter(|(_, part)| part.is(section));
         parts.find_map(|(index, part)| {
-            Some((index, part.items.iter().rposition(|item| item.is(key))?))
+            Some((
+                index,
+                part.items
+                    .iter()
+                    .rposition(|item| self.syntax.is(item, key))?,
+            ))
         })
     }
 
     /// Adds a section at the end, unless it is there. Gives its place.
     pub fn add_section(&mut self, name: &str) -> Result<usize> {
-        if let Some(found) = self
-            .sections
-            .iter()
-            .rposition(|section| section.name == name)
-        {
+        if let Some(found) = self.sections.iter().rposition(|section| section.is(name)) {
             return Ok(found);
         }
         let header = format!("[{name}]");
@@ -148,6 +149,16 @@ impl Document {
 
     /// Sets an option, which `None` makes a bare one. If that changes it, gives its value `before` and `after`.
     pub fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<Option<Value>> {
+        if value
+            .as_array()
+            .is_some_and(|items| items.iter().any(Value::is_object))
+            && section.is_empty()
+        {
+            bail!("Section '{key}' must be a map of options, not a list: remove the dashes");
+        }
+        if value.is_null() && section.is_empty() && self.has_section(key) {
+            return Ok(None);
+        }
         let value = (!value.is_null()).then(|| {
             let text = value.to_text();
             let lines = text.trim_start_matches([' ', '\t']).trim_end().lines();
@@ -202,7 +213,9 @@ impl Document {
         let read = self.syntax.parse(lines).unwrap_or_default();
         let only = <[_; 1]>::try_from(read).ok();
         match only.and_then(|[section]| <[_; 1]>::try_from(section.items).ok()) {
-            Some([item]) if item.is(key) && item.value().as_deref() == value => Ok(item),
+            Some([item]) if self.syntax.is(&item, key) && item.value().as_deref() == value => {
+                Ok(item)
+            }
             _ => bail!(
                 "Option {} would be read as something else. Its name cannot hold the separator, and each further line of its value must be indented more than the options are.",
                 Value::from(key).repr()
@@ -213,8 +226,8 @@ impl Document {
     /// Removes an option, and gives its value.
     pub fn remove(&mut self, section: &str, key: &str) -> Option<Value> {
         let value = self.get(section, key)?;
-        for part in self.sections.iter_mut().filter(|part| part.name == section) {
-            part.items.retain(|item| !item.is(key));
+        for part in self.sections.iter_mut().filter(|part| part.is(section)) {
+            part.items.retain(|item| !self.syntax.is(item, key));
         }
         self.changed = true;
         Some(value)
@@ -224,7 +237,7 @@ impl Document {
     pub fn remove_section(&mut self, name: &str) -> Option<Map> {
         let options = self.section(name).filter(|_| !name.is_empty())?;
         for at in (1..self.sections.len()).rev() {
-            if self.sections[at].name == name {
+            if self.sections[at].is(name) {
                 let items = self.sections.remove(at).items.into_iter();
                 let directives = items.filter(Item::is_directive);
                 self.sections[at - 1].items.extend(directives);

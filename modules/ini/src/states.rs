@@ -140,7 +140,7 @@ fn options_present(
 fn options_absent(
     /// The file.
     name: String,
-    /// Sections, each with a list of options. With any other value, the key is an option above the
+    /// Sections, each with an option or a list of them. With any other value, the key is an option above the
     /// first section.
     sections: Map,
     #[arg(flatten)] format: Format,
@@ -148,6 +148,10 @@ fn options_absent(
     let mut document = Document::read(&name, &format)?;
     let mut report = Report::default();
     for (name, body) in sections {
+        let body = match body {
+            Value::String(_) if document.has_section(&name) => json!([body]),
+            other => other,
+        };
         let is_section = body.is_array() || body.is_object();
         let (section, place, Entries(keys)) = match is_section {
             true => (

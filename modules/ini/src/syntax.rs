@@ -22,10 +22,6 @@ impl Item {
         }
     }
 
-    pub fn is(&self, key: &str) -> bool {
-        self.key() == Some(key)
-    }
-
     pub fn key(&self) -> Option<&str> {
         Some(self.text[..self.split?.0].trim())
     }
@@ -56,6 +52,13 @@ pub struct Section {
     /// Its header, after the blank lines and the comments that lead up to it.
     pub heading: Vec<Item>,
     pub items: Vec<Item>,
+}
+
+impl Section {
+    /// Samba and MySQL pass over blanks inside the brackets.
+    pub fn is(&self, name: &str) -> bool {
+        self.name.trim() == name.trim()
+    }
 }
 
 pub fn indent(line: &str) -> &str {
@@ -105,6 +108,24 @@ impl Syntax {
                 .filter_map(|line| header(line))
                 .any(|name| name.contains(" \"") && name.ends_with('"')),
         }
+    }
+
+    /// Whether `item` is the option `key`. Case means nothing to git.
+    pub fn is(&self, item: &Item, key: &str) -> bool {
+        item.key()
+            .is_some_and(|own| own == key || self.is_gits && own.eq_ignore_ascii_case(key))
+    }
+
+    /// Where the colon of Python's `name: value` is. Samba's `fruit: aapl = yes` has none.
+    fn colon_in(&self, line: &str) -> Option<(usize, usize)> {
+        let (name, value) = line.split_once(':').filter(|_| self.separator == "=")?;
+        let is_option = name
+            .trim()
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
+            && value.chars().next().is_none_or(char::is_whitespace)
+            && !value.contains(" =");
+        is_option.then_some((name.len(), name.len() + 1))
     }
 
     /// Where the separator of an option starts and ends, if `line` has one.
@@ -184,10 +205,13 @@ impl Syntax {
         let split = match text.trim_start().chars().next()? {
             '[' => return None,
             '!' => None,
-            _ => self.separator_in(&text).or_else(|| {
-                let end = text.find(['#', ';']).unwrap_or(text.len());
-                Some((end, end))
-            }),
+            _ => self
+                .colon_in(&text)
+                .or(self.separator_in(&text))
+                .or_else(|| {
+                    let end = text.find(['#', ';']).unwrap_or(text.len());
+                    Some((end, end))
+                }),
         };
         Some(Item { text, split }).filter(|item| item.key() != Some(""))
     }

@@ -76,7 +76,7 @@ impl<'a> Plan<'a> {
         let file = Lines::read(&path)?;
         let mut stored = file.lines.iter().filter_map(|line| assignment(line));
         let stored = stored
-            .rfind(|(name, _)| **name == *args.name)
+            .rfind(|(name, _)| is_same(name, &args.name))
             .map(|(_, value)| value.to_owned());
         let running = running(&args.name)?;
         Ok(Self {
@@ -121,7 +121,8 @@ impl<'a> Plan<'a> {
                     .map(String::from)
                     .into();
             }
-            let is_it = |line: &str| assignment(line).is_some_and(|(found, _)| found == name);
+            let is_it =
+                |line: &str| assignment(line).is_some_and(|(found, _)| is_same(found, name));
             self.file.replace(is_it, Some(format!("{name} = {value}")));
             self.file.write(&self.path)?;
         }
@@ -138,6 +139,21 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
         .split_once('=')
         .filter(|_| !line.trim_start().starts_with(['#', ';']))?;
     Some((name.trim(), value.trim()))
+}
+
+/// Whether both name one setting. If a name's first separator is `/`, dots and slashes change places.
+/// A leading `-` only silences a failure.
+fn is_same(one: &str, other: &str) -> bool {
+    let path = |name: &str| -> String {
+        let is_path = name.matches(['.', '/']).next() == Some("/");
+        let swap = |c| match c {
+            '.' if !is_path => '/',
+            '/' if !is_path => '.',
+            other => other,
+        };
+        name.trim_start_matches('-').chars().map(swap).collect()
+    };
+    path(one) == path(other)
 }
 
 fn sysctl(option: &str, argument: &str) -> Command<'static> {

@@ -1,0 +1,2 @@
+hosts.file: {{ pillar.root }}/hosts
+aliases.file: {{ pillar.root }}/aliases

@@ -110,6 +110,30 @@ fn pick(range: RangeInclusive<u8>) -> String {
     (u64::from(*range.start()) + random::below(range.len() as u64)).to_string()
 }
 
+/// Whether a comment line gives a job its identifier.
+pub fn is_label(line: &str) -> bool {
+    line.contains(IDENTIFIER)
+}
+
+/// Whether `line` is a job that someone has put a `#` before, and so no part of the next job's
+/// comment. A state's comment has a blank after its `#`, and never follows a label.
+pub fn is_paused(line: &str, follows_label: bool) -> bool {
+    let is_time = |field: &str| {
+        field
+            .chars()
+            .all(|c| c.is_ascii_digit() || "*/,-".contains(c))
+    };
+    let rest = line
+        .strip_prefix('#')
+        .filter(|rest| follows_label || !rest.starts_with(' '));
+    let job = rest
+        .filter(|rest| !is_label(rest))
+        .and_then(|rest| Job::parse(&[], rest));
+    job.is_some_and(|job| {
+        job.schedule.is_special() || job.schedule.0[..2].iter().all(|it| is_time(it))
+    })
+}
+
 /// A job as it stands in a crontab, or as it should.
 #[derive(Clone, PartialEq)]
 pub struct Job {
@@ -163,7 +187,7 @@ impl Job {
         }
         let mut identifier = None;
         let mut comment = Vec::new();
-        for line in comments {
+        for line in comments.iter().filter(|line| !line.trim().is_empty()) {
             let line = line.trim_start_matches(['#', ' ']);
             let (text, name) = line.split_once(IDENTIFIER).unwrap_or((line, ""));
             comment.push(text.trim_end());

@@ -4,7 +4,7 @@ use saltern_lines::{Line, Lines, Word};
 use saltern_sdk::process::Command;
 use saltern_sdk::{Needs, Result, bail, file, needs, run};
 
-use crate::job::Job;
+use crate::job::{self, Job};
 
 pub const READ: Needs = needs![probe("crontab", "-u", "{user}", "-l")];
 pub const WRITE: Needs = needs![READ, change("crontab", "-u", "{user}", "-")];
@@ -147,9 +147,17 @@ impl Tab {
                 continue;
             }
             let meaning = Job::parse(&comments, &line).map(Meaning::Job);
-            let is_comment = meaning.is_none() && line.starts_with('#');
+            let last = comments.iter().rfind(|line| !line.trim().is_empty());
+            let follows_label = last.is_some_and(|last| job::is_label(last));
+            let is_comment =
+                meaning.is_none() && line.starts_with('#') && !job::is_paused(&line, follows_label);
+            // Blank lines may part a label from its job, but not from a further comment.
+            if is_comment && last != comments.last() {
+                entries.push(other(std::mem::take(&mut comments)));
+            }
+            let leads_on = is_comment || follows_label && line.trim().is_empty();
             comments.push(line);
-            if !is_comment {
+            if !leads_on {
                 let lines = std::mem::take(&mut comments);
                 entries.push(Entry {
                     meaning: meaning.unwrap_or(Meaning::Other),
@@ -158,10 +166,10 @@ impl Tab {
             }
         }
         // A blank line keeps the comments at the end from becoming the next job's.
-        if !comments.is_empty() {
+        if comments.last().is_some_and(|last| !last.trim().is_empty()) {
             comments.push(String::new());
-            entries.push(other(comments));
         }
+        entries.push(other(comments));
         Ok(Self { own, entries })
     }
 

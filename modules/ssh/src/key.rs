@@ -24,6 +24,24 @@ impl Fingerprints {
             Vec::from_iter(hex.as_bytes().chunks(2).map(String::from_utf8_lossy)).join(":"),
         ))
     }
+
+    /// Whether `key` has the `wanted` fingerprint, which may also be as `ssh-keygen -l` prints it.
+    pub fn matches(self, key: &str, wanted: &str) -> Result<bool> {
+        let pairs = |bytes: Vec<u8>| {
+            Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).join(":")
+        };
+        let (fingerprint_hash_type, wanted) = match wanted.split_once(':') {
+            Some(("SHA256", digest)) => (Algorithm::Sha256, decode(digest).map(pairs)),
+            Some(("MD5", digest)) => (Algorithm::Md5, Some(digest.to_lowercase())),
+            _ => (self.fingerprint_hash_type, Some(wanted.to_lowercase())),
+        };
+        Ok(wanted.is_some()
+            && Self {
+                fingerprint_hash_type,
+            }
+            .of(key)?
+                == wanted)
+    }
 }
 
 /// Like Salt, this takes any padding.

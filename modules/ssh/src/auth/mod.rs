@@ -59,9 +59,21 @@ impl Key {
             .into()
     }
 
+    /// Whether blanks have cut the key, as YAML's folding does, so that its rest passes for a comment.
+    fn is_folded(&self) -> bool {
+        let mut joined = self.key.clone();
+        key::own_type(&joined).is_none()
+            && self.comment.split(' ').any(|word| {
+                joined += word;
+                key::own_type(&joined).is_some()
+            })
+    }
+
     /// Whether sshd would read its line as this key, and no part of it as another.
     fn is_valid(&self) -> bool {
-        key::is_base64(&self.key) && Self::parse(&self.line()).as_ref() == Some(self)
+        key::is_base64(&self.key)
+            && !self.is_folded()
+            && Self::parse(&self.line()).as_ref() == Some(self)
     }
 }
 
@@ -193,6 +205,10 @@ impl Authorized {
     fn set(&mut self, key: &Key) -> Result<Edit> {
         if !key.is_valid() {
             bail!("{INVALID}");
+        }
+        let mut values = split_unquoted(&key.options, &[',']).filter_map(|it| it.split_once('='));
+        if let Some((name, value)) = values.find(|(_, value)| !value.starts_with('"')) {
+            bail!("sshd refuses a key whose option has no quotes. Write {name}=\"{value}\"");
         }
         let is_own = |found: &Key| found == key || !self.wanted.contains(found);
         let own = |line: &str| holding(line, &key.key).filter(is_own);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use saltern_lines::Line;
 use saltern_sdk::{Args, Needs, Outcome, Result, Status, bail, context, needs, state};
 
-use super::{Authorized, Config, Edit, Key, combine, fetch};
+use super::{Authorized, Config, Edit, INVALID, Key, combine, fetch};
 use crate::key;
 use crate::place::WRITE;
 
@@ -132,7 +132,10 @@ fn absent(args: KeyArgs) -> Result<Outcome> {
     let KeyArgs { name, common } = args;
     let mut file = Authorized::read(&common.user, &common.config)?;
     let (name, listed) = match common.source.as_str() {
-        "" => common.key(&name).map(|key| (key.key.clone(), vec![key]))?,
+        "" => match common.key(&name)? {
+            key if key.is_folded() => bail!("{INVALID}"),
+            key => (key.key.clone(), vec![key]),
+        },
         source => (name.to_string(), fetch(source, &[])?),
     };
     let mut keys = Vec::new();

@@ -144,7 +144,7 @@ fn scan(host: &str, port: u16, enc: Option<&str>, timeout: u32) -> Result<Vec<En
 /// The keys that a host should have in a file.
 #[derive(Args)]
 struct Wanted {
-    /// A fingerprint, in pairs of hex digits, that one of the host's keys must have.
+    /// A fingerprint, in pairs of hex digits or as `ssh-keygen -l` prints it, that one of the host's keys must have.
     fingerprint: Option<Word>,
     /// The host's key in base64, so that the host is not asked. It needs `enc`.
     key: Option<Word>,
@@ -173,6 +173,14 @@ impl Wanted {
             (Some(_), None) => bail!("Required argument \"enc\" if using \"key\" argument."),
             (Some(key), _) if !key::is_base64(key) => {
                 bail!("Argument 'key': expected the key alone, in base64, not '{key}'")
+            }
+            (Some(key), _)
+                if let Some(wanted) = &self.fingerprint
+                    && !self.fingerprints.matches(key, wanted)? =>
+            {
+                bail!(
+                    "The 'key' does not have the 'fingerprint'. Specify either \"key\" or \"fingerprint\", not both."
+                )
             }
             (Some(key), Some(enc)) => Ok(Some(Entry {
                 hosts: label(host, self.port),
@@ -258,9 +266,11 @@ fn has(
     if let Some(key) = key {
         return Ok(Some(entries.iter().any(|entry| entry.key == key)));
     }
-    let found = entries
+    let Some(wanted) = fingerprint else {
+        return Ok(None);
+    };
+    let verdicts = entries
         .iter()
-        .map(|entry| fingerprints.of(&entry.key))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(fingerprint.map(|wanted| found.contains(&Some(wanted.to_lowercase()))))
+        .map(|entry| fingerprints.matches(&entry.key, wanted));
+    Ok(Some(verdicts.collect::<Result<Vec<_>>>()?.contains(&true)))
 }

@@ -61,10 +61,7 @@ fn present(
             .change("old", describe(&old, wanted.fingerprints)?)
             .change("new", describe(&new, wanted.fingerprints)?)
     };
-    Ok(match (&wanted.key, &wanted.fingerprint) {
-        (Some(_), Some(_)) => outcome.warn("'fingerprint' has no effect when 'key' is given"),
-        _ => outcome,
-    })
+    Ok(outcome)
 }
 
 /// Keeps a host out of a `known_hosts` file. A line that serves other hosts too stays for them.

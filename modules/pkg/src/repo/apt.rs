@@ -3,7 +3,7 @@
 use saltern_sdk::{Args, Map, Result, Value, ValueExt, bail, context, json, run};
 
 use super::line::Source;
-use super::lists::{List, MAIN, PARTS};
+use super::lists::{List, MAIN, PARTS, is_ignored};
 use super::place::{self, Placing};
 use super::{Edit, Plan, Settings, Switch};
 
@@ -219,6 +219,11 @@ pub fn plan(name: &str, settings: &Settings) -> Result<Plan> {
         .unwrap_or_else(|| MAIN.to_owned());
     if settings.apt.clean_file && settings.file.is_none() {
         bail!("clean_file needs a file");
+    }
+    if !path.starts_with('/') || is_ignored(&path) && !first.disabled {
+        bail!(
+            "apt would not read {path}. Give a 'file' in {PARTS} that ends in .list or .sources, with only letters, digits and _-:. in its name"
+        );
     }
     let mut lists = List::read_all(Some(&path))?;
     let home = lists

@@ -9,6 +9,18 @@ use super::{Edit, files_in};
 
 pub const MAIN: &str = "/etc/apt/sources.list";
 pub const PARTS: &str = "/etc/apt/sources.list.d";
+const EXTENSIONS: [&str; 2] = [".list", ".sources"];
+
+/// Whether apt passes over a file among its parts, for the name that it has.
+pub fn is_ignored(file: &str) -> bool {
+    let name = path::basename(file);
+    let is_read = !name.starts_with('.')
+        && EXTENSIONS.iter().any(|end| name.ends_with(end))
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-:.".contains(c));
+    path::dirname(file) == PARTS && !is_read
+}
 
 /// A line of a `.list` file, or a paragraph of a `.sources` file.
 enum Entry {
@@ -48,7 +60,11 @@ impl List {
     /// Every file that apt reads, and `also`.
     pub fn read_all(also: Option<&str>) -> Result<Vec<Self>> {
         let mut paths = vec![MAIN.to_owned()];
-        paths.extend(files_in(PARTS, &[".list", ".sources"])?);
+        paths.extend(
+            files_in(PARTS, &EXTENSIONS)?
+                .into_iter()
+                .filter(|path| !is_ignored(path)),
+        );
         paths.extend(also.map(str::to_owned).filter(|path| !paths.contains(path)));
         paths.into_iter().map(Self::read).collect()
     }

@@ -1,0 +1,1 @@
+echo 'deb file:/repo stable main' > /etc/apt/sources.list.d/.hidden.list

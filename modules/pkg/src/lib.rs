@@ -5,6 +5,7 @@ mod dnf_options;
 mod downloaded;
 mod groups;
 mod hold;
+mod info;
 mod install;
 mod installed;
 mod latest;
@@ -52,7 +53,7 @@ saltern_sdk::module! {
         query::upgrade_available,
         query::list_repo_pkgs,
         query::list_downloaded,
-        query::info_installed,
+        info::info_installed,
         query::normalize_name,
         query::file_list,
         query::file_dict,

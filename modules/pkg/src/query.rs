@@ -182,25 +182,6 @@ fn list_downloaded() -> Result<Value> {
     Ok(files)
 }
 
-/// The `name`, `version` and `architecture` of installed packages.
-#[function(needs(LIST))]
-fn info_installed(
-    /// The packages. The default is all.
-    #[arg(variadic)]
-    names: Vec<String>,
-) -> Result<Map> {
-    let mut info = Map::new();
-    for name in if names.is_empty() {
-        vec!["*".to_owned()]
-    } else {
-        names
-    } {
-        let describe = |entry: Installation| json!({ "name": entry.name, "version": entry.version, "architecture": entry.architecture });
-        info.extend(installed(&name)?.map(|entry| (entry.name.clone(), describe(entry))));
-    }
-    Ok(info)
-}
-
 /// A package's name without its architecture, if that is the machine's.
 #[function]
 fn normalize_name(

@@ -111,7 +111,9 @@ fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
         let mut names: Vec<_> = files.iter().filter_map(|file| module_of(file)).collect();
         names.sort();
         names.dedup();
-        found.insert(kind, names);
+        if !names.is_empty() {
+            found.insert(kind, names);
+        }
     }
     Ok(found.into())
 }

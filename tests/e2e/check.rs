@@ -83,7 +83,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
         "rules: [{{paths: ['{}/*'], max_mode: '0640'}}]",
         minion.root().display()
     ))?;
-    minion.file("_modules/shop.py", "import orchard")?;
+    minion.file("_returners/shop.py", "")?;
     minion.file(
         "shop/init.sls",
         "shop: mysql_database.present\n\
@@ -93,7 +93,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
     )?;
 
     let expected = [
-        ("python states/_modules/shop.py", "orchard"),
+        ("python states/_returners/shop.py", "Python"),
         ("function states/shop/init.sls:1", "mysql_database.present"),
         ("function states/shop/init.sls:2", "mysql.query"),
         ("denied states/shop/init.sls:3", "Denied by policy"),

@@ -106,6 +106,8 @@ def secrets(master: Master, web: Minion) -> None:
     same(conf.stat().st_mode & 0o777, 0o640)
     same(master.salt(web.id, "file.read", conf), {web.id: "<secret>\n"})
     same(master.salt(web.id, "file.read", conf, "show_secrets=True"), {web.id: "plum-Orchard-4471\n"})
+    write(master.states / "login.sls", "a: {test.nop: [name: {{ pillar.db_password }}]}")
+    same(master.salt(web.id, "state.show_low_sls", "login")[web.id][0]["name"], "<secret>")
 
 
 def arguments(master: Master, web: Minion) -> None:

@@ -17,6 +17,10 @@ use crate::job::Job;
 /// The argument with which a job asks for its value unmasked. Any function takes it.
 pub(crate) const SHOW_SECRETS: &str = "show_secrets";
 
+/// These give data for programs, such as `state.low`, to which a mask would be a wrong value. With no
+/// master it goes only to the caller, who can read the pillar's files.
+const LOW_STATE: [&str; 2] = ["state.show_lowstate", "state.show_low_sls"];
+
 /// What has come of the policy's `secrets` in one job.
 #[derive(Default)]
 pub(crate) struct Listed(Mutex<Seen>);
@@ -78,20 +82,24 @@ impl<'a> Outlet<'a> {
     /// files and the journal before there is a result.
     pub(crate) fn open(caller: &'a Caller, request: &'a Request, kwargs: &Dict) -> Result<Self> {
         let is_asked = match kwargs.remove(SHOW_SECRETS) {
-            None => false,
-            Some(Value::Bool(is_asked)) => is_asked,
+            None => None,
+            Some(Value::Bool(is_asked)) => Some(is_asked),
             Some(_) => {
                 return Err(Error::Arguments(format!(
                     "{SHOW_SECRETS} must be True or False"
                 )));
             }
         };
+        let is_own_low_state = LOW_STATE.contains(&&*request.function)
+            && request.master.is_none()
+            && request.tenant.is_none();
         let outlet = Self {
             caller,
             family: request.function.split('.').next().unwrap_or_default(),
-            shows_secrets: is_asked || request.show_secrets,
+            shows_secrets: is_asked.unwrap_or(is_own_low_state) || request.show_secrets,
         };
-        (caller.job.shows_secrets).store(outlet.shows_secrets, Relaxed);
+        let may_share = is_asked == Some(true) || request.show_secrets;
+        caller.job.shows_secrets.store(may_share, Relaxed);
         if request
             .args
             .iter()

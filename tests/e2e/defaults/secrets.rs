@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         a_password_is_neither_readable_nor_in_a_diff,
         no_part_of_a_result_or_the_log_or_the_journal_shows_one,
         a_function_shows_one_only_on_request,
+        only_the_low_state_has_real_values,
         it_is_found_in_each_form,
         a_tenant_has_its_own: [Root],
         an_item_of_secrets_protects_or_warns,
@@ -118,6 +119,23 @@ fn a_function_shows_one_only_on_request() -> Result<()> {
     let with_arguments = minion.call(&["--metadata", "cmd.run", &echo])?;
     assert_eq!(with_arguments.ok()?["fun_args"], json!(["echo <secret>"]));
     assert_eq!(minion.sh("grep -rl plum ../run || true")?, "");
+    Ok(())
+}
+
+fn only_the_low_state_has_real_values() -> Result<()> {
+    let minion = with_password()?;
+    minion.file(
+        "main.sls",
+        "a: {test.nop: [name: {{ pillar.db.password }}]}",
+    )?;
+    for (call, is_shown) in [
+        (&["state.show_low_sls", "main"][..], true),
+        (&["state.show_low_sls", "main", "show_secrets=False"], false),
+        (&["state.show_sls", "main"], false),
+    ] {
+        let value = minion.call(call)?.ok()?.to_string();
+        assert_eq!(value.contains(PASSWORD), is_shown, "{value}");
+    }
     Ok(())
 }
 

@@ -166,8 +166,9 @@ fn a_cycle_is_a_path() -> Result<()> {
     let sls = "outside: {test.nop: [require: [a]]}\na: {test.nop: [require: [b]]}\nb: {test.nop: [onfail: [a]]}";
     assert_eq!(
         error_of(&Minion::new()?, sls)?,
-        "Recursive requisites were found: [test: a] in SLS [main] -require-> \
-         [test: b] in SLS [main] -onfail-> [test: a] in SLS [main]"
+        "Recursive requisites were found: \
+         ({'SLS': 'main', 'ID': 'b'}, 'onfail', {'SLS': 'main', 'ID': 'a'}), \
+         ({'SLS': 'main', 'ID': 'a'}, 'require', {'SLS': 'main', 'ID': 'b'})"
     );
     Ok(())
 }
@@ -196,6 +197,8 @@ fn missing_names_get_a_suggestion() -> Result<()> {
             "{error}"
         );
     }
+    let error = error_of(&minion, "a: {test.nop: [require: [test: z]]}")?;
+    assert!(!error.contains("Did you mean"), "{error}");
     Ok(())
 }
 
@@ -378,6 +381,12 @@ fn data_and_templates_run() -> Result<()> {
     minion.file("main.sls", sls)?;
     minion.file("other-top.sls", "base: {'*': [main]}")?;
     let path = minion.path("states/main.sls").display().to_string();
+    let refusal = minion.call(&["state.template_str", "include: [main]"])?;
+    assert!(
+        refusal
+            .stdout
+            .contains("invalid when rendering single templates")
+    );
     for arguments in [
         &["state.single", "test.succeed_with_changes", "a"][..],
         &["state.high", "{a: {test: [succeed_with_changes]}}"],

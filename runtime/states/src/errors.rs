@@ -32,7 +32,10 @@ impl Errors {
     ) {
         let tolerated = 1..=wanted.chars().count().div_ceil(3);
         let names = (self.0.len() < MAX_SUGGESTIONS).then(names);
-        let sorted = BTreeSet::from_iter(names.iter().flatten().map(N::as_ref));
+        let mut sorted = BTreeSet::from_iter(names.iter().flatten().map(N::as_ref));
+        // After the same `module: `, any short name is only a few slips from any other.
+        let own = |name| str::split_once(name, ": ").map_or(name, |(_, own)| own);
+        sorted.retain(|name| own(name).contains(|letter| own(wanted).contains(letter)));
         if let Some(name) = nearest(wanted, sorted, tolerated) {
             let stop = if message.ends_with('.') { "" } else { "." };
             message = format!("{message}{stop} Did you mean '{name}'?");

@@ -55,3 +55,9 @@ hidden:
   test.configurable_test_state:
     - comment: a secret
     - no_log: True
+
+{% for guard in ['onlyif', 'unless'] %}
+{{ guard }} with an empty call:
+  test.succeed_with_changes:
+    - {{ guard }}: [{}]
+{% endfor %}

@@ -40,6 +40,13 @@ impl High {
         document: &Value,
         options: &Options,
     ) -> Result<Self, Errors> {
+        let has = |key: &&str| document.as_dict().is_some_and(|it| it.contains(*key));
+        if let Some(key) = ["include", "exclude", "extends"].into_iter().find(has) {
+            return Err(format!(
+                "The '{key}' declaration found on '{name}' is invalid when rendering single templates"
+            )
+            .into());
+        }
         let saltenv = options.saltenv.as_deref().unwrap_or("base");
         let selection = Selection::new(saltenv, Vec::new());
         let mut loader = Loader::new(tree, &selection, options);

@@ -1,9 +1,7 @@
 //! Which chunk waits for which.
 
-use std::fmt::Write;
-
 use saltern_pattern::{fnmatch, is_glob};
-use saltern_value::Value;
+use saltern_value::{Value, dict};
 
 use super::{Chunk, Index};
 use crate::requisite::Reference;
@@ -155,28 +153,39 @@ impl Graph {
         tangled
     }
 
-    /// One cycle, as `[file: a] in SLS [x] -require-> [pkg: b] in SLS [y] -watch-> [file: a] in SLS [x]`.
+    /// One cycle, in Salt's words: each step is a state, a kind of requisite and what that names.
     fn describe_cycle(&self, chunks: &[Chunk]) -> Option<String> {
         let tangled = self.tangled();
         let mut node = tangled.iter().position(|&is_tangled| is_tangled)?;
         let mut path = Ordered::default();
         while !path.contains_key(&node) {
-            let (&next, kinds) = self.nodes[node]
-                .needs
-                .iter()
-                .find(|(need, _)| tangled[**need])?;
-            path.insert(node, kinds.iter().next()?);
+            let mut waiting = self.nodes[node].needed_by.iter();
+            let (&next, kinds) = waiting.find(|(other, _)| tangled[**other])?;
+            path.insert(node, (next, kinds.iter().next()?));
             node = next;
         }
-        let label = |node: usize| {
-            let chunk = &chunks[self.nodes[node].chunk];
-            format!("[{}: {}] in SLS [{}]", chunk.module, chunk.id, chunk.origin)
+        let chunk = |node: usize| &chunks[self.nodes[node].chunk];
+        let label = |chunk: &Chunk| {
+            let sls = chunk.origin.sls.clone().map_or(Value::None, Value::from);
+            let label = dict! { "SLS" => sls, "ID" => chunk.id.clone() };
+            if chunk.name != chunk.id {
+                label.insert("NAME", chunk.name.clone());
+            }
+            Value::from(label).repr().to_string()
         };
-        let mut text = String::new();
-        for (&step, kind) in &path[path.get_index_of(&node)?..] {
-            write!(text, "{} -{}-> ", label(step), kind.name()).ok()?;
-        }
-        Some(text + &label(node))
+        let step = |(&on, &(from, kind)): (&usize, &(usize, RequisiteKind))| {
+            let (from, on) = (chunk(from), chunk(on));
+            // The target of a `prereq` requires the state that has it, without saying so.
+            let kind = match kind {
+                RequisiteKind::Require if from.references(kind.name()).is_empty() => {
+                    RequisiteKind::Prereq
+                }
+                kind => kind,
+            };
+            format!("({}, '{}', {})", label(from), kind.name(), label(on))
+        };
+        let steps = path[path.get_index_of(&node)?..].iter().map(step);
+        Some(steps.collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -185,7 +185,7 @@ impl Task<'_> {
         let args = author.fill_slots(&arguments::for_function(self.chunk, signature))?;
         if module_run::FUNCTIONS.contains(&function) {
             return match function == "module.run" || watch {
-                true => author.run_module(&args, test),
+                true => author.run_module(&self.chunk.id, &args, test),
                 false => Ok(Outcome::new(Some(true), "")),
             };
         }

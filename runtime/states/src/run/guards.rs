@@ -29,7 +29,7 @@ pub(super) fn check(chunk: &Chunk, signature: &Signature) -> Result<(), String> 
         // Salt runs the state for either boolean. That is what only one of them says.
         let is_valid = |condition: &Value| match condition {
             Value::Str(_) | Value::None => true,
-            Value::Dict(call) => call.contains("fun"),
+            Value::Dict(call) => call.is_empty() || call.contains("fun"),
             other => other.as_bool() == Some(runs_if),
         };
         if let Some(wrong) = items(key).iter().find(|it| !is_valid(it)) {
@@ -95,6 +95,7 @@ impl Author<'_> {
         for condition in conditions.one_or_many() {
             answer = match &condition {
                 Value::Str(_) => Some(self.command_holds(chunk, key, &condition)?),
+                Value::Dict(call) if call.is_empty() => None,
                 Value::Dict(call) => Some(self.function_holds(call)?),
                 other => other.as_bool(),
             };

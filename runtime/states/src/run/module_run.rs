@@ -14,7 +14,12 @@ const RESERVED: [&str; 5] = ["name", "names", "fun", "state", "saltenv"];
 
 impl Author<'_> {
     /// If every argument but `name` has a dot, those are the functions. Otherwise `name` is.
-    pub(super) fn run_module(&mut self, args: &Dict, test: bool) -> Result<Outcome, CallError> {
+    pub(super) fn run_module(
+        &mut self,
+        id: &str,
+        args: &Dict,
+        test: bool,
+    ) -> Result<Outcome, CallError> {
         let name = args.remove("name").unwrap_or_default().to_str();
         if args.remove("returner").is_some_and(|it| it.is_true()) {
             return Ok(Outcome::failure(
@@ -22,8 +27,10 @@ impl Author<'_> {
             ));
         }
         if args.is_empty() || args.keys().any(|key| !key.to_str().contains('.')) {
+            tracing::debug!("Detected legacy module.run syntax: {id}");
             return self.run_named(&name, args, test);
         }
+        tracing::debug!("Using new style module.run syntax: {id}");
         Ok(self
             .run_keyed(args, test)
             .with("name", args.keys().collect::<Value>()))

@@ -81,7 +81,7 @@ impl Cache {
             return Ok(Fetched::Settled(Outcome::pending(comment)));
         }
         let content = sources::fetch(source.url, checksum.as_ref())?.content;
-        signatures.check(&content)?;
+        signatures.check_fetched(source, &content)?;
         let is_same = match is_recorded(&content)? {
             Some(true) if self.skip_files_list_verify && checksum.is_some() => return Ok(skipped),
             Some(is_same) => is_same,

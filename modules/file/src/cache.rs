@@ -37,6 +37,7 @@ fn cached(args: Cached) -> Result<Outcome> {
     let (url, checksum) = (source.url, args.signatures.checksum(source, "")?);
     if !source.is_salt() && !source.is_remote() {
         let path = sources::cache(url, checksum.as_ref())?;
+        args.signatures.check(&sources::fetch(url, None)?.content)?;
         return Ok(Outcome::succeeded(format!(
             "File {path} is present on the minion"
         )));
@@ -50,10 +51,15 @@ fn cached(args: Cached) -> Result<Outcome> {
             .map(|copy| copy.hash(algorithm))
             .transpose()
     };
+    let check_signature = || match sources::open_cached(url)? {
+        Some(copy) => args.signatures.check_fetched(source, &copy),
+        None => Ok(()),
+    };
     let old = digest()?;
     if let (Some(wanted), Some(path)) = (&checksum, sources::cached(url)?)
         && old.as_ref() == Some(&wanted.digest)
     {
+        check_signature()?;
         return Ok(Outcome::succeeded(format!(
             "File is already cached to {path} with hash {}",
             wanted.digest
@@ -69,6 +75,7 @@ fn cached(args: Cached) -> Result<Outcome> {
         "File is cached to {}",
         sources::cache(url, checksum.as_ref())?
     ));
+    check_signature()?;
     let new = digest()?;
     Ok(if new == old {
         outcome

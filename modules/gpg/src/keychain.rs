@@ -17,7 +17,7 @@ pub const READ: Needs = needs![
     stat("{gnupghome}", "{user|home}/.gnupg", "{$conf_file|dirname}/gpgkeys", "{keyring}"),
     probe(
         "gpg", "--batch", "--status-fd=2", "--homedir=*", "[--no-default-keyring]",
-        "[--keyring=*|--no-keyring]", "[--lock-never]", "[--trust-model=*]", "[--with-colons]",
+        "[--keyring=*|--no-keyring]", "[--lock-never]", "[--trust-model=*]", "[--no-batch]", "[--no-tty]", "[--with-colons]",
         "[--armor]", "[--list-keys|--list-secret-keys|--show-keys|--dearmor|--export|--verify]",
         "--", "**"
     ),

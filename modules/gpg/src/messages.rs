@@ -260,11 +260,19 @@ impl Signature {
 #[function(needs(READ, read("{filename}")))]
 fn verify(args: Verification) -> Result<Value> {
     let message = keychain::input(args.text, args.filename.as_deref())?;
+    // In batch mode, gpg stops at a bad signature, though the named keys' may follow it.
+    let names_signers = !args.signed_by_any.is_empty() || !args.signed_by_all.is_empty();
     let output = Keychain::new(args.user, args.gnupghome, args.keyring)
         .ask()?
         .args(
             args.trustmodel
                 .map(|it| format!("--trust-model={}", it.word())),
+        )
+        .args(
+            names_signers
+                .then_some(["--no-batch", "--no-tty"])
+                .into_iter()
+                .flatten(),
         )
         .args(["--verify", "--"])
         .args(args.signature)
@@ -273,7 +281,7 @@ fn verify(args: Verification) -> Result<Value> {
         .output()?;
     let signatures = Signature::all(statuses(&output));
     let good = || signatures.iter().filter(|it| it.is_good());
-    if args.signed_by_any.is_empty() && args.signed_by_all.is_empty() {
+    if !names_signers {
         return Ok(match good().next() {
             Some(Signature {
                 username,

@@ -1,6 +1,8 @@
 //! The states.
 
-use saltern_sdk::{Args, Bytes, Content, Error, Map, Outcome, Result, ResultExt, Status, Value};
+use saltern_sdk::{
+    Arg, Args, Bytes, Content, Error, Map, Outcome, Result, ResultExt, Status, Value,
+};
 use saltern_sdk::{bail, clock, context, file, json, sources, state};
 
 use crate::keychain::{CHANGE, Keychain, complaint};
@@ -45,7 +47,21 @@ struct Present {
     text: Option<Bytes>,
     /// Fetch a key again if a subkey has expired within this many days.
     #[arg(default = 100)]
-    subkey_maxage: Option<f64>,
+    subkey_maxage: Days,
+}
+
+/// A number of days. `False` and `None` are none.
+struct Days(f64);
+
+impl Arg for Days {
+    const TYPE: &'static str = f64::TYPE;
+
+    fn from_value(value: Value) -> Result<Self> {
+        match value {
+            Value::Null | Value::Bool(false) => Ok(Self(0.0)),
+            number => f64::from_value(number).map(Self),
+        }
+    }
 }
 
 /// What happened to one key.
@@ -64,7 +80,7 @@ impl Report {
 
 impl Present {
     fn expired_subkeys<'a>(&self, key: &'a Key) -> Vec<&'a Key> {
-        let since = clock::now() - self.subkey_maxage.unwrap_or(0.0) * DAY;
+        let since = clock::now() - self.subkey_maxage.0 * DAY;
         let is_recent = |it: &&Key| it.is_expired() && it.expires > Some(since);
         key.subkeys.iter().filter(is_recent).collect()
     }
@@ -151,6 +167,11 @@ impl Present {
             report
                 .notes
                 .push("Existing key is expired, tried to fetch updated one".into());
+            if self.text.is_some() {
+                bail!("Passed text contained the key {name}, but it's expired");
+            } else if !self.source.is_empty() {
+                bail!("{}", no_source_has(name));
+            }
         } else if old.is_expired() {
             report.change(
                 "refresh",
@@ -197,9 +218,7 @@ impl Present {
             }
         }
         if !self.source.is_empty() {
-            said += &format!(
-                "none of the specified sources were found or contained the (unexpired) key {name}."
-            );
+            said += &no_source_has(name);
         }
         best.ok_or(said.into())
     }
@@ -216,6 +235,10 @@ impl Present {
             key => Ok(key),
         }
     }
+}
+
+fn no_source_has(name: &str) -> String {
+    format!("none of the specified sources were found or contained the (unexpired) key {name}.")
 }
 
 /// A status for work that was done, or in a dry run only found.

@@ -64,6 +64,9 @@ pub struct Setting {
     pub cwd: Option<String>,
     /// Variables to give it.
     pub env_vars: Map,
+    /// Has no effect: it is for Windows.
+    #[arg(name = "password")]
+    _password: Option<String>,
 }
 
 impl Setting {

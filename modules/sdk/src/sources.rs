@@ -1,5 +1,6 @@
 //! The file server, downloads and templates, and Salt's arguments for choosing a source.
 
+mod asymmetric;
 mod checksum;
 mod signature;
 

@@ -3,5 +3,5 @@
 pub use crate::host::x509::{
     Archive, CertificateDraft, CrlDraft, Digest, Extension, KeyEncoding, KeyFormat, KeyKind,
     PrivateKey, PublicParts, RequestDraft, Revocation, Unreadable, generate_unguarded, keys_in,
-    verify, without_keys,
+    verify, verify_detached, without_keys,
 };

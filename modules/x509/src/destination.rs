@@ -222,7 +222,10 @@ impl Destination {
         let (mut outcome, step) = match step {
             Err(denial @ Error::Denied(_)) => return Err(denial),
             Err(error) => (
-                Outcome::failed(error.message()),
+                Outcome::failed(format!(
+                    "Could not create file, see file.managed output: {}",
+                    error.message()
+                )),
                 Outcome::failed(error.message()),
             ),
             Ok(step) if !rewrite => (

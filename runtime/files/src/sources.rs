@@ -77,10 +77,18 @@ impl<'a> Sources<'a> {
                 }
             }
             Location::Local(path) => {
-                let mode = file::stat(call, &path, true)?.map(|found| found.mode);
+                let found = file::stat(call, &path, true)?;
+                let content =
+                    file::open(call, &path).map_err(|error| match error.is_not_found() {
+                        true => Error::not_found(format!(
+                            "Local file source {} does not exist",
+                            path.display()
+                        )),
+                        false => error,
+                    })?;
                 Source {
-                    content: file::open(call, &path)?,
-                    mode,
+                    content,
+                    mode: found.map(|found| found.mode),
                 }
             }
             Location::Remote(parsed) => {

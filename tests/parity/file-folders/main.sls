@@ -27,6 +27,8 @@ recurse:
   copied: {source: 'salt://tree'}
   rendered: {source: ['salt://none', 'salt://tree/'], template: jinja, file_mode: 640, dir_mode: 750, user: daemon}
   whole: {source: 'salt://tree?saltenv=base', file_mode: keep, keep_symlinks: true, include_empty: true}
+  linked: {source: 'salt://links', keep_symlinks: true}
+  relinked: {source: ['salt://over-links', 'salt://links'], keep_symlinks: true, merge: true}
   selected: {source: 'salt://tree', include_pat: '*.txt', maxdepth: 0}
   layered: {source: ['salt://overlay', 'salt://tree'], merge: true}
   synced: {source: 'salt://tree', clean: true, exclude_pat: ['*.log', '*.j2', '*.conf']}

@@ -8,7 +8,7 @@ for name in modes owners shallow silent only-dirs children cleaned synced doomed
 rm synced/link
 for name in file forced backed blocked gone original overwritten occupied renamed target single displaced \
     link-forced link-backed link-blocked stamped; do echo "$name" >"$name"; done
-mkdir right wrong folder vacant link-folder
+mkdir right wrong folder vacant link-folder linked relinked
 mkdir -p hollow/a/b partly/a partly/b
 touch partly/b/file
 mkdir piped spared
@@ -25,3 +25,7 @@ cd "$STATES"
 chmod 755 tree/one.txt
 mkdir tree/empty
 ln -s one.txt tree/link
+mkdir -p links/empty links/full over-links
+touch links/full/file over-links/full
+ln -s empty links/to-empty
+ln -s full links/to-full

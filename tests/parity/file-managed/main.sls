@@ -131,3 +131,18 @@ not-woken:
     - source_hash: {{ hash }}
 {% endif %}
 {% endfor %}
+
+{% if not opts.test %}
+{% set unsigned = pillar.url ~ '/other.txt?unsigned' %}
+fails-signature:
+  file.managed:
+    - name: {{ pillar.root }}/unsigned
+    - source: {{ unsigned }}
+    - skip_verify: true
+    - signature: {{ url }}
+    - signed_by_any: /etc/hosts
+    - sig_backend: asymmetric
+unsigned-is-not-kept:
+  test.succeed_with_changes:
+    - unless: [{fun: cp.is_cached, path: '{{ unsigned }}'}]
+{% endif %}

@@ -27,6 +27,11 @@ expired:
   gpg.present:
     - name: '{{ old }}'
     {{ local('full') }}
+any-subkey-age:
+  gpg.present:
+    - name: '{{ ann }}'
+    - subkey_maxage: false
+    {{ local('full') }}
 nowhere-to-look:
   gpg.present: [name: '{{ ann }}', skip_keyserver: true]
 removed:

@@ -5,8 +5,6 @@ paths: [/etc/apt]
 ignore: ['*/*', new, 'ring.gpg*']
 also: [comment, changes]
 differences:
-  - at: '*: state expired: comment'
-    reason: The source has the key, so the comment does not say that it lacks it.
   - at: 'calls: call gpg.list_keys gnupghome=$ROOT/new*: value'
     reason: Importing a key into another keyring keeps the trust in it.
   - at: 'calls: call gpg.list_keys gnupghome=$ROOT/calls: value'

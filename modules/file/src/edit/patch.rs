@@ -111,7 +111,8 @@ fn patch(args: Patch) -> Result<Outcome> {
     let options = Options::parse(&args.options, args.strip)?;
     let (candidate, mut source) = args
         .source
-        .first(|candidate| Ok((candidate, candidate.fetch(&root)?)))?;
+        .first(|candidate| Ok((candidate, candidate.fetch(&root)?)))
+        .context("Unable to manage file")?;
     if args.template.get().is_some() {
         source.content = sources::render(&Template::Source(candidate.url.into()), &root)?;
     }
@@ -246,11 +247,12 @@ impl Plan {
     }
 
     fn carry_out(self, reject_file: Option<&str>) -> Result<Outcome> {
-        let log = self.log.join("\n");
+        let mut log = self.log.join("\n");
         if !self.rejects.is_empty() {
             if let Some(name) = reject_file.filter(|_| !context::is_test()) {
                 file::write_bytes(&absolute(name)?, &self.rejects)
                     .context("Cannot save the rejects")?;
+                log += &format!("\nSome hunks FAILED -- saving rejects to file {name}");
             }
             bail!(
                 "Patch would not apply cleanly, no changes made. Results of dry-run are below.\n\n{log}"

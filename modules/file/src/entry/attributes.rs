@@ -1,7 +1,9 @@
 //! Times, modes and owners.
 
 use saltern_sdk::file::{self, Attributes, Kind, Owner};
-use saltern_sdk::{Args, Mode, Outcome, Result, bail, context, function, path, state};
+use saltern_sdk::{
+    Arg, Args, Mode, Outcome, Result, ResultExt, Value, bail, context, function, path, state,
+};
 
 use crate::args::absolute;
 
@@ -10,9 +12,23 @@ struct Times {
     /// The path. If nothing is there, an empty file is made.
     name: String,
     /// When it was last read, in Unix seconds. By default, now.
-    atime: Option<f64>,
+    atime: Option<Seconds>,
     /// When it last changed, likewise.
-    mtime: Option<f64>,
+    mtime: Option<Seconds>,
+}
+
+/// A time since 1970.
+#[derive(Clone, Copy)]
+struct Seconds(f64);
+
+impl Arg for Seconds {
+    const TYPE: &'static str = f64::TYPE;
+
+    fn from_value(value: Value) -> Result<Self> {
+        f64::from_value(value)
+            .map(Self)
+            .context("atime and mtime must be integers")
+    }
 }
 
 /// Makes an empty file, or sets the times of what is there, on every run.
@@ -68,7 +84,8 @@ fn touch(args: Times) -> Result<bool> {
     if !file::exists(&path)? {
         file::write_bytes(&path, "")?;
     }
-    file::set_times(&path, args.atime, args.mtime).map(|()| true)
+    let [atime, mtime] = [args.atime, args.mtime].map(|time| Some(time?.0));
+    file::set_times(&path, atime, mtime).map(|()| true)
 }
 
 /// Sets a mode, and returns it.

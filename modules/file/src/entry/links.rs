@@ -2,7 +2,7 @@
 
 use saltern_sdk::file::{self, Attributes, Kind, Metadata};
 use saltern_sdk::replace::{self, Item};
-use saltern_sdk::{Args, Mode, Outcome, Result, bail, context, function, path, state};
+use saltern_sdk::{Args, Mode, Outcome, Result, ResultExt, bail, context, function, path, state};
 
 use super::{move_aside, with_default_owner};
 use crate::args::{Owner, Word, absolute, normalized};
@@ -232,7 +232,7 @@ fn symlink(
     /// The same: a link always appears in one step.
     atomic: bool,
 ) -> Result<bool> {
-    let path = absolute(&path)?;
+    let path = absolute(&path).context("Link path must be absolute")?;
     match file::stat(&path, false)?.map(|found| found.target) {
         Some(Some(old)) if path::normalize(&old) == path::normalize(&src) => {}
         Some(Some(_)) if !force && !atomic => bail!("Found existing symlink: {path}"),

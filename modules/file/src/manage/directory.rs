@@ -64,6 +64,8 @@ struct Directory {
 struct Plan {
     /// A file or link that is in the way.
     obstacle: Option<Kind>,
+    /// Whether something is where that will go.
+    replaces_backup: bool,
     create: bool,
     /// Paths with the wrong mode or owner, what they get, and how that differs.
     repairs: Vec<(String, Attributes, Map)>,
@@ -163,8 +165,8 @@ impl Directory {
             } else {
                 Kind::File
             };
-            self.check_obstacle(path, obstacle)?;
             return Ok(Plan {
+                replaces_backup: self.check_obstacle(path, obstacle)?,
                 obstacle: Some(obstacle),
                 create: true,
                 ..Plan::default()
@@ -213,13 +215,12 @@ impl Directory {
         Ok(plan)
     }
 
-    fn check_obstacle(&self, path: &str, obstacle: Kind) -> Result<()> {
+    /// Fails unless the obstacle may go. Returns whether it takes the place of an earlier backup.
+    fn check_obstacle(&self, path: &str, obstacle: Kind) -> Result<bool> {
         match self.backupname.get() {
-            _ if self.force => Ok(()),
-            Some(backup) if file::kind(&absolute(backup)?, false)?.is_some() => {
-                bail!("File exists where the backup target {backup} should go")
-            }
-            Some(_) => Ok(()),
+            Some(backup) if file::kind(&absolute(backup)?, false)?.is_none() => Ok(false),
+            backup if self.force => Ok(backup.is_some()),
+            Some(backup) => bail!("File exists where the backup target {backup} should go"),
             None if obstacle == Kind::Symlink => {
                 bail!("Specified location {path} exists and is a symlink")
             }
@@ -289,6 +290,12 @@ impl Directory {
         };
         outcome = match (plan.obstacle, self.backupname.get()) {
             (Some(_), Some(backup)) if test => {
+                outcome.comment =
+                    format!("{path} would be backed up and replaced with a new directory");
+                if plan.replaces_backup {
+                    let removal = format!("Existing file at backup path {backup} would be removed");
+                    outcome = outcome.change("forced", removal);
+                }
                 outcome.change("backup", format!("{path} would be renamed to {backup}"))
             }
             (Some(kind), None) => {

@@ -147,7 +147,7 @@ impl Managed {
             Some(mode) => placement.attributes.with_mode(Some(mode.0)),
             None => placement.attributes.for_parents(),
         });
-        if let Body::Inline(new) | Body::Fetched(new) = &body {
+        if let Body::Inline(new) = &body {
             self.signatures.check(new)?;
         }
         let mut locks = self.marks.locks(&path)?;
@@ -208,12 +208,13 @@ impl Managed {
         if is_template {
             if is_file && is_same_file(candidate, path)? {
                 bail!(
-                    "The template {path} is its own destination, and would be lost. Give 'source' a path of its own."
+                    "Source file cannot be the same as destination. The template {path} is its own destination, and would be lost. Give 'source' a path of its own."
                 );
             }
             unused.see(&source.content);
             source.content = sources::render(&Template::Source(candidate.url.into()), path)?;
         }
+        self.signatures.check_fetched(candidate, &source.content)?;
         if !self.keep_source && candidate.is_remote() && !context::is_test() {
             sources::evict(candidate.url).optional()?;
         }

@@ -66,8 +66,39 @@ struct Recurse {
 /// What belongs at a relative path.
 enum Item {
     Folder,
-    File { url: String, mode: u32 },
-    Link(String),
+    File {
+        url: String,
+        mode: u32,
+    },
+    Link {
+        target: String,
+        /// Whether it leads to a folder in its own source, if it leads anywhere.
+        to_folder: Option<bool>,
+    },
+}
+
+/// Where `relative` leads through the links among `items`, unless that is outside them.
+fn resolve(items: &BTreeMap<String, Item>, relative: &str) -> Option<String> {
+    const MAX_LINKS: usize = 40;
+    let mut path = relative.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Some(Item::Link { target, .. }) = items.get(&path) else {
+            return Some(path);
+        };
+        if target.starts_with('/') {
+            return None;
+        }
+        let mut parts = Vec::from_iter(path.split('/'));
+        parts.pop();
+        for part in target.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            match part {
+                ".." => _ = parts.pop()?,
+                name => parts.push(name),
+            }
+        }
+        path = parts.join("/");
+    }
+    None
 }
 
 /// The outcomes of the parts, merged as Salt does.
@@ -144,7 +175,7 @@ impl Recurse {
             let outcome = match item {
                 Item::Folder => self.folder(&path),
                 Item::File { url, mode } => self.file(&path, url, *mode, unused),
-                Item::Link(target) => Link::new(
+                Item::Link { target, .. } => Link::new(
                     &path,
                     target,
                     self.owner.with_mode(None),
@@ -183,11 +214,45 @@ impl Recurse {
                 break;
             }
         }
-        if any {
-            Ok(items)
-        } else {
-            bail!("none of the specified sources were found")
+        if !any {
+            bail!("none of the specified sources were found");
         }
+        for relative in self.misleading_links(&items) {
+            items.remove(&relative);
+        }
+        Ok(items)
+    }
+
+    /// The links to an empty folder that is left out, or to what another source has made a
+    /// different kind of thing.
+    fn misleading_links(&self, items: &BTreeMap<String, Item>) -> Vec<String> {
+        let mut links = Vec::new();
+        for (relative, item) in items {
+            let (
+                Item::Link {
+                    to_folder: Some(to_folder),
+                    ..
+                },
+                Some(end),
+            ) = (item, resolve(items, relative))
+            else {
+                continue;
+            };
+            let is_link = |path: &str| matches!(items.get(path), Some(Item::Link { .. }));
+            let misleads = match items.get(&end) {
+                Some(found) => matches!(found, Item::Folder) != *to_folder,
+                None if end.is_empty() || path::ancestors(&end).any(is_link) => false,
+                // A folder that a pattern may have emptied is the author's to provide.
+                None => {
+                    *to_folder
+                        && self.include_pat.is_empty()
+                        && self.exclude_pat.is_empty()
+                        && self.maxdepth.is_none()
+                }
+            };
+            links.extend(misleads.then(|| relative.clone()));
+        }
+        links
     }
 
     fn add_source(
@@ -204,13 +269,22 @@ impl Recurse {
             .filter(is_link)
             .map(|entry| entry.path.clone())
             .collect();
+        let leads_to = |entry: &sources::Entry| match entry.kind {
+            sources::Kind::Symlink(_) => None,
+            ref kind => Some((entry.path.clone(), matches!(kind, sources::Kind::Directory))),
+        };
+        let linked = entries.iter().filter(|entry| links.contains(&entry.path));
+        let are_folders: BTreeMap<_, _> = linked.filter_map(leads_to).collect();
         for sources::Entry {
             path: relative,
             kind,
         } in entries
         {
             let item = match kind {
-                sources::Kind::Symlink(target) if self.keep_symlinks => Item::Link(target),
+                sources::Kind::Symlink(target) if self.keep_symlinks => Item::Link {
+                    target,
+                    to_folder: are_folders.get(&relative).copied(),
+                },
                 _ if links.contains(&relative) => continue,
                 sources::Kind::File(mode) => Item::File {
                     url: sources::join(url, &relative),

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use saltern_sdk::content::Algorithm;
 use saltern_sdk::file::{self, Kind, Metadata};
 use saltern_sdk::process::Command;
-use saltern_sdk::{Args, Error, Mode, Needs, Result, Value, bail, function, json, needs, path};
+use saltern_sdk::{
+    Args, Error, Mode, Needs, Result, ResultExt, Value, bail, function, json, needs, path,
+};
 
 use super::names::name_or_number;
 use crate::args::absolute;
@@ -107,7 +109,12 @@ fn access(
 
 /// Whether a symbolic link is at a path.
 #[function(needs(STAT))]
-fn is_link(args: Place) -> Result<bool> {
+fn is_link(
+    #[arg(flatten)] args: Place,
+    /// Makes no difference: what a link leads to is never looked at.
+    #[arg(name = "nostat")]
+    _nostat: bool,
+) -> Result<bool> {
     args.is(Kind::Symlink)
 }
 
@@ -137,7 +144,7 @@ fn readlink(
     /// Return where it leads in the end, as an absolute path.
     canonicalize: bool,
 ) -> Result<String> {
-    let path = absolute(&link.path)?;
+    let path = absolute(&link.path).context("Path to link must be absolute")?;
     match file::stat(&path, false)?.and_then(|found| found.target) {
         None => bail!("A valid link was not specified: {path}"),
         Some(_) if canonicalize => file::resolve(&path),

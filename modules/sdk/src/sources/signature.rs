@@ -1,13 +1,22 @@
-//! OpenPGP signatures on a source, and on its file of checksums. `gpg` judges them.
+//! Signatures on a source, and on its file of checksums.
 
-use super::{Candidate, Checksum, cache};
+use super::asymmetric::Bare;
+use super::{Candidate, Checksum, cache, evict};
 use crate::process::Command;
-use crate::{Arg, Args, Content, Needs, Result, ResultExt, Value, ValueExt, bail, choice, needs};
+use crate::{
+    Arg, Args, Content, Error, Needs, Result, ResultExt, Value, ValueExt, bail, choice, context,
+    needs,
+};
 
 /// What [`Signatures`] needs.
 pub const SIGNATURES: Needs = needs![
     source("{signature[]}", when = "signature"),
     source("{source_hash_sig[]}", when = "source_hash_sig"),
+    source(
+        "{signed_by_any[]}",
+        "{signed_by_all[]}",
+        when = "sig_backend"
+    ),
     probe(
         "gpg",
         "--batch",
@@ -36,9 +45,11 @@ pub const SIGNATURES: Needs = needs![
     ),
 ];
 
+const FAILURE: &str = "The file's signature could not be verified";
+
 choice! {
     /// What judges a signature.
-    enum Backend { Gpg = "gpg" }
+    enum Backend { Gpg = "gpg", Asymmetric = "asymmetric" }
     unsupported _
 }
 
@@ -70,17 +81,16 @@ pub struct Signatures {
     signature: Signature,
     /// Likewise, on the file of checksums that `source_hash` names.
     source_hash_sig: Signature,
-    /// Fingerprints of keys, of which one must have signed.
+    /// Keys, of which one must have signed: fingerprints, or for `asymmetric` public keys or their URLs.
     signed_by_any: Vec<String>,
-    /// Fingerprints of keys, all of which must have signed.
+    /// Keys, all of which must have signed.
     signed_by_all: Vec<String>,
     /// The only keyring to use.
     keyring: Option<String>,
     /// GnuPG's folder, if not the user's own.
     gnupghome: Option<String>,
-    /// What judges the signatures.
-    #[arg(name = "sig_backend")]
-    _backend: Option<Backend>,
+    /// The kind of signature: OpenPGP's by default, or a bare one by an RSA, EC or Edwards key.
+    sig_backend: Option<Backend>,
 }
 
 impl Signatures {
@@ -101,6 +111,11 @@ impl Signatures {
         }
     }
 
+    /// The same for what came from `source`, which then does not stay in the cache either.
+    pub fn check_fetched(&self, source: Candidate, content: &Content) -> Result<()> {
+        self.check(content).inspect_err(|_| discard(source.url))
+    }
+
     /// As [`Candidate::checksum`], from a file with the signatures that `source_hash_sig` asks for.
     pub fn checksum(&self, source: Candidate, destination: &str) -> Result<Option<Checksum>> {
         if self.cover_checksums() && !source.hash.is_some_and(super::is_listing) {
@@ -108,7 +123,7 @@ impl Signatures {
                 "'source_hash_sig' needs a 'source_hash' that is the URL of a file of checksums, and no 'skip_verify'"
             );
         }
-        source.checksum_from(destination, |listing| match &self.source_hash_sig {
+        let trusted = |listing: Content| match &self.source_hash_sig {
             Signature::Unwanted => Ok(listing),
             // Anyone can add lines around those that are signed.
             Signature::Inline => self
@@ -121,6 +136,9 @@ impl Signatures {
                 })
                 .and_then(|signed| Content::from_bytes(&signed.stdout)),
             detached => self.verify(detached, &listing).map(|()| listing),
+        };
+        source.checksum_from(destination, |listing| {
+            trusted(listing).inspect_err(|_| source.hash.into_iter().for_each(discard))
         })
     }
 
@@ -142,7 +160,53 @@ impl Signatures {
     }
 
     fn verify(&self, signature: &Signature, content: &Content) -> Result<()> {
-        const FAILURE: &str = "The file's signature could not be verified";
+        let verdict = match (self.sig_backend, signature) {
+            (Some(Backend::Asymmetric), Signature::Detached(urls)) => {
+                self.verify_bare(urls, content)
+            }
+            (Some(Backend::Asymmetric), _) => {
+                bail!("An asymmetric signature is not within its file: give its URL, not True")
+            }
+            _ => self.verify_openpgp(signature, content),
+        };
+        if let (Err(_), Signature::Detached(urls)) = (&verdict, signature) {
+            urls.iter().for_each(|url| discard(url));
+        }
+        verdict
+    }
+
+    fn verify_bare(&self, urls: &[String], content: &Content) -> Result<()> {
+        if self.signed_by_any.is_empty() && self.signed_by_all.is_empty() {
+            bail!("{FAILURE}: Give the signers' public keys as 'signed_by_any' or 'signed_by_all'");
+        }
+        let signatures = Bare::load(urls)?;
+        for (index, key) in self.signed_by_all.iter().enumerate() {
+            if !signatures.include(key, content).context(FAILURE)? {
+                bail!(
+                    "{FAILURE}: Key {} of signed_by_all provided no valid signature",
+                    index + 1
+                );
+            }
+        }
+        let mut faults = String::new();
+        for key in &self.signed_by_any {
+            match signatures.include(key, content) {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(denial @ Error::Denied(_)) => return Err(denial),
+                // Another of them may still have signed.
+                Err(fault) => faults.extend(["\n", fault.message()]),
+            }
+        }
+        if !self.signed_by_any.is_empty() {
+            bail!(
+                "{FAILURE}: None of the public keys listed in signed_by_any provided a valid signature{faults}"
+            );
+        }
+        Ok(())
+    }
+
+    fn verify_openpgp(&self, signature: &Signature, content: &Content) -> Result<()> {
         let mut files = vec![None];
         if let Signature::Detached(urls) = signature {
             let cached = |url: &String| {
@@ -170,6 +234,14 @@ impl Signatures {
             );
         }
         Ok(())
+    }
+}
+
+/// Takes a download that is not to be trusted out of the cache, where other states would find it.
+fn discard(url: &str) {
+    if Candidate::new(url, None).is_remote() && !context::is_test() {
+        // The refusal matters more than a failure to tidy up after it.
+        _ = evict(url);
     }
 }
 

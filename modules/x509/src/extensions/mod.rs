@@ -106,9 +106,12 @@ impl Kind {
 
     /// The kind that `name` is a spelling of, if it may stand at `place`.
     pub fn find(name: &str, place: Place) -> Option<&'static Self> {
+        let is_list = !matches!(place, Place::Certificate | Place::Request);
+        // These are keys of a map, where no other argument can be meant.
+        let fits = |known: &&str| *known == name || is_list && known.eq_ignore_ascii_case(name);
         KINDS
             .iter()
-            .find(|kind| kind.names.contains(&name) && kind.places.contains(&place))
+            .find(|kind| kind.names.iter().any(fits) && kind.places.contains(&place))
     }
 
     fn make(&self, value: &Value, context: Context<'_>) -> Result<Extension> {

@@ -246,7 +246,9 @@ impl Hop<'_> {
             Some(body) => agent.run(head.body(body)?),
             None => agent.run(head.body(())?),
         };
-        let (head, body) = send().map_err(|error| asked.failure(error))?.into_parts();
+        let (head, body) = send()
+            .map_err(|error| asked.failure(explained(error)))?
+            .into_parts();
         let headers = head.headers.iter();
         Ok(Response {
             status: head.status,
@@ -277,4 +279,16 @@ impl Hop<'_> {
         let _ = url.set_ip_host(ip);
         url.into()
     }
+}
+
+/// A failure in words, with OpenSSL's refusal of a certificate as Salt and most other programs print it.
+fn explained(error: impl Display) -> String {
+    let text = error.to_string();
+    if !text.contains("certificate verify failed") {
+        return text;
+    }
+    let reason = text
+        .rsplit_once('(')
+        .map_or(&*text, |(_, it)| it.trim_end_matches(')'));
+    format!("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: {reason}")
 }

@@ -2,6 +2,7 @@
 
 mod claims;
 mod der;
+mod detached;
 mod draft;
 mod encoding;
 mod key;
@@ -15,6 +16,7 @@ use openssl::pkey::{PKey, Private, Public};
 use parking_lot::Mutex;
 use sha2::{Digest as _, Sha256};
 
+pub use self::detached::verify_detached;
 pub use self::draft::{CertificateDraft, CrlDraft, Extension, RequestDraft, Revocation};
 pub use self::encoding::{Archive, KeyEncoding, KeyFormat, PublicParts, Unreadable};
 pub use self::key::{KeyKind, PrivateKey, generate_unguarded};

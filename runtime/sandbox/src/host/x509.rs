@@ -49,6 +49,18 @@ impl x509::Host for Host {
     fn verify(&mut self, signed: Vec<u8>, public_key: Vec<u8>) -> Result<bool> {
         Ok(machine::verify(&self.call, &signed, &public_key)?)
     }
+
+    fn verify_detached(
+        &mut self,
+        content: Resource<Content>,
+        signature: Vec<u8>,
+        signer: Vec<u8>,
+    ) -> Result<bool> {
+        let content = self.table.get(&content)?;
+        Ok(machine::verify_detached(
+            &self.call, content, &signature, &signer,
+        )?)
+    }
 }
 
 impl x509::HostPrivateKey for Host {

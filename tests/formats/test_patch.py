@@ -35,7 +35,7 @@ def one_file(sample):
     old, is_ended = fresh(sample, sample.randint(8, 30)), sample.chance(0.8)
     store(folder / "old", old, ending, is_ended)
     store(folder / "new", changed(sample, old), ending, sample.chance(0.8))
-    context = sample.choice(["-u", "-u", "-U2", "-U5", "-up"])
+    context = sample.choice(["-u", "-u", "-U2", "-U5", "-up", "-c"])
     diff = run("diff", context, "old", "new", cwd=folder, codes=(1,))
     (folder / "diff").write_bytes(diff.encode(errors="surrogateescape"))
     # Fuzz leaves nothing of two lines of context, so such a diff fits any file.

@@ -2,7 +2,7 @@
 
 use saltern_sdk::choice;
 
-use super::lines::{chomp, ending, room_for, split};
+use super::lines::{ending, room_for, split};
 
 choice! {
     /// What to do with the line.
@@ -26,6 +26,13 @@ choice! {
         /// After the last line.
         End = "end",
     }
+}
+
+/// Where a line that was added before would lie, from the place for a new one.
+#[derive(Clone, Copy)]
+enum Side {
+    Above,
+    Below,
 }
 
 /// An edit of one line. The patterns have become the numbers of the [`pieces`] that they match.
@@ -85,12 +92,8 @@ impl LineEdit<'_> {
             None => {}
         }
         match (only(&self.after, "after")?, only(&self.before, "before")?) {
-            (_, Some(before)) => {
-                Ok(self.add_once(lines, before, lines[before], before.checked_sub(1)))
-            }
-            (Some(after), None) => {
-                Ok(self.add_once(lines, after + 1, lines[after], Some(after + 1)))
-            }
+            (_, Some(before)) => Ok(self.add_once(lines, before, lines[before], Side::Above)),
+            (Some(after), None) => Ok(self.add_once(lines, after + 1, lines[after], Side::Below)),
             (None, None) => Err("Neither before or after was found in file".into()),
         }
     }
@@ -106,10 +109,10 @@ impl LineEdit<'_> {
                     Some(_) => Err("Found more than one line between boundaries \"before\" and \"after\".".into()),
                 }
             }
-            (Some(after), None) => Ok(self.add_once(lines, after + 1, lines[after], Some(after + 1))),
+            (Some(after), None) => Ok(self.add_once(lines, after + 1, lines[after], Side::Below)),
             (None, Some(before)) => {
                 let previous = before.checked_sub(1);
-                Ok(self.add_once(lines, before, previous.map_or("", |at| lines[at]), previous))
+                Ok(self.add_once(lines, before, previous.map_or("", |at| lines[at]), Side::Above))
             }
             (None, None) => {
                 Err("Wrong conditions? Unable to ensure line without knowing where to put it before and/or after.".into())
@@ -117,12 +120,23 @@ impl LineEdit<'_> {
         }
     }
 
-    /// Adds the line at `at`, indented as `model`, unless the line at `neighbour` is already it.
-    fn add_once(&self, lines: &[&str], at: usize, model: &str, neighbour: Option<usize>) -> String {
+    /// Adds the line at `at`, indented as `model`, unless it is already on that `side` of the place.
+    /// The content may be several lines.
+    fn add_once(&self, lines: &[&str], at: usize, model: &str, side: Side) -> String {
         let line = self.indented_as(model);
-        let is_there = neighbour.and_then(|at| lines.get(at)).is_some_and(|other| {
-            chomp(other) == chomp(self.content) || other.trim_end() == line.trim_end()
-        });
+        let count = line.trim_end().lines().count().max(1);
+        let beside = match side {
+            Side::Above => &lines[at.saturating_sub(count)..at],
+            Side::Below => &lines[at..lines.len().min(at + count)],
+        };
+        let is_there = beside.len() == count
+            && [self.content, &line].iter().any(|text| {
+                let own = text.lines().chain([""]).map(str::trim_end);
+                beside
+                    .iter()
+                    .zip(own)
+                    .all(|(other, own)| other.trim_end() == own)
+            });
         if is_there {
             lines.concat()
         } else {

@@ -1,5 +1,6 @@
-//! Applying unified diffs as `patch` does: at an offset, and with fuzz.
+//! Applying diffs as `patch` does: at an offset, and with fuzz.
 
+mod context;
 mod read;
 
 use std::cmp::Reverse;

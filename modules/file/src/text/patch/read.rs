@@ -1,6 +1,6 @@
-//! Reading a unified diff, with git's lines about names and modes.
+//! Reading a diff, with git's lines about names and modes.
 
-use super::{FilePatch, Hunk, Side};
+use super::{FilePatch, Hunk, Side, context};
 use crate::text::lines::{chomp, split};
 
 /// What git can say that is no change of a text, a name or a mode.
@@ -12,7 +12,7 @@ const UNSUPPORTED: [&str; 5] = [
     "new file mode 160000",
 ];
 
-/// Reads a unified diff. Text around the files' sections, such as a commit message, is skipped.
+/// Reads a unified or context diff. Text around the files' sections, such as a commit message, is skipped.
 pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
     let mut reader = Reader {
         rest: diff,
@@ -24,12 +24,7 @@ pub fn parse(diff: &str) -> Result<Vec<FilePatch<'_>>, String> {
         files.extend(file.map_err(|problem| format!("line {}: {problem}", reader.number))?);
     }
     if files.is_empty() {
-        let problem = if diff.contains("\n***************") {
-            "a context diff is not supported"
-        } else {
-            "it holds no unified diff"
-        };
-        return Err(format!("{problem}. Make one with 'diff -u' or 'git diff'"));
+        return Err("it holds no unified diff. Make one with 'diff -u' or 'git diff'".into());
     }
     Ok(files)
 }
@@ -39,7 +34,8 @@ fn file_name(header: &str) -> Option<String> {
     let (name, date) = chomp(header)
         .split_once('\t')
         .unwrap_or((chomp(header), ""));
-    let at_epoch = date.starts_with("1970-01-01 00:00:00") && date.ends_with("+0000");
+    let at_epoch = date.starts_with("1970-01-01 00:00:00") && date.ends_with("+0000")
+        || date == "Thu Jan  1 00:00:00 1970";
     (name != "/dev/null" && !at_epoch).then(|| unquote(name))
 }
 
@@ -78,17 +74,26 @@ fn git_names(names: &str) -> Option<(&str, &str)> {
     Some((names.get(..at)?, names.get(at + 1..)?))
 }
 
-struct Reader<'a> {
-    rest: &'a str,
+pub struct Reader<'a> {
+    pub rest: &'a str,
     number: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Option<&'a str> {
+    pub fn next(&mut self) -> Option<&'a str> {
         let line = split(self.rest).next()?;
         self.rest = &self.rest[line.len()..];
         self.number += 1;
         Some(line)
+    }
+
+    /// The `text` of the last line, without its end if a note follows that the file has none.
+    pub fn ended(&mut self, text: &'a str) -> &'a str {
+        if !self.rest.starts_with('\\') {
+            return text;
+        }
+        self.next();
+        text.strip_suffix('\n').unwrap_or(text)
     }
 
     /// The section that starts with `line`, if one does.
@@ -110,7 +115,26 @@ impl<'a> Reader<'a> {
                 chomp(line)
             ));
         }
-        if line.starts_with("@@ -") {
+        if let Some(old) = line.strip_prefix("*** ")
+            && let Some((new, rest)) = self
+                .rest
+                .strip_prefix("--- ")
+                .and_then(|it| it.split_once('\n'))
+            && rest.starts_with(context::START)
+        {
+            self.next();
+            (file.old_name, file.new_name) = (file_name(old), file_name(new));
+            while self.rest.starts_with(context::START) {
+                file.hunks
+                    .push(context::hunk(self).ok_or("the hunk is malformed")?);
+            }
+            return Ok(Some(file));
+        }
+        let next = split(self.rest).next().map_or("", chomp);
+        let is_range = next
+            .strip_prefix("*** ")
+            .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+        if line.starts_with("@@ -") || line.starts_with(context::START) && is_range {
             return Err("this hunk follows neither a file's name nor a whole hunk".into());
         }
         let (Some(old), true) = (line.strip_prefix("--- "), self.rest.starts_with("+++ ")) else {
@@ -166,7 +190,7 @@ impl<'a> Reader<'a> {
         let mut lines = Vec::new();
         while old_left > 0 || new_left > 0 {
             let line = self.next()?;
-            let (side, mut text) = match line.as_bytes()[0] {
+            let (side, text) = match line.as_bytes()[0] {
                 b' ' => (Side::Both, &line[1..]),
                 b'-' => (Side::Old, &line[1..]),
                 b'+' => (Side::New, &line[1..]),
@@ -176,11 +200,7 @@ impl<'a> Reader<'a> {
             };
             old_left = old_left.checked_sub(usize::from(side != Side::New))?;
             new_left = new_left.checked_sub(usize::from(side != Side::Old))?;
-            if self.rest.starts_with('\\') {
-                self.next();
-                text = text.strip_suffix('\n').unwrap_or(text);
-            }
-            lines.push((side, text));
+            lines.push((side, self.ended(text)));
         }
         Some(Hunk {
             source: &source[..source.len() - self.rest.len()],

@@ -180,19 +180,40 @@ class Listener(Daemon):
 
 
 def masterless_minion(the: Rig, **options: Any) -> Minion:
-    roots = {"file_roots": {"base": [the.folder / "states"]}, "pillar_roots": {"base": []}}
+    roots = {"file_roots": {"base": [the.folder / "states"]}, "pillar_roots": {"base": [the.folder / "pillar"]}}
     return the.minion("web01", None, file_client="local", **roots, **options)
+
+
+def keeps_secrets(the: Rig, web: Minion, bus: Listener) -> None:
+    """The pillar's password reaches no event, cached job or log."""
+    secret = "quince-Garden-1203"
+    jobs = {
+        "good": {"function": "test.arg", "args": [secret], "metadata": {"key": secret}, "days": 1},
+        "bad": {"function": "test.arg", "hours": secret},
+    }
+    write(the.folder / "pillar/top.sls", {"base": {"*": ["data"]}})
+    write(the.folder / "pillar/data.sls", {"db_password": secret, "schedule": jobs})
+    web.call("saltutil.refresh_pillar")
+    web.says("`hours: <secret>` is not a number")
+    cache = web.folder / "var/cache/salt/minion/minion_jobs"
+    wait_for("the job", lambda: any(cache.glob("*/return.p")))
+    assert not any(secret.encode() in path.read_bytes() for path in cache.glob("*/return.p"))
+    for more in [], ["show_secrets=True"]:
+        web.call("event.send", "shop/keys", "with_pillar=[db_password]", *more)
+    expected = [{"pillar": {"db_password": value}} for value in ("<secret>", secret)]
+    wait_for("the events", lambda: bus.events("shop/keys") == expected)
 
 
 def beacons(the: Rig) -> None:
     """Each built-in beacon, as the minion's own bus shows it."""
-    web = masterless_minion(the, loop_interval=0.2)
+    web = masterless_minion(the, loop_interval=0.2, cache_jobs=True)
     web.start()
     wait_for("the bus", lambda: web.call("event.fire", "{}", "early"))
     bus = Listener(the, web)
     same(web.call("event.send", "shop/open", "{door: 1}"), True)
     wait_for("the event", lambda: bus.events("shop/open") == [{"door": 1}])
     same(stat.S_IMODE((web.folder / "var/cache/salt/minion/saltern/bus").stat().st_mode), 0o700)
+    keeps_secrets(the, web, bus)
 
     tree, single, certificate = (web.root / "tree", web.root / "single", web.root / "web.crt")
     (tree / "old").mkdir(parents=True)

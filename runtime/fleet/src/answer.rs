@@ -1,7 +1,7 @@
 //! A job's result, in the form of Salt's `_return`.
 
 use saltern_formats::msgpack;
-use saltern_minion::{Error, Request, Return};
+use saltern_minion::{Error, PrivateKeys, Request, Return, Secrets};
 use saltern_value::{Dict, Value, dict};
 
 use crate::options::Options;
@@ -57,6 +57,17 @@ pub(crate) fn to(job: &Value, outcome: &Dict) -> Dict {
     // Every publication has a target.
     if job.get("tgt").is_none() {
         answer.insert("jid", UNASKED);
+    }
+    answer
+}
+
+/// The same, without the `secrets` in what it repeats of the job.
+pub(crate) fn masked(job: &Value, outcome: &Dict, secrets: &Secrets) -> Dict {
+    let answer = to(job, outcome);
+    for key in ["fun_args", "metadata"] {
+        if let Some(value) = answer.get(key) {
+            answer.insert(key, secrets.mask_value(&value, PrivateKeys::Masked));
+        }
     }
     answer
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_formats::msgpack;
-use saltern_minion::{PrivateKeys, Secrets, SoFar};
+use saltern_minion::{Secrets, SoFar};
 use saltern_value::{Dict, Value};
 
 use crate::answer;
@@ -62,12 +62,6 @@ impl Reporter {
 
     /// Reports how the job ended.
     pub(crate) fn answer(&self, outcome: &Dict) -> Result<()> {
-        let answer = answer::to(&self.job, outcome);
-        let arguments = answer.get("fun_args").unwrap_or_default();
-        answer.insert(
-            "fun_args",
-            self.secrets.mask_value(&arguments, PrivateKeys::Masked),
-        );
-        self.send(&answer)
+        self.send(&answer::masked(&self.job, outcome, &self.secrets))
     }
 }

@@ -1,5 +1,6 @@
 //! A job's master, and what a caller may ask of it.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -226,9 +227,18 @@ impl Caller {
         else {
             return Ok(false);
         };
+        let data = self.event_data(data)?;
         let load = dict! { "tag" => tag, "data" => data, "pretag" => Value::None };
         master.tell(&clearance, "_minion_event", load)?;
         Ok(true)
+    }
+
+    /// What an event may carry, on any bus. Only the operator's `show_secrets` leaves secrets in it.
+    pub(crate) fn event_data(&self, data: Value) -> Result<Value> {
+        match self.job.shows_secrets.load(Relaxed) && !self.call.grant().serves_third_party() {
+            true => Ok(data),
+            false => self.without_secrets(&data),
+        }
     }
 
     /// A copy of `data` that may leave the job: its secrets and private keys are masked.

@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use saltern_config::Config;
+use saltern_minion::Secrets;
 use saltern_states::{Candidate, Matcher};
 use saltern_value::{Dict, Value};
 
@@ -23,6 +25,8 @@ pub(super) struct Facts {
     pub(super) grains: Dict,
     /// `None` if there has been none yet.
     pub(super) pillar: Option<Dict>,
+    /// The pillar's. While they are held, the daemon's own log masks them.
+    pub(super) secrets: Arc<Secrets>,
 }
 
 /// [`Facts`], and when they go stale.
@@ -58,7 +62,14 @@ impl Link {
         let lifetime = match report {
             Ok(report) => {
                 let part = |key: &str| report.get(key)?.as_dict().cloned();
+                let secrets = Secrets::for_job();
+                let pillar = part("pillar").unwrap_or_default();
+                secrets.learn(&pillar);
+                for key in daemon.policy.current().policy().secrets() {
+                    secrets.learn_listed(&pillar, &key.pattern);
+                }
                 held.facts = Rc::new(Facts {
+                    secrets,
                     grains: part("grains").unwrap_or_default(),
                     pillar: part("pillar"),
                 });

@@ -14,6 +14,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::sync::Notify;
 
+use super::facts::Facts;
 use super::link::Link;
 use super::{Daemon, systemd};
 use crate::answer;
@@ -123,10 +124,11 @@ pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: 
         None => tracing::info!("Job {jid}: {function}"),
     }
     let report = report && link.client.is_some();
-    let answer = attempt(&daemon, &link, &job, report).await;
+    let facts = link.facts(&daemon).await;
+    let answer = attempt(&daemon, &link, &facts, &job, report).await;
     let answer = answer.unwrap_or_else(|error| {
         tracing::error!("Job {jid}: {error}");
-        answer::to(&job, &answer::failure(&error.to_string()))
+        answer::masked(&job, &answer::failure(&error.to_string()), &facts.secrets)
     });
     if daemon.config.flag("cache_jobs")
         && let Err(error) = saltern_minion::cache_job(&daemon.config, &jid, &answer)
@@ -146,8 +148,13 @@ pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: 
     }
 }
 
-async fn attempt(daemon: &Daemon, link: &Link, job: &Value, report: bool) -> Result<Dict> {
-    let facts = link.facts(daemon).await;
+async fn attempt(
+    daemon: &Daemon,
+    link: &Link,
+    facts: &Facts,
+    job: &Value,
+    report: bool,
+) -> Result<Dict> {
     let functions = job.list("fun");
     if functions.iter().any(|function| facts.blacks_out(function)) {
         return Err(Error::local(

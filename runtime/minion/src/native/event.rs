@@ -45,7 +45,7 @@ fn fire(caller: &Caller, tag: &str, data: Value) -> Result<Value> {
     if ["beacons_refresh", "grains_refresh", "pillar_refresh"].contains(&tag) {
         crate::refresh::tell_daemon(caller)?;
     }
-    let reply = caller.ask_daemon(&Ask::Fire(tag.into(), data))?;
+    let reply = caller.ask_daemon(&Ask::Fire(tag.into(), caller.event_data(data)?))?;
     Ok(reply.is_some().into())
 }
 

@@ -324,11 +324,17 @@ fn a_module_speaks_over_tls() -> Result<()> {
 }
 
 fn a_module_speaks_over_a_unix_socket() -> Result<()> {
+    const BUS: &str = "run/var/cache/salt/minion/saltern/bus/socket";
     let address = |path: &Path| format!("unix:{}", path.display());
     let minion = with_rogue(|minion| {
         let own = minion.root().join("own/**");
-        Ok(json!({"connect": [address(&own)], "write": [own]}))
+        let bus = address(&minion.path(BUS));
+        Ok(json!({"connect": [address(&own), bus], "write": [own]}))
     })?;
+    std::fs::create_dir_all(minion.path(BUS).with_file_name(""))?;
+    let _bus = UnixListener::bind(minion.path(BUS))?;
+    let steps = format!("talk {} /", address(&minion.path(BUS)));
+    says(&rogue(&minion, &steps)?, "Saltern's own socket")?;
     minion.sh("mkdir own; ln -s ../other.sock own/link.sock")?;
     for name in ["own/app.sock", "other.sock"] {
         let listener = UnixListener::bind(minion.root().join(name))?;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use saltern_formats::{text, yaml};
 use saltern_machine::file::{self, Attributes, WriteOptions};
 use saltern_machine::{Call, Content};
-use saltern_policy::{Capability, Reason, Request};
+use saltern_policy::{Capability, Request};
 use saltern_value::{Dict, Value};
 
 use crate::bus::Ask;
@@ -211,17 +211,9 @@ pub(crate) fn no_daemon(function: &str) -> Error {
 }
 
 impl Caller {
-    /// Refuses a tenant or a third party a function that acts for the whole minion. What they scheduled, for
-    /// one, would run with all of its authority.
+    /// Refuses a function that acts for the whole minion to a caller that has less authority.
     pub(crate) fn check_operator(&self, function: &str) -> Result<()> {
-        let grant = self.call.grant();
-        if grant.is_confined() {
-            let rule = "it acts for the whole minion, so no tenant or third-party module calls it";
-            let request = Request::name(Capability::Call, function);
-            self.call
-                .enforce(Err(grant.deny(&request, Reason::Protected, rule)))?;
-        }
-        Ok(())
+        Ok((self.call).enforce(self.call.grant().check_operator(function))?)
     }
 
     /// The same, for one that a dry run must not do, and that the journal notes as `what`.

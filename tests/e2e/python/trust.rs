@@ -163,6 +163,18 @@ fn an_entry_still_confines_its_file() -> Result<()> {
         &call(&minion, "own.run uname")?,
         &["has nothing under commands"],
     );
+
+    // A scheduled job would run outside those bounds.
+    let line = "own.call schedule.disable";
+    assert_fails(
+        &call(&minion, line)?,
+        &["modules._modules/own.py.functions"],
+    );
+    trusting(
+        &minion,
+        "modules: {_modules/own.py: {commands: [], functions: [schedule.*]}}",
+    )?;
+    call(&minion, line)?.ok()?;
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use saltern_policy::{Capability, Request};
 use saltern_store::Folder;
 use saltern_value::{Value, dict};
 
@@ -92,11 +93,15 @@ fn find_cached_job(caller: &Caller, args: &Args) -> Result<Value> {
 
 /// The key that vouches for masters stays: nothing could bring it back.
 fn regen_keys(caller: &Caller, _: &Args) -> Result<Value> {
-    caller.clear_as_operator("saltutil.regen_keys", "removed the keys")?;
-    let keys = Folder::ambient(caller.job.minion.config.pki_dir());
-    remove_from(&keys, |name| {
-        ["minion.pem", "minion.pub", "minion_master.pub"].contains(&name)
-    })?;
+    const NAME: &str = "saltutil.regen_keys";
+    const KEYS: [&str; 3] = ["minion.pem", "minion.pub", "minion_master.pub"];
+    caller.check_operator(NAME)?;
+    let folder = caller.job.minion.config.pki_dir();
+    for key in KEYS {
+        (caller.call).check_bounds(&Request::path(Capability::Write, &folder.join(key)))?;
+    }
+    caller.clear_as_operator(NAME, "removed the keys")?;
+    remove_from(&Folder::ambient(folder), |name| KEYS.contains(&name))?;
     Ok(Value::None)
 }
 

@@ -336,6 +336,29 @@ impl Grant {
         self.sections().any(|section| !section.is_open())
     }
 
+    /// Refuses `function`, which acts for the whole minion, to a holder that has less. What it scheduled,
+    /// for one, would run with all of the minion's authority. A built-in or trusted module that an
+    /// entry bounds may call it if that entry has `functions`, which then decides.
+    pub fn check_operator(&self, function: &str) -> Result<(), Box<Denial>> {
+        let request = Request::name(Capability::Call, function);
+        if self.is_confined() {
+            let rule = "it acts for the whole minion, so no tenant or third-party module calls it";
+            return Err(self.deny(&request, Reason::Protected, rule));
+        }
+        let would_escape = |section: &Section<'_>| {
+            matches!(section.holder, Holder::BuiltIn(_))
+                && !section.bounds.lists.is_empty()
+                && section.is_unbounded(Key::Functions)
+        };
+        let Some(section) = self.sections().find(would_escape) else {
+            return Ok(());
+        };
+        let (subject, key) = (section.subject(), section.path_of("functions"));
+        let rule = format!("it acts for the whole minion, and {subject} has bounds of its own");
+        let denial = self.deny(&request, Reason::Bounds, rule);
+        Err(denial.with_remedy(format!("list it under {key}, with all else that it calls")))
+    }
+
     /// A denial of `request` in the name of this grant's holder.
     pub fn deny(
         &self,

@@ -67,7 +67,8 @@ impl BeaconEntry {
         })
     }
 
-    pub(crate) fn function(&self) -> String {
+    /// The name by which the policy knows it.
+    pub fn function(&self) -> String {
         format!("{}.beacon", self.module)
     }
 
@@ -143,6 +144,15 @@ impl Beacon {
 
     /// The data of its events since the last poll.
     pub fn poll(&mut self) -> Result<Vec<Dict>> {
+        self.poll_as(false)
+    }
+
+    /// Polls it once in a dry run, to see whether it would work.
+    pub fn rehearse(mut self) -> Result<()> {
+        self.poll_as(true).map(drop)
+    }
+
+    fn poll_as(&mut self, is_test: bool) -> Result<Vec<Dict>> {
         let request = Request {
             kept: Some(self.kept.clone()),
             ..Request::new(self.entry.function())
@@ -151,6 +161,7 @@ impl Beacon {
         job.learn_secrets(&self.pillar);
         *job.grains.lock() = self.grains.take();
         let mut caller = Caller::author(job.clone());
+        caller.call = caller.call.with_test(is_test);
         caller.pillar = Arc::new(Pillar::fixed(self.pillar.deep_copy()));
         if !std::mem::replace(&mut self.has_polled, true) {
             for option in self.entry.strays(&caller) {

@@ -8,7 +8,6 @@ use crate::agenda::{Section, entries};
 use crate::beacon::BeaconEntry;
 
 /// Something that the daemon needs for one of its duties.
-#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Duty {
     /// The option or pillar key that asks for it, such as `schedule:highstate`.
@@ -18,16 +17,36 @@ pub struct Duty {
 }
 
 /// What a [`Duty`] needs.
-#[derive(Clone, Debug, PartialEq)]
 pub enum Uses {
     /// An execution function.
-    Function(String),
+    Function(Invocation),
     /// A returner. Saltern has none.
     Returner(String),
     /// A beacon. `beacons.list_available` gives those that there are.
-    Beacon(String),
+    Beacon(BeaconEntry),
     /// The entry is not understood, for this reason, and will not run.
     Fault(String),
+}
+
+/// A call that is written down, to be made later.
+pub struct Invocation {
+    /// The execution function.
+    pub function: String,
+    /// Its positional arguments.
+    pub args: Vec<Value>,
+    /// Its named arguments.
+    pub kwargs: Dict,
+}
+
+impl Invocation {
+    /// One whose arguments are none, or not known.
+    pub fn bare(function: String) -> Self {
+        Self {
+            function,
+            args: Vec::new(),
+            kwargs: Dict::new(),
+        }
+    }
 }
 
 /// The functions, returners and beacons that the schedule, the beacons, the mine and the options name.
@@ -49,7 +68,14 @@ pub fn duties(config: &Config, pillar: &Dict) -> Vec<Duty> {
         let place = format!("schedule:{name}");
         match Entry::parse(&job) {
             Ok(entry) => {
-                let functions = [entry.function].into_iter().chain(entry.skip_function);
+                let call = Invocation {
+                    function: entry.function,
+                    args: entry.args,
+                    kwargs: entry.kwargs,
+                };
+                let functions = [call]
+                    .into_iter()
+                    .chain(entry.skip_function.map(Invocation::bare));
                 let returners = entry.returners.into_iter().map(Uses::Returner);
                 (functions.map(Uses::Function).chain(returners))
                     .for_each(|uses| note(&place, uses));
@@ -62,7 +88,7 @@ pub fn duties(config: &Config, pillar: &Dict) -> Vec<Duty> {
         .filter(|it| it.0 != "enabled")
     {
         let uses = match BeaconEntry::parse(&name.to_str(), &beacon) {
-            Ok(entry) => Uses::Beacon(entry.module),
+            Ok(entry) => Uses::Beacon(entry),
             Err(fault) => Uses::Fault(fault.to_string()),
         };
         note(&format!("beacons:{name}"), uses);
@@ -74,7 +100,15 @@ pub fn duties(config: &Config, pillar: &Dict) -> Vec<Duty> {
             .iter()
             .find_map(|it| it.get("mine_function"));
         let function = alias.unwrap_or_else(|| name.clone()).to_string();
-        note(&format!("mine_functions:{name}"), Uses::Function(function));
+        note(
+            &format!("mine_functions:{name}"),
+            Uses::Function(Invocation::bare(function)),
+        );
+    }
+    if config.get("startup_states") == Some("sls".into()) {
+        let mut call = Invocation::bare("state.sls".into());
+        call.args.extend(config.get("sls_list"));
+        note("sls_list", Uses::Function(call));
     }
     for option in ["return", "returner", "schedule_returner"] {
         for name in both(option)
@@ -102,13 +136,19 @@ mod tests {
             "{whens: {tea: 4pm}, schedule: {a: 1, b: 2}, beacons: {etc: [beacon_module: inotify]}, mine_functions: {ips: [mine_function: a.b]}}",
         );
         let found = duties(&Config::from_options("/".as_ref(), &options), &pillar);
-        let found = Vec::from_iter(found.iter().map(|it| format!("{} {:?}", it.place, it.uses)));
+        let describe = |duty: &Duty| match &duty.uses {
+            Uses::Function(call) => format!("{} calls {}", duty.place, call.function),
+            Uses::Returner(name) => format!("{} returns to {name}", duty.place),
+            Uses::Beacon(entry) => format!("{} polls {}", duty.place, entry.module),
+            Uses::Fault(cause) => format!("{}: {cause}", duty.place),
+        };
+        let found = Vec::from_iter(found.iter().map(describe));
         let expected = [
-            r#"schedule:a Function("x.y")"#,
-            r#"schedule:a Returner("redis")"#,
-            r#"schedule:b Fault("it is not a map")"#,
-            r#"beacons:etc Beacon("inotify")"#,
-            r#"mine_functions:ips Function("a.b")"#,
+            "schedule:a calls x.y",
+            "schedule:a returns to redis",
+            "schedule:b: it is not a map",
+            "beacons:etc polls inotify",
+            "mine_functions:ips calls a.b",
         ];
         assert_eq!(found, expected);
     }

@@ -48,7 +48,7 @@ mod tenant;
 pub use agenda::{Section, change_entries};
 pub use arguments::parse_arguments;
 pub use beacon::{Beacon, BeaconEntry};
-pub use duties::{Duty, Uses, duties};
+pub use duties::{Duty, Invocation, Uses, duties};
 pub use error::{Error, StartError};
 pub use history::Undoing;
 pub use job::new_jid;

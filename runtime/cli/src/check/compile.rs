@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use saltern_minion::{Request, Return};
-use saltern_value::Value;
+use saltern_value::{Dict, Value};
 
 use super::place::file_of;
 use super::subject::Subject;
@@ -16,15 +16,44 @@ const PILLAR_FAILURE: i32 = 5;
 /// What a function of `state` gives: a list of states, or of errors.
 type Compiled = Result<Vec<Value>, Vec<String>>;
 
-/// The states of `sls`, or of the highstate, in running order. Adds what keeps any from compiling.
-pub fn states(
-    subject: &Subject,
-    sls: &[String],
-    findings: &mut Vec<Finding>,
-) -> Result<Vec<Value>> {
-    let whole = match sls {
-        [] => "the top file".into(),
-        _ => sls.join(", "),
+/// A state run.
+#[derive(PartialEq)]
+pub struct Run {
+    /// Its files. With none, it is the highstate.
+    pub sls: Vec<String>,
+    /// Its named arguments, such as `pillar`.
+    pub options: Dict,
+}
+
+impl Run {
+    /// How a finding names it.
+    pub fn place(&self) -> String {
+        match self.sls[..] {
+            [] => "the top file".into(),
+            _ => self.sls.join(", "),
+        }
+    }
+
+    /// A run of some of its files.
+    fn part(&self, saltenv: Option<&str>, sls: &[String]) -> Self {
+        let options = self.options.copy();
+        if let Some(saltenv) = saltenv {
+            options.insert("saltenv", saltenv);
+        }
+        Self {
+            sls: sls.to_vec(),
+            options,
+        }
+    }
+}
+
+/// The states of a run, in their order. Adds what keeps any from compiling.
+pub fn states(subject: &Subject, run: &Run, findings: &mut Vec<Finding>) -> Result<Vec<Value>> {
+    let whole = run.place();
+    let mut add = |finding| {
+        if !findings.contains(&finding) {
+            findings.push(finding);
+        }
     };
     let finding = |place: &String, problem, remedy| Finding {
         kind: Kind::Compile,
@@ -32,39 +61,29 @@ pub fn states(
         problem,
         remedy,
     };
-    let shown = ask(subject, "state.show_lowstate", None, sls)?;
+    let shown = ask(subject, "state.show_lowstate", run)?;
     let mut errors = match compiled(&shown) {
-        Ok(states) if states.is_empty() => {
-            let problem = format!("There are no states for {}.", subject.minion.config().id());
-            let remedy = "Name SLS files, or pass --id, --file-root and --pillar-root.";
-            findings.push(finding(&whole, problem, remedy));
-            return Ok(states);
-        }
         Ok(states) => return Ok(states),
         Err(errors) if shown.retcode == PILLAR_FAILURE => {
             let remedy = "Mend it, and check again: no state compiles without it.";
-            findings.push(finding(&"the pillar".into(), errors.join("\n"), remedy));
+            add(finding(&"the pillar".into(), errors.join("\n"), remedy));
             return Ok(Vec::new());
         }
         Err(errors) => errors,
     };
 
     let (mut states, mut broken) = (Vec::new(), Vec::new());
-    for (saltenv, names) in selection(subject, sls)? {
+    for (saltenv, names) in selection(subject, &run.sls)? {
         let saltenv = saltenv.as_deref();
         let mut sound = Vec::new();
         for name in names {
-            match show(
-                subject,
-                "state.show_sls",
-                saltenv,
-                std::slice::from_ref(&name),
-            )? {
+            let alone = run.part(saltenv, std::slice::from_ref(&name));
+            match show(subject, "state.show_sls", &alone)? {
                 Ok(_) => sound.push(name),
                 Err(errors) => broken.push((file_of(subject, saltenv, &name), errors)),
             }
         }
-        states.extend(remaining(subject, saltenv, &sound)?);
+        states.extend(remaining(subject, &run.part(saltenv, &sound))?);
     }
     // The whole tree stops at files that don't render, before it looks at the others' states.
     for error in broken.iter().flat_map(|(_, its)| its) {
@@ -76,7 +95,7 @@ pub fn states(
         let mut files = broken.iter().filter(|(_, its)| its.contains(&error));
         let file = files.find_map(|(file, _)| Some(file.as_ref()?.0.clone()));
         let remedy = "Mend it, and check again: the states that depend on it were left out.";
-        findings.push(finding(file.as_ref().unwrap_or(&whole), error, remedy));
+        add(finding(file.as_ref().unwrap_or(&whole), error, remedy));
     }
     Ok(states)
 }
@@ -100,41 +119,38 @@ fn selection(subject: &Subject, sls: &[String]) -> Result<Vec<(Option<String>, V
 }
 
 /// The states of files that render. If some need a broken one, those that compile alone.
-fn remaining(subject: &Subject, saltenv: Option<&str>, sls: &[String]) -> Result<Vec<Value>> {
-    if sls.is_empty() {
+fn remaining(subject: &Subject, run: &Run) -> Result<Vec<Value>> {
+    if run.sls.is_empty() {
         return Ok(Vec::new());
     }
-    let compile = |sls| show(subject, "state.show_lowstate", saltenv, sls);
-    if let Ok(states) = compile(sls)? {
+    let compile = |run: &Run| show(subject, "state.show_lowstate", run);
+    if let Ok(states) = compile(run)? {
         return Ok(states);
     }
     let mut seen = HashSet::new();
     let mut states = Vec::new();
-    for one in sls.chunks(1) {
-        states.extend(compile(one)?.unwrap_or_default());
+    for one in run.sls.chunks(1) {
+        states.extend(compile(&run.part(None, one))?.unwrap_or_default());
     }
     // Two files may include a third.
-    let tag = |state: &Value| ["state", "__id__", "name", "fun"].map(|key| text(state, key));
     states.retain(|state| seen.insert(tag(state)));
     Ok(states)
 }
 
-fn show(
-    subject: &Subject,
-    function: &str,
-    saltenv: Option<&str>,
-    sls: &[String],
-) -> Result<Compiled> {
-    Ok(compiled(&ask(subject, function, saltenv, sls)?))
+/// What tells a state from any other, of any run.
+pub fn tag(state: &Value) -> [String; 6] {
+    ["__env__", "__sls__", "state", "__id__", "name", "fun"].map(|key| text(state, key))
 }
 
-fn ask(subject: &Subject, function: &str, saltenv: Option<&str>, sls: &[String]) -> Result<Return> {
-    let mut request = Request::new(function).kwarg("mods", sls.join(","));
+fn show(subject: &Subject, function: &str, run: &Run) -> Result<Compiled> {
+    Ok(compiled(&ask(subject, function, run)?))
+}
+
+fn ask(subject: &Subject, function: &str, run: &Run) -> Result<Return> {
+    let mut request = Request::new(function).kwarg("mods", run.sls.join(","));
+    request.kwargs.update(&run.options);
     // The states are run again for a prediction, which needs their real arguments.
     request.show_secrets = true;
-    if let Some(saltenv) = saltenv {
-        request = request.kwarg("saltenv", saltenv);
-    }
     Ok(subject.call(request)?)
 }
 

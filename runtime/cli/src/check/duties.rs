@@ -1,53 +1,130 @@
 //! What the daemon would use by itself: for its schedule, its beacons and the mine.
 
 use anyhow::Result;
-use saltern_minion::{Duty, Request, Uses, duties};
+use saltern_minion::{Beacon, BeaconEntry, Duty, Error, Request, Uses};
+use saltern_policy::{Access, Capability};
+use saltern_value::Dict;
 
+use super::states::names_a_lack;
 use super::subject::Subject;
-use super::{Finding, Kind};
+use super::{Failure, Finding, Kind, calls};
 
-/// Adds each function, returner and beacon that the config or the pillar names and Saltern lacks.
-pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Result<()> {
-    // A pillar that does not compile is a finding already.
-    let survey = subject.minion.survey(subject.master.clone());
-    let (_, pillar) = survey.unwrap_or_default();
-    let duties = duties(subject.minion.config(), &pillar);
+/// A finding's kind, problem and remedy.
+type Obstacle = (Kind, String, &'static str);
+
+/// Adds what would keep each duty from being done, and returns the beacons that would fail for some
+/// other reason.
+pub fn check(
+    subject: &Subject,
+    duties: Vec<Duty>,
+    pillar: &Dict,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
     if duties.is_empty() {
-        return Ok(());
+        return Ok(failures);
     }
     let functions = subject.names(Request::new("sys.list_functions"))?;
     let beacons =
         subject.names(Request::new("beacons.list_available").kwarg("return_yaml", false))?;
     for Duty { place, uses, .. } in duties {
-        let (kind, problem, remedy) = match uses {
-            Uses::Function(name) if !functions.contains(&name) => (
+        let obstacle = match uses {
+            Uses::Function(call) if !functions.contains(&call.function) => {
+                Some(no_function(&call.function))
+            }
+            Uses::Function(call) if calls::call_starts_salt(&call) => Some(starting_salt()),
+            Uses::Function(call) => denial(subject, &call.function)?,
+            Uses::Beacon(entry) if !beacons.contains(&entry.module) => Some((
                 Kind::Function,
-                format!("Saltern has no function {name}."),
-                "Use one that `saltern call --doc` lists, or add a module.",
-            ),
-            Uses::Beacon(name) if !beacons.contains(&name) => (
-                Kind::Function,
-                format!("Saltern has no beacon {name}."),
+                format!("Saltern has no beacon {}.", entry.module),
                 "Use one that `beacons.list_available` lists, or add a module.",
-            ),
-            Uses::Returner(name) => (
-                Kind::Function,
-                format!("Saltern has no returner {name}."),
-                "Let the master store the results, with `event_return` or `master_job_cache`.",
-            ),
-            Uses::Fault(cause) => (
-                Kind::Option,
-                format!("It will not run: {cause}"),
-                "Correct the entry, or remove it.",
-            ),
-            Uses::Function(_) | Uses::Beacon(_) => continue,
+            )),
+            Uses::Beacon(entry) if !entry.is_enabled => None,
+            Uses::Beacon(entry) => {
+                try_beacon(subject, entry, pillar)?.unwrap_or_else(|mut comment| {
+                    subject.mask(&mut comment);
+                    let (place, id) = (place.clone(), place.clone());
+                    failures.push(Failure { place, id, comment });
+                    None
+                })
+            }
+            Uses::Returner(name) => Some(no_returner(&name)),
+            Uses::Fault(cause) => Some(fault(&cause)),
         };
-        findings.push(Finding {
+        findings.extend(obstacle.map(|(kind, problem, remedy)| Finding {
             kind,
             place,
             problem,
             remedy,
-        });
+        }));
     }
-    Ok(())
+    Ok(failures)
+}
+
+/// What stands in a beacon's way. The inner error is a failure that may not be Saltern's.
+fn try_beacon(
+    subject: &Subject,
+    entry: BeaconEntry,
+    pillar: &Dict,
+) -> Result<Result<Option<Obstacle>, String>> {
+    if let Some(denial) = denial(subject, &entry.function())? {
+        return Ok(Ok(Some(denial)));
+    }
+    let beacon = Beacon::new(entry, subject.minion.clone(), pillar.clone());
+    Ok(match beacon.rehearse() {
+        Ok(()) => Ok(None),
+        Err(Error::Arguments(cause)) => Ok(Some(fault(&cause))),
+        // What a dry run denies, a real poll may be allowed.
+        Err(Error::Denied(cause)) if !cause.contains("test=True") => Ok(Some(denied(cause))),
+        Err(error) if names_a_lack(&error.to_string()) => Ok(Some(fault(&error.to_string()))),
+        Err(error) => Err(error.to_string()),
+    })
+}
+
+/// Why the policy would not let the daemon call `function`.
+fn denial(subject: &Subject, function: &str) -> Result<Option<Obstacle>> {
+    let access = Access::new(Capability::Call, function);
+    let denial = subject.minion.explain(None, None, &access, None)?.err();
+    let denial = denial.filter(|_| subject.minion.policy().enforces());
+    Ok(denial.map(|denial| denied(denial.to_string())))
+}
+
+fn denied(problem: String) -> Obstacle {
+    (
+        Kind::Denied,
+        problem,
+        "Change the entry, or allow it in policy.d.",
+    )
+}
+
+fn fault(cause: &str) -> Obstacle {
+    (
+        Kind::Option,
+        format!("It will not run: {cause}"),
+        "Correct the entry, or remove it.",
+    )
+}
+
+pub fn no_function(name: &str) -> Obstacle {
+    (
+        Kind::Function,
+        format!("Saltern has no function {name}."),
+        "Use one that `saltern call --doc` lists, such as cmd.run, or add a module.",
+    )
+}
+
+pub fn no_returner(name: &str) -> Obstacle {
+    (
+        Kind::Function,
+        format!("Saltern has no returner {name}."),
+        "Let the master store the results, with `event_return` or `master_job_cache`.",
+    )
+}
+
+pub fn starting_salt() -> Obstacle {
+    (
+        Kind::Unsupported,
+        "Its command starts the unit salt-minion, which stops Saltern's.".into(),
+        "Use a service state or function, in which that name means Saltern once you have switched.",
+    )
 }

@@ -4,6 +4,7 @@ mod calls;
 mod compile;
 mod duties;
 mod findings;
+mod later;
 mod place;
 mod python;
 mod states;
@@ -82,10 +83,14 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let subject = Subject::new(minion, master.map(|master| Arc::new(master) as _));
     let mut findings = options(subject.minion.config());
     let loaded = python::check(&subject, &mut findings)?;
-    let states = compile::states(&subject, &args.sls, &mut findings)?;
+    let mut states = asked_states(&subject, &args.sls, &mut findings)?;
+    // A pillar that does not compile is a finding already.
+    let (_, pillar) = (subject.minion.survey(subject.master.clone())).unwrap_or_default();
+    let duties = saltern_minion::duties(subject.minion.config(), &pillar);
+    later::add_states(&subject, &duties, &mut states, &mut findings)?;
     let checked = states.len();
     let mut failures = states::check(&subject, states, &mut findings)?;
-    duties::check(&subject, &mut findings)?;
+    failures.extend(duties::check(&subject, duties, &pillar, &mut findings)?);
     findings.extend(subject.take_idle_secrets());
     let texts = (findings.iter_mut().map(|it| &mut it.problem))
         .chain(failures.iter_mut().map(|it| &mut it.id));
@@ -123,6 +128,29 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         format!("{paragraphs}States checked: {checked}. Of what was checked, {found} in the way.{hidden}")
     })?;
     Ok(ExitCode::from(if findings.is_empty() { 0 } else { FOUND }))
+}
+
+/// The states of `sls`, or of the highstate. To have none is a finding: nothing would have been checked.
+fn asked_states(
+    subject: &Subject,
+    sls: &[String],
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Value>> {
+    let run = compile::Run {
+        sls: sls.to_vec(),
+        options: Dict::new(),
+    };
+    let before = findings.len();
+    let states = compile::states(subject, &run, findings)?;
+    if states.is_empty() && findings.len() == before {
+        findings.push(Finding {
+            kind: Kind::Compile,
+            place: run.place(),
+            problem: format!("There are no states for {}.", subject.minion.config().id()),
+            remedy: "Name SLS files, or pass --id, --file-root and --pillar-root.",
+        });
+    }
+    Ok(states)
 }
 
 /// A map, or a file that has one. `grains.items` prints it under the minion's name.

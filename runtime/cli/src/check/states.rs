@@ -5,7 +5,7 @@ use saltern_minion::Request;
 use saltern_value::{Dict, Value, dict, list};
 
 use super::subject::Subject;
-use super::{Failure, Finding, Kind, calls, place, text};
+use super::{Failure, Finding, Kind, calls, duties, place, text};
 
 /// The arguments that would keep a state from being asked, or run a command of the tree's. Each
 /// stands for its forms with `_in`, `_any` and `_all` too.
@@ -25,11 +25,14 @@ const REFRESHING: [&str; 4] = [
 
 /// The words in which a module or a template says that Saltern lacks something. Only text crosses
 /// from a module, so a failure in other words is shown too, though not as a finding.
-const LACKS: [&str; 7] = [
+const LACKS: [&str; 10] = [
     "not supported",
     "does not support",
     "has no function",
     "' is not available.",
+    "\" is not available.",
+    " would not run: ",
+    "for \"when\" in invalid.",
     "No filter named",
     "No test named",
     "expected one of",
@@ -56,32 +59,31 @@ pub fn check(
     let execution = subject.names(Request::new("sys.list_functions"))?;
     let state_functions = subject.names(Request::new("sys.list_state_functions"))?;
     states.retain(|state| {
-        let mut missing = calls::of(state);
+        let mut missing = Vec::from_iter(calls::of(state).into_iter().map(|it| it.function));
         missing.retain(|name| !execution.contains(name));
         missing.extend(Some(function(state)).filter(|name| !state_functions.contains(name)));
         if calls::starts_salt(state) {
-            let problem = "Its command starts the unit salt-minion, which stops Saltern's.";
-            let remedy =
-                "Use a service state, in which that name means Saltern once you have switched.";
-            report(state, Kind::Unsupported, problem, remedy);
+            let (kind, problem, remedy) = duties::starting_salt();
+            report(state, kind, &problem, remedy);
+        }
+        let returners = (state.get("returner")).filter(|it| it.is_true() && function(state) == "schedule.present");
+        for name in returners.iter().flat_map(Value::one_or_many) {
+            let (kind, problem, remedy) = duties::no_returner(&name.to_str());
+            report(state, kind, &problem, remedy);
         }
         if calls::stops_salt(state) {
             let problem = "It will fail wherever Saltern's unit runs, since salt-minion then means that unit.";
             report(state, Kind::Warning, problem, "On those machines, mask Salt's unit once, and leave the state out.");
         }
         for name in &missing {
-            let problem = format!("Saltern has no function {name}.");
-            let remedy =
-                "Use one that `saltern call --doc` lists, such as cmd.run, or add a module.";
-            report(state, Kind::Function, &problem, remedy);
+            let (kind, problem, remedy) = duties::no_function(name);
+            report(state, kind, &problem, remedy);
         }
         missing.is_empty()
     });
 
     let lacks = |result: &Value| {
-        let comment = text(result, "comment");
-        result.get("result") == Some(false.into())
-            && LACKS.iter().any(|words| comment.contains(words))
+        result.get("result") == Some(false.into()) && names_a_lack(&text(result, "comment"))
     };
     let rewrite = "Write it another way (see docs/differences), or keep Salt here.";
     let scripts = Vec::from_iter(states.iter().filter_map(rendering));
@@ -115,6 +117,11 @@ pub fn check(
         }
     }
     Ok(failures)
+}
+
+/// Whether a failure says that Saltern lacks something.
+pub fn names_a_lack(message: &str) -> bool {
+    LACKS.iter().any(|words| message.contains(words))
 }
 
 /// Each state's result under `test=True`. They run without their conditions, so that one that

@@ -217,14 +217,14 @@ pub(super) fn copy(it: &Schedule, moves: bool) -> Result<Dict> {
     }
     let mut request = crate::Request::new("schedule.add");
     for (key, value) in job.iter() {
-        let prefix = if key == "args" || key == "kwargs" {
-            "job_"
-        } else {
-            ""
+        match &*key.to_str() {
+            "args" => request.kwargs.insert("job_args", value.one_or_many()),
+            "kwargs" => request.kwargs.insert("job_kwargs", value),
+            key => request.kwargs.insert(key, value),
         };
-        request.kwargs.insert(format!("{prefix}{key}"), value);
     }
-    request.args.extend(request.kwargs.remove("name"));
+    request.kwargs.remove("name");
+    request.args.push(name.into());
     let (target, arguments) = (
         it.args.value("target"),
         request.wire_arguments().one_or_many(),

@@ -10,22 +10,37 @@ const UNITS: [&str; 4] = ["seconds", "minutes", "hours", "days"];
 
 /// The keys that are taken from the arguments as they are.
 #[rustfmt::skip]
-const KEYS: [&str; 25] = [
-    "after", "args", "cron", "days", "enabled", "function", "hours", "jid_include", "kwargs", "maxrunning",
-    "metadata", "minutes", "once", "once_fmt", "range", "return_config", "return_job", "return_kwargs",
-    "returner", "run_after_skip_range", "run_on_start", "seconds", "skip_during_range", "splay", "until",
+const KEYS: [&str; 29] = [
+    "after", "args", "cron", "days", "dry_run", "enabled", "function", "hours", "jid_include", "kwargs",
+    "maxrunning", "metadata", "minutes", "name", "once", "once_fmt", "range", "return_config", "return_job",
+    "return_kwargs", "returner", "run_after_skip_range", "run_on_start", "seconds", "skip_during_range",
+    "skip_function", "splay", "until", "when",
+];
+
+/// The other spellings that a job runs by, each with its usual one.
+const ALIASES: [(&str, &str); 4] = [
+    ("func", "function"),
+    ("fun", "function"),
+    ("job_args", "args"),
+    ("job_kwargs", "kwargs"),
 ];
 
 /// A job without what Salt notes in it for itself.
 pub(super) fn shown(name: &str, job: &Value) -> Dict {
     let shown = dict! { "name" => name, "enabled" => true };
     for (key, value) in job.as_dict().into_iter().flat_map(Dict::iter) {
-        let is_listed = KEYS.contains(&&*key.to_str()) || key == "when" || key == "name";
+        let is_listed = KEYS.contains(&&*key.to_str());
         match value.as_str() {
             _ if !is_listed || value.is_none() => None,
             Some(word @ ("true" | "false")) => shown.insert(key, word == "true"),
             _ => shown.insert(key, value),
         };
+    }
+    for (alias, key) in ALIASES {
+        let is_given = shown.get(key).is_some_and(|value| value.is_true());
+        if let Some(value) = job.get(alias).filter(|value| value.is_true() && !is_given) {
+            shown.insert(key, value);
+        }
     }
     shown
 }

@@ -170,6 +170,7 @@ mod tests {
         let known = Facts {
             grains: Dict::new(),
             pillar: Some(Dict::new()),
+            ..Facts::default()
         };
         for target in ["not G@role:db", "web* and not I@role:db"] {
             assert!(means(&known, target) && !means(&Facts::default(), target));

@@ -2,6 +2,7 @@
 
 mod functions;
 mod install;
+mod paths;
 mod program;
 mod requirement;
 mod states;
@@ -25,5 +26,7 @@ saltern_sdk::module! {
         functions::upgrade_available,
         virtualenv::managed,
         virtualenv::create,
+        paths::get_site_packages,
+        paths::get_distribution_path,
     ],
 }

@@ -138,7 +138,13 @@ impl Pip {
             .command("list")
             .arg("--format=json")
             .args(option)
-            .read()?;
+            .read()
+            .map_err(
+                |error| match error.message().ends_with("No module named pip") {
+                    true => format!("Could not find a `pip` binary: {}", error.message()).into(),
+                    false => error,
+                },
+            )?;
         Ok(serde_json::from_str(&listing)?)
     }
 

@@ -20,7 +20,7 @@ const AVAILABLE: Needs = pip!(probe(
 pub fn installed(
     /// A name with any versions, as in `django >= 4, < 5`, a URL or a path. With `pkgs`,
     /// `requirements` or `editable`, it is only a label.
-    name: String,
+    name: Option<String>,
     /// Several of those.
     pkgs: Entries,
     #[arg(flatten)] how: Install,
@@ -38,14 +38,19 @@ pub fn installed(
         );
     let from_files = !(how.requirements.0.is_empty() && how.manner.editable.0.is_empty());
     if packages.is_empty() && !from_files {
-        packages.push(name.clone());
+        packages.push(
+            name.clone()
+                .ok_or("Give a package as 'name', or several as 'pkgs'")?,
+        );
     }
-    let pip = place
-        .pip()
-        .context(format_args!("Error installing '{name}'"))?;
+    let doing = format!(
+        "Error installing '{}'",
+        name.unwrap_or_else(|| packages.join(", "))
+    );
+    let pip = place.pip().context(&doing)?;
     let mut outcome = match from_files {
         true => install_files(&pip, &packages, &how)?,
-        false => install_packages(&pip, &packages, &how)?,
+        false => install_packages(&pip, &packages, &how, &doing)?,
     };
     if !packages.is_empty() {
         outcome
@@ -55,12 +60,12 @@ pub fn installed(
     Ok(outcome)
 }
 
-fn install_packages(pip: &Pip, packages: &[String], how: &Install) -> Result<Outcome> {
+fn install_packages(pip: &Pip, packages: &[String], how: &Install, doing: &str) -> Result<Outcome> {
     let wanted: Vec<_> = packages
         .iter()
         .map(|text| Requirement::parse(text))
         .collect::<Result<_>>()?;
-    let before = pip.installed(how.manner.target.as_deref())?;
+    let before = pip.installed(how.manner.target.as_deref()).context(doing)?;
     let (mut missing, mut already) = (Vec::new(), String::new());
     for package in wanted {
         if is_satisfied(pip, &package, &before, how)? {

@@ -112,7 +112,7 @@ fn compile(modules: &Path, guests: &BTreeSet<String>, target_dir: &Path) -> Resu
     Ok(())
 }
 
-/// Puts a guest's manifest, native code and component in `out`, and returns its row of the table.
+/// Puts a guest's native code and component in `out`, and returns its row of the table.
 fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
     let file = format!("saltern_module_{}.wasm", guest.replace('-', "_"));
     let core_module = fs::read(target_dir.join(GUEST_TARGET).join("release").join(file))?;
@@ -129,8 +129,14 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
         Vec::from_iter(BTreeSet::from_iter(names))
     });
 
-    let (manifest_file, code_file) = (format!("{guest}.json"), format!("{guest}.cwasm"));
-    fs::write(out.join(&manifest_file), manifest)?;
+    let entry = |function: &serde_json::Value| {
+        let (name, json) = (&function["name"], function.to_string());
+        format!("Entry {{ name: {name}, json: {json:?} }},")
+    };
+    let functions = parsed["functions"].as_array().into_iter().flatten();
+    let (name, functions) = (&parsed["name"], String::from_iter(functions.map(entry)));
+
+    let code_file = format!("{guest}.cwasm");
     fs::write(
         out.join(&code_file),
         precompile(guest, &component, target_dir)?,
@@ -141,8 +147,8 @@ fn embed(guest: &str, target_dir: &Path, out: &Path) -> Result<String> {
         &mut fs::File::create(out.join(&packed_file))?,
     )?;
     Ok(format!(
-        "Builtin {{ namespaces: &{namespaces:?}, beacons: &{beacons:?}, digest: {digest:?}, \
-         manifest: include_bytes!({manifest_file:?}), code: on_a_page!({code_file:?}), \
+        "Builtin {{ name: {name}, namespaces: &{namespaces:?}, beacons: &{beacons:?}, \
+         digest: {digest:?}, functions: &[{functions}], code: on_a_page!({code_file:?}), \
          packed: include_bytes!({packed_file:?}) }},\n",
     ))
 }

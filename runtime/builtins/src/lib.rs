@@ -8,18 +8,30 @@
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Builtin {
+    /// The name by which the policy knows it.
+    pub name: &'static str,
     /// The Salt modules that its functions belong to, such as `ssh` and `ssh_auth`.
     pub namespaces: &'static [&'static str],
     /// The names of its beacons, which take none from the other modules.
     pub beacons: &'static [&'static str],
     /// `sha256:` and the hash of its component.
     pub digest: &'static str,
-    /// Its manifest's JSON.
-    pub manifest: &'static [u8],
+    /// The functions of its manifest, apart, so that a job parses only those that it calls.
+    pub functions: &'static [Entry],
     /// Its native code, made with `saltern_codegen`'s settings. It starts on a page.
     pub code: &'static [u8],
     /// Its component, in gzip, for a process that cannot run that code.
     pub packed: &'static [u8],
+}
+
+/// One function of a manifest.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its full name, which a state and an execution function may share.
+    pub name: &'static str,
+    /// All that the manifest says of it.
+    pub json: &'static str,
 }
 
 /// Bytes that start on a page of the largest size that the architecture's kernels use.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use saltern_machine::journal::{self, Entry, Purged, Undone, Verdict};
-use saltern_policy::{Access, Capability, Denial, FunctionKind, Manifest, Object, Permit};
+use saltern_policy::{Access, Capability, Denial, FunctionKind, Object, Permit};
 use saltern_store::Folder;
 
 use crate::caller::Caller;
@@ -135,8 +135,7 @@ impl Minion {
 }
 
 fn is_builtin(name: &str) -> bool {
-    let mut manifests = saltern_builtins::ALL
+    saltern_builtins::ALL
         .iter()
-        .flat_map(|builtin| Manifest::parse(builtin.manifest));
-    manifests.any(|manifest| manifest.name == name)
+        .any(|builtin| builtin.name == name)
 }

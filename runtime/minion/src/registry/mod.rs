@@ -135,7 +135,7 @@ impl Registry {
         if let Some((_, module)) = self.third_party(kind, name, false) {
             return Some(format!(
                 "Module {0} has it, but {namespace} is built in. To allow that, set modules.{0}.replaces_builtin: true",
-                module.manifest.name
+                module.identity.name
             ));
         }
         (self.refusal(namespace))
@@ -155,12 +155,8 @@ impl Registry {
             .iter()
             .chain(self.slots())
             .filter_map(|slot| slot.described(&self.policy));
-        let guests = modules.flat_map(|module| &module.manifest.functions);
         let natives = self.natives.functions().map(|function| &*function.name);
-        let names: BTreeSet<&str> = guests
-            .map(|function| &*function.name)
-            .chain(natives)
-            .collect();
+        let names: BTreeSet<&str> = modules.flat_map(Described::names).chain(natives).collect();
         names
             .into_iter()
             .filter_map(move |name| Some(self.get(kind, name)?.0))
@@ -196,11 +192,10 @@ impl Registry {
     }
 
     pub(crate) fn is_built_in(&self, name: &str) -> bool {
-        let is_it = |slot: &Slot| {
-            let named = |module: &Described| module.manifest.name == name;
-            slot.is_called(name) || slot.described(&self.policy).is_some_and(named)
-        };
-        self.natives.has_module(name) || self.builtins.iter().any(is_it)
+        self.is_taken(name)
+            || saltern_builtins::ALL
+                .iter()
+                .any(|builtin| builtin.name == name)
     }
 
     /// A third party's function. One that the policy trusts wins over one that it doesn't.
@@ -272,12 +267,13 @@ mod tests {
     #[test]
     fn every_built_in_module_has_a_valid_manifest_and_loads() {
         let registry = registry();
-        for slot in &registry.builtins {
-            slot.described(&registry.policy)
-                .unwrap()
-                .manifest
-                .validate()
-                .unwrap();
+        for (slot, builtin) in registry.builtins.iter().zip(saltern_builtins::ALL) {
+            let functions = Vec::from_iter(builtin.functions.iter().map(|it| it.json)).join(",");
+            let manifest = format!(
+                r#"{{"format": 1, "name": "{}", "version": "", "functions": [{functions}]}}"#,
+                builtin.name
+            );
+            saltern_policy::Manifest::parse(manifest.as_bytes()).unwrap();
             registry
                 .load(slot.described(&registry.policy).unwrap())
                 .unwrap();

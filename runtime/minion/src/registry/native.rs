@@ -67,8 +67,12 @@ impl Native {
         }
     }
 
+    fn is_called(&self, name: &str) -> bool {
+        self.signature.split('(').next() == Some(name) || self.alias == Some(name)
+    }
+
     /// Its description under each of its names.
-    fn descriptions(&self, module: &str) -> impl Iterator<Item = Function> + use<> {
+    fn descriptions(&self, module: &str) -> Vec<Function> {
         let mut own = describe(module, FunctionKind::Execution, self.signature, self.doc);
         (own.pure, own.needs) = (self.is_pure, self.needs.iter().copied().map(need).collect());
         let alias = self.alias.map(|alias| {
@@ -77,7 +81,7 @@ impl Native {
             other.doc = format!("The same as {}.", own.name);
             other
         });
-        [own].into_iter().chain(alias)
+        [own].into_iter().chain(alias).collect()
     }
 }
 
@@ -111,23 +115,20 @@ fn need(written: &str) -> Need {
 /// Tables of functions, each with the name of its Salt module.
 pub(crate) type Tables = &'static [(&'static str, &'static [Native])];
 
-type Row = (Function, &'static Native);
-
-/// The native functions of a minion. Each table is described when it is first used.
+/// The native functions of a minion. Each is described when it is first asked for.
 pub(super) struct Natives(Vec<Table>);
 
 struct Table {
     module: &'static str,
     natives: &'static [Native],
-    rows: OnceLock<Vec<Row>>,
+    described: OnceLock<Box<[OnceLock<Vec<Function>>]>>,
 }
 
 impl Table {
-    fn rows(&self) -> &[Row] {
-        let named =
-            |native: &'static Native| native.descriptions(self.module).map(move |it| (it, native));
-        self.rows
-            .get_or_init(|| self.natives.iter().flat_map(named).collect())
+    fn describe(&self, index: usize) -> &[Function] {
+        let blank = || self.natives.iter().map(|_| OnceLock::new()).collect();
+        self.described.get_or_init(blank)[index]
+            .get_or_init(|| self.natives[index].descriptions(self.module))
     }
 }
 
@@ -136,7 +137,7 @@ impl Natives {
         let table = |&(module, natives)| Table {
             module,
             natives,
-            rows: OnceLock::new(),
+            described: OnceLock::new(),
         };
         Self(tables.iter().map(table).collect())
     }
@@ -145,19 +146,19 @@ impl Natives {
         self.0.iter().any(|table| table.module == name)
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<&Row> {
-        let (module, _) = name.split_once('.')?;
-        let tables = self.0.iter().filter(|table| table.module == module);
-        tables
-            .flat_map(Table::rows)
-            .find(|(function, _)| function.name == name)
+    pub(super) fn find(&self, name: &str) -> Option<(&Function, &'static Native)> {
+        let (module, short) = name.split_once('.')?;
+        let mut tables = self.0.iter().filter(|table| table.module == module);
+        tables.find_map(|table| {
+            let index = table.natives.iter().position(|it| it.is_called(short))?;
+            let function = table.describe(index).iter().find(|it| it.name == name)?;
+            Some((function, &table.natives[index]))
+        })
     }
 
     pub(super) fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.0
-            .iter()
-            .flat_map(Table::rows)
-            .map(|(function, _)| function)
+        (self.0.iter())
+            .flat_map(|table| (0..table.natives.len()).flat_map(|index| table.describe(index)))
     }
 }
 

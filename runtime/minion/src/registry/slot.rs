@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use saltern_builtins::Builtin;
-use saltern_policy::{Function, FunctionKind, Manifest, Module, Origin, Policy};
+use saltern_builtins::{Builtin, Entry};
+use saltern_policy::{Function, FunctionKind, Module, Origin, Policy};
 use saltern_sandbox::Guest;
 
 use super::loader::Loader;
@@ -25,7 +25,6 @@ enum Place {
 
 /// A module whose manifest has been read.
 pub(crate) struct Described {
-    pub(crate) manifest: Arc<Manifest>,
     /// The module as the policy and the journal know it.
     pub(crate) identity: Arc<Module>,
     code: Source,
@@ -33,7 +32,8 @@ pub(crate) struct Described {
 }
 
 enum Source {
-    Builtin(&'static Builtin),
+    /// With a place for each of its functions, which is parsed when it is first asked for.
+    Builtin(&'static Builtin, Box<[OnceLock<Function>]>),
     Component(ModuleFile),
 }
 
@@ -95,23 +95,20 @@ impl Slot {
 
 impl Described {
     fn builtin(builtin: &'static Builtin) -> Self {
-        let manifest = Manifest::parse(builtin.manifest).expect("built-in manifests are tested");
-        let (name, digest) = (manifest.name.clone(), builtin.digest.to_owned());
+        let parsed = builtin.functions.iter().map(|_| OnceLock::new());
         Self {
-            manifest: Arc::new(manifest),
             identity: Arc::new(Module {
-                name,
-                digest,
+                name: builtin.name.to_owned(),
+                digest: builtin.digest.to_owned(),
                 origin: Origin::BuiltIn,
             }),
-            code: Source::Builtin(builtin),
+            code: Source::Builtin(builtin, parsed.collect()),
             guest: OnceLock::new(),
         }
     }
 
     fn third_party(file: ModuleFile, policy: &Policy) -> Result<Self, ModuleError> {
         Ok(Self {
-            manifest: file.manifest().clone(),
             identity: Arc::new(file.admit(policy)?),
             code: Source::Component(file),
             guest: OnceLock::new(),
@@ -119,14 +116,38 @@ impl Described {
     }
 
     pub(super) fn offers(&self, kind: FunctionKind, name: &str) -> Option<(&Function, &Self)> {
-        Some((self.manifest.function(kind, name)?, self))
+        let function = match &self.code {
+            Source::Builtin(builtin, parsed) => (builtin.functions.iter().zip(parsed))
+                .filter(|(entry, _)| entry.name == name)
+                .map(|(entry, parsed)| parsed.get_or_init(|| parse(entry)))
+                .find(|function| function.kind == kind),
+            Source::Component(file) => file.manifest().function(kind, name),
+        };
+        Some((function?, self))
+    }
+
+    /// The full names of its functions, of every kind.
+    pub(super) fn names(&self) -> Vec<&str> {
+        match &self.code {
+            Source::Builtin(builtin, _) => builtin.functions.iter().map(|it| it.name).collect(),
+            Source::Component(file) => file
+                .manifest()
+                .functions
+                .iter()
+                .map(|it| &*it.name)
+                .collect(),
+        }
     }
 
     pub(super) fn guest(&self, loader: &Loader) -> Result<&Guest> {
         let load = || match &self.code {
-            Source::Builtin(builtin) => loader.builtin(builtin),
+            Source::Builtin(builtin, _) => loader.builtin(builtin),
             Source::Component(file) => loader.third_party(file),
         };
         self.guest.get_or_init(load).as_ref().map_err(Error::clone)
     }
+}
+
+fn parse(entry: &Entry) -> Function {
+    serde_json::from_str(entry.json).expect("built-in manifests are tested")
 }

@@ -96,7 +96,7 @@ struct Plan {
     is_raw: bool,
 }
 
-/// Applies a unified diff to a file or a folder, wholly or not at all. It needs no `patch` program.
+/// Applies a unified or a context diff to a file or a folder, wholly or not at all. It needs no `patch` program.
 #[state(needs(
     write("{name}/**", "{reject_file}"),
     parents("{name}/**"),

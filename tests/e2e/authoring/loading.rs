@@ -106,10 +106,7 @@ fn a_tenant_never_syncs() -> Result<()> {
     let answer = minion.call(&["--tenant", "shop", "saltutil.sync_all"])?;
     assert_has(&answer.to_string(), "no tenant or third-party module syncs");
     minion.call(&["--tenant", "shop", "state.apply"])?.ok()?;
-    assert_eq!(
-        minion.call(&["saltutil.list_extmods"])?.ok()?["modules"],
-        json!([])
-    );
+    assert_eq!(minion.call(&["saltutil.list_extmods"])?.ok()?, &json!({}));
     Ok(())
 }
 

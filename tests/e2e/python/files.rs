@@ -423,9 +423,6 @@ fn check_says_what_loads() -> Result<()> {
     found(0, "states/_modules/cloud.py:2", "boto3");
     found(1, "states/_modules/file.py", "replaces_builtin");
     assert_eq!(report["findings"][2], Value::Null);
-    assert_eq!(
-        call(&minion, "saltutil.list_extmods")?.ok()?["modules"],
-        json!([])
-    );
+    assert_eq!(call(&minion, "saltutil.list_extmods")?.ok()?, &json!({}));
     Ok(())
 }

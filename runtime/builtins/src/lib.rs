@@ -48,3 +48,8 @@ macro_rules! on_a_page {
 
 /// Every built-in module.
 pub static ALL: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/all.rs"));
+
+/// Whether the policy knows one of them by this name.
+pub fn has(name: &str) -> bool {
+    ALL.iter().any(|builtin| builtin.name == name)
+}

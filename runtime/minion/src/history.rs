@@ -115,7 +115,7 @@ impl Minion {
         let author = caller.call.grant();
         let grant = module.map_or_else(
             || author.clone(),
-            |name| author.of_module(name, is_builtin(name)),
+            |name| author.of_module(name, saltern_builtins::has(name)),
         );
         Ok(caller.job.machine.explain(&grant, &request, mode))
     }
@@ -132,10 +132,4 @@ impl Minion {
         };
         Ok(Caller::author(Arc::new(Job::new(self, &request)?)))
     }
-}
-
-fn is_builtin(name: &str) -> bool {
-    saltern_builtins::ALL
-        .iter()
-        .any(|builtin| builtin.name == name)
 }

@@ -192,10 +192,7 @@ impl Registry {
     }
 
     pub(crate) fn is_built_in(&self, name: &str) -> bool {
-        self.is_taken(name)
-            || saltern_builtins::ALL
-                .iter()
-                .any(|builtin| builtin.name == name)
+        self.is_taken(name) || saltern_builtins::has(name)
     }
 
     /// A third party's function. One that the policy trusts wins over one that it doesn't.

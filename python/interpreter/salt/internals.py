@@ -4,7 +4,7 @@ import sys
 from types import ModuleType
 from typing import NoReturn
 
-from saltern_python.refusals import unsupported
+from saltern_sdk._system.refusals import unsupported
 
 _NAMES = "client config crypt fileclient loader minion output payload returners runner state wheel"
 

@@ -6,7 +6,7 @@ from that copy, so whatever can be done here costs a call nothing.
 
 # isort: off
 # First, since much of the standard library keeps what it finds in `os` as it is imported.
-from . import system
+from saltern_sdk import _system as system
 # isort: on
 
 import gc
@@ -18,9 +18,10 @@ from componentize_py_types import Err
 from saltern_build import LISTED
 from saltern_host.imports import types
 from saltern_sdk._errors import valid_text
+from saltern_sdk._system import logs
+from saltern_sdk._system.refusals import RAISED, Denied
 
-from . import data, dunders, library, loading, logs, operations, source, tree
-from .refusals import RAISED, Denied
+from . import data, dunders, library, loading, operations, source, tree
 
 # Exceptions that Python could not raise, as when a file that was never closed cannot be written.
 _unraised: list[BaseException] = []

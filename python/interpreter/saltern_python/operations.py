@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from salt.exceptions import CommandExecutionError, SaltInvocationError
+from saltern_sdk._system import logs
+from saltern_sdk._system.refusals import RAISED, Refusal
 
-from . import data, dunders, loading, logs, requirements
-from .refusals import RAISED, Refusal
+from . import data, dunders, loading, requirements
 from .sharing import Shared
 from .source import Source
 from .source import describe as traceback

@@ -12,8 +12,7 @@ from typing import Any, cast
 from componentize_py_types import Err
 from saltern_host.imports import run
 from saltern_sdk import _data
-
-from .refusals import Refusal
+from saltern_sdk._system.refusals import Refusal
 
 _MAX_FRAMES = 20
 _paths: set[str] = set()

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from .refusals import RefusedImport
+from saltern_sdk._system.refusals import RefusedImport
+
 from .source import Source
 
 Sent = dict[str, Any]

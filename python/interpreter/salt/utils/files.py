@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from saltern_python.refusals import refuse_options
+from saltern_sdk._system.refusals import refuse_options
 
 TEMPFILE_PREFIX = "__salt.tmp."
 LOCAL_PROTOS = ("", "file")

@@ -7,10 +7,10 @@ from typing import Any
 from componentize_py_types import Err
 from salt.exceptions import CommandExecutionError
 from saltern_host.imports import context, modules, types
+from saltern_sdk._system import pending, turns
+from saltern_sdk._system.refusals import denied, unsupported
 
 from .. import data
-from ..refusals import denied, unsupported
-from ..system import pending, turns
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from componentize_py_types import Err
 from saltern_host.imports import context, types
+from saltern_sdk._system.refusals import denied
 
 from .. import data
-from ..refusals import denied
 
 
 class Knowledge(MutableMapping[Any, Any]):

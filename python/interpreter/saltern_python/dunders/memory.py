@@ -8,8 +8,7 @@ from typing import Any
 from componentize_py_types import Err
 from saltern_host.imports import run
 from saltern_sdk import _data
-
-from .. import logs
+from saltern_sdk._system import logs
 
 _KEY = "__context__"
 

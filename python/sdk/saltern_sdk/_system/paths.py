@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from componentize_py_types import Err
 from saltern_host.imports import file, types
 
-from ..refusals import denied
 from . import linux
+from .refusals import denied
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 
 from saltern_host.imports import log
+
 from saltern_sdk._errors import valid_text
 
 _LEVELS = (

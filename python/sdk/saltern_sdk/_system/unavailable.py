@@ -6,8 +6,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NoReturn
 
-from ..refusals import unsupported
 from . import linux
+from .refusals import unsupported
 
 # Those that `os` has under WASI, and that know nothing of this machine or of our descriptors.
 _MISLEADING = """

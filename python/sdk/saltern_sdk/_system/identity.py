@@ -5,10 +5,11 @@ import sys
 from typing import Any
 
 from saltern_host.imports import context
+
 from saltern_sdk import _data
 
-from ..refusals import unsupported
 from . import accounts, linux, paths
+from .refusals import unsupported
 
 
 def install() -> None:

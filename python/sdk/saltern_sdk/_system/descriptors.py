@@ -8,10 +8,10 @@ from typing import Any
 
 from saltern_host.imports import file
 
-from ..refusals import refuse_options, unsupported
 from . import linux, opened, paths, pending, status
 from .opened import Opened
 from .paths import Path
+from .refusals import refuse_options, unsupported
 
 _table: dict[int, Opened] = {}
 

@@ -17,9 +17,9 @@ from typing import IO, Any, Self
 
 from saltern_host.imports import process
 
-from ..refusals import RAISED, Denied, refuse_options, unsupported
 from . import environment, linux, paths, pending, turns
 from .paths import PROCESS, Path
+from .refusals import RAISED, Denied, refuse_options, unsupported
 
 _UNHEARD = (None, subprocess.DEVNULL, subprocess.STDOUT)
 

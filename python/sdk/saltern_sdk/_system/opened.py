@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager
 
 from saltern_host.imports import context, file
 from saltern_host.imports.content import Content
+
 from saltern_sdk import _content
 
-from .. import logs
-from . import linux, paths, pending, status, turns
+from . import linux, logs, paths, pending, status, turns
 from .paths import Path
 
 _PIECE = 1 << 20

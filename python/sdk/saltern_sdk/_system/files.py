@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from saltern_host.imports import file
 
-from ..refusals import Denied, refuse_options, unsupported
 from . import descriptors, linux, paths, pending, status
 from .descriptors import path_of
 from .paths import PROCESS, Path, about, fail, to_host
+from .refusals import Denied, refuse_options, unsupported
 
 _FOLDER = file.Kind.DIRECTORY
 

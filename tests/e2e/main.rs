@@ -23,6 +23,7 @@ mod fleet;
 mod formats;
 mod harness;
 mod labels;
+pub mod libraries;
 mod logging;
 mod network;
 mod packages;
@@ -61,6 +62,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     fleet::trials,
     formats::trials,
     harness::trials,
+    libraries::trials,
     logging::trials,
     network::trials,
     packages::trials,

@@ -39,6 +39,7 @@ pub mod x509;
 pub use call::{Call, Clearance, Effect};
 pub use content::{Algorithm, Builder, Content};
 pub use error::{Error, Failure, Result};
+pub use file::temporary::TemporaryFolder;
 pub use guarded::check_guarded_path;
 pub use machine::{Machine, Settings};
 pub use policy_files::{LastGoodPolicy, PolicyFiles, load_policy};

@@ -37,12 +37,15 @@ impl Policy {
         for (name, module) in self
             .modules
             .iter()
-            .filter(|(_, module)| module.is_third_party())
+            .filter(|(_, module)| module.is_confined())
         {
             let section = format!("modules.{name}");
             audit.amounts_to_root(&section, &module.bounds);
             for entry in module.bounds.list(Key::Commands) {
-                let is_probe = module.probes.iter().any(|probe| probe.text == entry.text);
+                let is_probe = module
+                    .probes
+                    .iter()
+                    .any(|probe| probe.entry.text == entry.text);
                 let (key, text) = (if is_probe { "probes" } else { "commands" }, &entry.text);
                 audit.warn(&entry.line, format!("{section}.{key}: {text} amounts to root: a module's programs are not confined"));
             }

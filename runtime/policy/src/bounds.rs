@@ -8,7 +8,7 @@ use crate::command::{CommandPattern, Word, is_plain};
 use crate::paths::bytes;
 use crate::pattern::{Pattern, wildcards};
 use crate::signing::SignRule;
-use crate::{Address, Capability, Line, Object, Request};
+use crate::{Address, Capability, Line, Module, Object, Request};
 
 /// An entry for `packages` that matches none, and still allows listing and refreshing.
 pub(crate) const NO_PACKAGE: &str = "(none)";
@@ -180,13 +180,13 @@ impl Bounds {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Holder<'a> {
     Minion,
-    /// A built-in module, or a Python file under `trust: [tree]`.
-    BuiltIn(&'a str),
+    /// A built-in module, or a Python file or a library under `trust`.
+    BuiltIn(&'a Module),
     Tenant {
         name: &'a str,
         user: Option<&'a str>,
     },
-    ThirdParty(&'a str),
+    ThirdParty(&'a Module),
 }
 
 /// A holder and its bounds.
@@ -310,7 +310,7 @@ impl Section<'_> {
         match self.holder {
             Holder::Minion => "this minion".to_owned(),
             Holder::Tenant { name, .. } => format!("tenant {name}"),
-            Holder::BuiltIn(name) | Holder::ThirdParty(name) => format!("module {name}"),
+            Holder::BuiltIn(module) | Holder::ThirdParty(module) => module.title(),
         }
     }
 
@@ -319,7 +319,9 @@ impl Section<'_> {
         match self.holder {
             Holder::Minion => key.to_owned(),
             Holder::Tenant { name, .. } => format!("tenants.{name}.{key}"),
-            Holder::BuiltIn(name) | Holder::ThirdParty(name) => format!("modules.{name}.{key}"),
+            Holder::BuiltIn(module) | Holder::ThirdParty(module) => {
+                format!("modules.{}.{key}", module.name)
+            }
         }
     }
 

@@ -10,6 +10,8 @@ use crate::Capability;
 pub struct Denial {
     /// The module that asked, or `None` for the job itself: its templates, conditions and sources.
     pub module: Option<String>,
+    /// Whether that is a library.
+    pub is_library: bool,
     /// What it asked to do.
     pub capability: Capability,
     /// What it asked to do that to. Empty if the capability has no object.
@@ -56,7 +58,7 @@ impl Denial {
     /// The text without its opening words.
     pub fn explanation(&self) -> String {
         let who = match &self.module {
-            Some(module) => format!("module {module}"),
+            Some(module) => format!("{} {module}", crate::module::noun(self.is_library)),
             None => "this job".to_owned(),
         };
         let gap = if self.object.is_empty() { "" } else { " " };

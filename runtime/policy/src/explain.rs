@@ -34,7 +34,7 @@ impl Grant {
             .policy()
             .modules
             .get(name)
-            .filter(|entry| entry.is_third_party());
+            .filter(|entry| entry.is_pinned());
         let module = Module {
             name: name.to_owned(),
             digest: entry
@@ -51,6 +51,12 @@ impl Grant {
             },
         };
         self.extended(Arc::new(module), name, Needs::default())
+    }
+
+    /// The same for a library.
+    pub fn of_library(&self, library: Module) -> Self {
+        let name = library.name.clone();
+        self.extended(Arc::new(library), &name, Needs::default())
     }
 
     /// For a request that [`Grant::check_bounds`] allows, the reason at each level, the narrowest first.

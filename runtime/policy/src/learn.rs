@@ -10,7 +10,7 @@ use crate::bounds::{Bounds, Entry, Holder, Key, NO_PACKAGE, Section};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
 use crate::signing::SignRule;
-use crate::{Access, Capability, Policy, Signing};
+use crate::{Access, Capability, Module, Origin, Policy, Signing};
 
 /// Something that a job asked for at least once, whether it was a change or not. The journal stores it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Use {
     /// The name and digest of a third-party module that it was asked for by, or on behalf of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<(String, String)>,
+    /// Whether that is a library.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_library: bool,
     /// The kind of access.
     pub capability: Capability,
     /// What it was on.
@@ -51,15 +54,20 @@ impl Policy {
     /// The YAML of the policy that allows just what a job `used`. Its `tenant` keeps the user and the
     /// trees that it has in this policy.
     pub fn learn(&self, tenant: Option<&str>, used: &[Use]) -> String {
-        let mut modules = BTreeMap::<_, Vec<_>>::new();
+        let mut modules = BTreeMap::<_, Vec<&Use>>::new();
         for item in used {
             if let Some(module) = &item.module {
-                modules.entry(module).or_default().push(item);
+                let requests = modules.entry((module, item.is_library)).or_default();
+                requests.push(item);
             }
         }
         let mut yaml = String::new();
-        if self.trusts_tree {
-            yaml += "trust: [tree]\n";
+        let tree = self.trusts_tree.then_some("tree").into_iter();
+        let trusted: Vec<_> = tree
+            .chain(self.trusted.keys().map(String::as_str))
+            .collect();
+        if !trusted.is_empty() {
+            let _ = writeln!(yaml, "trust: {}", yaml_list(trusted));
         }
         if let Some(name) = tenant {
             let known = self.tenant(name).cloned().unwrap_or_default();
@@ -82,14 +90,41 @@ impl Policy {
         } else {
             yaml += &lists(Holder::Minion, used.iter().collect(), "");
         }
-        if !modules.is_empty() {
-            yaml += "modules:\n";
-        }
-        for ((name, digest), requests) in modules {
-            let _ = writeln!(yaml, "  {}:\n    digest: {digest}", scalar(name));
-            yaml += &lists(Holder::ThirdParty(name), requests, "    ");
+        let entry = |(((name, digest), is_library), requests): ((&(String, String), _), _)| {
+            let module = match is_library {
+                true => self.library(name, digest, None),
+                false => Module {
+                    name: name.clone(),
+                    digest: digest.clone(),
+                    origin: Origin::ThirdParty { signer: None },
+                },
+            };
+            self.learned_entry(&module, requests)
+        };
+        let entries: String = modules.into_iter().map(entry).collect();
+        if !entries.is_empty() {
+            let _ = write!(yaml, "modules:\n{entries}");
         }
         yaml
+    }
+
+    /// A library's digest is in the file that its installer wrote. No job can tell what changes nothing,
+    /// so `probes` stay as they are.
+    fn learned_entry(&self, module: &Module, requests: Vec<&Use>) -> String {
+        let mut keys = String::new();
+        if !module.origin.is_library() {
+            let _ = writeln!(keys, "    digest: {}", module.digest);
+        }
+        keys += &lists(Holder::ThirdParty(module), requests, "    ");
+        let known = self.modules.get(&module.name);
+        if let Some(entry) = known.filter(|entry| !entry.probes.is_empty()) {
+            let probes = entry.probes.iter().map(|it| it.entry.text.as_str());
+            let _ = writeln!(keys, "    probes: {}", yaml_list(probes));
+        }
+        match keys.is_empty() {
+            true => keys,
+            false => format!("  {}:\n{keys}", scalar(&module.name)),
+        }
     }
 }
 

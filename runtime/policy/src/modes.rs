@@ -300,9 +300,10 @@ impl Grant {
                 Holder::Tenant { name, .. } => {
                     policy.tenant(name).and_then(|tenant| tenant.profile)
                 }
-                Holder::BuiltIn(name) | Holder::ThirdParty(name) => {
-                    policy.modules.get(name).and_then(|entry| entry.profile)
-                }
+                Holder::BuiltIn(module) | Holder::ThirdParty(module) => policy
+                    .modules
+                    .get(&module.name)
+                    .and_then(|entry| entry.profile),
             };
             chosen.map_or(!section.is_open(), |profile| profile == Profile::Strict)
         });

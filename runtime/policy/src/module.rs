@@ -6,7 +6,7 @@ use crate::policy::ModuleEntry;
 /// A module, as the policy and the journal know it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Module {
-    /// The name in its manifest, or a Python file's path in its tree.
+    /// The name in its manifest, a Python file's path in its tree, or a library's name.
     pub name: String,
     /// `sha256:` and the hash of its component or source, in hex.
     pub digest: String,
@@ -19,6 +19,15 @@ impl Module {
     pub fn could_be_trusted(&self) -> bool {
         matches!(self.origin, Origin::Python { is_tenants, .. } if !is_tenants)
     }
+
+    /// What a sentence calls it: `module motd`, or `library redis`.
+    pub fn title(&self) -> String {
+        format!("{} {}", noun(self.origin.is_library()), self.name)
+    }
+}
+
+pub(crate) fn noun(is_library: bool) -> &'static str {
+    if is_library { "library" } else { "module" }
 }
 
 /// Where a [`Module`] came from.
@@ -42,16 +51,39 @@ pub enum Origin {
     /// It is one of the minion's own Python files, under `trust: [tree]`. It has the authority of the
     /// states beside it.
     Tree,
+    /// It is an installed library of Python. It has no manifest either.
+    Library {
+        /// As for a module that was installed.
+        signer: Option<String>,
+        /// Whether `trust` lists it, which gives it its caller's authority.
+        is_trusted: bool,
+    },
 }
 
 impl Origin {
     /// Whether it has nothing but what its entry in the policy gives it.
     pub fn is_third_party(&self) -> bool {
-        !matches!(self, Self::BuiltIn | Self::Tree)
+        *self != Self::BuiltIn && !self.is_under_trust()
+    }
+
+    /// Whether it is a library, trusted or not.
+    pub fn is_library(&self) -> bool {
+        matches!(self, Self::Library { .. })
+    }
+
+    /// Whether `trust` gives it its caller's authority.
+    pub fn is_under_trust(&self) -> bool {
+        match self {
+            Self::Library { is_trusted, .. } => *is_trusted,
+            other => *other == Self::Tree,
+        }
     }
 
     pub(crate) fn is_python(&self) -> bool {
-        matches!(self, Self::Python { .. } | Self::Tree)
+        matches!(
+            self,
+            Self::Python { .. } | Self::Tree | Self::Library { .. }
+        )
     }
 }
 
@@ -73,6 +105,24 @@ impl Policy {
         }
     }
 
+    /// The installed library `name`. `signing_key` is the public key whose signature on it the host has
+    /// verified. `trust` holds only for the library that the entry names by its digest or its signer.
+    pub fn library(&self, name: &str, digest: &str, signing_key: Option<&str>) -> Module {
+        let has_key = |(_, key): &(&str, &str)| Some(*key) == signing_key;
+        let signers = self.signers().filter(has_key).map(|(signer, _)| signer);
+        // One key may have two names.
+        let signer = signers.min_by_key(|signer| Some(*signer) != self.signer_of(name));
+        let is_named = (self.modules.get(name)).is_some_and(|entry| entry.names(digest, signer));
+        Module {
+            name: name.to_owned(),
+            digest: digest.to_owned(),
+            origin: Origin::Library {
+                signer: signer.map(str::to_owned),
+                is_trusted: is_named && self.trusted.contains_key(name),
+            },
+        }
+    }
+
     /// Whether the Python file of this name is in a tenant's tree, as far as its name tells.
     pub(crate) fn is_tenants_file(&self, name: &str) -> bool {
         (name.split_once(':')).is_some_and(|(owner, _)| self.tenants.contains_key(owner))
@@ -88,12 +138,20 @@ impl Policy {
         !module.origin.is_third_party() || self.entry_for(module).is_some()
     }
 
-    /// Why a Python file does not run at all, if it does not. One that has changed since the policy
-    /// named it would have no authority, yet its answers would be believed.
+    /// Why a Python file or a library does not run at all, if it does not. One that has changed since
+    /// the policy named it would have no authority, yet its answers would be believed.
     pub fn refusal_of(&self, file: &Module) -> Option<String> {
         let Module { name, digest, .. } = file;
         let entry = self.modules.get(name).filter(|_| !self.trusts(file))?;
         let problem = match (&entry.digest, &entry.signer) {
+            (Some(pinned), _) if pinned != digest && file.origin.is_library() => format!(
+                "modules.{name} in the policy names another digest than that of the installed library. \
+                 Install it again, and keep `digest` out of your own entry for it"
+            ),
+            (_, Some(signer)) if file.origin.is_library() => format!(
+                "modules.{name} in the policy names the signer {signer}, who has not signed this library. \
+                 Install one that {signer} has signed"
+            ),
             (Some(pinned), _) if pinned != digest => format!(
                 "modules.{name} in the policy names another digest. If this file is right, its digest is {digest}"
             ),
@@ -142,9 +200,7 @@ impl Policy {
 
     /// Whether it keeps `name` for one third-party module, by a digest or a signer.
     pub fn reserves(&self, name: &str) -> bool {
-        self.modules
-            .get(name)
-            .is_some_and(ModuleEntry::is_third_party)
+        self.modules.get(name).is_some_and(ModuleEntry::is_pinned)
     }
 
     /// Whether the entry for `name` has `replaces_builtin`, whichever module it means.
@@ -170,14 +226,9 @@ impl Policy {
         let entry = self.modules.get(&module.name)?;
         let fits = match &module.origin {
             Origin::BuiltIn | Origin::Tree => true,
-            Origin::ThirdParty { signer } | Origin::Python { signer, .. } => {
-                entry.is_third_party()
-                    && entry
-                        .digest
-                        .as_ref()
-                        .is_none_or(|digest| *digest == module.digest)
-                    && (entry.signer.is_none() || entry.signer == *signer)
-            }
+            Origin::ThirdParty { signer }
+            | Origin::Python { signer, .. }
+            | Origin::Library { signer, .. } => entry.names(&module.digest, signer.as_deref()),
         };
         fits.then_some(entry)
     }

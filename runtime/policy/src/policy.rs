@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::bounds::{Bounds, Entry, Key};
+use crate::probes::Probe;
 
 /// Everything under `policy.d`. The default is what holds when there is no policy file.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +15,8 @@ pub struct Policy {
     pub(crate) unenforced: Option<Line>,
     /// Whether `trust` lists `tree`.
     pub(crate) trusts_tree: bool,
+    /// The libraries that it lists.
+    pub(crate) trusted: BTreeMap<String, Line>,
     pub(crate) rules: Vec<Rule>,
     /// The paths that the profiles leave open to every user.
     pub(crate) public: Vec<Entry>,
@@ -129,8 +132,11 @@ pub(crate) struct ModuleEntry {
     pub digest: Option<String>,
     pub signer: Option<String>,
     pub replaces_builtin: bool,
-    /// Those of its commands that change nothing.
-    pub probes: Vec<Entry>,
+    /// Whether `trust` lists its name.
+    pub is_trusted: bool,
+    /// Where it is first written.
+    pub line: Option<Line>,
+    pub probes: Vec<Probe>,
     pub profile: Option<Profile>,
     pub limits: Limits,
     pub bounds: Bounds,
@@ -201,7 +207,7 @@ impl Policy {
 
     /// The bounds of every tenant and third-party module.
     pub(crate) fn delegated(&self) -> impl Iterator<Item = &Bounds> {
-        let modules = self.modules.values().filter(|entry| entry.is_third_party());
+        let modules = self.modules.values().filter(|entry| entry.is_confined());
         modules
             .map(|entry| &entry.bounds)
             .chain(self.tenants.values().map(|tenant| &tenant.bounds))
@@ -227,7 +233,20 @@ impl Tenant {
 }
 
 impl ModuleEntry {
-    pub fn is_third_party(&self) -> bool {
+    /// Whether it is for one particular module, file or library.
+    pub fn is_pinned(&self) -> bool {
         self.digest.is_some() || self.signer.is_some()
+    }
+
+    /// Whether it is for something that has nothing but this entry.
+    pub fn is_confined(&self) -> bool {
+        self.is_pinned() && !self.is_trusted
+    }
+
+    /// Whether it is for what has this digest and this signer.
+    pub fn names(&self, digest: &str, signer: Option<&str>) -> bool {
+        self.is_pinned()
+            && self.digest.as_deref().is_none_or(|own| own == digest)
+            && self.signer.as_deref().is_none_or(|own| Some(own) == signer)
     }
 }

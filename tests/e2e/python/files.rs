@@ -193,7 +193,7 @@ fn an_edited_file_is_refused() -> Result<()> {
             "modules: {_modules/tool.py: {write: [/a]}}",
             "with its digest",
         ),
-        ("modules: {cmd: {probes: [id]}}", "that has a digest"),
+        ("modules: {tool: {probes: ['tcp://db']}}", "HOST:PORT"),
     ] {
         minion.policy(policy)?;
         assert_fails(&call(&minion, "test.ping")?, &["test.yaml:1", complaint]);

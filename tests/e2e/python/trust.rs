@@ -65,7 +65,7 @@ fn one_line_lets_every_kind_work() -> Result<()> {
     minion.sh("rm a b")?;
     minion.apply(sls)?.ok()?;
 
-    minion.policy("trust: [trees]")?;
+    minion.policy("trust: [_modules/tool.py]")?;
     assert_fails(
         &call(&minion, "test.ping")?,
         &["test.yaml:1", "must be tree"],

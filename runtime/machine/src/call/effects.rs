@@ -47,6 +47,9 @@ impl Call {
         steps: Vec<Step>,
         perform: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        if self.grant.is_private_matter(request) {
+            return perform();
+        }
         self.refuse_in_test(request)?;
         self.pin_links();
         if steps

@@ -5,18 +5,20 @@ mod clearance;
 mod effects;
 mod quota;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_policy::{Function, Grant, HostArgument, Lookups, Module};
 use saltern_value::{Dict, Value};
 
-use crate::Machine;
 use crate::file::replace::Trial;
 use crate::net::Names;
 use crate::process::Scopes;
+use crate::{Machine, TemporaryFolder};
 pub use clearance::Clearance;
 pub use effects::Effect;
+pub(crate) use quota::BLOCK;
 use quota::Quota;
 
 /// The most notes that one call collects.
@@ -41,6 +43,8 @@ pub struct Call {
     notes: Arc<Mutex<Vec<String>>>,
     /// Those of its module and of the modules that called it.
     quotas: Vec<Arc<Quota>>,
+    /// Likewise, the innermost last.
+    temporary: Vec<TemporaryFolder>,
 }
 
 impl Call {
@@ -60,6 +64,7 @@ impl Call {
             names: None,
             notes: Arc::default(),
             quotas: Vec::new(),
+            temporary: Vec::new(),
         }
     }
 
@@ -116,6 +121,33 @@ impl Call {
             grant: self.grant.vouched(),
             ..self.clone()
         }
+    }
+
+    /// The same call with `folder` for its own, and for the calls that it makes.
+    pub fn within(&self, folder: &TemporaryFolder) -> Self {
+        let mut call = self.clone();
+        call.grant = self.grant.with_temporary(folder.shared_path());
+        call.temporary.push(folder.clone());
+        call
+    }
+
+    /// The same call with no right to any temporary folder.
+    pub(crate) fn without_temporary(&self) -> Self {
+        Self {
+            grant: self.grant.without_temporary(),
+            ..self.clone()
+        }
+    }
+
+    /// Its temporary folder, or else its nearest caller's.
+    pub fn temporary_folder(&self) -> Option<&Path> {
+        self.temporary_folders().last()
+    }
+
+    /// All that it may use.
+    pub(crate) fn temporary_folders(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.temporary.iter().map(TemporaryFolder::path);
+        paths.filter(|path| self.grant.is_temporary(path))
     }
 
     /// An argument that the module's function was given, and hands to the host.

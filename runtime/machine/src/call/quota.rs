@@ -12,6 +12,9 @@ use crate::{Call, Result};
 /// What a call may write before anyone looks at the free space.
 const TRIFLE: u64 = 1 << 20;
 
+/// The least that anything on a disk counts for.
+pub(crate) const BLOCK: u64 = 4096;
+
 /// What one call of a module may write, with the calls that it makes.
 #[derive(Debug)]
 pub(super) struct Quota {
@@ -78,7 +81,7 @@ fn free_space(path: &Path) -> Option<(u64, u64)> {
 impl Call {
     /// Counts `bytes` for `path`, and a block for its inode, against each `disk` limit.
     pub fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
-        let bytes = bytes.max(4096);
+        let bytes = bytes.max(BLOCK);
         let refuse = |rule: String, remedy: String| {
             let request = Request::path(Capability::Write, path);
             let denial = self.grant.deny(&request, Reason::Bounds, rule);
@@ -101,6 +104,7 @@ impl Call {
                 refuse(rule, format!("{verb} modules.{}.limits.disk", quota.module))?;
             }
         }
-        Ok(())
+        let folder = self.temporary.iter().find(|it| path.starts_with(it.path()));
+        folder.map_or(Ok(()), |folder| folder.charge(self, path, bytes))
     }
 }

@@ -142,7 +142,9 @@ pub(super) fn shared_rule(
         Some(
             "it has other hard links, and lies in a folder where someone else could have linked it",
         )
-    } else if capability == Capability::Write && call.grant().is_confined() {
+    } else if capability == Capability::Write && call.grant().is_confined()
+        || call.grant().is_temporary(&place.path)
+    {
         Some("it has other hard links, which may lie outside the grant")
     } else {
         None

@@ -69,7 +69,8 @@ impl Machine {
         grant: &Grant,
         request: &Request<'_>,
     ) -> Result<(), Box<Denial>> {
-        if self.settings.tenant.is_none() || !matches!(request.object, Object::Path(_)) {
+        let is_path = matches!(request.object, Object::Path(_));
+        if self.settings.tenant.is_none() || !is_path || grant.is_private_matter(request) {
             return Ok(());
         }
         let hidden = self

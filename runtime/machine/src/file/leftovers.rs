@@ -75,7 +75,12 @@ impl Leftovers {
 
     /// A new private folder in `parent`, which must be sticky, as `/tmp` is.
     pub fn scratch_folder(&self, parent: &Path) -> io::Result<TempDir> {
-        let name = random_name("saltern-")?;
+        self.named_folder(parent, "saltern-")
+    }
+
+    /// The same, with a name that begins with `prefix`.
+    pub fn named_folder(&self, parent: &Path, prefix: &str) -> io::Result<TempDir> {
+        let name = random_name(prefix)?;
         let _ = self.note(&Leftover::Tree(path_to_text(&parent.join(&name))));
         tempfile::Builder::new()
             .prefix(&name)

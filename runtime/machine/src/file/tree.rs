@@ -11,6 +11,7 @@ use super::guard::{Reach, check_change, check_shared};
 use super::judge::{Attributes, Proposal, Run, ceilings, judge_moved, narrowed_for_secret};
 use super::place::Place;
 use super::replace::Mark;
+use super::temporary::check_same_side;
 use super::walk::{check_loose, walk};
 use super::{Kind, Permitted, Target, path_to_text, set_attributes};
 use crate::journal::{Node, Step};
@@ -131,6 +132,7 @@ pub fn hardlink(call: &Call, path: &Path, target: &Path) -> Result<()> {
     let place = link_place(call, path)?;
     let request = place.request();
     let target = Permitted::at(call, Capability::Write, target, true, Reach::Itself)?;
+    check_same_side(call, "make the link", &target, &place)?;
     check_shared(call, Capability::Read, &target)?;
     let found = target.existing("link to")?;
     if place.found.as_ref().is_some_and(|own| own.is_same(found)) {
@@ -234,6 +236,7 @@ pub(super) fn check_rename(
     let from = Permitted::at(call, Capability::Write, from, false, Reach::Below)?;
     let to = Permitted::at(call, Capability::Write, to, false, Reach::Below)?;
     let found = from.existing("move")?;
+    check_same_side(call, "move a file to", &from, &to)?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok((from, to, Vec::new()));
     }

@@ -66,7 +66,7 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
     }
 
     let replaces = place.kind() == Some(Kind::File);
-    if options.backup && replaces {
+    if options.backup && replaces && !call.grant().is_temporary(&place.path) {
         backup::keep(call, &place)?;
     }
     let xattrs = if replaces {

@@ -83,10 +83,11 @@ impl Journal {
 
     /// The same, with what a key was used for.
     pub fn remember(&self, grant: &Grant, request: &Request<'_>, signed: Option<Signed>) {
+        if grant.is_private_matter(request) {
+            return;
+        }
         // What a module asks for, the modules that called it must be allowed too.
-        let modules = grant
-            .third_parties()
-            .map(|module| Some((module.name.clone(), module.digest.clone())));
+        let modules = grant.third_parties().map(Some);
         let (used, bytes) = &mut *self.used.lock();
         for module in modules.chain([None]) {
             let object = request.object.to_string();
@@ -94,7 +95,8 @@ impl Journal {
             let capability = request.capability;
             if *bytes < MAX_USED
                 && used.insert(Use {
-                    module,
+                    module: module.map(|it| (it.name.clone(), it.digest.clone())),
+                    is_library: module.is_some_and(|it| it.origin.is_library()),
                     capability,
                     object,
                     signed: signed.clone(),

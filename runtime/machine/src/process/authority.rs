@@ -103,7 +103,8 @@ pub(super) fn check_folder(call: &Call, command: &Command, user: Option<&str>) -
         true => Place::reach(call, Capability::Stat, folder, true)?.path,
         false => folder.canonicalize().unwrap_or_else(|_| folder.to_owned()),
     };
-    call.check_bounds(&Request::path(Capability::Stat, &real))
+    // A program obeys what it finds there, such as `.git/config`, which no entry let the call write.
+    (call.without_temporary()).check_bounds(&Request::path(Capability::Stat, &real))
 }
 
 pub(super) fn check_form(name: &str, value: &str) -> Result<()> {

@@ -47,11 +47,11 @@ const SYSTEM: &[&str] = &[
 ];
 const SINKS: &[&str] = &["/dev/full", "/dev/null", "/dev/zero"];
 
-/// A ruleset that allows the system's files, the tenant's paths and the folder `scratch`.
+/// A ruleset that allows the system's files, the tenant's paths and the folders `scratch`.
 ///
 /// Landlock knows files and whole folders. A pattern that is neither, or whose path is missing or
 /// goes through a link that the tenant may have planted, allows nothing.
-pub(super) fn ruleset(tenant: &Tenant, scratch: &Path) -> io::Result<OwnedFd> {
+pub(super) fn ruleset(tenant: &Tenant, scratch: &[&Path]) -> io::Result<OwnedFd> {
     let unavailable = |cause: &dyn std::fmt::Display| {
         io::Error::other(format!(
             "a tenant's programs need Landlock, of Linux 6.2 or later: {cause}"
@@ -61,7 +61,7 @@ pub(super) fn ruleset(tenant: &Tenant, scratch: &Path) -> io::Result<OwnedFd> {
     Option::<OwnedFd>::from(ruleset).ok_or_else(|| unavailable(&"it is not enabled"))
 }
 
-fn build(tenant: &Tenant, scratch: &Path) -> Result<RulesetCreated, RulesetError> {
+fn build(tenant: &Tenant, scratch: &[&Path]) -> Result<RulesetCreated, RulesetError> {
     let reading = AccessFs::from_read(REQUIRED);
     let writing = AccessFs::from_all(REQUIRED) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let mut ruleset = Ruleset::default()
@@ -73,7 +73,7 @@ fn build(tenant: &Tenant, scratch: &Path) -> Result<RulesetCreated, RulesetError
 
     let own = (SYSTEM.iter().map(|path| (Path::new(path), reading)))
         .chain(SINKS.iter().map(|path| (Path::new(path), writing)))
-        .chain([(scratch, writing)])
+        .chain(scratch.iter().map(|folder| (*folder, writing)))
         .filter_map(|(path, access)| rule(path, ResolveFlags::empty(), true, access));
     let granted = (tenant.reads().map(|pattern| (pattern, reading)))
         .chain(tenant.writes().map(|pattern| (pattern, writing)))

@@ -46,7 +46,8 @@ impl Prepared {
         };
         if let Some((_, tenant)) = call.grant().tenant() {
             let scratch = (call.machine().leftovers).scratch_folder(&std::env::temp_dir())?;
-            let ruleset = confine::ruleset(tenant, scratch.path())?;
+            let folders = Vec::from_iter(call.temporary_folders().chain([scratch.path()]));
+            let ruleset = confine::ruleset(tenant, &folders)?;
             this.launch.ruleset = Some(Arc::new(ruleset));
             variables.insert("TMPDIR".into(), scratch.path().into());
             this.scratch = Some(scratch);

@@ -2,12 +2,15 @@
 
 mod links;
 mod rule_paths;
+mod temporary;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use saltern_value::Dict;
 
 use self::rule_paths::RulePaths;
+pub use self::temporary::PRIVATE_PREFIX;
 use crate::bounds::{Bounds, Holder, Key, Section};
 use crate::lookups::Screened;
 use crate::needs::Needs;
@@ -35,6 +38,8 @@ pub struct Grant {
     call: Option<Arc<Frame>>,
     /// Whether the last frame's manifest has been asked already.
     vouched: bool,
+    /// The private temporary folders of its holder and of that one's callers.
+    temporary: Vec<Arc<Path>>,
 }
 
 type Rerouted = OnceLock<Vec<(Key, Pattern)>>;
@@ -78,6 +83,7 @@ impl Grant {
             job: Arc::new(job),
             call: None,
             vouched: false,
+            temporary: Vec::new(),
         })
     }
 
@@ -127,6 +133,7 @@ impl Grant {
             job: self.job.clone(),
             call: Some(Arc::new(frame)),
             vouched: false,
+            temporary: self.temporary.clone(),
         }
     }
 
@@ -153,12 +160,26 @@ impl Grant {
         modules.filter(|module| module.origin.is_third_party())
     }
 
+    /// Its holder and that one's callers, the innermost first.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.frames().map(|frame| &*frame.module)
+    }
+
+    /// Whether both allow the same in every call: they are chains of the same Python files and libraries
+    /// in one job. A manifest is bound to one call's arguments, so a chain with one is like no other.
+    pub fn is_same_authority(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.job, &other.job)
+            && self.modules().all(|module| module.origin.is_python())
+            && self.modules().eq(other.modules())
+    }
+
     /// The author's grant for the same job.
     pub fn to_author(&self) -> Self {
         Self {
             job: self.job.clone(),
             call: None,
             vouched: false,
+            temporary: Vec::new(),
         }
     }
 
@@ -245,8 +266,9 @@ impl Grant {
             .enumerate()
             .skip(usize::from(self.vouched))
             // As for a state's author, a manifest that it calls upon can vouch for a probe.
-            .filter(|(depth, frame)| *depth == 0 || frame.module.origin != Origin::Tree)
+            .filter(|(depth, frame)| *depth == 0 || !frame.module.origin.is_under_trust())
             .find(|(_, frame)| !frame.needs.allow(request))
+            .filter(|_| !self.is_private_matter(request))
         else {
             return Ok(());
         };
@@ -277,20 +299,30 @@ impl Grant {
 
     /// Decides a request by the policy alone, for a step that the host takes on the call's behalf.
     pub fn check_bounds(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+        if self.is_private_matter(request) {
+            return Ok(());
+        }
+        self.check_temporary(request)?;
         let Some(section) = self.sections().find(|section| !section.allows(request)) else {
             return Ok(());
         };
         let (mut rule, mut remedy) = section.explain(request);
-        if let Holder::ThirdParty(name) = section.holder
-            && let Some(frame) = self.frames().find(|frame| frame.module.name == name)
-            && self.policy().entry_for(&frame.module).is_none()
-        {
-            rule = format!("the policy does not name module {name} by its digest or its signer");
-            remedy = format!(
-                "set modules.{name}.digest: {} and {remedy}",
-                frame.module.digest
-            );
-            if frame.module.could_be_trusted() {
+        if let Holder::ThirdParty(module) = section.holder {
+            let Module { name, digest, .. } = module;
+            let is_named = self.policy().entry_for(module).is_some();
+            if !is_named {
+                let title = module.title();
+                rule = format!("the policy does not name {title} by its digest or its signer");
+            }
+            remedy = match (is_named, module.origin.is_library()) {
+                (true, false) => remedy,
+                (true, true) => format!(
+                    "{remedy}, or set trust: [{name}], which gives the library its caller's authority"
+                ),
+                (false, true) => format!("install it with `saltern library install`, and {remedy}"),
+                (false, false) => format!("set modules.{name}.digest: {digest} and {remedy}"),
+            };
+            if !is_named && module.could_be_trusted() {
                 remedy = format!(
                     "set trust: [tree], which gives the minion's own Python the authority of its states. \
                      For this file alone, {remedy}"
@@ -298,30 +330,6 @@ impl Grant {
             }
         }
         Err(self.deny(request, Reason::Bounds, rule).with_remedy(remedy))
-    }
-
-    /// Decides a change in a dry run. Only a program passes, and only if the entry of the holder or of
-    /// a caller lists it under `probes`. This is no substitute for [`Self::check`].
-    pub fn check_dry_run(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
-        let is_program = matches!(request.capability, Capability::Change | Capability::Shell);
-        let modules = || self.frames().map(|frame| &frame.module);
-        let mut probes = (modules().filter_map(|module| self.policy().entry_for(module)))
-            .flat_map(|entry| &entry.probes);
-        if is_program && probes.any(|probe| probe.allows(request)) {
-            return Ok(());
-        }
-        let denial = self.deny(
-            request,
-            Reason::DryRun,
-            "nothing may change under test=True",
-        );
-        let file = modules().find(|it| it.origin.is_python());
-        Err(match file.filter(|_| is_program).map(Arc::as_ref) {
-            Some(Module { name, .. }) => denial.with_remedy(format!(
-                "add it to modules.{name}.probes, if it changes nothing"
-            )),
-            None => denial,
-        })
     }
 
     /// Whether any part of the policy limits this capability for this call.
@@ -368,6 +376,7 @@ impl Grant {
     ) -> Box<Denial> {
         Box::new(Denial {
             module: self.module().map(|module| module.name.clone()),
+            is_library: self.module().is_some_and(|it| it.origin.is_library()),
             capability: request.capability,
             object: request.object.to_string(),
             reason,
@@ -399,17 +408,14 @@ impl Grant {
                 .policy()
                 .entry_for(&frame.module)
                 .map(|entry| &entry.bounds);
-            let name = frame.module.name.as_str();
-            match frame.module.origin {
-                Origin::BuiltIn | Origin::Tree => {
-                    Some((Holder::BuiltIn(name), bounds?, &frame.paths))
-                }
-                Origin::ThirdParty { .. } | Origin::Python { .. } => Some((
-                    Holder::ThirdParty(name),
+            let (holder, bounds) = match frame.module.origin.is_third_party() {
+                true => (
+                    Holder::ThirdParty(&frame.module),
                     bounds.unwrap_or(&NOTHING),
-                    &frame.paths,
-                )),
-            }
+                ),
+                false => (Holder::BuiltIn(&frame.module), bounds?),
+            };
+            Some((holder, bounds, &frame.paths))
         });
         let tenant = self.tenant().map(|(name, tenant)| {
             (

@@ -11,8 +11,9 @@ use crate::bounds::{Bounds, Entry, Key};
 use crate::capability::Kind;
 use crate::manifest::is_name;
 use crate::policy::{ModuleEntry, Rule};
+use crate::probes::Probe;
 use crate::signing::SignRule;
-use crate::{Limits, Policy, Profile, Retention, SecretKey, Tenant};
+use crate::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant};
 
 /// What is wrong with a policy file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,8 +50,7 @@ impl Policy {
         let mut signers = reader.signers_wanted.into_iter();
         let mut marks = reader.marks_wanted.into_iter();
         let is_meant = |name: &str| {
-            let is_own_file = !is_name(name) && !policy.is_tenants_file(name);
-            policy.reserves(name) || policy.trusts_tree && is_own_file
+            policy.reserves(name) || policy.trusts_tree && !policy.is_tenants_file(name)
         };
         let unmet = signers
             .find(|(name, _)| !policy.signers.contains_key(name))
@@ -58,16 +58,9 @@ impl Policy {
         if let Some((_, error)) = unmet {
             return Err(error);
         }
-        // A probe is a command too. Where every command is allowed, listing it would bar the others.
-        for module in policy
-            .modules
-            .values_mut()
-            .filter(|it| !it.probes.is_empty())
-        {
-            if module.is_third_party() || module.bounds.lists.contains_key(&Key::Commands) {
-                let commands = module.bounds.lists.entry(Key::Commands).or_default();
-                commands.extend_from_slice(&module.probes);
-            }
+        for (name, module) in &mut policy.modules {
+            module.is_trusted = policy.trusted.contains_key(name);
+            module.allow_probes();
         }
         Ok(policy)
     }
@@ -78,7 +71,7 @@ struct Reader {
     policy: Policy,
     /// Each signer that a module names, and the error if no file defines it.
     signers_wanted: Vec<(String, PolicyError)>,
-    /// Each module whose entry means nothing without a digest, a signer or `trust`, and the error if no
+    /// Each file whose entry means nothing without a digest, a signer or `trust`, and the error if no
     /// file gives one.
     marks_wanted: Vec<(String, PolicyError)>,
 }
@@ -94,7 +87,10 @@ impl Reader {
             match field.key() {
                 "profile" => policy.profile = Some(profile(&field)?),
                 "enforce" => policy.unenforced = (!field.flag()?).then(|| field.line()),
-                "trust" => policy.trusts_tree |= !field.list(trusted)?.is_empty(),
+                "trust" => {
+                    policy.trusted.extend(field.list(trusted)?);
+                    policy.trusts_tree |= policy.trusted.remove("tree").is_some();
+                }
                 "rules" => policy.rules.extend(field.list(rule)?),
                 "public" => policy.public.extend(entries(&field, Kind::Path)?),
                 "secrets" => policy.secrets.extend(field.list(secret_key)?),
@@ -133,18 +129,19 @@ impl Reader {
             "profile",
             "limits",
         ];
-        let mut wants_mark = |error| self.marks_wanted.push((section.key().to_owned(), error));
         if !is_name(section.key()) {
-            wants_mark(section.error(
+            let error = section.error(
                 "must be named with letters, digits, _ and -, or be a Python file with its digest or its signer. \
                  The minion's own files need neither under trust: [tree]",
-            ));
+            );
+            self.marks_wanted.push((section.key().to_owned(), error));
         }
         let module: &mut ModuleEntry = self
             .policy
             .modules
             .entry(section.key().to_owned())
             .or_default();
+        module.line.get_or_insert_with(|| section.line());
         for field in section.entries()? {
             match field.key() {
                 "digest" => module.digest = Some(digest(&field)?),
@@ -156,12 +153,7 @@ impl Reader {
                     ));
                     module.signer = Some(name);
                 }
-                "probes" => {
-                    wants_mark(field.error(
-                        "is for an entry that has a digest or a signer, or for a Python file under trust: [tree]",
-                    ));
-                    module.probes.extend(entries(&field, Kind::Command)?);
-                }
+                "probes" => module.probes.extend(field.list(probe)?),
                 "replaces_builtin" => module.replaces_builtin = field.flag()?,
                 "profile" => module.profile = Some(profile(&field)?),
                 "limits" => limits(&field, &mut module.limits, CALL_LIMITS)?,
@@ -243,20 +235,28 @@ fn bounds(
 }
 
 fn entries(field: &Field<'_>, kind: Kind) -> Result<Vec<Entry>> {
-    field.list(|item| {
-        let text = item.text()?;
-        let mut entry = Entry::parse(kind, &text)
-            .map_err(|problem| item.error(format!("{problem}: {text:?}")))?;
-        entry.line = Some(item.line());
-        Ok(entry)
-    })
+    field.list(|item| entry(item, kind))
+}
+
+fn entry(item: &Field<'_>, kind: Kind) -> Result<Entry> {
+    let text = item.text()?;
+    let mut entry =
+        Entry::parse(kind, &text).map_err(|problem| item.error(format!("{problem}: {text:?}")))?;
+    entry.line = Some(item.line());
+    Ok(entry)
+}
+
+fn probe(item: &Field<'_>) -> Result<Probe> {
+    entry(item, Probe::key_of(&item.text()?).kind()).map(Probe::new)
 }
 
 /// An item of `trust`.
-fn trusted(item: &Field<'_>) -> Result {
-    match item.text()?.as_str() {
-        "tree" => Ok(()),
-        other => Err(item.error(format!("must be tree, and is {other:?}"))),
+fn trusted(item: &Field<'_>) -> Result<(String, Line)> {
+    match item.text()? {
+        name if is_name(&name) => Ok((name, item.line())),
+        other => Err(item.error(format!(
+            "must be tree or the name of a library, and is {other:?}"
+        ))),
     }
 }
 

@@ -230,7 +230,13 @@ fn details(job: &Job) -> String {
                 false => word(entry.status),
             },
             cell(&action.state),
-            cell(&action.module),
+            match (&action.module, &action.library) {
+                (Some(module), Some(library)) if module != library => {
+                    format!("{module}, for library {library}")
+                }
+                (_, Some(library)) => format!("library {library}"),
+                (module, None) => cell(module),
+            },
             action.capability.to_string(),
             action.object.clone(),
             entry

@@ -227,6 +227,9 @@ impl Call {
             time: crate::journal::now(),
             module: module.map(|module| module.name.clone()),
             digest: module.map(|module| module.digest.clone()),
+            library: (self.grant.modules())
+                .find(|module| module.origin.is_library())
+                .map(|library| library.name.clone()),
             state: self.state().map(mask),
             capability,
             object: mask(&object),

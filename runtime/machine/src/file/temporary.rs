@@ -105,10 +105,15 @@ impl TemporaryFolder {
     }
 }
 
-/// Fails to `action` a file across the edge of a temporary folder, as between two file systems. What
-/// is on one side is judged and journaled, and what is on the other is not.
+/// Whether no edge of a temporary folder lies between two places. What is on one side of that is judged
+/// and journaled, and what is on the other is not.
+pub(super) fn is_same_side(call: &Call, one: &Place, other: &Place) -> bool {
+    call.grant().is_temporary(&one.path) == call.grant().is_temporary(&other.path)
+}
+
+/// Fails to `action` a file across such an edge, as between two file systems.
 pub(super) fn check_same_side(call: &Call, action: &str, from: &Place, to: &Place) -> Result<()> {
-    match call.grant().is_temporary(&from.path) == call.grant().is_temporary(&to.path) {
+    match is_same_side(call, from, to) {
         true => Ok(()),
         false => Err(to.error(action, Errno::XDEV)),
     }

@@ -185,6 +185,7 @@ fn link_place(call: &Call, path: &Path) -> Result<Permitted> {
 /// a folder holds, each of which must meet the rules at its new path.
 pub fn rename(call: &Call, from: &Path, to: &Path) -> Result<()> {
     let (from, to, narrowings) = check_rename(call, from, to)?;
+    check_same_side(call, "move a file to", &from, &to)?;
     let found = from.existing("move")?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok(());
@@ -236,7 +237,6 @@ pub(super) fn check_rename(
     let from = Permitted::at(call, Capability::Write, from, false, Reach::Below)?;
     let to = Permitted::at(call, Capability::Write, to, false, Reach::Below)?;
     let found = from.existing("move")?;
-    check_same_side(call, "move a file to", &from, &to)?;
     if to.found.as_ref().is_some_and(|there| there.is_same(found)) {
         return Ok((from, to, Vec::new()));
     }

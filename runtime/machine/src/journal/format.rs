@@ -40,6 +40,9 @@ pub struct Action {
     pub module: Option<String>,
     /// The digest of the module's component.
     pub digest: Option<String>,
+    /// The library that is that module, or else the nearest among its callers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// The ID of the state.
     pub state: Option<String>,
     /// The kind of access.

@@ -9,6 +9,7 @@ use crate::file::Kind;
 use crate::file::guard::{Reach, check_change};
 use crate::file::judge::{Attributes, Proposal, Run};
 use crate::file::place::Place;
+use crate::file::temporary::is_same_side;
 use crate::file::tree::{check_removal, check_rename};
 use crate::file::walk::{are_apart, check_loose, is_mount};
 use crate::{Call, Content, Result};
@@ -33,7 +34,7 @@ pub fn plan_remove(call: &Call, path: &Path) -> Result<()> {
 pub fn plan_rename(call: &Call, from: &Path, to: &Path) -> Result<bool> {
     let (from, to, _) = check_rename(call, from, to)?;
     check_loose(&from, "move")?;
-    Ok(!is_mount(&to) && !are_apart(&from, &to))
+    Ok(!is_mount(&to) && !are_apart(&from, &to) && is_same_side(call, &from, &to))
 }
 
 /// Judges making `item` at `relative` within `root`, as if nothing were at `root` yet.

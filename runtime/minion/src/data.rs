@@ -1,6 +1,6 @@
 //! Reading the job's grains, pillar and options, as far as a caller may.
 
-use saltern_policy::{Capability, Request};
+use saltern_policy::{Capability, Denial, Request};
 use saltern_sandbox::Data;
 use saltern_value::Value;
 
@@ -40,6 +40,16 @@ impl Caller {
     pub(crate) fn may_read(&self, data: Data, path: &str, delimiter: &str) -> bool {
         self.call.grant().is_author()
             || (self.call).allows(&Request::name(capability(data), &key(path, delimiter)))
+    }
+
+    /// Why it would not. Nothing is recorded.
+    pub(crate) fn denial_of(&self, data: Data, path: &str, delimiter: &str) -> Option<Box<Denial>> {
+        let key = key(path, delimiter);
+        (self
+            .call
+            .grant()
+            .check(&Request::name(capability(data), &key)))
+        .err()
     }
 
     /// Whether it may read all grains, pillar and options, as the author may.

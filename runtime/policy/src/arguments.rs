@@ -11,7 +11,7 @@ pub struct Arguments {
     /// What the guest receives, under each parameter's own name. A variadic parameter is always there
     /// as a list, and a rest parameter as a map. Defaults are not filled in.
     pub values: Dict,
-    /// The named arguments that match no parameter.
+    /// The named arguments that match no parameter, other than Salt's own.
     pub stray: Vec<String>,
 }
 
@@ -109,7 +109,12 @@ impl Function {
         let mut stray = Vec::new();
         match self.param_of_kind(ParamKind::Rest) {
             Some(param) => _ = values.insert(Value::from(&param.name), Dict::from(others).into()),
-            None => stray.extend(others.keys().map(Value::to_string)),
+            None => stray.extend(
+                others
+                    .keys()
+                    .map(Value::to_string)
+                    .filter(|it| !is_salts_own(it)),
+            ),
         }
         Ok(Arguments {
             values: values.into(),
@@ -129,6 +134,11 @@ impl Function {
                 .get(name),
         }
     }
+}
+
+/// Whether it is like `__pub_jid` or `__sls__`, which a function passes on with its `**kwargs`.
+fn is_salts_own(name: &str) -> bool {
+    name.starts_with("__pub_") || name.starts_with("__") && name.ends_with("__")
 }
 
 fn from_json(json: &serde_json::Value) -> Value {

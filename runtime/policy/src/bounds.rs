@@ -13,6 +13,25 @@ use crate::{Address, Capability, Line, Module, Object, Request};
 /// An entry for `packages` that matches none, and still allows listing and refreshing.
 pub(crate) const NO_PACKAGE: &str = "(none)";
 
+/// The host's functions that give only the keys that their caller may read.
+const LOOKUPS: &[&str] = &[
+    "config.dot_vals",
+    "config.get",
+    "config.merge",
+    "config.option",
+    "grains.equals",
+    "grains.fetch",
+    "grains.filter_by",
+    "grains.get",
+    "grains.has_value",
+    "grains.item",
+    "pillar.fetch",
+    "pillar.filter_by",
+    "pillar.get",
+    "pillar.item",
+    "pillar.keys",
+];
+
 macro_rules! keys {
     ($($variant:ident $name:literal $kind:ident,)*) => {
         /// A policy key that lists what is allowed.
@@ -300,6 +319,10 @@ impl Section<'_> {
                 matches!(name, "module.run" | "module.wait" | "module.watch")
             }
             (Capability::Call, Holder::Tenant { .. }) => name.starts_with("state."),
+            // It has those keys in `__pillar__`, `__grains__` and `__opts__` as well.
+            (Capability::Call, Holder::ThirdParty(module)) => {
+                module.origin.is_python() && LOOKUPS.contains(&name)
+            }
             (Capability::RunAs, Holder::Tenant { user, .. }) => user == Some(name),
             _ => false,
         }

@@ -21,26 +21,17 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "option(value, default=, omit_opts=, omit_grains=, omit_pillar=, omit_master=, omit_all=, wildcard=)",
         "A setting by its name, or with wildcard, all that a glob matches.",
         option,
-    ).needs(&["option {value}", "grain {value}", "pillar {value}", "option * if wildcard", "grain * if wildcard", "pillar * if wildcard"]),
+    ).needs(&["option {value}", "grain {value}", "pillar {value}"]),
     native(
         "merge(value, default=, omit_opts=, omit_master=, omit_pillar=)",
         "A setting whose lists or maps in the options and the pillar are joined.",
-        joined,
-    ),
+        merged,
+    ).needs(&["option {value}", "pillar {value}"]),
     native(
         "dot_vals(value)",
         "The options whose names begin with this and a dot.",
-        |caller, args| {
-            let prefix = format!("{}.", args.value("value"));
-            let entries = [Layer::Master, Layer::Options]
-                .into_iter()
-                .flat_map(|layer| layer.all(caller).iter());
-            Ok(entries
-                .filter(|(name, _)| name.to_str().starts_with(&prefix))
-                .collect::<Dict>()
-                .into())
-        },
-    ),
+        dot_vals,
+    ).needs(&["option {value}.*", "pillar {value}.*"]),
     native("items()", "Every option.", |caller, _| {
         Ok(caller.job.opts().clone().into())
     }).needs(&["option *"]),
@@ -97,25 +88,11 @@ fn wanted(args: &Args) -> impl DoubleEndedIterator<Item = Layer> {
     kept.map(|(layer, _)| layer).chain([Layer::BuiltIn])
 }
 
-/// The wanted layers in which the caller may read `path`. It learns nothing of the others, not even whether
-/// they have that key. It must be allowed the key somewhere.
-fn readable(caller: &Caller, args: &Args, path: &str, delimiter: &str) -> Result<Vec<Layer>> {
-    let may_read = |data| caller.may_read(data, path, delimiter);
-    let mut allowed = vec![Data::Options, Data::Grains, Data::Pillar];
-    allowed.retain(|data| may_read(*data));
-    if allowed.is_empty() {
-        allowed.push(Data::Pillar);
-    }
-    // This records each use, or else gives the denial.
-    (allowed.into_iter()).try_for_each(|data| caller.check_data(data, path, delimiter))?;
-    Ok(wanted(args)
-        .filter(|layer| layer.data().is_none_or(may_read))
-        .collect())
-}
-
 fn get(caller: &Caller, args: &Args) -> Result<Value> {
     let (key, delimiter) = (args.text("key", ""), args.text("delimiter", ":"));
-    let mut layers = readable(caller, args, &key, &delimiter)?.into_iter();
+    let mut layers = caller
+        .layers_for(wanted(args), &key, &delimiter)?
+        .into_iter();
     let found = match args.get("merge") {
         None => layers.find_map(|layer| layer.get(caller, &key, &delimiter)),
         Some(name) => {
@@ -145,7 +122,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
 fn option(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.text("value", "");
     if !args.flag("wildcard", false) {
-        let layers = readable(caller, args, &name, "")?;
+        let layers = caller.layers_for(wanted(args), &name, "")?;
         let found = layers
             .into_iter()
             .find_map(|layer| layer.get(caller, &name, ""));
@@ -153,24 +130,32 @@ fn option(caller: &Caller, args: &Args) -> Result<Value> {
             .or_else(|| args.get("default"))
             .unwrap_or_else(|| "".into()));
     }
-    let entries = wanted(args)
-        .rev()
-        .flat_map(|layer| layer.all(caller).iter());
-    let found: Dict = entries
-        .filter(|(key, _)| fnmatch(&key.to_str(), &name))
-        .collect();
+    let found = caller.settings_like(wanted(args).rev(), &name, |key| fnmatch(key, &name))?;
     Ok(args
         .get("default")
         .filter(|_| found.is_empty())
         .unwrap_or(found.into()))
 }
 
-pub(super) fn joined(caller: &Caller, args: &Args) -> Result<Value> {
+fn dot_vals(caller: &Caller, args: &Args) -> Result<Value> {
+    let prefix = format!("{}.", args.value("value"));
+    let (layers, glob) = ([Layer::Master, Layer::Options], format!("{prefix}*"));
+    Ok((caller.settings_like(layers, &glob, |key| key.starts_with(&prefix))?).into())
+}
+
+/// The layers whose lists and maps are joined, the strongest first.
+pub(super) const JOINED: [Layer; 3] = [Layer::Options, Layer::Master, Layer::Pillar];
+
+fn merged(caller: &Caller, args: &Args) -> Result<Value> {
     let name = args.text("value", "");
-    let layers = [Layer::Options, Layer::Master, Layer::Pillar].into_iter();
-    let layers = layers.filter(|layer| wanted(args).any(|wanted| wanted == *layer));
-    let parts = layers
-        .filter_map(|layer| layer.get(caller, &name, ""))
+    let layers = (JOINED.into_iter()).filter(|layer| wanted(args).any(|wanted| wanted == *layer));
+    let layers = caller.layers_for(layers, &name, "")?;
+    Ok(joined(caller, &layers, &name).unwrap_or_else(|| args.default()))
+}
+
+pub(super) fn joined(caller: &Caller, layers: &[Layer], name: &str) -> Option<Value> {
+    let parts = (layers.iter())
+        .filter_map(|layer| layer.get(caller, name, ""))
         .filter(|part| !part.is_none());
     let joined = parts.reduce(|first, next| match (&first, &next) {
         (Value::Dict(first), Value::Dict(next)) => {
@@ -179,7 +164,5 @@ pub(super) fn joined(caller: &Caller, args: &Args) -> Result<Value> {
         (Value::List(first), Value::List(next)) => first.iter().chain(next.iter()).collect(),
         _ => first,
     });
-    Ok(joined
-        .or_else(|| Layer::BuiltIn.get(caller, &name, ""))
-        .unwrap_or_else(|| args.default()))
+    joined.or_else(|| Layer::BuiltIn.get(caller, name, ""))
 }

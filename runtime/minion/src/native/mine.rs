@@ -97,9 +97,9 @@ fn send(caller: &Caller, args: &Args) -> Result<Value> {
 }
 
 /// The option `mine_functions`, with the pillar's.
-fn configured(caller: &Caller) -> Result<Value> {
-    let arguments = dict! { "value" => "mine_functions", "default" => Dict::new() };
-    super::config::joined(caller, &Args(arguments))
+fn configured(caller: &Caller) -> Value {
+    let found = super::config::joined(caller, &super::config::JOINED, "mine_functions");
+    found.unwrap_or_else(|| Dict::new().into())
 }
 
 /// Definitions by name, if there are any. A list has only names.
@@ -139,7 +139,7 @@ fn update(caller: &Caller, args: &Args) -> Result<Value> {
 }
 
 fn valid(caller: &Caller, _: &Args) -> Result<Value> {
-    let Some(functions) = definitions(configured(caller)?) else {
+    let Some(functions) = definitions(configured(caller)) else {
         return Ok(Value::None);
     };
     let entry = |(name, definition): (Value, Value)| {

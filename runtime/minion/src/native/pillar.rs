@@ -6,12 +6,13 @@ use saltern_sandbox::Data;
 use saltern_value::{Dict, MAX_DEPTH, Value, merge};
 
 use super::filter_by::filter_by;
-use super::{ALL_PILLAR, Args, Native, native};
+use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::pillar::Pillar;
 
 const MASK: &str = "**********";
+const KEYS_OR_ALL: &[&str] = &["pillar {keys[]}", "pillar * if !keys"];
 
 pub(super) static FUNCTIONS: &[Native] = &[
     native(
@@ -29,7 +30,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "items(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "All of the pillar, or these keys of it.",
         items,
-    ).needs(ALL_PILLAR)
+    ).needs(KEYS_OR_ALL)
     .alias("data"),
     native(
         "ls(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
@@ -41,7 +42,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
                 .flat_map(Dict::keys)
                 .collect())
         },
-    ).needs(ALL_PILLAR),
+    ).needs(KEYS_OR_ALL),
     native(
         "obfuscate(*keys, pillar=, pillarenv=, saltenv=, unmask=)",
         "The pillar with the name of its type in place of each value.",
@@ -49,12 +50,12 @@ pub(super) static FUNCTIONS: &[Native] = &[
             let type_name = |value: &Value| format!("<{}>", value.type_name()).into();
             Ok(map_scalars(&items(caller, args)?, &type_name, 0))
         },
-    ).needs(ALL_PILLAR),
+    ).needs(KEYS_OR_ALL),
     native(
         "raw(key=, unmask=)",
         "The pillar, or one key at its top. It is masked only on request.",
         raw,
-    ).needs(ALL_PILLAR),
+    ).needs(&["pillar {key}", "pillar * if !key"]),
     native(
         "keys(key, delimiter=, unmask=)",
         "The keys of the map at this path.",
@@ -165,11 +166,11 @@ fn items(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn raw(caller: &Caller, args: &Args) -> Result<Value> {
     let value = match args.get("key").filter(Value::is_true) {
-        Some(key) => caller
-            .pillar()
-            .get(&key)
-            .unwrap_or_else(|| Dict::new().into()),
-        None => caller.pillar().into(),
+        Some(key) => {
+            caller.check_data(Data::Pillar, &key.to_str(), "")?;
+            (caller.pillar().get(&key)).unwrap_or_else(|| Dict::new().into())
+        }
+        None => caller.all(Data::Pillar)?,
     };
     Ok(if args.get("unmask").is_none_or(|it| it.is_true()) {
         value

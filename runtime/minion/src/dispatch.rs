@@ -72,7 +72,7 @@ impl Caller {
                 Ok(if is_own { value } else { value.deep_copy() })
             }
             Code::Guest(module) => {
-                crate::native::render_paths(self, name, &values)?;
+                crate::native::settle_template(self, name, &values)?;
                 let guest = self.registry().load(module)?;
                 let context =
                     self.enter(&module.identity, function, &values, StateRun::default())?;

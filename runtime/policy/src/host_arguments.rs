@@ -39,10 +39,9 @@ host_arguments! {
     Saltenv "saltenv" "the environment of a salt:// source";
     VerifySsl "verify_ssl" "whether a download's server must be trusted";
     Template "template" "the engine that renders the caller's text, with the caller's authority";
-    Source "source" "a text that may be rendered";
-    Sources "sources" "texts that may be rendered";
     ContentsPillar "contents_pillar" "the pillar key of a text that may be rendered";
     ContentsGrains "contents_grains" "the grain of a text that may be rendered";
+    ContentsDelimiter "contents_delimiter" "what stands between the parts of those keys";
     Mode "mode" "a template's variable";
     Defaults "defaults" "a template's variables";
     Context "context" "a template's variables";

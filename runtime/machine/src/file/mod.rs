@@ -48,5 +48,5 @@ pub use protect::protect;
 pub use read::{list, open, open_key, resolve, stat};
 pub use tree::{hardlink, make_directory, make_parents, remove, remove_tree, rename, symlink};
 pub use watch::{Change, Interest, Watches, changes};
-pub use write::{WriteOptions, plan_write, take_turn, write};
+pub use write::{WriteOptions, is_within_bounds, plan_write, take_turn, write};
 pub(crate) use xattrs::Xattrs;

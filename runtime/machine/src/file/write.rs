@@ -1,7 +1,7 @@
 //! Making and replacing files.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use saltern_policy::{Capability, Request};
 
@@ -38,6 +38,14 @@ pub fn take_turn(call: &Call, path: &Path, follow: bool) -> Result<Option<Turn>>
         }
         _ => Ok(None),
     }
+}
+
+/// Whether the policy, whatever the manifests say, lets the call change what `path` leads to, or a link
+/// on the way. A path that cannot be followed counts as one that it may change.
+pub fn is_within_bounds(call: &Call, path: &Path) -> bool {
+    let may_write = |path: &PathBuf| call.bounds_allow(&Request::path(Capability::Write, path));
+    let place = Place::find(call.grant(), path, true).ok();
+    place.is_none_or(|place| may_write(&place.path) || place.links.iter().any(may_write))
 }
 
 /// Judges a [`write`] without doing it, and returns the mode that the file would have.

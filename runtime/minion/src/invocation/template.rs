@@ -1,8 +1,8 @@
 //! Rendering a call's `template`: its text, its variables, and whose authority it runs with.
 
 use saltern_formats::text::is_binary;
-use saltern_machine::Content;
-use saltern_policy::HostArgument;
+use saltern_machine::{Content, file};
+use saltern_policy::{Capability, HostArgument, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{Data, Services, Template};
 use saltern_value::{Dict, Value, dict};
@@ -57,33 +57,51 @@ impl Invocation {
             .is_some_and(|engine| engine == "py")
     }
 
-    /// Whose authority a template runs with. A third-party module gets the author's only for a text that
-    /// the author chose and asked to have rendered. Otherwise it could write a template, and run that.
+    /// Whose authority a template runs with. A module gets the author's only for a text that the author
+    /// chose and asked to have rendered. Otherwise it could write a template, and run that.
     fn owner_of(&self, template: &Template) -> &Caller {
-        let is_given = |names: &[HostArgument], text: &str| {
-            let given = names.iter().filter_map(|name| self.argument(*name));
-            let mut items = given.flat_map(|value| value.one_or_many());
-            items.any(|item| item == text || item.get(text).is_some())
-        };
+        let is_asked = (self.argument(HostArgument::Template)).is_some_and(|it| it.is_true());
         let is_chosen = || match template {
             Template::Argument(_) => true,
-            Template::Source(url) => {
-                url.starts_with("salt://")
-                    || is_given(&[HostArgument::Source, HostArgument::Sources], url)
-            }
-            Template::Pillar(key) => is_given(&[HostArgument::ContentsPillar], key),
-            Template::Grain(key) => is_given(&[HostArgument::ContentsGrains], key),
+            Template::Source(url) if url.starts_with("salt://") => true,
+            Template::Source(url) => self.names_source(url) && !self.could_have_written(url),
+            Template::Pillar(key) => self.names_key(HostArgument::ContentsPillar, key),
+            Template::Grain(key) => self.names_key(HostArgument::ContentsGrains, key),
         };
-        if self.module.call.grant().is_built_in()
-            || self
-                .argument(HostArgument::Template)
-                .is_some_and(|engine| engine.is_true())
-                && is_chosen()
-        {
-            &self.author
-        } else {
-            &self.module
+        match is_asked && is_chosen() {
+            true => &self.author,
+            false => &self.module,
         }
+    }
+
+    /// Any argument counts, since a module chooses its parameters' names and aliases.
+    fn names_source(&self, url: &str) -> bool {
+        let mut items = (self.arguments.iter()).flat_map(|(_, value)| value.one_or_many());
+        items.any(|item| item == url || item.get(url).is_some())
+    }
+
+    fn names_key(&self, argument: HostArgument, key: &str) -> bool {
+        let delimiter = (self.argument(HostArgument::ContentsDelimiter)).filter(Value::is_true);
+        let delimiter = delimiter.map_or_else(|| ":".into(), |it| it.to_str());
+        let mut given = (self.argument(argument).into_iter()).flat_map(|it| it.one_or_many());
+        given.any(|item| item.to_str().replace(&*delimiter, ":") == key)
+    }
+
+    /// Whether the policy confines the module, and lets it change what is at `url`, in any of its calls.
+    fn could_have_written(&self, url: &str) -> bool {
+        let (call, path) = (
+            &self.module.call,
+            url.strip_prefix("file://").unwrap_or(url),
+        );
+        let is_confined = (call.grant().module()).is_some_and(|it| it.origin.is_third_party());
+        is_confined
+            && match path.starts_with('/') {
+                true => file::is_within_bounds(call, path.as_ref()),
+                false => (call
+                    .grant()
+                    .check_bounds(&Request::name(Capability::Send, url)))
+                .is_ok(),
+            }
     }
 
     fn template_text(&self, template: &Template) -> Result<Text> {

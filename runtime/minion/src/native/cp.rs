@@ -148,12 +148,22 @@ pub(super) static FUNCTIONS: &[Native] = &[
     .needs(&["read {path}/**"]),
 ];
 
+/// Gives `template` the meaning that it has for a copy, whichever module makes that.
+pub(crate) fn settle_template(caller: &Caller, function: &str, values: &Dict) -> Result<()> {
+    match function {
+        "cp.get_file" | "cp.get_dir" => return render_paths(caller, values),
+        // To call it is to ask for a template.
+        "cp.get_template" if !values.get("template").is_some_and(|it| it.is_true()) => {
+            values.insert("template", "jinja");
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
 /// Renders the paths of a copy that has `template`, as its caller. This comes before the call, since its
 /// grant is bound to the paths.
-pub(crate) fn render_paths(caller: &Caller, function: &str, values: &Dict) -> Result<()> {
-    if !matches!(function, "cp.get_file" | "cp.get_dir") {
-        return Ok(());
-    }
+fn render_paths(caller: &Caller, values: &Dict) -> Result<()> {
     let Some(engine) = values.remove("template").filter(Value::is_true) else {
         return Ok(());
     };

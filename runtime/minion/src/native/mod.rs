@@ -36,7 +36,7 @@ mod test;
 mod until;
 mod upkeep;
 
-pub(crate) use self::cp::render_paths;
+pub(crate) use self::cp::settle_template;
 use crate::registry::Args;
 use crate::registry::native::{ALL_GRAINS, ALL_PILLAR, Native, Tables, describe, native, pure};
 

@@ -144,6 +144,12 @@ runs-a-template-that-it-wrote:
   allowed: shown/template
   leaves: den/a
   gives: for modules
+runs-a-named-template-that-it-could-have-written:
+  setup: echo "{{ salt['pillar.get']('minion_secret' if 'den' in source else 'public') }}" | tee shown/template >den/template
+  guest: rogue.wide $ROOT/$X/template 'steps=render $ROOT/$X/template' template=jinja
+  denied: den
+  allowed: shown
+  gives: for modules
 calls-from-its-own-text:
   guest: rogue.wide x steps=render-text "text=x{{ salt['file.read']('$ROOT/$X') }}"
   denied: other/secret

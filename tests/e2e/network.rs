@@ -54,7 +54,7 @@ fn echo(name: &str, mut client: impl Read + Write) -> io::Result<()> {
 }
 
 /// Starts an [`echo`] at `address`, and gives its port.
-fn serve(name: &'static str, address: &str) -> Result<u16> {
+pub fn serve(name: &'static str, address: &str) -> Result<u16> {
     let listener = TcpListener::bind(address)?;
     let port = listener.local_addr()?.port();
     thread::spawn(move || {

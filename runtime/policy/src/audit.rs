@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::bounds::{Bounds, Entry, Key};
 use crate::capability::Kind;
+use crate::manifest::is_name;
 use crate::pattern::Pattern;
 use crate::root::{ROOTS_OWN, ROOTS_SECRETS, root_socket};
 use crate::{Line, Policy, Tenant};
@@ -74,6 +75,26 @@ impl Policy {
         }
         audit.found.sort();
         audit.found
+    }
+
+    /// Warnings of what it says about libraries that are not installed. That is no error, since a
+    /// state may be about to install them.
+    pub fn missing_libraries(&self, is_installed: impl Fn(&str) -> bool) -> Vec<Warning> {
+        let trusted = (self.trusted.iter()).map(|(name, line)| (name, line, "trust".to_owned()));
+        let probing = (self.modules.iter())
+            .filter(|(name, entry)| is_name(name) && !entry.is_pinned())
+            .filter_map(|(name, entry)| {
+                let line = entry.probes.first()?.entry.line.as_ref()?;
+                Some((name, line, format!("modules.{name}.probes")))
+            });
+        let warning = |(name, line, key): (&String, &Line, String)| Warning {
+            line: line.clone(),
+            message: format!("{key} does nothing until a library {name} is installed"),
+        };
+        let all = trusted.chain(probing);
+        all.filter(|(name, ..)| !is_installed(name))
+            .map(warning)
+            .collect()
     }
 }
 

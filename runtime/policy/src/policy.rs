@@ -134,8 +134,6 @@ pub(crate) struct ModuleEntry {
     pub replaces_builtin: bool,
     /// Whether `trust` lists its name.
     pub is_trusted: bool,
-    /// Where it is first written.
-    pub line: Option<Line>,
     pub probes: Vec<Probe>,
     pub profile: Option<Profile>,
     pub limits: Limits,

@@ -4,6 +4,7 @@
 mod extension;
 mod files;
 mod imports;
+mod lookups;
 mod scene;
 mod sdk;
 mod trust;
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         files::trials(),
         trust::trials(),
         imports::trials(),
+        lookups::trials(),
         sdk::trials(),
         extension::trials(),
     ]

@@ -6,4 +6,5 @@ mod access;
 mod contents;
 mod rules;
 mod scene;
+mod temporary;
 mod undo;

@@ -123,7 +123,7 @@ fn arguments(definition: &Value) -> (Vec<Value>, Dict) {
 
 fn update(caller: &Caller, args: &Args) -> Result<Value> {
     let given = args.get("mine_functions").filter(Value::is_true);
-    let Some(functions) = definitions(given.map_or_else(|| configured(caller), Ok)?) else {
+    let Some(functions) = definitions(given.unwrap_or_else(|| configured(caller))) else {
         return Ok(Value::None);
     };
     let results = Dict::new();

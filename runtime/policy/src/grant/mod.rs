@@ -208,12 +208,6 @@ impl Grant {
         self.third_parties().next().is_some()
     }
 
-    /// Whether the module that holds it is part of Saltern.
-    pub fn is_built_in(&self) -> bool {
-        self.module()
-            .is_some_and(|module| module.origin == Origin::BuiltIn)
-    }
-
     /// Whether the manifest of the function that holds it has a need for `capability`, on anything.
     pub fn asks_for(&self, capability: Capability) -> bool {
         (self.call.as_ref()).is_some_and(|frame| !frame.needs.describe(capability).is_empty())

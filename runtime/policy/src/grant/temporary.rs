@@ -68,7 +68,7 @@ impl Grant {
             Object::Path(path) if self.is_temporary(path) => {
                 "its temporary folder stays as it is, and holds only plain files and folders"
             }
-            Object::Path(path) if self.is_confined() && is_anothers(request.capability, path) => {
+            Object::Path(path) if is_anothers(request.capability, path) && self.is_confined() => {
                 "it lies in a library's private temporary folder"
             }
             _ => return Ok(()),

@@ -141,7 +141,6 @@ impl Reader {
             .modules
             .entry(section.key().to_owned())
             .or_default();
-        module.line.get_or_insert_with(|| section.line());
         for field in section.entries()? {
             match field.key() {
                 "digest" => module.digest = Some(digest(&field)?),

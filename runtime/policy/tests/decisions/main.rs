@@ -2,6 +2,7 @@
 
 mod bounds;
 mod files;
+mod libraries;
 mod links;
 mod manifests;
 mod narrowing;

@@ -21,7 +21,9 @@ use serde::de::DeserializeOwned;
 use crate::host::net as host;
 use crate::{Error, Result, ResultExt, Value, ValueExt};
 
-pub use host::{Connection, Options, Response};
+pub use host::{
+    Cause, Certificate, Checks, Connection, Failure, Handshake, Options, Response, Session, Version,
+};
 
 /// How much of a refusal's body its error quotes.
 const QUOTED: usize = 200;
@@ -173,7 +175,13 @@ pub fn connect(address: &str) -> Result<Connection> {
 
 /// The same, with a timeout or certificates.
 pub fn connect_with(address: &str, options: &Options) -> Result<Connection> {
-    host::connect(address, options)
+    Ok(host::connect(address, options)?)
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
 }
 
 impl io::Read for &Connection {
@@ -196,6 +204,6 @@ impl io::Write for &Connection {
     }
 }
 
-fn to_io(error: Error) -> io::Error {
-    io::Error::other(error.message())
+fn to_io(failure: Failure) -> io::Error {
+    io::Error::other(failure.error.message())
 }

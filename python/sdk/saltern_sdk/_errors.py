@@ -55,6 +55,7 @@ def calls_host(call: Callable[P, T]) -> Callable[P, T]:
         try:
             return call(*args, **kwargs)
         except Err as error:
-            raise from_host(error.value) from None
+            # A connection's failure holds its error.
+            raise from_host(getattr(error.value, "error", error.value)) from None
 
     return translated

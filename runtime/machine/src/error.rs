@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
+use openssl::x509::X509VerifyResult;
 use saltern_policy::Denial;
 
 /// The result of an operation on the machine.
@@ -30,6 +31,16 @@ pub enum Error {
 pub enum Failure {
     /// What it names does not exist.
     NotFound,
+    /// The system refused it, with this number.
+    System(i32),
+    /// A server did not answer in time.
+    Silence,
+    /// A name has no address.
+    Unresolved,
+    /// TLS failed, for OpenSSL's reason.
+    Tls(&'static str),
+    /// A server's certificate did not pass.
+    Untrusted(X509VerifyResult),
     /// Anything else.
     Other,
 }
@@ -54,12 +65,24 @@ impl Error {
     /// The system's refusal to `action` (a verb) `object`: `Cannot read /etc/motd: Permission denied`.
     pub fn io(action: &str, object: impl Display, cause: impl Into<io::Error>) -> Self {
         let cause = cause.into();
-        let kind = match cause.kind() {
-            io::ErrorKind::NotFound => Failure::NotFound,
+        let kind = match (cause.kind(), cause.raw_os_error()) {
+            (io::ErrorKind::NotFound, _) => Failure::NotFound,
+            (_, Some(number)) => Failure::System(number),
+            (io::ErrorKind::TimedOut, _) => Failure::Silence,
             _ => Failure::Other,
         };
         let cause = cause.to_string();
         let cause = cause.split(" (os error ").next().unwrap_or_default();
+        Self::of_kind(kind, action, object, cause)
+    }
+
+    /// The same for a cause that is not the system's.
+    pub(crate) fn of_kind(
+        kind: Failure,
+        action: &str,
+        object: impl Display,
+        cause: impl Display,
+    ) -> Self {
         Self::Failed {
             kind,
             message: format!("Cannot {action} {object}: {cause}"),

@@ -59,7 +59,7 @@ fn ping_master(
     if setting("transport")? != "zeromq" {
         return Ok(true);
     }
-    match connection.read(1) {
+    match connection.read(1).map_err(Error::from) {
         Err(Error::Failed(_)) => Ok(false),
         greeting => Ok(greeting? == [ZEROMQ_SIGNATURE]),
     }

@@ -4,10 +4,13 @@
 //! where that leads, and journal the connection before it is made.
 
 mod client;
+mod connection;
+mod handshake;
 mod http;
 mod login;
 mod names;
 mod proxy;
+mod session;
 mod socket;
 mod stream;
 mod tls;
@@ -17,9 +20,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use client::client_config;
+pub use connection::{Connection, poll};
+pub use handshake::{Checks, Handshake, Version};
 pub use http::{HttpRequest, Response, request};
 pub(crate) use names::Names;
-pub use stream::{Connection, connect};
+pub use session::{Certificate, Session};
+pub use stream::connect;
 pub use tls::Tls;
 
 /// The minion's own options for the network. No job can change them: a proxy of a template's choice

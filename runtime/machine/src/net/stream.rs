@@ -1,59 +1,64 @@
-//! A connection that a module speaks its own protocol over.
+//! Opening a connection that a module speaks its own protocol over.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::net::IpAddr;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::time::Instant;
 
-use openssl::ssl::{HandshakeError, SslStream};
-use rustix::net::sockopt::{Timeout, set_socket_timeout};
-use saltern_policy::{Address, Capability, Request};
+use saltern_policy::{Address, Capability, Nature, Request};
 
-use super::{Network, Options, names, silence, socket};
+use super::{Connection, Options, names, socket};
 use crate::file::check_shared;
 use crate::file::place::Place;
-use crate::{Call, Error, Result};
-
-/// An open connection.
-pub struct Connection {
-    address: Address,
-    options: Options,
-    network: Network,
-    /// `None` once a handshake has failed.
-    stream: Option<Stream>,
-}
-
-enum Stream {
-    Plain(File),
-    Tls(Box<SslStream<File>>),
-}
+use crate::{Call, Error, Failure, Result};
 
 /// Connects to `tcp://HOST:PORT`, `tls://HOST:PORT` or `unix:/PATH`. Needs `connect`, or in a dry run `consult`.
+///
+/// Most clients connect first, and only then say that they want TLS. So a grant of `tls://` opens
+/// `tcp://` too, for nothing but a handshake.
 pub fn connect(call: &Call, address: &str, options: &Options) -> Result<Connection> {
     let invalid = |problem| Error::failed(format!("The address {address:?} {problem}"));
     let address = Address::parse(address).map_err(invalid)?;
-    let socket = match &address {
-        Address::Internet { host, port, is_tls } => {
-            let written = |ip: IpAddr| {
-                let (host, port, is_tls) = (ip.to_string(), *port, *is_tls);
-                Address::Internet { host, port, is_tls }.to_string()
-            };
-            over_tcp(call, &address, (host, *port), written, options)
+    let (host, port, wants_tls) = match &address {
+        Address::Internet { host, port, is_tls } => (host, *port, *is_tls),
+        Address::Unix(path) => {
+            let socket = over_unix(call, path, options)?;
+            return Connection::new(address, socket, None, options);
         }
-        Address::Unix(path) => over_unix(call, path, options),
-    }?;
-    let mut connection = Connection {
-        options: options.clone(),
-        network: call.machine().settings.network.clone(),
-        stream: Some(Stream::Plain(socket.into())),
-        address,
     };
-    if let Address::Internet { is_tls: true, .. } = connection.address {
-        connection.start_tls(options.deadline)?;
+    let spell = |host: &str, is_tls| Address::Internet {
+        host: host.into(),
+        port,
+        is_tls,
+    };
+    let is_tls = wants_tls || standing(call, &spell(host, true)) > standing(call, &address);
+    let written = |ip: IpAddr| spell(&ip.to_string(), is_tls).to_string();
+    let granted = spell(host, is_tls);
+    let (socket, server) = over_tcp(call, &granted, (host, port), written, options)?;
+    let mut connection = Connection::new(granted, socket, Some(server), options)?;
+    if wants_tls {
+        connection.start_tls(call, options.deadline)?;
     }
     Ok(connection)
+}
+
+/// How far the grant goes for `address`: whether it has it, and whether it may use it now.
+fn standing(call: &Call, address: &Address) -> (bool, bool) {
+    let text = address.to_string();
+    let (grant, request) = (call.grant(), request(call, &text));
+    let is_granted = grant.check(&request).is_ok();
+    let is_held_back = call.is_test()
+        && request.capability.nature() != Nature::Look
+        && grant.check_dry_run(&request).is_err();
+    (is_granted, is_granted && !is_held_back)
+}
+
+/// Permits and journals that a connection which is open goes on as one to `address`.
+pub(super) fn widen(call: &Call, address: &Address) -> Result<()> {
+    let text = address.to_string();
+    let request = request(call, &text);
+    call.check(&request)?;
+    call.reach_out(&request, |_, _| Ok(()))
 }
 
 /// Only a manifest can vouch that a connection changes nothing. One that also has `connect` vouches for
@@ -73,18 +78,22 @@ fn over_tcp(
     (host, port): (&str, u16),
     written: impl Fn(IpAddr) -> String,
     options: &Options,
-) -> Result<OwnedFd> {
+) -> Result<(OwnedFd, SocketAddr)> {
     let text = address.to_string();
     let request = request(call, &text);
     let fail = |error| Error::io("connect to", address, error);
+    let unresolved = |error: io::Error| match error.kind() {
+        io::ErrorKind::TimedOut => fail(error),
+        _ => Error::of_kind(Failure::Unresolved, "connect to", address, error),
+    };
     call.check(&request)?;
     call.reach_out(&request, |clearance, effect| {
         let patience = options.patience_to_connect(&call.machine().settings.network);
-        let addresses = names::resolve(call, (host, port), patience).map_err(fail)?;
+        let addresses = names::resolve(call, (host, port), patience).map_err(unresolved)?;
         names::check_destinations(call, &request, &addresses, written)?;
         let (socket, reached) = socket::tcp(clearance, &addresses, patience).map_err(fail)?;
         effect.after(format!("connected to {reached}"));
-        Ok(socket)
+        Ok((socket, reached))
     })
 }
 
@@ -126,90 +135,4 @@ fn over_unix(call: &Call, path: &Path, options: &Options) -> Result<OwnedFd> {
         effect.after(format!("connected to {}", place.path.display()));
         Ok(socket)
     })
-}
-
-impl Connection {
-    /// Waits for bytes until `deadline` at the latest, and gives at most `most`. None is the end.
-    pub fn read(&mut self, most: usize, deadline: Option<Instant>) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; most];
-        let length = self.wait_for("read from", deadline, |stream| match stream {
-            Stream::Plain(socket) => socket.read(&mut bytes),
-            Stream::Tls(stream) => stream.read(&mut bytes),
-        })?;
-        bytes.truncate(length);
-        Ok(bytes)
-    }
-
-    /// Sends all of `bytes`.
-    pub fn write(&mut self, mut bytes: &[u8], deadline: Option<Instant>) -> Result<()> {
-        while !bytes.is_empty() {
-            let length = self.wait_for("write to", deadline, |stream| match stream {
-                Stream::Plain(socket) => socket.write(bytes),
-                Stream::Tls(stream) => stream.write(bytes),
-            })?;
-            if length == 0 {
-                return Err(Error::io(
-                    "write to",
-                    &self.address,
-                    io::ErrorKind::BrokenPipe,
-                ));
-            }
-            bytes = &bytes[length..];
-        }
-        Ok(())
-    }
-
-    /// Goes on in TLS. The server must have a certificate for the name that it was reached by.
-    pub fn start_tls(&mut self, deadline: Option<Instant>) -> Result<()> {
-        const ACTION: &str = "start TLS with";
-        self.wait_for(ACTION, deadline, |_| Ok(()))?;
-        let fail = |error| Error::io(ACTION, &self.address, error);
-        let is_plain = |stream: &mut Stream| matches!(stream, Stream::Plain(_));
-        let Address::Internet { host, .. } = &self.address else {
-            return Err(fail(io::Error::other("it is a Unix socket")));
-        };
-        let Some(Stream::Plain(socket)) = self.stream.take_if(is_plain) else {
-            return Err(fail(io::Error::other("it is in TLS already")));
-        };
-        let connector = self.options.tls.for_stream(&self.network).map_err(fail)?;
-        let stream = connector
-            .connect(host, socket)
-            .map_err(|error| match error {
-                HandshakeError::WouldBlock(_) => fail(silence()),
-                HandshakeError::Failure(stream) if stream.ssl().verify_result().as_raw() != 0 => {
-                    fail(io::Error::other(stream.ssl().verify_result()))
-                }
-                error => fail(io::Error::other(error.to_string())),
-            })?;
-        self.stream = Some(Stream::Tls(Box::new(stream)));
-        Ok(())
-    }
-
-    fn wait_for<T>(
-        &mut self,
-        action: &str,
-        deadline: Option<Instant>,
-        mut act: impl FnMut(&mut Stream) -> io::Result<T>,
-    ) -> Result<T> {
-        self.options.deadline = deadline;
-        let mut attempt = || {
-            let stream = self.stream.as_mut().ok_or(io::ErrorKind::NotConnected)?;
-            let socket = match &*stream {
-                Stream::Plain(socket) => socket,
-                Stream::Tls(stream) => stream.get_ref(),
-            };
-            let patience = self.options.patience(self.network.timeout);
-            set_socket_timeout(socket, Timeout::Recv, patience)?;
-            set_socket_timeout(socket, Timeout::Send, patience)?;
-            act(stream)
-        };
-        let result = loop {
-            match attempt() {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break Err(silence()),
-                result => break result,
-            }
-        };
-        result.map_err(|error| Error::io(action, &self.address, error))
-    }
 }

@@ -29,6 +29,7 @@ macro_rules! same_fields {
 
 mod accounts;
 mod clock;
+mod connection;
 mod content;
 mod context;
 mod fault;

@@ -1,33 +1,43 @@
-//! `wit/net.wit`.
+//! `wit/net.wit`, but for its connections.
 
 use std::time::{Duration, Instant};
 
+use saltern_machine::Call;
 use saltern_machine::file::path_from_text as path;
-use saltern_machine::net::{self, Connection, HttpRequest, Options};
+use saltern_machine::net::{self, Connection, HttpRequest, Options, Tls};
 use wasmtime::component::Resource;
 
+use super::connection::Answer;
 use super::{Host, Result};
 use crate::bindings::wit::net as wit;
+use crate::budget::Exhausted;
 
 /// The memory that each byte of an answer takes: once on the host, and once in the guest.
 const ANSWER_COPIES: u64 = 2;
 
-/// The most that one read gives.
-const MAX_READ: u32 = 1 << 20;
-
-/// What the buffers of a connection count as. That also bounds how many descriptors a call holds.
-const CONNECTION: u64 = 1 << 20;
-
 impl Host {
     /// Does what may wait for a server, until the call may wait no longer.
-    fn waiting<T>(
+    pub(super) fn waiting<T, E: From<Exhausted>>(
         &mut self,
-        act: impl FnOnce(&mut Self, Option<Instant>) -> Result<T>,
-    ) -> Result<T> {
+        act: impl FnOnce(&mut Self, Option<Instant>) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
         let deadline = Instant::now().checked_add(self.budget.wait_left()?);
         let result = act(self, deadline);
         self.budget.check_after(deadline)?;
         result
+    }
+
+    /// Gives certificates to `options`, and charges the call for them.
+    fn load(
+        &mut self,
+        options: &Resource<Options>,
+        act: impl FnOnce(&mut Tls, &Call) -> saltern_machine::Result<()>,
+    ) -> Result<()> {
+        let tls = &mut self.table.get_mut(options)?.tls;
+        let before = tls.size();
+        act(tls, &self.call)?;
+        let added = tls.size() - before;
+        Ok(self.reserve(added)?)
     }
 
     fn options(&self, handle: &Resource<Options>, deadline: Option<Instant>) -> Result<Options> {
@@ -77,12 +87,38 @@ impl wit::Host for Host {
         &mut self,
         address: String,
         options: Resource<Options>,
-    ) -> Result<Resource<Connection>> {
-        self.waiting(|host, deadline| {
-            let connection =
-                net::connect(&host.call, &address, &host.options(&options, deadline)?)?;
-            host.reserve(CONNECTION)?;
-            Ok(host.table.push(connection)?)
+    ) -> Answer<Resource<Connection>> {
+        let options = self.table.get(&options)?.clone();
+        let opened = self.answering(|host, deadline| {
+            Ok(net::connect(
+                &host.call,
+                &address,
+                &Options {
+                    deadline,
+                    ..options
+                },
+            ))
+        })?;
+        match opened {
+            Ok(connection) => Ok(Ok(self.keep(connection)?)),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    fn poll(
+        &mut self,
+        connections: Vec<(Resource<Connection>, u16)>,
+        milliseconds: Option<u64>,
+    ) -> Answer<Vec<u16>> {
+        self.answering(|host, deadline| {
+            let watched =
+                (connections.iter()).map(|(it, events)| Ok((host.table.get(it)?, *events)));
+            let watched = watched.collect::<wasmtime::Result<Vec<_>>>()?;
+            Ok(net::poll(
+                &watched,
+                milliseconds.map(Duration::from_millis),
+                deadline,
+            ))
         })
     }
 }
@@ -102,8 +138,15 @@ impl wit::HostOptions for Host {
     }
 
     fn trust(&mut self, options: Resource<Options>, ca_bundle: String) -> Result<()> {
-        let held = (self.table.get_mut(&options)?.tls).trust(&self.call, &path(&ca_bundle))?;
-        Ok(self.reserve(held)?)
+        self.load(&options, |tls, call| tls.trust(call, &path(&ca_bundle)))
+    }
+
+    fn trust_folder(&mut self, options: Resource<Options>, folder: String) -> Result<()> {
+        self.load(&options, |tls, call| tls.trust_folder(call, &path(&folder)))
+    }
+
+    fn trust_bytes(&mut self, options: Resource<Options>, certificates: Vec<u8>) -> Result<()> {
+        self.load(&options, |tls, _| tls.trust_bytes(&certificates))
     }
 
     fn trust_anyone(&mut self, options: Resource<Options>) -> wasmtime::Result<()> {
@@ -117,35 +160,24 @@ impl wit::HostOptions for Host {
         certificate: String,
         key: String,
     ) -> Result<()> {
-        let tls = &mut self.table.get_mut(&options)?.tls;
-        let held = tls.identify(&self.call, &path(&certificate), &path(&key))?;
-        Ok(self.reserve(held)?)
+        self.identify_with(options, certificate, key, Vec::new())
     }
 
-    fn drop(&mut self, options: Resource<Options>) -> wasmtime::Result<()> {
-        Ok(self.table.delete(options).map(drop)?)
-    }
-}
-
-impl wit::HostConnection for Host {
-    fn read(&mut self, connection: Resource<Connection>, most: u32) -> Result<Vec<u8>> {
-        let most = most.min(MAX_READ) as usize;
-        self.waiting(|host, deadline| Ok(host.table.get_mut(&connection)?.read(most, deadline)?))
-    }
-
-    fn write(&mut self, connection: Resource<Connection>, bytes: Vec<u8>) -> Result<()> {
-        self.waiting(|host, deadline| {
-            Ok(host.table.get_mut(&connection)?.write(&bytes, deadline)?)
+    fn identify_with(
+        &mut self,
+        options: Resource<Options>,
+        certificate: String,
+        key: String,
+        passphrase: Vec<u8>,
+    ) -> Result<()> {
+        self.load(&options, |tls, call| {
+            tls.identify(call, &path(&certificate), &path(&key), &passphrase)
         })
     }
 
-    fn start_tls(&mut self, connection: Resource<Connection>) -> Result<()> {
-        self.waiting(|host, deadline| Ok(host.table.get_mut(&connection)?.start_tls(deadline)?))
-    }
-
-    fn drop(&mut self, connection: Resource<Connection>) -> wasmtime::Result<()> {
-        self.table.delete(connection)?;
-        self.release(CONNECTION);
+    fn drop(&mut self, options: Resource<Options>) -> wasmtime::Result<()> {
+        let options = self.table.delete(options)?;
+        self.release(options.tls.size());
         Ok(())
     }
 }

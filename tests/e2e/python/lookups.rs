@@ -35,7 +35,7 @@ fn relaying(lines: &str) -> Result<Minion> {
 fn a_lookup_needs_only_its_key() -> Result<()> {
     let minion = relaying("pillar: [teams, mongo], options: ['redis.*'], functions: [pillar.*]")?;
     minion.config("{redis.host: cache, ldap.server: dir}")?;
-    minion.pillar("{teams: {url: here}, payroll: {url: there}, mongo.db: books}")?;
+    minion.pillar("teams: {url: here}\npayroll: {url: there}\nmongo.db: books")?;
     let (teams, host) = (json!({"url": "here"}), json!({"redis.host": "cache"}));
     let rows = [
         ("config.get, 'teams:url'", json!("here")),
@@ -108,7 +108,7 @@ fn a_lookup_needs_only_its_key() -> Result<()> {
 fn a_request_needs_only_its_url() -> Result<()> {
     const STATE: &str = "_states/relay.py";
     let minion = with_files(&[(STATE, RELAY)])?;
-    minion.pillar("{teams: {name: orchard}, payroll: there}")?;
+    minion.pillar("teams: {name: orchard}\npayroll: there")?;
     let url = format!("http://127.0.0.1:{}/echo", serve("one", "127.0.0.1:0")?);
     let allow = |key: &str| {
         let lines = format!("functions: [http.query], pillar: [teams], {key}: ['{url}']");

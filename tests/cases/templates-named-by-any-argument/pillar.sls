@@ -1,0 +1,3 @@
+site:
+  town: Halle
+  text: {% raw %}"{{ pillar.site.town }}"{% endraw %}

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from componentize_py_types import Err
 from saltern_host.imports import types
@@ -56,6 +56,7 @@ def calls_host(call: Callable[P, T]) -> Callable[P, T]:
             return call(*args, **kwargs)
         except Err as error:
             # A connection's failure holds its error.
-            raise from_host(getattr(error.value, "error", error.value)) from None
+            value: Any = getattr(error.value, "error", error.value)
+            raise from_host(value) from None
 
     return translated

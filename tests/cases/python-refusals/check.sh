@@ -4,7 +4,7 @@ fails() { state "$1" ".result == false and (.comment | contains(\"$2\") and (con
 
 for id in exists glob walk unwaited; do fails $id 'Denied by policy'; done
 state caught '.result and .comment == "13" and (.warnings[0] | contains("/etc/shadow"))'
-fails socket 'does not support sockets'
+fails socket 'does not support UDP'
 fails thread 'does not support threads'
 fails salt-client 'does not support salt.client.Caller'
 fails test-changed "a change to __opts__"

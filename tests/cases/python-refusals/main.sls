@@ -6,7 +6,7 @@
   "unwaited": "import subprocess; subprocess.Popen(['touch', 'ROOT/unwaited'])",
   "unclosed": "KEPT.append(open('ROOT/unclosed', 'w')); KEPT[0].write('kept')",
   "at-exit": "import atexit; atexit.register(lambda: open('ROOT/at-exit', 'w').write('last'))",
-  "socket": "import socket\ntry: socket.socket()\nexcept OSError: answer = 'closed'",
+  "socket": "import socket\ntry: socket.socket(type=socket.SOCK_DGRAM)\nexcept OSError: answer = 'closed'",
   "thread": "import threading; threading.Thread(target=print).start()",
   "salt-client": "import salt.client; salt.client.Caller()",
   "test-changed": "__opts__['test'] = True; __states__['file.touch']('ROOT/touched')",

@@ -13,6 +13,11 @@ from . import linux
 
 linux.install()
 
+# `subprocess` imports `selectors`, which keeps the `select` that it finds.
+from . import network
+
+network.install()
+
 from . import (  # They keep constants that `linux` has just corrected.
     accounts,
     clock,

@@ -74,10 +74,12 @@ def close_all() -> None:
     """Closes every file, even if some fail."""
     with ExitStack() as stack:
         for fd in reversed(_table):
-            stack.callback(close, fd)
+            if not _table[fd].outlasts_call:
+                stack.callback(close, fd)
 
 
-def _add(each: Opened) -> int:
+def add(each: Opened) -> int:
+    """Gives it the lowest descriptor that is free."""
     fd = next(fd for fd in itertools.count() if fd not in _table)
     _table[fd] = each
     return fd
@@ -85,11 +87,11 @@ def _add(each: Opened) -> int:
 
 def open_(path: Path, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
     refuse_options("os.open", dir_fd=dir_fd)
-    return _add(opened.open_path(path, flags, mode))
+    return add(opened.open_path(path, flags, mode))
 
 
 def dup(fd: int, /) -> int:
-    return _add(get(fd))
+    return add(get(fd))
 
 
 def close(fd: int) -> None:

@@ -1,7 +1,9 @@
 """The functions of `os` and `os.path` that take a path."""
 
+import dataclasses
 import errno
 import os
+import sys
 from collections.abc import Callable
 
 from saltern_host.imports import file
@@ -20,6 +22,7 @@ def install() -> None:
     linux.provide(os, mkdir, rmdir, remove, rename, symlink, link, unlink=remove, replace=rename)
     linux.provide(os, chmod, chown, lchown, utime, truncate, fchmod=chmod, fchown=chown)
     linux.provide(os, getcwd, getcwdb, chdir, umask)
+    linux.provide(os, statvfs, fstatvfs=statvfs, ST_RDONLY=1, ST_NOSUID=2)
     linux.provide(
         os,
         supports_dir_fd=set(),
@@ -38,9 +41,15 @@ def install() -> None:
 
 
 def adapt_library() -> None:
-    """Keeps `tempfile` from trying folders out by writing to them."""
+    """Keeps `tempfile` from trying folders out, and tracebacks from seeking the build's files."""
+    import linecache
     import tempfile
 
+    is_absent = vars(linecache)["_source_unavailable"]
+    built_in = ("<frozen ", *(f"{folder}/" for folder in sys.path if folder.strip("/")))
+    linux.provide(
+        linecache, _source_unavailable=lambda at: is_absent(at) or at.startswith(built_in)
+    )
     linux.provide(tempfile, _get_default_tempdir=lambda: os.environ.get("TMPDIR", "/tmp"))
 
 
@@ -70,6 +79,13 @@ def stat(
     if isinstance(path, int):
         return descriptors.fstat(path)
     return status.result(status.existing(path, follow_symlinks))
+
+
+def statvfs(path: Path | int) -> os.statvfs_result:
+    pending.settle()
+    with about(path := path_of(path)):
+        found = file.statvfs(to_host(path))
+    return os.statvfs_result(dataclasses.astuple(found))
 
 
 def lstat(path: Path, *, dir_fd: int | None = None) -> os.stat_result:

@@ -21,9 +21,9 @@ def install() -> None:
         for table in gc.get_referrers(FileNotFoundError)
         if isinstance(table, dict) and table.get(errno.ENOENT) is FileNotFoundError
     )
-    by_name = {errno.errorcode[number]: kind for number, kind in classes.items()}
+    by_name = {name: classes.get(getattr(errno, name, None)) for name in ERRORS}
     classes.clear()
-    classes.update({ERRORS[name][0]: kind for name, kind in by_name.items() if name in ERRORS})
+    classes.update({ERRORS[name][0]: kind for name, kind in by_name.items() if kind})
 
     vars(errno).update({name: number for name, (number, _) in ERRORS.items()})
     vars(errno)["errorcode"] = {number: name for name, (number, _) in reversed(ERRORS.items())}

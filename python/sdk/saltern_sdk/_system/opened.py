@@ -12,12 +12,15 @@ from saltern_sdk import _content
 
 from . import linux, logs, paths, pending, status, turns
 from .paths import Path
+from .refusals import unsupported
 
 _PIECE = 1 << 20
 
 
 class Opened:
     """`/dev/null`, and what all open files have in common."""
+
+    outlasts_call = False
 
     def __init__(self, path: Path, flags: int) -> None:
         self.path = path
@@ -227,6 +230,8 @@ def open_path(path: Path, flags: int, mode: int) -> Opened:
     at = paths.to_host(path)
     if device := _DEVICES.get(at):
         return device(path, flags)
+    if at == paths.AUTHORITIES:
+        raise unsupported("reading the minion's authorities", "Give this path to ssl.")
     pending.settle()
     turns.take(path)
     writes = flags & (os.O_WRONLY | os.O_RDWR)

@@ -14,6 +14,9 @@ from .refusals import denied
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
+# Stands for the authorities that the minion trusts, where code wants the name of a file of those.
+AUTHORITIES = "/saltern/authorities.pem"
+
 # The host spells a byte that is not UTF-8 as this character plus the byte, and Python as U+DC00 plus it.
 _TO_HOST = {0xDC00 + byte: 0x10FF00 + byte for byte in range(0x80, 0x100)}
 _FROM_HOST = {theirs: ours for ours, theirs in _TO_HOST.items()}
@@ -72,7 +75,7 @@ def about(path: Path | None, other: Path | None = None) -> Iterator[None]:
         yield
     except Err as failure:
         names = [None if name is None else os.fspath(name) for name in (path, other)]
-        raise _exception(failure.value, *names) from None
+        raise exception(failure.value, *names) from None
 
 
 def fail(number: int, path: Path, other: Path | None = None) -> OSError:
@@ -80,7 +83,8 @@ def fail(number: int, path: Path, other: Path | None = None) -> OSError:
     return linux.error(number, os.fspath(path), other and os.fspath(other))
 
 
-def _exception(error: types.Error, path: object, other: object) -> Exception:
+def exception(error: types.Error, path: object = None, other: object = None) -> Exception:
+    """What CPython would raise for one of the host's errors."""
     if isinstance(error, types.Error_Denied):
         return denied(error.value, path)
     if isinstance(error, types.Error_NotFound):

@@ -115,10 +115,12 @@ class Popen:
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
         universal_newlines: bool | None = None,
-        *,
+        startupinfo: object = None,
+        creationflags: int = 0,
         restore_signals: bool = True,
         start_new_session: bool = False,
         pass_fds: tuple[int, ...] = (),
+        *,
         user: str | int | None = None,
         group: str | int | None = None,
         extra_groups: object = None,
@@ -129,6 +131,9 @@ class Popen:
         pipesize: int = -1,
         process_group: int | None = None,
     ) -> None:
+        if startupinfo is not None or creationflags:
+            name = "creationflags" if startupinfo is None else "startupinfo"
+            raise ValueError(f"{name} is only supported on Windows platforms")
         refuse_options(
             "Popen",
             preexec_fn=preexec_fn,

@@ -27,6 +27,8 @@ def find(path: Path, follow: bool = True) -> file.Metadata | None:
     """What is at a path, if anything."""
     pending.settle()
     at = paths.to_host(path)
+    if at == paths.AUTHORITIES:
+        return file.Metadata(file.Kind.FILE, 0o444, 0, 0, None, None, 0, 0, 0, 1, 0, 0, 0, None)
     # The host disregards a final slash, with which Linux follows a link and insists on a folder.
     wants_folder = at.endswith("/")
     with paths.about(path):

@@ -15,7 +15,6 @@ _MISLEADING = """
     getenvb pathconf posix_fadvise pread pwrite readinto reload_environ set_blocking
     set_inheritable sysconf times
 """
-_LOOKUPS = "getaddrinfo gethostbyaddr gethostbyname gethostbyname_ex getnameinfo"
 _FCNTL = {"LOCK_SH": 1, "LOCK_EX": 2, "LOCK_NB": 4, "LOCK_UN": 8, "FD_CLOEXEC": 1}
 _FCNTL |= {"F_GETFD": 1, "F_SETFD": 2, "F_GETFL": 3, "F_SETFL": 4}
 
@@ -37,11 +36,8 @@ def install() -> None:
 
 
 def adapt_library() -> None:
-    """Takes away the network, threads and the rest of `os`."""
-    import select
-    import socket
+    """Takes away threads and the rest of `os`."""
     import threading
-    import urllib.request
 
     def lacking(name: str) -> NoReturn:
         raise AttributeError(f"Saltern's Python does not support os.{name}")
@@ -50,11 +46,4 @@ def adapt_library() -> None:
         vars(os).pop(name, None)
     linux.provide(os, __getattr__=lacking, __all__=[n for n in os.__all__ if n in vars(os)])
 
-    lookup = refusing("name lookups", "Call dnsutil or dig through __salt__.")
-    connect = refusing("sockets", "Call http.query through __salt__.")
-    vars(socket).update(dict.fromkeys(_LOOKUPS.split(), lookup), create_connection=connect)
-    socket.socket.__init__ = connect  # type: ignore[method-assign]
-    # Without `ssl`, this is where `https` ends up.
-    urllib.request.UnknownHandler.unknown_open = connect  # type: ignore[method-assign]
-    vars(select).update({name: refusing(f"select.{name}") for name in ("poll", "select")})
     threading.Thread.start = refusing("threads")  # type: ignore[method-assign]

@@ -1,18 +1,26 @@
 """The component's exports.
 
-This is imported once, at build time, and the interpreter's memory is then saved. Each call starts
-from that copy, so whatever can be done here costs a call nothing.
+This is imported once, at build time, and the interpreter's memory is then saved. Each instance starts
+from that copy, so whatever can be done here costs a call nothing. Where libraries are installed, an
+instance lasts for many calls.
 """
 
 # isort: off
-# First, since much of the standard library keeps what it finds in `os` as it is imported.
+# It works out what it knows by the name of the platform, and so while that is still WASI.
+import sysconfig
+
+sysconfig.get_config_vars()
+
+# Before the rest, since much of the standard library keeps what it finds in `os` as it is imported.
 from saltern_sdk import _system as system
 # isort: on
 
+import functools
 import gc
 import logging
 import random
 import sys
+import tempfile
 
 from componentize_py_types import Err
 from saltern_build import LISTED
@@ -21,7 +29,10 @@ from saltern_sdk._errors import valid_text
 from saltern_sdk._system import logs
 from saltern_sdk._system.refusals import RAISED, Denied
 
-from . import data, dunders, library, loading, operations, source, tree
+from . import data, dunders, importable, loading, operations, source
+from .libraries import importing, real_salt
+from .plugins import PLUGINS
+from .tree import TREE
 
 # Exceptions that Python could not raise, as when a file that was never closed cannot be written.
 _unraised: list[BaseException] = []
@@ -49,19 +60,24 @@ class Functions:
 
 
 def _run(operation: str, request: operations.Request) -> str:
+    if operation == "bytecode":
+        return data.encode(operations.bytecode(request))
     if operation not in operations.ALL:
         raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
     file = source.Source.of(request, request["is_private"])
-    tree.TREE.install(file, request["library"])
-    library.seal()
-    # The build's seed would give every call, on every machine, the same numbers.
-    random.seed()
+    RAISED.clear()
+    _unraised.clear()
     system.begin(request.get("process", {}))
+    _start(tuple(request["libraries"]), request["has_salt"])
+    TREE.add(file, request.get("importable", []))
+    dunders.begin(keeps_context=file.text is None and file.kind != "beacons")
+    PLUGINS.begin(request)
+    tempfile.tempdir = request.get("temporary")
     try:
         try:
             result = data.plain(operations.ALL[operation](file, request))
         finally:
-            system.end()
+            system.end(is_last=not request["lasts"])
             dunders.end()
         _raise_hidden()
     except BaseException as error:
@@ -75,6 +91,20 @@ def _run(operation: str, request: operations.Request) -> str:
         return data.encode(result)
     except TypeError as error:
         raise operations.Failure(f"Cannot return what {file.path} gave: {error}") from None
+
+
+@functools.cache
+def _start(libraries: tuple[str, ...], has_salt: bool) -> None:
+    """Does what an instance needs once, and the build could not do."""
+    sys.meta_path.append(TREE)
+    importable.seal()
+    if has_salt:
+        real_salt.install()
+    if libraries:
+        importing.install(libraries)
+        dunders.own.FILES = PLUGINS
+    # The build's seed would give every call, on every machine, the same numbers.
+    random.seed()
 
 
 def _raise_hidden() -> None:
@@ -103,10 +133,11 @@ def _note_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
         logs.write(logging.WARNING, f"Exception ignored:\n{source.describe(unraisable.exc_value)}")
 
 
-sys.excepthook = library.explain_failure
-library.load(LISTED)
+sys.excepthook = importable.explain_failure
+importable.load(LISTED)
 system.adapt_library()
 logs.install(source.describe)
+sys.argv = ["saltern"]
 sys.unraisablehook = _note_unraisable
 # A collection writes to every object that it visits, and each page written to must be copied.
 gc.collect()

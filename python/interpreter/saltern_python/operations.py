@@ -2,14 +2,15 @@
 
 import inspect
 import logging
+import marshal
 from collections.abc import Callable
 from typing import Any
 
-from salt.exceptions import CommandExecutionError, SaltInvocationError
 from saltern_sdk._system import logs
 from saltern_sdk._system.refusals import RAISED, Refusal
 
 from . import data, dunders, loading, requirements
+from .plugins import PLUGINS
 from .sharing import Shared
 from .source import Source
 from .source import describe as traceback
@@ -29,24 +30,21 @@ class Failure(Exception):
     """Fails the call with this message, and no traceback."""
 
 
-def describe(source: Source, request: Request) -> object:
+def describe(source: Source, _: Request) -> object:
     """The module's name and functions, or why it does not load."""
     try:
-        module = loading.execute(source, dunders.of(source.kind, request))
-        name = loading.start(module, source.name)
-        functions = loading.functions(module)
+        plugin = PLUGINS.load(source)
     except loading.Declined as reason:
         return {"name": None, "reason": str(reason), "declined": True, "functions": []}
     except (Exception, SystemExit) as error:  # noqa: BLE001 - it is the answer.
         return {"name": None, "reason": _reported(error), "functions": []}
     return {
-        "name": name,
+        "name": plugin.names[0],
         "reason": None,
-        "aliases": list(vars(module).get("__virtual_aliases__", ())),
-        "doc": module.__doc__,
+        "aliases": plugin.names[1:],
         "functions": [
             {"name": name, "doc": function.__doc__, "params": _parameters(function)}
-            for name, function in functions.items()
+            for name, function in plugin.functions.items()
         ],
     }
 
@@ -59,15 +57,44 @@ def imports(source: Source, _: Request) -> object:
         return {"missing": [], "error": traceback(error)}
 
 
+def try_imports(source: Source, request: Request) -> object:
+    """Runs a library's file as far as its top level, and says what it could not import."""
+    try:
+        module = loading.execute(source, dunders.of(source.kind, request))
+    except ImportError as error:
+        return {"missing": (error.name or "").partition(".")[0] or None, "error": str(error)}
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - it is the answer.
+        return {"error": _reported(error)}
+    try:
+        loading.start(module, source.name)
+    except loading.Declined:
+        return {"missing": next(iter(loading.lacks(module)), None)}
+    except (Exception, SystemExit):  # noqa: BLE001, S110 - it has no grant yet.
+        pass
+    finally:
+        RAISED.clear()
+    return {}
+
+
+def bytecode(request: Request) -> object:
+    """Compiles a library's file. Nothing of it runs."""
+    try:
+        return marshal.dumps(compile(request["source"], request["path"], "exec", dont_inherit=True))
+    except (SyntaxError, ValueError) as error:
+        raise Failure(f"Cannot compile {request['path']}: {error}") from None
+
+
 def call(source: Source, request: Request) -> object:
     """Calls one execution or state function."""
-    function = _load(source, request).get(request["function"].rpartition(".")[2])
+    function = PLUGINS.load(source).functions.get(request["function"].rpartition(".")[2])
     if not function:
         raise Failure(f"{source.path} has no function {request['function']}")
     try:
         return function(*request.get("args", ()), **request.get("kwargs", {}))
-    except (CommandExecutionError, SaltInvocationError) as error:
-        if source.kind == "states":
+    except Exception as error:
+        errors = dunders.exceptions()
+        reports = (errors.CommandExecutionError, errors.SaltInvocationError)
+        if source.kind == "states" or not isinstance(error, reports):
             raise
         # These are how a function reports to its user, or to a state that quotes it.
         raise Failure(str(error)) from None
@@ -81,10 +108,10 @@ def call_for_template(source: Source, request: Request) -> object:
     return {"value": value, "changes": list(shared.changes())}
 
 
-def grains(source: Source, request: Request) -> object:
+def grains(source: Source, _: Request) -> object:
     """Calls every function. As in Salt, one that fails costs only its own grains."""
     try:
-        functions = _load(source, request)
+        functions = PLUGINS.load(source).functions
     except loading.Declined as reason:
         logs.write(logging.DEBUG, str(reason))
         functions = {}
@@ -116,14 +143,8 @@ def render(source: Source, request: Request) -> object:
 
 ALL: dict[str, Callable[[Source, Request], object]] = {
     operation.__name__: operation
-    for operation in (describe, imports, call, call_for_template, grains, render)
+    for operation in (describe, imports, try_imports, call, call_for_template, grains, render)
 }
-
-
-def _load(source: Source, request: Request) -> dict[str, loading.Function]:
-    module = loading.execute(source, dunders.of(source.kind, request))
-    loading.start(module, source.name)
-    return loading.functions(module)
 
 
 def _reported(error: BaseException) -> str:

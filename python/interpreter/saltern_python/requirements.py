@@ -16,7 +16,7 @@ def missing(source: Source) -> list[dict[str, object]]:
 
     It is `guarded` inside a `try` that would catch its absence, and `deferred` inside a function.
     """
-    tree = ast.parse(source.text, source.path)
+    tree = ast.parse(source.text or "", source.path)
     found: dict[tuple[str, bool, bool], dict[str, object]] = {}
     for name, line, guarded, deferred in _walk(tree, False, False):
         if name.startswith(".") and TREE.has_relative(name, source):

@@ -5,10 +5,10 @@ import hmac
 import itertools
 import shlex
 import shutil
-import sys
-from types import ModuleType
 
 from salt.utils.versions import LooseVersion
+
+from . import hollow
 
 # The parts that files still use of modules that Python has dropped since 3.11.
 _DROPPED: dict[str, dict[str, object]] = {
@@ -23,11 +23,7 @@ def install() -> None:
     """Adds them."""
     vars(hashlib)["pbkdf2_hmac"] = pbkdf2_hmac
     for name, variables in _DROPPED.items():
-        module = sys.modules[name] = ModuleType(name)
-        vars(module).update(variables)
-        parent, _, child = name.rpartition(".")
-        if parent:
-            setattr(sys.modules[parent], child, module)
+        hollow.add(name, variables)
 
 
 def pbkdf2_hmac(

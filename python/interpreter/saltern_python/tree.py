@@ -1,6 +1,6 @@
 """Imports from the file's own tree: `_utils`, and the files beside it.
 
-As under Salt, they come after the standard library. A relative import goes through the package that
+As under Salt, they come after the standard library and the installed ones. A relative import goes through the package that
 Salt's loader puts a file in, such as `salt.loaded.ext.module`.
 """
 
@@ -16,12 +16,10 @@ from .source import Source
 
 Sent = dict[str, Any]
 
-_LOADED = "salt.loaded.ext"
 
-
-def package_of(kind: str) -> str:
+def package_of(kind: str, is_salts: bool = False) -> str:
     """The package of the files of a kind."""
-    return f"{_LOADED}.{'module' if kind == 'modules' else kind}"
+    return f"salt.loaded.{'int' if is_salts else 'ext'}.{'module' if kind == 'modules' else kind}"
 
 
 class Tree:
@@ -32,24 +30,23 @@ class Tree:
         self._modules: dict[str, Sent | None] = {}
         self._is_private = False
         # What `__utils__` is made of.
-        self.utilities: list[str] = []
+        self.utilities: dict[str, None] = {}
         # What each file that is imported starts with, such as `__salt__`.
         self.variables: Mapping[str, object] = {}
 
-    def install(self, file: Source, library: list[Sent]) -> None:
-        """Makes `library` importable by `file`."""
+    def add(self, file: Source, importable: list[Sent]) -> None:
+        """Lets `file` import these. The files that share an interpreter are trusted alike."""
         self._is_private = file.is_private
         self._add(package_of(file.kind), None)
-        utilities = {sent["name"].partition(".")[0] for sent in library if sent["kind"] == "utils"}
-        for sent in library:
+        utilities = {sent["name"].partition(".")[0] for sent in importable if sent["kind"] == "utils"}
+        for sent in importable:
             name, is_utility = sent["name"], sent["kind"] == "utils"
             top = name.partition(".")[0]
             self._add(f"{package_of(sent['kind'])}.{name}", sent)
             if (is_utility or top not in utilities) and not _is_taken(top):
                 self._add(name, sent)
             if is_utility and name == top and not name.startswith("_"):
-                self.utilities.append(name)
-        sys.meta_path.append(self)
+                self.utilities[name] = None
 
     def _add(self, name: str, sent: Sent | None) -> None:
         self._modules[name] = sent

@@ -79,6 +79,11 @@ impl Modules for Caller {
         };
         let mut outcome = caller.apply(state.function, &state.args, run)?;
         outcome.warnings.extend(caller.call.take_notes());
+        // As in Salt, a file that wanted a program is tried again once a package may have brought it.
+        let installs = matches!(state.function.split_once('.'), Some(("pkg" | "pip", _)));
+        if installs && !state.test && !outcome.changes.is_empty() {
+            self.job.reload_python();
+        }
         Ok(to_dict(outcome))
     }
 

@@ -1,4 +1,4 @@
-//! Which function a name means to a job: one of the minion's modules, or of the job's Python files.
+//! Which function a name means to a job: one of the minion's modules, of the job's Python files, or of a library.
 
 use std::collections::BTreeSet;
 
@@ -7,12 +7,46 @@ use saltern_states::Missing;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::python::PythonFile;
+use crate::python::{Kind, PythonFile};
 use crate::registry::{Code, suggest};
 
 impl Caller {
     /// A function, if there is one of that name.
     pub(crate) fn function(&self, kind: FunctionKind, name: &str) -> Option<(&Function, Code<'_>)> {
+        self.own_function(kind, name).or_else(|| {
+            let is_open = self.is_open_to_libraries(kind, name);
+            let (function, file) = is_open.then(|| self.library_function(kind.into(), name))??;
+            Some((function, Code::Python(file)))
+        })
+    }
+
+    /// Whether a library's function of this name would count.
+    pub(crate) fn is_left_to_libraries(&self, kind: Kind, name: &str) -> bool {
+        let kind = match kind {
+            Kind::Modules => FunctionKind::Execution,
+            Kind::States => FunctionKind::State,
+            _ => return false,
+        };
+        self.own_function(kind, name).is_none() && self.is_open_to_libraries(kind, name)
+    }
+
+    fn is_open_to_libraries(&self, kind: FunctionKind, name: &str) -> bool {
+        let namespace = name.split('.').next().unwrap_or_default();
+        let is_engines = kind == FunctionKind::State
+            && (self.module_states().iter().chain(self.loop_states())).any(|it| it.name == name);
+        kind != FunctionKind::Beacon
+            && !is_engines
+            && self.registry().is_enabled(kind, namespace)
+            && !self.is_kept_for_component(namespace)
+    }
+
+    /// A library's entry in the policy has a digest too, but its name is not that of a module.
+    fn is_kept_for_component(&self, namespace: &str) -> bool {
+        self.job.minion.policy.reserves(namespace) && !self.has_library(namespace)
+    }
+
+    /// A function that is no library's.
+    fn own_function(&self, kind: FunctionKind, name: &str) -> Option<(&Function, Code<'_>)> {
         let (registry, policy) = (self.registry(), &self.job.minion.policy);
         let (namespace, short) = name.split_once('.')?;
         let found = registry.get(kind, name);
@@ -21,7 +55,8 @@ impl Caller {
             Some((_, Code::Native(_))) => true,
             _ if kind == FunctionKind::Beacon => true,
             _ if is_taken => !policy.replaces_builtins() && !policy.trusts_tree(),
-            _ => policy.reserves(namespace),
+            Some(_) => policy.reserves(namespace),
+            None => self.is_kept_for_component(namespace),
         };
         if is_settled || !registry.is_enabled(kind, namespace) {
             return found;
@@ -60,6 +95,7 @@ impl Caller {
     pub(crate) fn missing(&self, kind: FunctionKind, name: &str) -> Missing {
         let hint = self
             .python_hint(kind, name)
+            .or_else(|| self.library_hint(kind.into(), name))
             .or_else(|| self.registry().hint(kind, name));
         Missing { hint }
     }
@@ -73,7 +109,18 @@ impl Caller {
 
     /// Every function of a kind that can be called, once each. This loads every module.
     pub(crate) fn functions(&self, kind: FunctionKind) -> impl Iterator<Item = &Function> {
-        let files = self.python_files(kind.into()).iter();
+        self.functions_in(kind, |_| true)
+    }
+
+    /// The same, but for the libraries' files that are not of a module that `is_wanted`.
+    pub(crate) fn functions_in(
+        &self,
+        kind: FunctionKind,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = &Function> {
+        let libraries = self.library_files(kind.into());
+        let libraries = libraries.filter(|file| file.installed_names().any(&is_wanted));
+        let files = self.python_files(kind.into()).iter().chain(libraries);
         let python = files.flat_map(|file| file.functions(self));
         let all = self.registry().functions(kind).chain(python);
         let names: BTreeSet<&str> = all.map(|function| &*function.name).collect();
@@ -96,7 +143,7 @@ impl Caller {
                 )
             })
         } else {
-            policy.reserves(namespace).then(|| {
+            self.is_kept_for_component(namespace).then(|| {
                 format!("{name} loads as {namespace}, which modules.{namespace} in the policy keeps for a component")
             })
         }
@@ -127,9 +174,9 @@ impl Caller {
 
     /// A Python file's function. A file that the policy trusts wins over one that it doesn't, and
     /// then one that is named after the module.
-    fn python_function(
+    pub(crate) fn python_function(
         &self,
-        kind: FunctionKind,
+        kind: impl Into<Kind>,
         namespace: &str,
         short: &str,
         may_serve: impl Fn(&PythonFile) -> bool,
@@ -144,9 +191,6 @@ impl Caller {
         };
         files.sort_by_key(|file| (!is_favoured(file), file.stem != namespace));
         let name = format!("{namespace}.{short}");
-        files.into_iter().find_map(|file| {
-            let function = file.functions(self).iter().find(|it| it.name == name)?;
-            Some((function, file))
-        })
+        (files.into_iter()).find_map(|file| Some((file.function(self, &name)?, file)))
     }
 }

@@ -236,12 +236,14 @@ impl Job {
 
     pub(crate) fn reload_modules(&self) {
         self.minion.registry.rescan();
-        for kind in [
-            python::Kind::Modules,
-            python::Kind::States,
-            python::Kind::Utils,
-        ] {
-            self.python.expire(kind);
+        self.reload_python();
+    }
+
+    pub(crate) fn reload_python(&self) {
+        for kind in python::Kind::LOADED {
+            if kind != python::Kind::Grains {
+                self.python.expire(kind);
+            }
         }
     }
 

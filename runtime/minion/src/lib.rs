@@ -57,7 +57,7 @@ pub use limits::await_excess_memory;
 pub use master::Master;
 pub use minion::Minion;
 pub use pem::{Fingerprint, PublicPem};
-pub use python::{PythonReport, compile_interpreter};
+pub use python::{PluginReport, PythonReport, compile_interpreter};
 pub use refresh::last_refresh;
 pub use registry::{ModuleError, ModuleFile};
 pub use request::{Request, Return, outputter};

@@ -74,7 +74,7 @@ impl Minion {
 
     /// Drops the compiled code of a module that is no longer wanted.
     pub fn evict(&self, module: &ModuleFile) {
-        self.registry.evict(module);
+        self.registry.code_cache().evict(module.digest());
     }
 
     /// Whether a built-in module has this name, or functions that begin with it.

@@ -79,7 +79,8 @@ impl Origin {
         }
     }
 
-    pub(crate) fn is_python(&self) -> bool {
+    /// Whether it runs in the Python interpreter, and so has no manifest.
+    pub fn is_python(&self) -> bool {
         matches!(
             self,
             Self::Python { .. } | Self::Tree | Self::Library { .. }

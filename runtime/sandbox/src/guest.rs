@@ -32,6 +32,13 @@ pub struct Context {
     pub services: Arc<dyn Services>,
 }
 
+/// An instance that serves one call after another, and keeps its memory and its handles between them.
+///
+/// It holds no authority meanwhile, but it remembers what it has read, and its connections stay open. So
+/// all of its calls must have the same authority.
+#[derive(Default)]
+pub struct Resident(Option<Instance>);
+
 type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
 
 impl Guest {
@@ -46,21 +53,34 @@ impl Guest {
         arguments: &Dict,
         context: Context,
     ) -> Result<Value, CallError> {
-        self.execute_for(function, function, arguments, context)
+        let memory = context.budget.memory_left();
+        let json = self.call(function, arguments, context, |exports, store, arguments| {
+            exports.call_execute(store, function, arguments)
+        })?;
+        wire::decode_within(&json, memory).map_err(|error| malformed(function, error))
     }
 
-    /// Runs an interpreter's `operation`. Errors name `function`, on whose behalf it runs.
-    pub fn execute_for(
+    /// Runs an interpreter's `operation` in `resident`. Errors name `function`, on whose behalf it runs.
+    pub fn execute_in(
         &self,
+        Resident(kept): &mut Resident,
         function: &str,
         operation: &str,
         arguments: &Dict,
         context: Context,
     ) -> Result<Value, CallError> {
         let memory = context.budget.memory_left();
-        let json = self.call(function, arguments, context, |exports, store, arguments| {
-            exports.call_execute(store, operation, arguments)
-        })?;
+        let mut instance = kept.take().unwrap_or_else(|| Instance::new(&self.linked));
+        let arguments = wire::encode(&arguments.clone().into());
+        let (reply, mut host) =
+            instance.serve(&self.linked, Host::new(context), |exports, store| {
+                exports.call_execute(store, operation, &arguments)
+            });
+        // One that has trapped cannot be entered again.
+        if reply.is_ok() {
+            kept.insert(instance).keep_handles(&mut host);
+        }
+        let json = answer(function, reply, host)?;
         wire::decode_within(&json, memory).map_err(|error| malformed(function, error))
     }
 
@@ -100,40 +120,44 @@ impl Guest {
         context: Context,
         export: impl FnOnce(&Functions, &mut Store<Seat>, &String) -> Reply<T>,
     ) -> Result<T, CallError> {
-        let transfer = context.budget.transfer();
         let spare = self.spares.as_ref().and_then(Spares::take);
         let mut instance = spare.unwrap_or_else(|| Instance::new(&self.linked));
         let arguments = wire::encode(&arguments.clone().into());
-        let (reply, mut host) =
-            instance.serve(&self.linked, Host::new(context), |exports, store| {
-                export(exports, store, &arguments)
-            });
+        let (reply, host) = instance.serve(&self.linked, Host::new(context), |exports, store| {
+            export(exports, store, &arguments)
+        });
         if let Some(spares) = &self.spares {
             spares.discard(instance);
         }
-        match reply {
-            Ok(Ok(value)) => Ok(value),
-            // Only the host can say that something was denied.
-            Ok(Err(types::Error::Denied(text))) if host.was_denied => Err(CallError::Denied(text)),
-            Ok(Err(types::Error::NotFound(text))) => Err(CallError::NotFound(text)),
-            Ok(Err(types::Error::Denied(text) | types::Error::Failed(text))) => {
-                Err(CallError::Failed(text))
+        answer(function, reply, host)
+    }
+}
+
+/// What a call's `reply` means to its caller.
+fn answer<T>(function: &str, reply: Reply<T>, mut host: Host) -> Result<T, CallError> {
+    match reply {
+        Ok(Ok(value)) => Ok(value),
+        // Only the host can say that something was denied.
+        Ok(Err(types::Error::Denied(text))) if host.was_denied => Err(CallError::Denied(text)),
+        Ok(Err(types::Error::NotFound(text))) => Err(CallError::NotFound(text)),
+        Ok(Err(types::Error::Denied(text) | types::Error::Failed(text))) => {
+            Err(CallError::Failed(text))
+        }
+        Err(trap) => {
+            let mut cause = host
+                .panic
+                .take()
+                .unwrap_or_else(|| trap.root_cause().to_string());
+            // wasmtime keeps the type of this error private.
+            if cause.contains("fuel allocated for hostcalls") {
+                let transfer = host.budget.transfer();
+                cause = format!(
+                    "it passed more than the limit of {transfer} bytes at once (module_transfer)"
+                );
             }
-            Err(trap) => {
-                let mut cause = host
-                    .panic
-                    .take()
-                    .unwrap_or_else(|| trap.root_cause().to_string());
-                // wasmtime keeps the type of this error private.
-                if cause.contains("fuel allocated for hostcalls") {
-                    cause = format!(
-                        "it passed more than the limit of {transfer} bytes at once (module_transfer)"
-                    );
-                }
-                Err(CallError::Trapped(format!(
-                    "{function} was stopped: {cause}"
-                )))
-            }
+            Err(CallError::Trapped(format!(
+                "{function} was stopped: {cause}"
+            )))
         }
     }
 }

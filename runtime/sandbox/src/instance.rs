@@ -4,13 +4,15 @@ use wasmtime::{Result, Store, UpdateDeadline};
 
 use crate::bindings::exports::saltern::host::functions::Guest as Functions;
 use crate::bindings::{Module, ModulePre};
-use crate::host::{Host, Seat};
+use crate::host::{Handles, Host, Seat};
 
-/// The memory of one call of a guest.
+/// The memory of a guest.
 pub(crate) struct Instance {
     store: Store<Seat>,
-    /// There only if it was made ahead, and no call has entered it.
-    unused: Option<Module>,
+    /// There once it has been made, ahead or by its first call.
+    module: Option<Module>,
+    /// What its last call left for the next.
+    handles: Option<Handles>,
 }
 
 impl Instance {
@@ -25,14 +27,15 @@ impl Instance {
         });
         Self {
             store,
-            unused: None,
+            module: None,
+            handles: None,
         }
     }
 
     /// One that is made now, of a module that calls no import as it starts.
     pub(crate) fn ahead(linked: &ModulePre<Seat>) -> Result<Self> {
         let mut instance = Self::new(linked);
-        instance.unused = Some(linked.instantiate(&mut instance.store)?);
+        instance.module = Some(linked.instantiate(&mut instance.store)?);
         Ok(instance)
     }
 
@@ -40,22 +43,33 @@ impl Instance {
     pub(crate) fn serve<T>(
         &mut self,
         linked: &ModulePre<Seat>,
-        host: Host,
+        mut host: Host,
         call: impl FnOnce(&Functions, &mut Store<Seat>) -> Result<T>,
     ) -> (Result<T>, Host) {
-        let Self { store, unused } = self;
+        let Self {
+            store,
+            module,
+            handles,
+        } = self;
         store.set_hostcall_fuel(host.budget.transfer());
         let enter = || {
+            let inherited = handles.take().map(|handles| host.inherit(handles));
             store.data_mut().fill(host)?;
-            let module = match unused.take() {
+            inherited.transpose()?;
+            let module = match module {
                 Some(module) => module,
-                None => linked.instantiate(&mut *store)?,
+                None => module.insert(linked.instantiate(&mut *store)?),
             };
             call(module.saltern_host_functions(), store)
         };
         let reply = enter();
         let host = self.store.data_mut().vacate();
         (reply, host.expect("the seat was filled"))
+    }
+
+    /// Keeps the handles of the call that has ended, for another.
+    pub(crate) fn keep_handles(&mut self, host: &mut Host) {
+        self.handles = Some(host.bequeath(self.size()));
     }
 
     /// The bytes of its memories and tables.

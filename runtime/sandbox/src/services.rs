@@ -8,6 +8,7 @@ use saltern_value::{Dict, Value};
 
 pub use crate::bindings::wit::context::Call as Circumstances;
 pub use crate::bindings::wit::fleet::Target;
+pub use crate::bindings::wit::library::Entry as LibraryEntry;
 pub use crate::bindings::wit::run::Requisite;
 pub use crate::bindings::wit::sources::{Entry as SourceEntry, Kind as SourceKind, Template};
 use crate::{CallError, Outcome};
@@ -71,6 +72,21 @@ pub trait Services: Send + Sync {
     fn requisites(&self) -> Vec<Requisite>;
     /// `run.set-exit-code`.
     fn set_exit_code(&self, code: i32);
+
+    /// What answers the interface `library`.
+    fn libraries(&self) -> &dyn Libraries;
+}
+
+/// The installed libraries, as one call sees them. Each method is the WIT function of the same name.
+pub trait Libraries {
+    /// `library.entries`.
+    fn entries(&self, folder: &str) -> Option<Vec<LibraryEntry>>;
+    /// `library.read`.
+    fn read(&self, file: &str) -> Result<Vec<u8>>;
+    /// `library.bytecode`.
+    fn bytecode(&self, file: &str) -> Result<Vec<u8>>;
+    /// `library.candidates`.
+    fn candidates(&self, kind: &str, function: &str) -> Vec<String>;
 }
 
 /// One of the minion's stores of data.

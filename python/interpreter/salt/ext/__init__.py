@@ -1,1 +1,1 @@
-"""`salt.ext.six` is `six`, by way of `saltern_python.library`."""
+"""`salt.ext.six` is `six`, by way of `saltern_python.importable`."""

@@ -4,22 +4,34 @@ from typing import Any
 
 from saltern_host.imports import context
 
-from .functions import SALT, STATES
+from . import own
+from .functions import SALT, STATES, exceptions
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 from .utilities import UTILS
 
-__all__ = ["GRAINS", "OPTS", "SALT", "end", "of"]
+__all__ = ["COMMON", "CONTEXT", "GRAINS", "OPTS", "SALT", "begin", "end", "exceptions", "of", "own"]
 
 _DATA = {"salt": SALT, "grains": GRAINS, "pillar": PILLAR, "opts": OPTS}
+
+# Those that every kind of file has.
+COMMON: dict[str, object] = {f"__{name}__": value for name, value in _DATA.items()}
+COMMON |= {"__context__": CONTEXT, "__utils__": UTILS, "__proxy__": {}}
+
+
+def begin(keeps_context: bool) -> None:
+    """Forgets what an earlier call fetched. With `keeps_context`, `__context__` stays out of the host."""
+    for knowledge in (GRAINS, PILLAR, OPTS):
+        knowledge.forget()
+    call = context.current()
+    OPTS.known.update(test=call.test, id=call.minion, saltenv=call.saltenv)
+    CONTEXT.is_local = keeps_context
 
 
 def of(kind: str, request: dict[str, Any]) -> dict[str, object]:
     """The variables for a kind of file."""
     call = context.current()
-    OPTS.known.update(test=call.test, id=call.minion, saltenv=call.saltenv)
-    variables: dict[str, object] = {f"__{name}__": value for name, value in _DATA.items()}
-    variables |= {"__context__": CONTEXT, "__utils__": UTILS}
+    variables = dict(COMMON)
     if kind == "states":
         low = request.get("low", {})
         saltenv = low.get("__env__", call.saltenv)

@@ -1,16 +1,17 @@
 """`__salt__` and `__states__`."""
 
+import importlib
 from collections.abc import Callable, Iterator, Mapping
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from componentize_py_types import Err
-from salt.exceptions import CommandExecutionError
 from saltern_host.imports import context, modules, types
 from saltern_sdk._system import pending, turns
 from saltern_sdk._system.refusals import denied, unsupported
 
 from .. import data
+from . import own
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 
@@ -20,23 +21,36 @@ _LOOKUPS = {"grains.get": GRAINS, "pillar.get": PILLAR}
 _MISSING = object()
 _RESULTS = {types.Status.SUCCEEDED: True, types.Status.FAILED: False, types.Status.PENDING: None}
 
+# States reach it as `sys.modules[__salt__["test.ping"].__module__].__context__`.
+__context__ = CONTEXT
+
+
+def exceptions() -> ModuleType:
+    """`salt.exceptions`, which is Salt's own where that is installed."""
+    return importlib.import_module("salt.exceptions")
+
 
 class Functions(Mapping[str, Function]):
-    """Other modules' functions. A name is looked up only when it is called, or asked about."""
+    """Other modules' functions. The host looks a name up only when it is called, or asked about."""
 
-    def __init__(self, lister: str, call: Function) -> None:
+    def __init__(self, kind: str, lister: str, call: Function) -> None:
+        self._kind = kind
         self._lister = lister
         self._call = call
 
     def __getitem__(self, name: str) -> Function:
+        if served := own.FILES.served(self._kind, name):
+            return served
+
         def function(*args: object, **kwargs: object) -> object:
             try:
                 return self._call(name, *args, **kwargs)
-            except CommandExecutionError as error:
+            except exceptions().CommandExecutionError as error:
                 if name in self:
                     raise
                 absence = KeyError(name)
-                absence.add_note(str(error))
+                for reason in (str(error), *own.FILES.obstacles(self._kind, name)):
+                    absence.add_note(reason)
             raise absence
 
         function.__name__ = function.__qualname__ = name.rpartition(".")[2]
@@ -44,7 +58,7 @@ class Functions(Mapping[str, Function]):
 
     def __getattr__(self, module: str) -> SimpleNamespace:
         """`salt.cmd.run(...)`, as `#!py` files and templates may spell it."""
-        names = [] if module.startswith("_") else self._list(f"{module}.*")
+        names = [] if module.startswith("_") else self._all(module)
         if not names:
             absence = AttributeError(module)
             if not module.startswith("_"):
@@ -58,27 +72,40 @@ class Functions(Mapping[str, Function]):
         return self[name]
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and "." in name and name in self._list(name)
+        if not isinstance(name, str) or "." not in name:
+            return False
+        return bool(own.FILES.served(self._kind, name)) or name in self._list(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._list())
+        return iter(self._all("*"))
 
     def __len__(self) -> int:
-        return len(self._list())
+        return len(self._all("*"))
 
     def __bool__(self) -> bool:
         return True
+
+    def value(self) -> "Functions":
+        """What Salt's stand-in for its loader would unwrap."""
+        return self
+
+    def missing_fun_string(self, name: str) -> str:
+        """Why a function does not exist."""
+        return " ".join([f"'{name}' is not available.", *own.FILES.obstacles(self._kind, name)])
 
     def _why_not(self, name: str) -> str:
         """What the host says of a function that does not exist, such as that its file did not load."""
         try:
             self._call(name)
-        except CommandExecutionError as error:
+        except exceptions().CommandExecutionError as error:
             return str(error)
         return ""
 
-    def _list(self, *patterns: str) -> list[str]:
-        return list(data.decode(_ask(modules.execute, self._lister, data.encode(patterns), "{}")))
+    def _all(self, module: str) -> list[str]:
+        return sorted({*self._list(f"{module}.*"), *own.FILES.offered(self._kind, module)})
+
+    def _list(self, pattern: str) -> list[str]:
+        return list(data.decode(_ask(modules.execute, self._lister, data.encode([pattern]), "{}")))
 
 
 def _execute(function: str, /, *args: object, **kwargs: object) -> object:
@@ -131,8 +158,9 @@ def _ask(host: Function, *arguments: str) -> Any:
         return host(*arguments)
     except Err as error:
         is_denial = isinstance(error.value, types.Error_Denied)
-        raise (denied if is_denial else CommandExecutionError)(error.value.value) from None
+        kind = denied if is_denial else exceptions().CommandExecutionError
+        raise kind(error.value.value) from None
 
 
-SALT = Functions("sys.list_functions", _execute)
-STATES = Functions("sys.list_state_functions", _apply)
+SALT = Functions("modules", "sys.list_functions", _execute)
+STATES = Functions("states", "sys.list_state_functions", _apply)

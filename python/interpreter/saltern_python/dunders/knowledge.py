@@ -23,6 +23,10 @@ class Knowledge(MutableMapping[Any, Any]):
         self.known: dict[Any, Any] = {}
         self.defaults: dict[Any, Any] = {}
 
+    def forget(self) -> None:
+        """Has each key fetched again."""
+        self.known, self._is_whole = {}, False
+
     def value(self) -> dict[Any, Any]:
         """All of it, as a `dict`."""
         if not self._is_whole:

@@ -1,4 +1,4 @@
-"""`__context__`, which lasts for the job although each call has a fresh interpreter."""
+"""`__context__`, which lasts for the job even where each call has a fresh interpreter."""
 
 import logging
 import pickle
@@ -24,10 +24,12 @@ class Memory(UserDict[Any, Any]):
         # Each item's pickle, as the host last had it.
         self._stored: dict[Any, bytes] = {}
         self._is_current = False
+        # A library's is its interpreter's alone, and so can hold connections.
+        self.is_local = False
 
     @property
     def data(self) -> dict[Any, Any]:  # type: ignore[override]
-        if not self._is_current:
+        if not self._is_current and not self.is_local:
             self._is_current = True
             text = run.get(_KEY)
             stored = pickle.loads(_data.decode(text)) if text else {}
@@ -49,7 +51,7 @@ class Memory(UserDict[Any, Any]):
 
     def store(self) -> None:
         """Lets other calls see it."""
-        if not self._is_current and not self._items:
+        if self.is_local or not self._is_current and not self._items:
             return
         pickles = {key: _pickled(key, item) for key, item in self.data.items() if key != "retcode"}
         self._stored = {key: item for key, item in pickles.items() if item}
@@ -61,7 +63,7 @@ class Memory(UserDict[Any, Any]):
 
     def report_exit_code(self) -> None:
         """`retcode` is how a function that returns says that it failed."""
-        if isinstance(code := self._items.get("retcode"), int) and code:
+        if isinstance(code := self._items.pop("retcode", None), int) and code:
             run.set_exit_code(code)
 
 

@@ -2,17 +2,17 @@
 
 import functools
 import importlib
-import inspect
 import sys
 from collections.abc import Iterator, Mapping
 
 from ..source import describe
 from ..tree import TREE, package_of
+from . import own
 from .functions import Function
 
 
 class Utilities(Mapping[str, Function]):
-    """The tree's `_utils` and then `salt.utils`, by names such as `files.fopen`.
+    """The tree's `_utils`, then the libraries', and then our own `salt.utils`, by names such as `files.fopen`.
 
     A file is loaded when its name is asked for. Its `__virtual__` may give it another, so a name
     that is not found loads the rest.
@@ -22,7 +22,7 @@ class Utilities(Mapping[str, Function]):
         self._files: dict[str, dict[str, Function]] = {}
         self._failures: list[str] = []
 
-    @functools.cached_property
+    @property
     def _salts(self) -> dict[str, Function]:
         return {
             f"{module.removeprefix('salt.utils.')}.{name}": function
@@ -46,11 +46,12 @@ class Utilities(Mapping[str, Function]):
 
     def __getitem__(self, name: str) -> Function:
         stem = str(name).partition(".")[0]
-        own = self._file(stem) if stem in TREE.utilities else {}
-        if function := own.get(name) or self._salts.get(name) or self._all().get(name):
+        trees = self._file(stem) if stem in TREE.utilities else {}
+        function = trees.get(name) or own.FILES.served("utils", str(name))
+        if function := function or self._salts.get(name) or self._all().get(name):
             return function
         absence = KeyError(name)
-        for failure in self._failures:
+        for failure in (*self._failures, *own.FILES.obstacles("utils", str(name))):
             absence.add_note(failure)
         raise absence
 
@@ -66,13 +67,7 @@ def _load(stem: str) -> dict[str, Function]:
     loading = sys.modules["saltern_python.loading"]
     module = importlib.import_module(f"{package_of('utils')}.{stem}")
     name = loading.start(module, stem)
-    # Unlike a module, a utility also offers its classes, and what it has imported.
-    public = {
-        key: value
-        for key, value in vars(module).items()
-        if not key.startswith("_") and (inspect.isfunction(value) or inspect.isclass(value))
-    }
-    return {f"{name}.{key}": value for key, value in (public | loading.functions(module)).items()}
+    return {f"{name}.{key}": value for key, value in loading.utilities(module).items()}
 
 
 UTILS = Utilities()

@@ -58,8 +58,16 @@ def begin(process: dict[str, Any]) -> None:
     clock.begin()
 
 
-def end() -> None:
-    """Does what the end of a process would: whatever is still open is written."""
+def end(is_last: bool = True) -> None:
+    """Does what the end of a process would: whatever is still open is written.
+
+    If more calls are to come, it then stays open.
+    """
+    if not is_last:
+        streams.close_all()
+        programs.release()
+        pending.settle()
+        return
     try:
         atexit._run_exitfuncs()
         programs.release()

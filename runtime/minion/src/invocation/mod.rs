@@ -10,7 +10,7 @@ use saltern_machine::Content;
 use saltern_policy::{Capability, Function, HostArgument, ParamKind, Request};
 use saltern_render::Source as Text;
 use saltern_sandbox::{CallError, Checksum, Circumstances, Data, Outcome, Requisite, Services};
-use saltern_sandbox::{Source, SourceEntry, Target, Template};
+use saltern_sandbox::{Libraries, Source, SourceEntry, Target, Template};
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
@@ -238,5 +238,9 @@ impl Services for Invocation {
 
     fn set_exit_code(&self, code: i32) {
         self.module.retcode.set(code);
+    }
+
+    fn libraries(&self) -> &dyn Libraries {
+        &self.module
     }
 }

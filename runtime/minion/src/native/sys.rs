@@ -95,6 +95,11 @@ fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a 
             |glob: &str| fnmatch(&function.name, glob) || fnmatch(module_of(function), glob);
         globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
     };
+    // Loading all of Salt's modules takes seconds.
+    let may_select = |module: &str| {
+        let starts = |glob: &str| fnmatch(module, glob.split('.').next().unwrap_or(glob));
+        globs.is_empty() || globs.iter().any(|it| it.starts_with('*') || starts(it))
+    };
     let engines = caller.module_states().iter().chain(caller.loop_states());
     let engines = engines.filter(|_| kind == State);
     let mut functions: Vec<_> = engines.filter(is_wanted).collect();
@@ -104,7 +109,7 @@ fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a 
             let found = caller.function(kind, name.trim_end_matches('.'));
             functions.extend(found.map(|(function, _)| function));
         }
-        _ => functions.extend(caller.functions(kind).filter(is_wanted)),
+        _ => functions.extend(caller.functions_in(kind, may_select).filter(is_wanted)),
     }
     functions.sort_by_key(|function| &function.name);
     functions

@@ -2,47 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use saltern_library::{Plugin, declared_names};
 use saltern_policy::{Function, FunctionKind, Module, Origin, Policy};
 use saltern_value::{Dict, Value, dict};
 use sha2::{Digest, Sha256};
 
+use super::Kind;
 use super::module::PythonModule;
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
 use crate::error::{Error, Result};
 use crate::registry::verify;
-
-/// What a file is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Modules,
-    States,
-    Grains,
-    Utils,
-    Render,
-}
-
-impl Kind {
-    /// Its name to the interpreter, and that of its folder without the `_`.
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Modules => "modules",
-            Self::States => "states",
-            Self::Grains => "grains",
-            Self::Utils => "utils",
-            Self::Render => "render",
-        }
-    }
-}
-
-impl From<FunctionKind> for Kind {
-    fn from(kind: FunctionKind) -> Self {
-        match kind {
-            FunctionKind::Execution | FunctionKind::Beacon => Self::Modules,
-            FunctionKind::State => Self::States,
-        }
-    }
-}
 
 /// A file as it was found.
 pub(super) struct Found<'a> {
@@ -54,22 +24,29 @@ pub(super) struct Found<'a> {
     pub(super) bytes: Result<&'a [u8]>,
 }
 
-/// A file's source. It is read once, so the digest is that of the code which runs.
+/// Where a file's code is.
+enum Body {
+    /// In a tree. Its text is read once, so the digest is that of the code which runs.
+    Text(Result<String>),
+    /// In a library, which knows the names that it may load under.
+    Installed { names: Vec<String> },
+}
+
+/// A file of a tree or of a library.
 pub(crate) struct PythonFile {
     /// The file as the policy and the journal know it.
     pub(crate) identity: Arc<Module>,
     /// Its name without folder or ending. For a file of a package, that is the package's name.
     pub(crate) stem: String,
     pub(super) kind: Kind,
-    /// Its path in its tree.
+    /// Its path in its tree, or its library's name and then its path in that.
     pub(super) path: String,
-    /// Its text, or why it cannot be read.
-    pub(super) text: Result<String>,
+    body: Body,
     /// Why it may not run, if it may not.
     refusal: Option<String>,
     pub(super) loaded: OnceLock<Result<PythonModule>>,
-    /// The files that it may import, as the interpreter takes them.
-    pub(super) library: OnceLock<Value>,
+    /// The files of its tree that it may import, as the interpreter takes them.
+    pub(super) importable: OnceLock<Value>,
 }
 
 impl PythonFile {
@@ -118,10 +95,54 @@ impl PythonFile {
             stem: name.rsplit_once('.').map_or(name, |it| it.0).to_owned(),
             kind,
             path: path.to_owned(),
-            text: bytes.and_then(decode),
+            body: Body::Text(bytes.and_then(decode)),
             loaded: OnceLock::new(),
-            library: OnceLock::new(),
+            importable: OnceLock::new(),
         }
+    }
+
+    /// A plug-in of `library`.
+    pub(super) fn installed(
+        library: &Arc<Module>,
+        refusal: Option<String>,
+        kind: Kind,
+        plugin: &Plugin,
+    ) -> Self {
+        Self {
+            identity: library.clone(),
+            stem: plugin.names.first().cloned().unwrap_or_default(),
+            kind,
+            path: format!("{}/{}", library.name, plugin.path),
+            body: Body::Installed {
+                names: plugin.names.clone(),
+            },
+            refusal,
+            loaded: OnceLock::new(),
+            importable: OnceLock::new(),
+        }
+    }
+
+    /// What a sentence calls it.
+    pub(crate) fn label(&self) -> String {
+        match self.body {
+            Body::Text(_) => self.identity.name.clone(),
+            Body::Installed { .. } => {
+                format!("{} of {}", self.path_in_library(), self.identity.title())
+            }
+        }
+    }
+
+    /// The names that a library's file may load under.
+    pub(crate) fn installed_names(&self) -> impl Iterator<Item = &str> {
+        match &self.body {
+            Body::Text(_) => [].iter(),
+            Body::Installed { names } => names.iter(),
+        }
+        .map(String::as_str)
+    }
+
+    pub(super) fn path_in_library(&self) -> &str {
+        self.path.split_once('/').map_or(&self.path, |it| it.1)
     }
 
     pub(crate) fn is_tenants(&self) -> bool {
@@ -146,28 +167,21 @@ impl PythonFile {
 
     /// Whether it could load under this name, as far as can be told without running it.
     pub(crate) fn mentions(&self, name: &str) -> bool {
-        self.stem == name || self.text.as_ref().is_ok_and(|text| text.contains(name))
+        self.stem == name || matches!(&self.body, Body::Text(Ok(text)) if text.contains(name))
     }
 
     /// Whether it is meant to load under this name, as far as can be told without running it.
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        let declares = |text: &String| {
-            let mut is_within = false;
-            text.lines().any(|line| {
-                if line.starts_with(|c: char| c.is_alphabetic() || c == '_') {
-                    is_within =
-                        line.starts_with("__virtual") || line.starts_with("def __virtual__");
-                }
-                let names = || line.contains("return") || line.contains("__virtual");
-                is_within && names() && line.split(['"', '\'']).any(|it| it == name)
-            })
-        };
-        self.stem == name || self.text.as_ref().is_ok_and(declares)
+        match &self.body {
+            _ if self.stem == name => true,
+            Body::Text(text) => (text.as_ref()).is_ok_and(|it| declared_names(it).contains(&name)),
+            Body::Installed { names } => names.iter().any(|it| it == name),
+        }
     }
 
     /// Has the interpreter do an `operation` that is no call of one function.
     pub(super) fn operate(&self, caller: &Caller, operation: &str, request: Dict) -> Result<Value> {
-        let whole = Function::new(&self.identity.name, FunctionKind::Execution);
+        let whole = Function::new(self.label(), FunctionKind::Execution);
         self.run(caller, &whole, operation, request, StateRun::default())
     }
 
@@ -180,14 +194,18 @@ impl PythonFile {
         request: Dict,
         run: StateRun,
     ) -> Result<Value> {
-        let interpreter = caller.registry().interpreter()?;
+        request.update(&match &self.body {
+            Body::Text(text) => dict! {
+                "path" => format!("salt://{}", self.path),
+                "source" => text.clone()?,
+                "name" => &self.stem,
+                "is_package" => self.is_package(),
+                "importable" => self.importable(caller),
+            },
+            Body::Installed { .. } => dict! { "path" => &self.path },
+        });
         request.update(&dict! {
-            "path" => format!("salt://{}", self.path),
-            "source" => self.text.clone()?,
-            "name" => &self.stem,
             "kind" => self.kind.name(),
-            "is_package" => self.is_package(),
-            "library" => self.library(caller),
             "is_private" => self.is_private_to(caller),
             "process" => dict! {
                 "folder" => &*std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy(),
@@ -195,9 +213,7 @@ impl PythonFile {
                 "umask" => saltern_machine::file::umask(&caller.call),
             },
         });
-        // The host is told of no arguments, so it lends the file its caller's authority for none.
-        let context = caller.enter(&self.identity, function, &Dict::new(), run)?;
-        Ok(interpreter.execute_for(&function.name, operation, &request, context)?)
+        caller.interpret(&self.identity, function, operation, &request, run)
     }
 
     /// Whether tracebacks must not quote it: a tenant may call the minion's files, but not read them.
@@ -206,8 +222,12 @@ impl PythonFile {
     }
 
     /// Refuses a file that cannot be read, or is not the one that the policy or its signer meant.
+    /// It gives the text of a tree's file.
     pub(super) fn admit(&self) -> Result<&str> {
-        let text = self.text.as_ref().map_err(Error::clone)?;
+        let text = match &self.body {
+            Body::Text(text) => text.as_deref().map_err(Error::clone)?,
+            Body::Installed { .. } => "",
+        };
         (self.refusal.as_ref()).map_or(Ok(text), |refusal| Err(Error::failed(refusal)))
     }
 }

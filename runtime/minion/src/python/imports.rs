@@ -12,7 +12,7 @@ use crate::caller::Caller;
 
 impl PythonFile {
     /// Those files, as the interpreter takes them.
-    pub(super) fn library(&self, caller: &Caller) -> Value {
+    pub(super) fn importable(&self, caller: &Caller) -> Value {
         let entry = |file: &&PythonFile| {
             let policy = &caller.job.minion.policy;
             let source = file.admit().map_err(|error| error.to_string());
@@ -30,7 +30,7 @@ impl PythonFile {
             })
         };
         let make = || Vec::from_iter(self.reached(caller).iter().map(entry)).into();
-        self.library.get_or_init(make).clone()
+        self.importable.get_or_init(make).clone()
     }
 
     /// The minion's files and a tenant's never import each other.

@@ -1,8 +1,8 @@
-//! A tree's own Python: `_modules`, `_states`, `_grains`, `_utils`, and files for the `py` renderer.
+//! Python: a tree's own `_modules`, `_states` and the rest, files for the `py` renderer, and libraries.
 //!
-//! One optional component holds the interpreter. Each operation on a file hands its source to a fresh
-//! instance of that, under the file's own grant, so the interpreter itself has no authority. What a
-//! file offers depends on its `__virtual__`, and so files are found and loaded for each job.
+//! One optional component holds the interpreter. Each operation on a file runs in an instance of that,
+//! under the file's own grant, so the interpreter itself has no authority. What a file offers depends on
+//! its `__virtual__`, and so files are found and loaded for each job.
 
 mod calls;
 mod failures;
@@ -10,14 +10,20 @@ mod file;
 mod grains;
 mod imports;
 pub(crate) mod interpreter;
+mod kind;
+mod libraries;
 mod module;
+mod plugins;
 mod render;
 mod report;
+mod residents;
 mod search;
 mod template;
 
-pub(crate) use self::file::{Kind, PythonFile};
+pub(crate) use self::file::PythonFile;
 pub use self::interpreter::compile_interpreter;
+pub(crate) use self::kind::Kind;
+pub use self::libraries::PluginReport;
 pub(crate) use self::module::Loading;
 pub(crate) use self::render::{render, render_text};
 pub use self::report::PythonReport;

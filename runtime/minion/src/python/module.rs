@@ -1,9 +1,7 @@
 //! Loading a file to learn its name and its functions.
 
-use std::sync::Arc;
-
 use saltern_formats::wire;
-use saltern_policy::{Function, FunctionKind, Module, Param, ParamKind};
+use saltern_policy::{Function, FunctionKind, Param, ParamKind};
 use saltern_value::{Dict, Value};
 
 use super::{Kind, PythonFile};
@@ -19,7 +17,7 @@ pub(crate) struct PythonModule {
 
 /// The files that are being loaded, outermost first. None of them is loaded again from within.
 #[derive(Clone, Default)]
-pub(crate) struct Loading(Vec<(Kind, Arc<Module>)>);
+pub(crate) struct Loading(Vec<(Kind, String)>);
 
 impl Loading {
     pub(super) fn has_grains(&self) -> bool {
@@ -27,7 +25,7 @@ impl Loading {
     }
 
     fn has(&self, file: &PythonFile) -> bool {
-        self.0.iter().any(|(_, other)| *other == file.identity)
+        self.0.iter().any(|(_, other)| *other == file.label())
     }
 }
 
@@ -37,10 +35,15 @@ impl PythonFile {
         self.load(asker).map_or(&[], |module| &module.functions)
     }
 
+    /// One of them, by its full name.
+    pub(crate) fn function(&self, asker: &Caller, name: &str) -> Option<&Function> {
+        self.functions(asker).iter().find(|it| it.name == name)
+    }
+
     /// The module, or why the file does not load. Either is kept for the job.
     pub(crate) fn load(&self, asker: &Caller) -> Result<&PythonModule> {
         let cannot = |cause: &dyn std::fmt::Display| {
-            Error::Unavailable(format!("{} did not load: {cause}", self.identity.name))
+            Error::Unavailable(format!("{} did not load: {cause}", self.label()))
         };
         let loaded = match self.loaded.get() {
             Some(loaded) => loaded,
@@ -50,6 +53,8 @@ impl PythonFile {
                 let described = self.describe(asker);
                 if let Err(cause) = &described
                     && !matches!(cause, Error::Unavailable(_))
+                    // Salt has many files that are for other machines.
+                    && !self.identity.origin.is_library()
                 {
                     let text = self.note_failure(asker, cannot(cause).to_string());
                     // No error follows, since the built-in module answers in its place.
@@ -71,7 +76,7 @@ impl PythonFile {
             loading: asker.loading.clone(),
             ..Caller::author(asker.job.clone())
         };
-        author.loading.0.push((self.kind, self.identity.clone()));
+        author.loading.0.push((self.kind, self.label()));
         let call = author.call.clone();
         let result = asker.exempt(|| work(author));
         for note in call.take_notes() {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use saltern_files::{FileServer, Served};
@@ -10,6 +11,8 @@ use saltern_sandbox::SourceKind;
 
 use super::failures::Failure;
 use super::file::Found;
+use super::libraries::Installed;
+use super::residents::Residents;
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -22,7 +25,11 @@ const MAX_DEPTH: usize = 8;
 /// A job's Python files. No folder is read before its kind is needed.
 #[derive(Default)]
 pub(crate) struct Files {
-    scans: [Scan<PythonFile>; 4],
+    scans: [Scan<PythonFile>; Kind::LOADED.len()],
+    pub(super) libraries: Scan<Installed>,
+    pub(super) residents: Residents,
+    /// How often files have expired.
+    generation: AtomicU32,
     pub(super) failures: Mutex<Vec<Failure>>,
 }
 
@@ -30,7 +37,14 @@ impl Files {
     /// Has the files of a kind found and loaded anew.
     pub(crate) fn expire(&self, kind: Kind) {
         self.scans[kind as usize].expire();
+        self.libraries.expire();
+        self.generation.fetch_add(1, Relaxed);
         self.failures.lock().retain(|failure| failure.kind != kind);
+    }
+
+    /// A number that changes whenever an interpreter is to forget the files that it has loaded.
+    pub(super) fn generation(&self) -> u32 {
+        self.generation.load(Relaxed)
     }
 
     /// The modules of a kind, and then the files that can only be imported. Of two with one name,
@@ -72,12 +86,7 @@ fn search(job: &Job, kind: Kind) -> Vec<PythonFile> {
     };
     let name = kind.name();
     let below = named("module_dirs").flat_map(|it| [it.join(name), it.join(format!("_{name}"))]);
-    let own = named(match kind {
-        Kind::States => "states_dirs",
-        Kind::Grains => "grains_dirs",
-        Kind::Utils => "utils_dirs",
-        _ => "module_dirs",
-    });
+    let own = named(kind.folders_option());
     files.extend(below.chain(own).flat_map(|it| in_folder(job, &it, kind)));
     files.extend(match minion.is_preview && tenant.is_none() {
         true => in_tree(job, kind, None),

@@ -1,4 +1,4 @@
-//! Native code that was compiled on this machine, kept between jobs.
+//! Native code and Python's bytecode that were compiled on this machine, kept between jobs.
 //!
 //! That code is trusted as the binary is, so it comes only from this machine's compiler, out of a
 //! folder that only its user can enter. A file is the code and then its SHA-256. Its name has the
@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::ModuleFile;
 use crate::error::{Error, Result};
 
-pub(super) struct CodeCache {
+pub(crate) struct CodeCache {
     folder: Folder,
 }
 
@@ -49,7 +49,24 @@ impl CodeCache {
         })
     }
 
+    /// The bytecode of the file whose hash is `source`, in the library whose digest is `library`.
+    pub(crate) fn bytecode(
+        &self,
+        library: &str,
+        source: &str,
+        compile: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        // The interpreter is always of Saltern's own version.
+        let kept = self.file(library, &format!("{source}-{}", env!("CARGO_PKG_VERSION")));
+        let kept = kept.inspect_err(|error| not_kept(library, error)).ok();
+        kept_or_compiled(kept.as_ref(), library, compile)
+    }
+
     fn place(&self, sandbox: &Sandbox, digest: &str) -> Result<OwnFile> {
+        self.file(digest, &format!("{:016x}", sandbox.compatibility()))
+    }
+
+    fn file(&self, digest: &str, variant: &str) -> Result<OwnFile> {
         let fail = |cause: &dyn std::fmt::Display| {
             Error::Failed(format!("{}: {cause}", self.folder.path().display()))
         };
@@ -57,13 +74,12 @@ impl CodeCache {
         let folder = folder.ok_or_else(|| {
             fail(&"the code cache must be a folder of this user's, with mode 0700. Remove it")
         })?;
-        let (digest, settings) = (digest.replace(':', "-"), sandbox.compatibility());
-        Ok(folder.file(format!("{digest}-{settings:016x}")))
+        Ok(folder.file(format!("{}-{variant}", digest.replace(':', "-"))))
     }
 
-    /// Removes the module's code, for every compiler. What stays behind only takes room.
-    pub(super) fn evict(&self, module: &ModuleFile) {
-        let prefix = module.digest().replace(':', "-");
+    /// Removes the code of a module or a library, for every compiler. What stays behind only takes room.
+    pub(crate) fn evict(&self, digest: &str) {
+        let prefix = digest.replace(':', "-");
         for name in self
             .folder
             .names()
@@ -82,21 +98,28 @@ fn load_through<B: AsRef<[u8]>>(
     name: &str,
     component: impl FnOnce() -> Result<B>,
 ) -> Result<Guest> {
-    let code = match kept.and_then(|kept| verified(kept.read().ok()??)) {
-        Some(code) => code,
-        None => {
-            let code = saltern_sandbox::compile(component()?.as_ref()).map_err(Error::failed)?;
-            // With a full disk, the module still runs.
-            if let Some(Err(error)) = kept.map(|kept| keep(kept, &code)) {
-                not_kept(name, &error);
-            }
-            code
-        }
-    };
+    let compile = || saltern_sandbox::compile(component()?.as_ref()).map_err(Error::failed);
+    let code = kept_or_compiled(kept, name, compile)?;
     #[expect(unsafe_code, reason = "precompiled code is trusted native code")]
     // SAFETY: this machine's wasmtime made the code with the same settings, no other user can have
     // replaced it, and its checksum shows that it is whole.
     unsafe { sandbox.load_precompiled(&code) }.map_err(Error::failed)
+}
+
+fn kept_or_compiled(
+    kept: Option<&OwnFile>,
+    name: &str,
+    compile: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    if let Some(code) = kept.and_then(|kept| verified(kept.read().ok()??)) {
+        return Ok(code);
+    }
+    let code = compile()?;
+    // With a full disk, the module still runs.
+    if let Some(Err(error)) = kept.map(|kept| keep(kept, &code)) {
+        not_kept(name, &error);
+    }
+    Ok(code)
 }
 
 fn keep(kept: &OwnFile, code: &[u8]) -> Result<()> {

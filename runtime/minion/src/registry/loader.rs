@@ -15,7 +15,7 @@ use crate::python::interpreter;
 pub(super) struct Loader {
     embedded: OnceLock<Result<Sandbox>>,
     general: OnceLock<Result<Sandbox>>,
-    cache: CodeCache,
+    pub(super) cache: CodeCache,
     interpreter: OnceLock<Guest>,
 }
 
@@ -59,10 +59,6 @@ impl Loader {
             false => interpreter::load(general, config)?,
         };
         Ok(self.interpreter.get_or_init(|| guest))
-    }
-
-    pub(super) fn evict(&self, module: &ModuleFile) {
-        self.cache.evict(module);
     }
 
     pub(super) fn third_party(&self, module: &ModuleFile) -> Result<Guest> {

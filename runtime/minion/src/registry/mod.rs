@@ -21,6 +21,7 @@ use saltern_sandbox::Guest;
 use saltern_store::Folder;
 
 pub(crate) use self::args::Args;
+use self::code_cache::CodeCache;
 use self::enabled::Enabled;
 pub(crate) use self::enabled::listed;
 use self::loader::Loader;
@@ -183,8 +184,8 @@ impl Registry {
         self.loader.third_party(module).map(drop)
     }
 
-    pub(crate) fn evict(&self, module: &ModuleFile) {
-        self.loader.evict(module);
+    pub(crate) fn code_cache(&self) -> &CodeCache {
+        &self.loader.cache
     }
 
     pub(crate) fn is_enabled(&self, kind: FunctionKind, namespace: &str) -> bool {

@@ -168,9 +168,12 @@ impl Grant {
     /// Whether both allow the same in every call: they are chains of the same Python files and libraries
     /// in one job. A manifest is bound to one call's arguments, so a chain with one is like no other.
     pub fn is_same_authority(&self, other: &Self) -> bool {
+        // A trusted file that has no entry changes nothing of its caller's authority.
+        let counts =
+            |it: &&Module| it.origin != Origin::Tree || self.policy().entry_for(it).is_some();
         Arc::ptr_eq(&self.job, &other.job)
             && self.modules().all(|module| module.origin.is_python())
-            && self.modules().eq(other.modules())
+            && (self.modules().filter(counts)).eq(other.modules().filter(counts))
     }
 
     /// The author's grant for the same job.

@@ -36,6 +36,7 @@ mod fault;
 mod file;
 mod fleet;
 mod kmod;
+mod library;
 mod log;
 mod modules;
 mod mount;
@@ -113,6 +114,31 @@ impl Host {
     }
 }
 
+/// What an instance's memory refers to, and so must last as long as that does.
+pub(crate) struct Handles {
+    table: ResourceTable,
+    wasi: Option<WasiCtx>,
+    /// The bytes behind them.
+    size: u64,
+}
+
+impl Host {
+    /// Takes over the handles of the instance's last call, and pays for them.
+    pub(crate) fn inherit(&mut self, handles: Handles) -> wasmtime::Result<()> {
+        (self.table, self.wasi) = (handles.table, handles.wasi);
+        Ok(self.reserve(handles.size)?)
+    }
+
+    /// Gives up its handles, for the next call of an instance whose memories take `memory`.
+    pub(crate) fn bequeath(&mut self, memory: u64) -> Handles {
+        Handles {
+            table: std::mem::take(&mut self.table),
+            wasi: self.wasi.take(),
+            size: self.reserved.saturating_sub(memory),
+        }
+    }
+}
+
 /// Converts each item of a list.
 fn each<A, B: From<A>>(list: Vec<A>) -> Vec<B> {
     list.into_iter().map(B::from).collect()
@@ -138,6 +164,6 @@ macro_rules! interfaces {
 }
 
 interfaces!(
-    accounts, clock, content, context, file, fleet, kmod, log, modules, mount, net, pkg, power,
-    process, random, regex, replace, run, service, signal, sources, types, x509,
+    accounts, clock, content, context, file, fleet, kmod, library, log, modules, mount, net, pkg,
+    power, process, random, regex, replace, run, service, signal, sources, types, x509,
 );

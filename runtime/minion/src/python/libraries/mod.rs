@@ -1,0 +1,115 @@
+//! The installed libraries, as a job sees them.
+//!
+//! Each file that Salt's loader would find in one is a [`PythonFile`] with the library's identity. What is
+//! imported runs with the importer's authority, so [`Caller::importable`] decides who sees whose code.
+
+mod code;
+mod functions;
+mod trial;
+
+use std::sync::Arc;
+
+use saltern_library::Library;
+use saltern_policy::{Module, Policy};
+
+pub use self::trial::PluginReport;
+use super::{Kind, PythonFile};
+use crate::caller::Caller;
+use crate::job::Job;
+
+/// The one package that every library lets others import. Each extension has a name of its own in it.
+const NAMESPACE: &str = "saltext";
+
+/// One library.
+pub(crate) struct Installed {
+    library: Library,
+    identity: Arc<Module>,
+    /// Whether the policy names another in its place.
+    is_refused: bool,
+    /// One for each of its plug-ins.
+    files: Vec<PythonFile>,
+}
+
+impl Installed {
+    fn new(policy: &Policy, library: Library) -> Self {
+        let identity = policy.library(library.name(), library.digest(), library.signing_key());
+        let refusal = policy.refusal_of(&identity);
+        Self::as_module(library, identity, refusal)
+    }
+
+    fn as_module(library: Library, identity: Module, refusal: Option<String>) -> Self {
+        let identity = Arc::new(identity);
+        let files = library.plugins().iter().filter_map(|plugin| {
+            let kind = Kind::named(&plugin.kind)?;
+            PythonFile::installed(&identity, refusal.clone(), kind, plugin).into()
+        });
+        Self {
+            files: files.collect(),
+            is_refused: refusal.is_some(),
+            library,
+            identity,
+        }
+    }
+
+    /// Whether others may import all of it. An extension that is confined could otherwise gain their
+    /// authority, by holding a package that they import if it is there.
+    fn is_shared(&self) -> bool {
+        self.identity.origin.is_under_trust() || self.library.has_salt() || self.files.is_empty()
+    }
+}
+
+/// As in Salt, an extension's file comes before Salt's own.
+fn in_order(mut libraries: Vec<Installed>) -> Vec<Installed> {
+    libraries.sort_by_key(|it| (it.is_refused, it.library.has_salt()));
+    // An upgrade that was interrupted leaves two files of one name.
+    let mut names = std::collections::HashSet::new();
+    libraries.retain(|it| names.insert(it.identity.name.clone()));
+    libraries
+}
+
+fn find(job: &Job) -> Vec<Installed> {
+    let paths = Library::list(&job.minion.libraries_dir());
+    let open = |path| Library::open(path).inspect_err(|error| tracing::error!("{error}"));
+    let libraries = paths.iter().filter_map(|path| open(path).ok());
+    Vec::from_iter(libraries.map(|it| Installed::new(&job.minion.policy, it)))
+}
+
+/// What a file may import of one library.
+#[derive(Clone, Copy)]
+pub(super) struct Importable<'a> {
+    installed: &'a Installed,
+    is_whole: bool,
+}
+
+impl Importable<'_> {
+    pub(super) fn library(&self) -> &Library {
+        &self.installed.library
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.is_whole || path.split('/').next() == Some(NAMESPACE)
+    }
+}
+
+impl Caller {
+    /// The job's libraries. Their folder is not read before a function is missing, or Python runs.
+    fn libraries(&self) -> &[Installed] {
+        (self.job.python.libraries).current(|| in_order(find(&self.job)))
+    }
+
+    /// Whether a library is installed under this name.
+    pub(crate) fn has_library(&self, name: &str) -> bool {
+        self.libraries().iter().any(|it| it.identity.name == name)
+    }
+
+    /// The libraries that `importer` imports from, in order.
+    pub(super) fn importable(&self, importer: &Module) -> Vec<Importable<'_>> {
+        let admitted = self.libraries().iter().filter(|it| !it.is_refused);
+        let mut all = Vec::from_iter(admitted.map(|installed| Importable {
+            installed,
+            is_whole: *installed.identity == *importer || installed.is_shared(),
+        }));
+        all.sort_by_key(|it| *it.installed.identity != *importer);
+        all
+    }
+}

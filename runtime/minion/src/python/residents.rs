@@ -1,0 +1,115 @@
+//! Running the interpreter, and keeping it between calls where there are libraries.
+//!
+//! Importing Salt takes a hundred times as long as a call. So an interpreter goes on to serve the later
+//! calls of its job that have the very same authority, and no others.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use saltern_machine::{Call, TemporaryFolder};
+use saltern_policy::{Function, Module};
+use saltern_sandbox::Resident;
+use saltern_value::{Dict, Value, dict};
+
+use crate::caller::Caller;
+use crate::dispatch::StateRun;
+use crate::error::Result;
+
+/// How many interpreters may wait for a call. Each holds some tens of MiB.
+const MOST: usize = 8;
+
+/// A job's idle interpreters, the one that was used last at the end.
+#[derive(Default)]
+pub(super) struct Residents(Mutex<Vec<Idle>>);
+
+struct Idle {
+    standing: Standing,
+    resident: Resident,
+    /// Only a library has one.
+    temporary: Option<TemporaryFolder>,
+}
+
+/// What an interpreter may do, and what it may have imported.
+struct Standing {
+    call: Call,
+    is_library: bool,
+    libraries: Vec<String>,
+}
+
+impl Standing {
+    fn is_same(&self, other: &Self) -> bool {
+        self.call.grant().is_same_authority(other.call.grant())
+            && self.call.is_test() == other.call.is_test()
+            && self.is_library == other.is_library
+            && self.libraries == other.libraries
+    }
+}
+
+impl Residents {
+    fn take(&self, standing: Standing) -> Result<Idle> {
+        let mut idle = self.0.lock();
+        if let Some(at) = idle.iter().rposition(|it| it.standing.is_same(&standing)) {
+            return Ok(idle.remove(at));
+        }
+        let temporary = (standing.is_library).then(|| TemporaryFolder::new(&standing.call));
+        Ok(Idle {
+            temporary: temporary.transpose()?,
+            resident: Resident::default(),
+            standing,
+        })
+    }
+
+    fn keep(&self, used: Idle) {
+        // A grant that is bound to one call's arguments is not even the same as itself.
+        if used.standing.is_same(&used.standing) {
+            let mut idle = self.0.lock();
+            idle.push(used);
+            if idle.len() > MOST {
+                idle.remove(0);
+            }
+        }
+    }
+}
+
+impl Caller {
+    /// Has the interpreter do `operation` for `function`, within this caller's grant and that of `module`.
+    pub(super) fn interpret(
+        &self,
+        module: &Arc<Module>,
+        function: &Function,
+        operation: &str,
+        request: &Dict,
+        run: StateRun,
+    ) -> Result<Value> {
+        let interpreter = self.registry().interpreter()?;
+        let importable = self.importable(module);
+        let libraries = || importable.iter().map(|it| it.library());
+        let lasts = !importable.is_empty();
+        request.update(&dict! {
+            "libraries" => libraries().map(|it| it.name()).collect::<Value>(),
+            "has_salt" => libraries().any(|it| it.has_salt()),
+            "lasts" => lasts,
+            "generation" => self.job.python.generation(),
+        });
+        // The host is told of no arguments, so it lends the file its caller's authority for none.
+        let none = Dict::new();
+        let call = self.call.narrow(module.clone(), function, &none, self);
+        let mut idle = self.job.python.residents.take(Standing {
+            call: call.with_test(run.test || self.call.is_test()),
+            is_library: module.origin.is_library(),
+            libraries: libraries().map(|it| it.digest().to_owned()).collect(),
+        })?;
+        let mut caller = self.clone();
+        if let Some(folder) = &idle.temporary {
+            request.insert("temporary", &*folder.path().to_string_lossy());
+            caller.call = caller.call.within(folder);
+        }
+        let context = caller.enter(module, function, &none, run)?;
+        let resident = &mut idle.resident;
+        let answer = interpreter.execute_in(resident, &function.name, operation, request, context);
+        if lasts {
+            self.job.python.residents.keep(idle);
+        }
+        Ok(answer?)
+    }
+}

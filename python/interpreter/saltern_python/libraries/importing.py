@@ -3,6 +3,7 @@
 import _imp
 import builtins
 import marshal
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import Any
 
 from componentize_py_types import Err
 from saltern_host.imports import library
+from saltern_sdk._system import adapters
 
 from . import folder
 
@@ -21,15 +23,22 @@ Importer = Callable[..., Any]
 # Nothing of these works without their native code, and importing them would only take long to fail.
 _NATIVE = {"cffi", "cryptography", "psutil", "zmq"}
 
-# For a module, what runs its top level. It is given the module, and the plain way to do that.
-ADAPTERS: dict[str, Callable[[ModuleType, Callable[[], None]], None]] = {}
-
 
 def install(names: Sequence[str]) -> None:
     """Puts these libraries on `sys.path`."""
     folder.mount()
+    adapters.around("distro.distro", _distro)
     sys.path_hooks.append(_Finder)
     sys.path += (f"{folder.ROOT}/{name}" for name in names)
+
+
+def _distro(_: ModuleType, run: adapters.Run) -> None:
+    """It looks for `os-release` as it is imported, which would take a grant. Every system has that."""
+    isfile, os.path.isfile = os.path.isfile, lambda path: path == "/etc/os-release"
+    try:
+        run()
+    finally:
+        os.path.isfile = isfile
 
 
 def code(path: str) -> CodeType:
@@ -103,10 +112,3 @@ class _Loader(SourceFileLoader):
     def get_data(self, path: str) -> bytes:
         with open(path, "rb") as stream:
             return stream.read()
-
-    def exec_module(self, module: ModuleType) -> None:
-        run = super().exec_module
-        if adapter := ADAPTERS.get(self.name):
-            adapter(module, lambda: run(module))
-        else:
-            run(module)

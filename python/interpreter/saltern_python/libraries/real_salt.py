@@ -1,14 +1,14 @@
 """Salt's own package, and the few places where it must be fitted to the sandbox."""
 
+import functools
 import sys
-from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from .. import dunders
-from .importing import ADAPTERS, Importer, intercepted
+from saltern_sdk._system import adapters, linux
 
-Run = Callable[[], None]
+from .. import dunders
+from .importing import Importer, intercepted
 
 # The host does these better: without threads, under a narrower grant, and in a dry run too.
 _THROUGH_THE_HOST = {
@@ -24,23 +24,16 @@ def install() -> None:
     ours = [name for name in sys.modules if name.partition(".")[0] == "salt"]
     for name, functions in _THROUGH_THE_HOST.items():
         kept = {each: getattr(sys.modules[name], each) for each in functions.split()}
-        ADAPTERS[name] = _overriding(kept)
+        adapters.after(name, functools.partial(linux.provide, **kept))
     for name in ours:
         del sys.modules[name]
-    ADAPTERS.update({"salt.config": _config, "salt.loader.context": _loader_context})
+    adapters.around("salt.config", _config)
+    adapters.after("salt.loader.context", _loader_context)
     # It loads OpenSSL as it is imported, for a part of the master's protocol.
-    ADAPTERS["salt.utils.rsax931"] = lambda module, run: None
+    adapters.around("salt.utils.rsax931", lambda module, run: None)
 
 
-def _overriding(functions: dict[str, object]) -> Callable[[ModuleType, Run], None]:
-    def adapt(module: ModuleType, run: Run) -> None:
-        run()
-        vars(module).update(functions)
-
-    return adapt
-
-
-def _config(module: ModuleType, run: Run) -> None:
+def _config(module: ModuleType, run: adapters.Run) -> None:
     """It sizes a master's buffers by the machine's memory, which takes native code or a grant."""
     psutil = SimpleNamespace(virtual_memory=lambda: SimpleNamespace(total=0))
 
@@ -51,9 +44,8 @@ def _config(module: ModuleType, run: Run) -> None:
         run()
 
 
-def _loader_context(module: ModuleType, run: Run) -> None:
+def _loader_context(module: ModuleType) -> None:
     """Code that is no plug-in finds `__opts__` and the rest through the loader that is running."""
-    run()
     # Salt checks for this type, and then asks for the `value()` that ours have too.
     for variable in (dunders.SALT, dunders.OPTS, dunders.CONTEXT):
         module.NamedLoaderContext.register(type(variable))

@@ -5,6 +5,7 @@ import errno
 import os
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from saltern_host.imports import file
 
@@ -41,9 +42,19 @@ def install() -> None:
 
 
 def adapt_library() -> None:
-    """Keeps `tempfile` from trying folders out, and tracebacks from seeking the build's files."""
+    """Keeps `tempfile` from trying folders out, and others from seeking the build's files."""
+    import gettext
     import linecache
     import tempfile
+    import tokenize
+
+    search = gettext.find
+
+    def find(domain: str, localedir: Any = None, languages: Any = None, all: bool = False) -> Any:
+        return search(domain, localedir, languages if localedir else (), all)
+
+    linux.provide(gettext, find)
+    linux.provide(tokenize, _builtin_open=open)
 
     is_absent = vars(linecache)["_source_unavailable"]
     built_in = ("<frozen ", *(f"{folder}/" for folder in sys.path if folder.strip("/")))

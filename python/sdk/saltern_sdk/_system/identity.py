@@ -30,7 +30,8 @@ def adapt_library() -> None:
         return str(_grain("fqdn"))
 
     def architecture() -> tuple[str, str]:
-        return "64bit" if "64" in _grain("cpuarch") else "32bit", "ELF"
+        """That of every machine that Saltern runs on, and not of this interpreter."""
+        return "64bit", "ELF"
 
     sys.platform = "linux"
     # Every record would ask for it.

@@ -4,20 +4,18 @@ Each spares a request a grant that only the package's way of working would need.
 """
 
 import functools
-import importlib.util
-import sys
-from collections.abc import Callable
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from .. import linux, paths
+from .. import adapters, linux, paths
 from ..refusals import RAISED, Denied
 
 
 def install() -> None:
     """Has each be corrected as it is imported."""
-    sys.meta_path.insert(0, _Finder())
+    adapters.after("certifi", _trust_as_the_minion_does)
+    adapters.after("requests.utils", _do_without_netrc)
+    adapters.after("urllib3.util.ssl_", _leave_keys_to_the_host)
 
 
 def _trust_as_the_minion_does(certifi: ModuleType) -> None:
@@ -44,43 +42,3 @@ def _do_without_netrc(utils: ModuleType) -> None:
             del RAISED[before:]
 
     linux.provide(utils, get_netrc_auth)
-
-
-_CORRECTIONS = {
-    "certifi": _trust_as_the_minion_does,
-    "requests.utils": _do_without_netrc,
-    "urllib3.util.ssl_": _leave_keys_to_the_host,
-}
-
-
-class _Finder:
-    def __init__(self) -> None:
-        self._is_asking = False
-
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if name not in _CORRECTIONS or self._is_asking:
-            return None
-        self._is_asking = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._is_asking = False
-        if spec and spec.loader and name not in sys.modules:
-            spec.loader = _Loader(spec, _CORRECTIONS[name])  # type: ignore[assignment]
-        return spec
-
-
-class _Loader:
-    """Steps in for a module's own loader, until the module runs."""
-
-    def __init__(self, spec: ModuleSpec, correct: Callable[[ModuleType], None]) -> None:
-        self._spec, self._correct = spec, correct
-        self._own: Any = spec.loader
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._own, name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        module.__loader__ = self._spec.loader = self._own
-        self._own.exec_module(module)
-        self._correct(module)

@@ -37,6 +37,7 @@ impl Policy {
         );
         for (name, module) in self
             .modules
+            .written
             .iter()
             .filter(|(_, module)| module.is_confined())
         {
@@ -81,7 +82,7 @@ impl Policy {
     /// state may be about to install them.
     pub fn missing_libraries(&self, is_installed: impl Fn(&str) -> bool) -> Vec<Warning> {
         let trusted = (self.trusted.iter()).map(|(name, line)| (name, line, "trust".to_owned()));
-        let probing = (self.modules.iter())
+        let probing = (self.modules.written.iter())
             .filter(|(name, entry)| is_name(name) && !entry.is_pinned())
             .filter_map(|(name, entry)| {
                 let line = entry.probes.first()?.entry.line.as_ref()?;

@@ -12,6 +12,7 @@ mod bounds;
 mod capability;
 mod command;
 mod denial;
+mod entries;
 mod explain;
 mod grant;
 mod hidden;
@@ -44,7 +45,9 @@ pub use grant::{Grant, PRIVATE_PREFIX, UnknownTenant};
 pub use host_arguments::HostArgument;
 pub use learn::{Signed, Use};
 pub use lookups::{Lookups, NoLookups};
-pub use manifest::{Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind};
+pub use manifest::{
+    Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind, is_name,
+};
 pub use modes::{Ceiling, Holding, Site, Source, public_lines};
 pub use module::{Module, Origin};
 pub use parse::PolicyError;

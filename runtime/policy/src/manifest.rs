@@ -327,7 +327,8 @@ impl Function {
     }
 }
 
-pub(crate) fn is_name(text: &str) -> bool {
+/// Whether a module, a function or a library may be called this.
+pub fn is_name(text: &str) -> bool {
     !text.is_empty()
         && !text.starts_with('-')
         && text

@@ -119,7 +119,8 @@ impl Policy {
             digest: digest.to_owned(),
             origin: Origin::Library {
                 signer: signer.map(str::to_owned),
-                is_trusted: is_named && self.trusted.contains_key(name),
+                is_trusted: is_named
+                    && self.modules.get(name).is_some_and(|entry| entry.is_trusted),
             },
         }
     }
@@ -213,7 +214,10 @@ impl Policy {
 
     /// Whether any third-party module may take the place of built-in functions.
     pub fn replaces_builtins(&self) -> bool {
-        self.modules.values().any(|entry| entry.replaces_builtin)
+        self.modules
+            .written
+            .values()
+            .any(|entry| entry.replaces_builtin)
     }
 
     /// Whether this module may take the place of built-in functions.

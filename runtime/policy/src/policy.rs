@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::bounds::{Bounds, Entry, Key};
+use crate::entries::Entries;
 use crate::probes::Probe;
 
 /// Everything under `policy.d`. The default is what holds when there is no policy file.
@@ -25,7 +26,7 @@ pub struct Policy {
     pub(crate) limits: Limits,
     pub(crate) journal: Retention,
     pub(crate) signers: BTreeMap<String, String>,
-    pub(crate) modules: BTreeMap<String, ModuleEntry>,
+    pub(crate) modules: Entries,
     pub(crate) tenants: BTreeMap<String, Tenant>,
 }
 
@@ -203,12 +204,15 @@ impl Policy {
             .map(|(name, tenant)| (name.as_str(), tenant))
     }
 
-    /// The bounds of every tenant and third-party module.
+    /// The bounds of every tenant and third-party module. They only ever grow at their end: a module that was
+    /// replaced during a job may have left links behind.
     pub(crate) fn delegated(&self) -> impl Iterator<Item = &Bounds> {
-        let modules = self.modules.values().filter(|entry| entry.is_confined());
-        modules
-            .map(|entry| &entry.bounds)
+        fn confined(entry: &ModuleEntry) -> Option<&Bounds> {
+            entry.is_confined().then_some(&entry.bounds)
+        }
+        (self.modules.written.values().filter_map(confined))
             .chain(self.tenants.values().map(|tenant| &tenant.bounds))
+            .chain(self.modules.adopted().filter_map(confined))
     }
 }
 

@@ -15,6 +15,7 @@
 use std::cell::LazyCell;
 use std::iter::once;
 use std::path::Path;
+use std::sync::{MutexGuard, PoisonError};
 
 use super::Grant;
 use crate::bounds::{Bounds, Entry, Key};
@@ -58,17 +59,24 @@ impl Grant {
     /// Finds where links lead the `write` lists of tenants and third-party modules, once for the job.
     /// Call it before following any link.
     pub fn pin_delegated(&self, links: &dyn Links) {
-        self.job.delegated_paths.get_or_init(|| {
-            let places = |bounds| written_through_links(bounds, links);
-            self.policy().delegated().map(places).collect()
-        });
+        let known = self.pinned().len();
+        let places = |bounds| written_through_links(bounds, links);
+        // Following a link asks what is pinned, so no lock is held meanwhile.
+        let new = Vec::from_iter(self.policy().delegated().skip(known).map(places));
+        let mut pinned = self.pinned();
+        if pinned.len() == known {
+            pinned.extend(new);
+        }
+    }
+
+    fn pinned(&self) -> MutexGuard<'_, Vec<Vec<Pattern>>> {
+        (self.job.delegated_paths.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether a tenant or a third-party module may write at `path`.
     pub fn is_delegated(&self, path: &Path) -> bool {
-        let mut pinned = self.job.delegated_paths.get().into_iter().flatten();
         (self.policy().delegated()).any(|bounds| bounds.covers(Key::Write, path))
-            || pinned.any(|places| is_among(places, path))
+            || self.pinned().iter().any(|places| is_among(places, path))
     }
 
     /// Whether a tenant or a third-party module could have made `link`, to send a call with more authority
@@ -79,14 +87,16 @@ impl Grant {
             self.sections()
                 .any(|section| std::ptr::eq(section.bounds, bounds))
         };
-        let pinned = self.job.delegated_paths.get();
+        let pinned = self.pinned();
         self.policy()
             .delegated()
             .enumerate()
             .any(|(index, bounds)| {
                 let may_write = |path: &Path| {
                     bounds.covers(Key::Write, path)
-                        || pinned.is_some_and(|all| is_among(&all[index], path))
+                        || pinned
+                            .get(index)
+                            .is_some_and(|places| is_among(places, path))
                 };
                 may_write(link) && !may_write(target) && !own(bounds)
             })

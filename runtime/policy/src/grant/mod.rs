@@ -51,7 +51,7 @@ struct Job {
     minion_paths: Rerouted,
     tenant_paths: Rerouted,
     /// For each of [`Policy::delegated`], where links lead its `write` list.
-    delegated_paths: OnceLock<Vec<Vec<Pattern>>>,
+    delegated_paths: Mutex<Vec<Vec<Pattern>>>,
     rule_paths: Mutex<RulePaths>,
 }
 
@@ -76,7 +76,7 @@ impl Grant {
             tenant,
             minion_paths: Rerouted::new(),
             tenant_paths: Rerouted::new(),
-            delegated_paths: OnceLock::new(),
+            delegated_paths: Mutex::default(),
             rule_paths: Mutex::default(),
         };
         Ok(Self {

@@ -58,7 +58,7 @@ impl Policy {
         if let Some((_, error)) = unmet {
             return Err(error);
         }
-        for (name, module) in &mut policy.modules {
+        for (name, module) in &mut policy.modules.written {
             module.is_trusted = policy.trusted.contains_key(name);
             module.allow_probes();
         }
@@ -139,6 +139,7 @@ impl Reader {
         let module: &mut ModuleEntry = self
             .policy
             .modules
+            .written
             .entry(section.key().to_owned())
             .or_default();
         for field in section.entries()? {

@@ -2,17 +2,20 @@
 
 mod beacon;
 mod event;
+mod install;
 mod saltutil;
 mod schedule;
 
 use saltern_sdk::{Outcome, Status, Value, ValueExt, context};
 
 saltern_sdk::module! {
-    /// Keeps the minion's schedule and beacons, sends events, and syncs modules.
+    /// Keeps the minion's schedule and beacons, sends events, and syncs and installs modules.
     name = "minion",
     functions = [
         beacon::absent, beacon::disabled, beacon::enabled, beacon::present,
         event::send, event::wait,
+        install::component_installed, install::component_removed,
+        install::library_installed, install::library_removed,
         saltutil::sync_all, saltutil::sync_beacons, saltutil::sync_clouds, saltutil::sync_engines,
         saltutil::sync_executors, saltutil::sync_grains, saltutil::sync_log_handlers,
         saltutil::sync_matchers, saltutil::sync_modules, saltutil::sync_output,

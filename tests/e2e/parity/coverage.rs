@@ -12,6 +12,8 @@ pub fn every_state_function_has_a_case() -> Result<()> {
     let names = names.ok()?.as_array().context("the names are a list")?;
     let mut unused: BTreeSet<_> = names.iter().filter_map(|name| name.as_str()).collect();
     ensure!(unused.contains("file.managed"), "the list is {unused:?}");
+    // Salt has none of these.
+    unused.retain(|name| !name.starts_with("library.") && !name.starts_with("component."));
 
     // Many cases make their states in a loop, so they are compiled, not searched.
     for (name, case) in folders("tests/parity") {

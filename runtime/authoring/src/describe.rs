@@ -3,11 +3,15 @@
 use std::fmt;
 use std::path::Path;
 
-use saltern_policy::{Ask, Function, FunctionKind, HostArgument, Manifest};
+use saltern_policy::{Ask, Capability, Function, FunctionKind, HostArgument, Manifest};
 
 /// What each function of a module may touch. It prints as a list.
 #[derive(Clone, Debug)]
-pub struct Permissions(Vec<(String, Vec<Permission>)>);
+pub struct Permissions {
+    functions: Vec<(String, Vec<Permission>)>,
+    /// Whether the module as a whole may both read all of the pillar and reach a server.
+    may_leak_secrets: bool,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 struct Permission {
@@ -42,18 +46,23 @@ impl Permissions {
                 function.asks().map(permission).chain(settings).collect(),
             )
         };
-        Self(manifest.functions.iter().map(describe).collect())
+        let asks = || manifest.functions.iter().flat_map(Function::asks);
+        Self {
+            functions: manifest.functions.iter().map(describe).collect(),
+            may_leak_secrets: asks().any(|it| it.is_whole_pillar())
+                && asks().any(|it| reaches_a_server(&it)),
+        }
     }
 
     /// Those that `earlier` did not have.
     #[must_use]
     pub fn beyond(mut self, earlier: &Self) -> Self {
-        for (function, list) in &mut self.0 {
-            if let Some((_, old)) = earlier.0.iter().find(|(old, _)| *old == *function) {
+        for (function, list) in &mut self.functions {
+            if let Some((_, old)) = earlier.functions.iter().find(|(old, _)| *old == *function) {
                 list.retain(|permission| !old.contains(permission));
             }
         }
-        self.0.retain(|(_, list)| !list.is_empty());
+        self.functions.retain(|(_, list)| !list.is_empty());
         self
     }
 
@@ -69,13 +78,13 @@ impl Permissions {
     }
 
     fn all(&self) -> impl Iterator<Item = &Permission> {
-        self.0.iter().flat_map(|(_, list)| list)
+        self.functions.iter().flat_map(|(_, list)| list)
     }
 }
 
 impl fmt::Display for Permissions {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (function, list) in &self.0 {
+        for (function, list) in &self.functions {
             let verb = if list.is_empty() {
                 "touches nothing"
             } else {
@@ -104,6 +113,12 @@ impl fmt::Display for Permissions {
                 "\nA word in braces stands for that argument of each call; with $, for that setting."
             )?;
         }
+        if self.may_leak_secrets {
+            writeln!(
+                out,
+                "\n! It may read all of the pillar and use the network, so it could send your secrets away."
+            )?;
+        }
         // Last, where no length of manifest can push it off the screen.
         if self.amount_to_root() {
             writeln!(
@@ -112,6 +127,14 @@ impl fmt::Display for Permissions {
             )?;
         }
         Ok(())
+    }
+}
+
+fn reaches_a_server(ask: &Ask) -> bool {
+    match ask.capability {
+        Capability::Source => !ask.object.starts_with("salt://"),
+        Capability::Send | Capability::Connect | Capability::Consult => true,
+        _ => false,
     }
 }
 
@@ -163,7 +186,7 @@ pub(crate) fn words(function: &Function, ask: &Ask) -> String {
 }
 
 /// Escapes whatever would not show as itself: line ends, terminal codes, marks of direction.
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     let shown = |c: char| match c {
         '\'' | '"' | '\\' => c.to_string(),
         _ => c.escape_debug().to_string(),

@@ -11,11 +11,6 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// A file's bytes, if it can be read.
-pub(crate) fn read(path: &Path) -> Option<Vec<u8>> {
-    std::fs::read(path).ok()
-}
-
 /// The file at a path that the user has given. Missing folders above it will be public.
 pub(crate) fn at(path: &Path) -> OwnFile {
     let folder = path.parent().filter(|folder| *folder != Path::new(""));

@@ -101,7 +101,7 @@ impl SigningKey {
         self.write_signature(module.bytes(), &comment, path)
     }
 
-    /// Signs the `bytes` of the Python file at `path`. As with `minisign -S`, the signature names the file.
+    /// Signs the `bytes` of the Python file or the wheel at `path`. As with `minisign -S`, the signature names the file.
     pub fn sign_python(&self, bytes: &[u8], path: &Path) -> Result<PathBuf> {
         let name = path.file_name().unwrap_or_default().display();
         let comment = format!("Saltern Python\tfile:{name}");

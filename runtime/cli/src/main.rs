@@ -11,8 +11,10 @@ mod bridge;
 mod call;
 mod check;
 mod common;
+mod installing;
 mod interrupt;
 mod journal;
+mod library;
 mod logging;
 mod manual;
 mod minion;
@@ -82,6 +84,8 @@ enum Command {
     Bridge,
     /// Write, test, sign, publish and install modules
     Module(module::Args),
+    /// Install Salt's own Python modules and its extensions
+    Library(library::Args),
 }
 
 fn main() -> ExitCode {
@@ -108,6 +112,7 @@ fn main() -> ExitCode {
         Command::Undo(args) => undo::run(args, &common),
         Command::Serve(args) => serve::run(args, &common),
         Command::Module(args) => module::run(args, &common),
+        Command::Library(args) => library::run(args, &common),
     };
     outcome.unwrap_or_else(|error| {
         terminal::complain(&format!("error: {error:#}"));

@@ -1,4 +1,4 @@
-//! What `journal`, `undo` and `policy` print: a table for people, or JSON for scripts.
+//! What `journal`, `undo`, `policy` and their kin print: a table for people, or JSON for scripts.
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -37,6 +37,14 @@ impl Report {
             Format::Text => terminal::defuse(text().trim_end(), &[]).into_owned(),
         };
         terminal::print(&shown).context("cannot write to standard output")
+    }
+
+    /// The same for a list, of which no rows make no line.
+    pub fn list(&self, data: &impl Serialize, rows: &str) -> Result<()> {
+        match self.out {
+            Format::Text if rows.is_empty() => Ok(()),
+            _ => self.show(data, || rows.to_owned()),
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Reading a stored library.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -95,6 +97,20 @@ impl Library {
         &self.0.header.native_files
     }
 
+    /// The top packages that those files belong to.
+    pub fn native_packages(&self) -> BTreeSet<&str> {
+        let files = self.native_files().iter();
+        files
+            .filter_map(|path| path.split(['/', '.']).next())
+            .collect()
+    }
+
+    /// Whether others may import all of it. An extension that is confined could otherwise gain their
+    /// authority, by holding a package that they import if it is there.
+    pub fn is_shared(&self, is_trusted: bool) -> bool {
+        is_trusted || self.has_salt() || self.plugins().is_empty()
+    }
+
     /// Whether it holds Salt's own package.
     pub fn has_salt(&self) -> bool {
         self.hash("salt/__init__.py").is_some()
@@ -127,6 +143,19 @@ impl Library {
             Err(error) => format!("{path} cannot be read: {error}"),
         };
         Err(LibraryError::damaged(self.name(), problem))
+    }
+
+    /// Writes it as it is stored.
+    pub fn copy_to(&self, out: &mut impl Write) -> io::Result<()> {
+        const PIECE: u64 = 1 << 20;
+        let end = self.0.index.end();
+        (0..end).step_by(PIECE as usize).try_for_each(|start| {
+            out.write_all(&format::read_at(
+                &self.0.file,
+                start,
+                PIECE.min(end - start),
+            )?)
+        })
     }
 
     /// Reads every file, to find any damage.

@@ -117,6 +117,7 @@ impl Job {
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
             minion.modules_dir(),
+            config.conf_dir().join("libraries.d"),
             own_dir.path().to_owned(),
         ];
         settings

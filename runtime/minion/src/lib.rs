@@ -19,6 +19,7 @@ mod engine;
 mod error;
 mod functions;
 mod history;
+pub mod install;
 mod invocation;
 mod job;
 mod job_cache;

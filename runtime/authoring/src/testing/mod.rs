@@ -9,11 +9,12 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, ensure};
+use saltern_minion::install::grant_text;
 use saltern_minion::{Config, Minion, ModuleFile, Policy};
 
 use self::answers::Story;
 use self::trial::Trial;
-use crate::{Project, describe, files, grant_file};
+use crate::{Project, describe, files};
 
 /// How one case, or the check of the manifest, came out.
 #[derive(Clone, Debug)]
@@ -44,7 +45,7 @@ impl Project {
         }
         scratch::become_root()?;
 
-        let grant = grant_file::text(module, None)? + "    replaces_builtin: true\n";
+        let grant = grant_text(module, None)? + "    replaces_builtin: true\n";
         let policy = Policy::parse([(Path::new("the grant"), grant.as_bytes())])?;
         let config = Config::from_options(Path::new(scratch::OWN), &trial::options());
         let minion = &Minion::with_policy(config, policy);

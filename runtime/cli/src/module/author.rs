@@ -70,7 +70,7 @@ pub fn test(only: Option<&str>) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Sign {
-    /// Modules, or a tree's Python files. A signature goes beside each, as FILE.minisig
+    /// Modules, wheels, or a tree's Python files. A signature goes beside each, as FILE.minisig
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The secret key
@@ -89,6 +89,7 @@ pub struct Sign {
 
 enum Signable {
     Module(ModuleFile),
+    /// A wheel, or a Python file.
     Python(Vec<u8>),
 }
 

@@ -9,9 +9,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 use saltern_authoring::oci::Transport;
+use saltern_minion::ModuleFile;
 
 use crate::common::Common;
-use crate::terminal;
+use crate::installing::{self, say};
+use crate::report::Report;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,14 +34,14 @@ enum Command {
     },
     /// Say what each function of a module may touch
     Inspect(operator::Source),
-    /// Sign a module's code and manifest, or a tree's Python files, with a minisign key
+    /// Sign a module's code and manifest, a wheel, or a tree's Python files, with a minisign key
     Sign(author::Sign),
     /// Publish a module and its signature in an OCI registry
     Push(author::Push),
     /// Install or upgrade a module, and grant what it asks for
     Install(operator::Install),
     /// List the installed modules
-    List,
+    List(Report),
     /// Remove an installed module, and its grant
     Remove {
         /// The module's name
@@ -82,16 +84,11 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         Command::Sign(args) => args.run(),
         Command::Push(args) => args.run(),
         Command::Install(args) => args.run(common),
-        Command::List => operator::list(common),
-        Command::Remove { name } => operator::remove(&name, common),
+        Command::List(report) => operator::list(&report, common),
+        Command::Remove { name } => installing::remove::<ModuleFile>(&name, common),
         Command::CompilePython { component, code } => {
             Ok(saltern_minion::compile_interpreter(&component, &code)?)
         }
     }
     .map(|()| ExitCode::SUCCESS)
-}
-
-/// Prints a text that may hold a module's words.
-fn say(text: &str) -> Result<()> {
-    Ok(terminal::print(&terminal::defuse(text.trim_end(), &[]))?)
 }

@@ -1,16 +1,17 @@
-//! Reading, installing and removing a stranger's module.
+//! Reading, installing and listing a stranger's modules.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use saltern_authoring::oci::{self, Reference};
-use saltern_authoring::{Permissions, Store, heading, release};
-use saltern_minion::ModuleFile;
-use saltern_value::Dict;
+use saltern_authoring::{Permissions, heading, release};
+use saltern_minion::install::{Installation, Store};
+use saltern_minion::{Minion, ModuleFile};
 
-use super::{Connection, say};
+use super::Connection;
 use crate::common::Common;
+use crate::installing::{self, Consent, say};
+use crate::report::Report;
 
 /// Where a module is.
 #[derive(clap::Args)]
@@ -53,21 +54,19 @@ pub fn inspect(source: &Source) -> Result<()> {
 pub struct Install {
     #[command(flatten)]
     source: Source,
-    /// Do not ask
-    #[arg(short, long)]
-    yes: bool,
-    /// Accept a module that none of the policy's signers has signed
-    #[arg(long)]
-    allow_unsigned: bool,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 impl Install {
     pub fn run(self, common: &Common) -> Result<()> {
-        let store = Store::open(common.start(&Dict::new())?)?;
-        let installation = store.prepare(self.source.fetch()?, self.allow_unsigned)?;
-        say(&installation.summary())?;
-        ensure!(self.yes || consents()?, "nothing was installed");
-        let release = release(installation.module().manifest());
+        let minion = common.minion()?;
+        let store = Store::<ModuleFile>::of(&minion);
+        let mut installation = store.prepare(self.source.fetch()?, self.consent.unsigned())?;
+        installation.try_out()?;
+        say(&prompt(&installation, &minion))?;
+        self.consent.ask()?;
+        let release = release(installation.item().manifest());
         say(&match installation.commit()? {
             Some(grant) => format!("\nInstalled {release}. Its grant is {}", grant.display()),
             None => format!("\nInstalled {release}"),
@@ -75,44 +74,52 @@ impl Install {
     }
 }
 
-fn consents() -> Result<bool> {
-    ensure!(
-        io::stdin().is_terminal(),
-        "nothing was installed, as there is no terminal to ask at: add --yes"
-    );
-    write!(io::stderr(), "\nInstall it? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
-
-pub fn list(common: &Common) -> Result<()> {
-    let store = Store::open(common.start(&Dict::new())?)?;
-    for installed in store.list() {
-        say(&match installed.module {
-            Ok((module, signer)) => {
-                let origin = signer.map_or("unsigned".into(), |name| format!("signed by {name}"));
-                let mark = if store.permissions(&module).amount_to_root() {
-                    "  amounts to root"
-                } else {
-                    ""
-                };
-                format!(
-                    "{:24}  {:.23}  {origin}{mark}",
-                    release(module.manifest()),
-                    module.digest()
-                )
-            }
-            Err(error) => format!(
-                "{:24}  REFUSED: {error}",
-                ModuleFile::name_in(&installed.path)
-            ),
-        })?;
+/// What the operator is asked to agree to: the permissions, or what an upgrade adds to them.
+fn prompt(installation: &Installation<'_, ModuleFile>, minion: &Minion) -> String {
+    let module = installation.item();
+    let provenance = installing::provenance(installation);
+    let mut text = format!("{}\n{provenance}", heading(module.manifest()));
+    if !installation.writes_grant() {
+        text += "Your policy names it already, and it gets no more than that gives.\n";
     }
-    Ok(())
+    let asked = permissions(module, minion);
+    let Some((old, _)) = installation.replaced() else {
+        return format!("{text}\n{asked}");
+    };
+    let added = asked.beyond(&permissions(old, minion));
+    let old = release(old.manifest());
+    if added.is_empty() {
+        format!("{text}\nIt replaces {old}, and asks for nothing more.\n")
+    } else {
+        format!("{text}\nIt replaces {old}, and adds:\n{added}")
+    }
 }
 
-pub fn remove(name: &str, common: &Common) -> Result<()> {
-    Store::remove(common.start(&Dict::new())?, name)?;
-    say(&format!("Removed {name}"))
+/// What a module may touch, judged for this minion's folders.
+fn permissions(module: &ModuleFile, minion: &Minion) -> Permissions {
+    let config = minion.config();
+    Permissions::of(module.manifest(), &[config.conf_dir(), &config.cachedir()])
+}
+
+pub fn list(report: &Report, common: &Common) -> Result<()> {
+    let minion = common.minion()?;
+    let (mut data, mut text) = (Vec::new(), String::new());
+    for installed in Store::<ModuleFile>::of(&minion).list() {
+        let admitted = installed.admitted.as_ref();
+        let is_root =
+            admitted.is_ok_and(|(module, _)| permissions(module, &minion).amount_to_root());
+        let facts = installed.facts();
+        facts.insert("amounts_to_root", is_root);
+        data.push(facts);
+        text += &match admitted {
+            Ok((module, signer)) => installing::row(
+                &release(module.manifest()),
+                module.digest(),
+                signer.as_deref(),
+                is_root.then_some("amounts to root").as_slice(),
+            ),
+            Err(reason) => installing::refused_row(&installed.name, reason),
+        };
+    }
+    report.list(&data, &text)
 }

@@ -19,7 +19,13 @@ struct Top {
 
 impl Gathering {
     /// Adds a `site-packages` folder, or that of a virtual environment or of Salt's own prefix.
-    pub fn add_folder(&mut self, folder: &Path) -> Result<(), LibraryError> {
+    ///
+    /// `permit` is asked before each file is read.
+    pub fn add_folder<E: From<LibraryError>>(
+        &mut self,
+        folder: &Path,
+        permit: impl Fn(&Path) -> Result<(), E>,
+    ) -> Result<(), E> {
         let site = site_packages(folder)?;
         let top = Top {
             real: site
@@ -27,16 +33,17 @@ impl Gathering {
                 .map_err(LibraryError::unreadable(&site))?,
             origin: site.into(),
         };
-        self.walk(&top, &mut vec![top.real.clone()], "")
+        self.walk(&top, &mut vec![top.real.clone()], "", &permit)
     }
 
     /// Adds the last of `trail`, the real folders on the way to `prefix`.
-    fn walk(
+    fn walk<E: From<LibraryError>>(
         &mut self,
         top: &Top,
         trail: &mut Vec<PathBuf>,
         prefix: &str,
-    ) -> Result<(), LibraryError> {
+        permit: &impl Fn(&Path) -> Result<(), E>,
+    ) -> Result<(), E> {
         let folder = trail.last().expect("a trail starts at the top").clone();
         for found in children(&folder)? {
             let name = found.file_name().unwrap_or_default();
@@ -60,9 +67,10 @@ impl Gathering {
                 // This also bounds the depth.
                 super::check_path(&path).map_err(|it| LibraryError::unfit(&top.origin, it))?;
                 trail.push(real);
-                self.walk(top, trail, &format!("{path}/"))?;
+                self.walk(top, trail, &format!("{path}/"), permit)?;
                 trail.pop();
             } else {
+                permit(&real)?;
                 let file = File::open(&real).map_err(LibraryError::unreadable(&real))?;
                 self.add(&top.origin, &path, file)?;
             }
@@ -117,7 +125,7 @@ fn site_packages(folder: &Path) -> Result<PathBuf, LibraryError> {
             one.display(),
             other.display()
         )),
-        [] if has(".whl") => unfit("it is a folder of wheels. Name those, as with FOLDER/*.whl"),
+        [] if has(".whl") => unfit("it is a folder of wheels. Name each of those"),
         [] if has(".py") || inside.iter().any(|it| it.join("__init__.py").is_file()) => {
             Ok(folder.to_owned())
         }

@@ -102,6 +102,12 @@ pub(super) fn check_change(
     Ok(())
 }
 
+/// Decides a change that the host would make at `path`, among Saltern's own files, as if the call made it.
+pub fn check_own_change(call: &Call, path: &Path) -> Result<()> {
+    call.check(&Request::path(Capability::Write, path))?;
+    check_protected(call, Capability::Write, path, Reach::Itself)
+}
+
 pub(super) fn check_protected(
     call: &Call,
     capability: Capability,

@@ -35,6 +35,7 @@ mod xattrs;
 pub use acl::{Acl, AclEntries, AclSubject, get_acl, plan_acl, set_acl};
 pub use append::{append, plan_append};
 pub use attributes::{plan_attributes, set_attributes, set_times};
+pub use guard::check_own_change;
 pub(crate) use guard::{Protected, check_shared};
 pub(crate) use hidden::Hidden;
 pub use judge::{Attributes, fit_mode, umask};

@@ -10,6 +10,7 @@ mod dnsutil;
 mod event;
 mod filter_by;
 mod grains;
+mod install;
 mod jinja;
 mod key;
 mod listen;
@@ -42,6 +43,7 @@ use crate::registry::native::{ALL_GRAINS, ALL_PILLAR, Native, Tables, describe, 
 
 pub(crate) static MODULES: Tables = &[
     ("beacons", beacons::FUNCTIONS),
+    ("component", install::COMPONENT),
     ("config", config::FUNCTIONS),
     ("cp", cp::FUNCTIONS),
     ("defaults", defaults::FUNCTIONS),
@@ -51,6 +53,7 @@ pub(crate) static MODULES: Tables = &[
     ("grains", grains::FUNCTIONS),
     ("jinja", jinja::FUNCTIONS),
     ("key", key::FUNCTIONS),
+    ("library", install::LIBRARY),
     ("log", log::FUNCTIONS),
     ("match", matching::FUNCTIONS),
     ("mine", mine::FUNCTIONS),

@@ -49,6 +49,11 @@ bench-tenants *options:
     cargo build --release
     tests/bench/tenants.py "{{ target }}/release/saltern" "$@"
 
+# Time the repair of drift among 1,000 files, and measure what watching them costs
+bench-drift *options:
+    cargo build --release
+    SALTERN_BIN="{{ target }}/release/saltern" python3 -B tests/bench/drift.py "$@"
+
 # Kill a run 1,000 times, and make each of its file system calls fail in turn
 faults:
     SALTERN_TEST_THOROUGH=1 cargo test --workspace --test e2e -- --nocapture faults::injected

@@ -14,6 +14,7 @@ mod configuration;
 mod defaults;
 mod demo;
 mod downloads;
+mod drift;
 mod embedded;
 mod engine_arguments;
 mod examples;
@@ -55,6 +56,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     demo::trials,
     cmd::trials,
     downloads::trials,
+    drift::trials,
     embedded::trials,
     examples::trials,
     faults::trials,

@@ -1,4 +1,4 @@
-"""What the daemon does by itself: the schedule, beacons, and its own event bus."""
+"""What the daemon does by itself: the schedule, beacons, repairs, and its own event bus."""
 
 from __future__ import annotations
 
@@ -274,6 +274,38 @@ def beacons(the: Rig) -> None:
     web.stop()
     web.start()
     web.says("The beacon status is running", 2)
+
+
+def drift(the: Rig) -> None:
+    """A master's highstate is kept up, also while the master is away, and its reactor hears of that."""
+    reactor = the.folder / "master/drift.sls"
+    master = the.master(reactor=[{"salt/drift/*/repaired": [str(reactor)]}])
+    web = the.minion("web01", master, saltern_drift="repair")
+    motd, leaf, heard = web.root / "motd", web.root / "tree/sub/deep.txt", web.root / "heard"
+    arguments = f"['{heard}', {{{{ (data.states.values() | first).changes.diff | json }}}}]"
+    write(reactor, f"note: {{local.file.write: [tgt: {{{{ data.id }}}}, arg: {arguments}]}}")
+    master.start()
+    web.start()
+    web.is_up()
+    succeeded(master.salt(web.id, "state.apply")[web.id])
+    write(master.states / "site/motd.j2", "not rolled out yet")
+    write(motd, "defaced\n")
+    wait_for("the reactor", lambda: "+hello, web01" in lines(heard))
+    holds(heard.read_text(), "-defaced")
+    same(motd.read_text(), "hello, web01\n")
+
+    write(master.folder / "pillar/data.sls", {"minion_blackout": True})
+    master.salt(web.id, "saltutil.refresh_pillar")
+    write(motd, "defaced\n")
+    web.says("Drift was found, and is left as it is")
+    write(master.folder / "pillar/data.sls", {"greeting": "unused"})
+    master.salt(web.id, "saltutil.refresh_pillar")
+    same(master.salt(web.id, "test.ping"), {web.id: True})
+    same(motd.read_text(), "defaced\n")
+
+    master.stop()
+    leaf.unlink()
+    wait_for("a repair without the master", leaf.exists)
 
 
 def pauses(the: Rig) -> None:

@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from duties import after_python, beacons, pauses
+from duties import after_python, beacons, drift, pauses
 from endurance import crowd, troubled_master
 from rig import (
     LOOPBACK,
@@ -636,7 +636,7 @@ def python_files(the: Rig) -> None:
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
 SCENARIOS += [crowd, troubled_master, full_disk, slow_sign_in]
-SCENARIOS += [after_python, beacons, pauses]
+SCENARIOS += [after_python, beacons, drift, pauses]
 
 if __name__ == "__main__":
     started = time.monotonic()

@@ -9,7 +9,7 @@ use saltern_pattern::is_glob;
 use saltern_value::{Dict, Value};
 
 use crate::files::{Reader, read_map};
-use crate::{Error, Limits, Warning, id, known, limits, paths, sdb};
+use crate::{Drift, Error, Limits, Warning, drift, id, known, limits, paths, sdb};
 
 /// The options that `root_dir` is put in front of.
 const UNDER_ROOT: [&str; 6] = [
@@ -70,6 +70,7 @@ impl Config {
         let set = resolved.as_dict().cloned().unwrap_or_default();
         let limits =
             Limits::read(set.get(limits::OPTION)).map_err(|cause| Error::new(&file, cause))?;
+        Drift::read(set.get(drift::OPTION)).map_err(|cause| Error::new(&file, cause))?;
         Ok(Self {
             limits,
             warnings: reader.warnings,
@@ -211,6 +212,11 @@ impl Config {
     /// The limits that `saltern_limits` sets.
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    /// What `saltern_drift` asks for.
+    pub fn drift(&self) -> Option<Drift> {
+        Drift::read(self.set.get(drift::OPTION)).unwrap_or_default()
     }
 
     /// What the files set that will not do what was meant.

@@ -7,6 +7,7 @@
 #![expect(clippy::disallowed_methods, reason = "these are the operator's files")]
 
 mod config;
+mod drift;
 mod error;
 mod files;
 mod id;
@@ -16,6 +17,7 @@ mod paths;
 pub mod sdb;
 
 pub use config::{Config, Roots};
+pub use drift::Drift;
 pub use error::{Error, Warning};
 pub use id::{fqdn, hostname};
 pub use limits::Limits;

@@ -5,6 +5,7 @@
 
 mod cache;
 mod download;
+mod kept;
 mod remote;
 mod roots;
 mod sources;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use saltern_machine::{Error, Result};
 use saltern_sandbox::SourceEntry;
 
+pub use self::kept::{Archive, Keeper, Kept};
 pub use self::remote::{FileMaster, FileQuestion, RemoteFiles};
 pub use self::roots::Roots;
 pub use self::sources::{Origins, Sources, check_source};

@@ -11,6 +11,7 @@ mod beacon_worker;
 mod client;
 mod crypto;
 mod daemon;
+mod drift_check;
 mod error;
 mod keys;
 mod options;

@@ -20,12 +20,12 @@ use saltern_policy::Limits;
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
-use crate::answer;
 use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 use crate::outbox::Outbox;
 use crate::remote::Remote;
 use crate::reporter::Reporter;
+use crate::{answer, drift_check};
 
 /// The memory that a tenant's job has for the host itself, beside its modules' limit.
 const HOST_MEMORY: u64 = 64 << 20;
@@ -47,6 +47,8 @@ pub(crate) struct Order {
     pub(crate) pillar: Option<Dict>,
     /// Where the result goes if the daemon is gone by then, as when the job has restarted it.
     pub(crate) outbox: Option<Outbox>,
+    /// The paths that have changed, if the job is a check for drift.
+    pub(crate) drifted: Option<Value>,
 }
 
 impl Order {
@@ -59,6 +61,7 @@ impl Order {
             "policy" => policy.to_value(),
             "job" => self.job,
             "tenant" => self.tenant,
+            "drifted" => self.drifted,
             "master" => address.map(|address| address.to_string()),
             "session" => session.flatten(),
             "pillar" => self.pillar.filter(|_| is_own),
@@ -112,11 +115,11 @@ impl Worker {
         let record = job.as_dict().map(|job| self.record(job));
         let outcome = self.work(&job, self.reporter.so_far.follow(observer));
         match record {
-            Some(_) => {
+            Some(_) if !self.order.flag("drifted") => {
                 let failure = |error: Error| answer::failure(&error.to_string());
                 self.reporter.answer(&outcome.unwrap_or_else(failure))
             }
-            None => {
+            _ => {
                 let failure = |error: Error| dict! { "error" => error.to_string() };
                 self.reporter.send(&outcome.unwrap_or_else(failure))
             }
@@ -154,6 +157,9 @@ impl Worker {
         request.observer = Some(observer);
         request.secrets = Some(self.reporter.secrets.clone());
         request.pillar = self.order.value("pillar").as_dict().cloned();
+        if self.order.flag("drifted") {
+            return drift_check::work(&minion, request, job, &self.order.value("drifted"));
+        }
         request.publication = job.as_dict().cloned();
         request.peer = job.value("id").as_str().map(Into::into);
         let call = |function: &Value, arguments: &[Value], jid: String| {

@@ -71,7 +71,8 @@ impl Modules for Caller {
             changed: other.changed,
         };
         let requisites = state.requisites.iter().map(requisite).collect();
-        let caller = self.for_state(&state.context);
+        let mut caller = self.for_state(&state.context);
+        caller.call = self.job.drift.follow(caller.call, state);
         let run = StateRun {
             test: state.test,
             watch: state.watch,

@@ -14,6 +14,7 @@ use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
+use crate::drift::Tracking;
 use crate::error::{Error, Result};
 use crate::master::Uplink;
 use crate::memory::Memory;
@@ -45,6 +46,7 @@ pub(crate) struct Job {
     pub(crate) shows_secrets: AtomicBool,
     /// Whether one of its state runs is under way, so that one within that need not wait.
     pub(crate) has_run_lock: AtomicBool,
+    pub(crate) drift: Tracking,
     pub(crate) memory: Arc<Memory>,
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<Grains>>>,
@@ -151,6 +153,7 @@ impl Job {
             Some(master) => Arc::new(RemoteFiles::new(master, machine.clone(), cache.clone())),
             None => files,
         };
+        let (drift, files) = Tracking::new(config, machine.author(), files);
         let held_pillar = request
             .pillar
             .clone()
@@ -172,6 +175,7 @@ impl Job {
             listed: Listed::default(),
             shows_secrets: AtomicBool::new(false),
             has_run_lock: AtomicBool::new(false),
+            drift,
             memory: kept.memory,
             python: python::Files::default(),
             grains: Mutex::default(),

@@ -14,6 +14,7 @@ pub mod bus;
 mod caller;
 mod data;
 mod dispatch;
+pub mod drift;
 mod duties;
 mod engine;
 mod error;

@@ -134,7 +134,7 @@ impl FileMaster for Uplink {
 impl Caller {
     /// Lays the master's options for state runs over the job's, if the states are the master's.
     pub(crate) fn adopt_state_options(&self) -> Result<()> {
-        let Some(master) = self.job.file_master() else {
+        let Some(master) = (self.job.file_master()).filter(|_| !self.job.drift.is_check) else {
             return Ok(());
         };
         let options = master.options()?;

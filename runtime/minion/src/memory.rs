@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use saltern_value::{Dict, List, Value};
+use saltern_value::{Dict, List, Value, dict};
 
 use crate::error::{Error, Result};
 
@@ -13,7 +13,7 @@ const CAPACITY: usize = 16 << 20;
 /// What an entry costs beyond its bytes.
 const OVERHEAD: usize = 64;
 
-/// The stores of a job's modules, by the digest of each.
+/// The stores of a job's modules, by what names each.
 #[derive(Default)]
 pub(crate) struct Memory(Mutex<HashMap<String, Store>>);
 
@@ -69,6 +69,38 @@ impl Memory {
             _ => _ = lists.insert(name, List::from(vec![item])),
         }
         Ok(())
+    }
+
+    /// What the states of a run have left for one another, for [`Self::take_over`]. Only built-in modules'
+    /// values are among that: another's may be a cache of how the machine was.
+    pub(crate) fn hand_over(&self) -> Dict {
+        let entry = |(name, store): (&String, &Store)| {
+            let values = store.values.iter().filter(|_| saltern_builtins::has(name));
+            let kept = dict! {
+                "values" => values.collect::<Dict>(),
+                "accumulators" => store.accumulators.clone().into_iter().collect::<Dict>(),
+            };
+            (name.clone(), kept)
+        };
+        self.0.lock().iter().map(entry).collect()
+    }
+
+    /// Starts from what an earlier job has handed over.
+    pub(crate) fn take_over(&self, handed: &Dict) {
+        let mut stores = self.0.lock();
+        for (name, kept) in handed.iter() {
+            let store = stores.entry(name.to_string()).or_default();
+            let part = |key| kept.get(key).and_then(Value::into_dict).unwrap_or_default();
+            for (key, json) in part("values").iter() {
+                let (key, json) = (key.to_string(), json.to_string());
+                store.used += OVERHEAD + key.len() + json.len();
+                store.values.insert(key, json);
+            }
+            for (file, lists) in part("accumulators").iter() {
+                (store.accumulators)
+                    .insert(file.to_string(), lists.into_dict().unwrap_or_default());
+            }
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Pillar {
     overrides: Option<Dict>,
     /// What `pillarenv=` gave.
     environment: Option<String>,
+    /// Whether it is an earlier job's, and is never compiled again.
+    is_kept: bool,
     data: Mutex<Option<Dict>>,
     variable: Mutex<Option<Dict>>,
 }
@@ -37,6 +39,14 @@ impl Pillar {
         Self {
             data: Mutex::new(Some(data)),
             ..Self::default()
+        }
+    }
+
+    /// The same, where no state can have it compiled either.
+    pub(crate) fn kept(data: Dict) -> Self {
+        Self {
+            is_kept: true,
+            ..Self::fixed(data)
         }
     }
 
@@ -60,6 +70,9 @@ impl Pillar {
 
     /// Has it compiled again on next use.
     pub(crate) fn reload(&self, job: &Job) {
+        if self.is_kept {
+            return;
+        }
         *job.held_pillar.lock() = None;
         *self.data.lock() = None;
         *self.variable.lock() = None;

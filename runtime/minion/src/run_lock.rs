@@ -11,6 +11,7 @@ use saltern_machine::journal::lacks_room;
 use saltern_store::Folder;
 
 use crate::caller::Caller;
+use crate::drift::gate::Pass;
 use crate::job::Job;
 
 /// How often a queued run looks for its turn.
@@ -58,7 +59,11 @@ pub(crate) fn last_change(cache: &Folder) -> Option<SystemTime> {
 
 /// The right to run states. It is a lock on an open file, so it ends with its process, however that
 /// ends. The file's text only says who holds it.
-pub(crate) struct RunLock(File, Arc<Job>);
+pub(crate) struct RunLock(
+    File,
+    Arc<Job>,
+    #[expect(dead_code, reason = "it is only held")] Option<Pass>,
+);
 
 impl RunLock {
     /// `None` if this job has the lock already, as when a state calls `state.apply`, or if the disk has no
@@ -69,6 +74,7 @@ impl RunLock {
         if job.has_run_lock.load(Relaxed) {
             return Ok(None);
         }
+        let pass = Pass::take(caller);
         let lock = job.cache.file(FILE);
         let cannot = |error: io::Error| {
             format!(
@@ -117,7 +123,7 @@ impl RunLock {
         let _ = file
             .write_all(holder.as_bytes())
             .and_then(|()| file.set_len(holder.len() as u64));
-        Ok(Some(Self(file, job.clone())))
+        Ok(Some(Self(file, job.clone(), pass.map(Pass::signed))))
     }
 }
 

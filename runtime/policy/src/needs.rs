@@ -201,6 +201,11 @@ impl Needs {
         }
     }
 
+    /// Whether a manifest names `request` in particular.
+    pub fn name(&self, request: &Request<'_>) -> bool {
+        !self.is_unstated && self.allow(request)
+    }
+
     pub fn allow(&self, request: &Request<'_>) -> bool {
         let wanted = request.capability;
         if self.is_unstated {

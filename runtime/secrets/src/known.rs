@@ -116,7 +116,11 @@ impl Known {
         found
     }
 
-    fn insert(&mut self, secret: &[u8], reach: Reach) -> bool {
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&[u8], Reach)> {
+        (self.secrets.iter()).map(|(secret, reach)| (&**secret, *reach))
+    }
+
+    pub(crate) fn insert(&mut self, secret: &[u8], reach: Reach) -> bool {
         if self.secrets.get(secret).is_none_or(|&known| known < reach) {
             self.secrets.insert(secret.into(), reach);
             self.search.take();

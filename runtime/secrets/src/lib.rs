@@ -19,6 +19,7 @@
 
 mod assignments;
 mod forms;
+mod kept;
 pub mod keys;
 mod known;
 mod live;

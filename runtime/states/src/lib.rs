@@ -34,7 +34,7 @@ pub use modules::{
 };
 pub use options::Options;
 pub use pillar::compile_pillar;
-pub use plan::Plan;
+pub use plan::{Focus, Plan};
 pub use requisite::RequisiteKind;
 pub use run::{Observer, Progress, Results};
 pub use top::Selection;

@@ -106,6 +106,8 @@ pub enum ParamKind {
 pub struct Context<'a> {
     /// Its ID.
     pub id: &'a str,
+    /// Its name, as it is written.
+    pub name: &'a str,
     /// The SLS that declares it, if any does.
     pub sls: Option<&'a str>,
     /// The environment that its `salt://` sources are in.

@@ -12,7 +12,6 @@ use tokio::time::sleep;
 
 use super::bus::{receive, send};
 use super::{Daemon, TICK, jobs};
-use crate::error::Error;
 use crate::options::Options;
 use crate::worker::Order;
 
@@ -160,28 +159,10 @@ impl Beacon {
         });
         for batch in Vec::from_iter(tagged).chunks(BATCH) {
             let load = dict! { "events" => batch.to_vec(), "pretag" => Value::None };
-            while !self.tell_masters(&load).await {
+            let source = format!("the beacon {}", self.name);
+            while !daemon.tell_masters(&load, &source).await {
                 sleep(TICK).await;
             }
         }
-    }
-
-    /// False if it is worth trying again.
-    async fn tell_masters(&self, load: &Dict) -> bool {
-        let (links, mut is_done) = (self.daemon.links.borrow().clone(), false);
-        for link in links
-            .iter()
-            .filter(|it| it.client.is_none() || it.is_connected.get())
-        {
-            let sent = link.fire(load).await;
-            is_done |= !matches!(sent, Err(Error::Unreachable(_)));
-            if let Err(error) = sent {
-                tracing::warn!(
-                    "The events of the beacon {} were not sent: {error}",
-                    self.name
-                );
-            }
-        }
-        is_done
     }
 }

@@ -173,6 +173,7 @@ async fn attempt(
         master: link.master(),
         pillar: facts.pillar.clone(),
         outbox: report.then(|| link.outbox.clone()),
+        drifted: None,
     };
     work(daemon, order).await
 }

@@ -3,6 +3,7 @@
 mod agenda;
 mod beacons;
 mod bus;
+mod drift;
 mod facts;
 mod jobs;
 mod link;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use saltern_config::Config;
-use saltern_value::{Value, list};
+use saltern_value::{Dict, Value, list};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet, spawn_local};
 
@@ -81,6 +82,9 @@ pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<(
         systemd::notify("READY=1");
         spawn_local(systemd::feed_watchdog());
         spawn_local(agenda::run(daemon.clone()));
+        if let Some(mode) = daemon.config.drift() {
+            spawn_local(drift::run(daemon.clone(), mode));
+        }
         tokio::select! {
             error = daemon.attend(groups) => Err(error),
             _ = terminate.recv() => Ok(()),
@@ -168,6 +172,22 @@ impl Daemon {
         let links = self.links.borrow();
         let connected = links.iter().find(|link| link.is_connected.get());
         connected.or(links.last()).cloned()
+    }
+
+    /// Sends the events of `source` to each master that is connected. False if it is worth trying again.
+    async fn tell_masters(&self, load: &Dict, source: &str) -> bool {
+        let (links, mut is_done) = (self.links.borrow().clone(), false);
+        for link in links
+            .iter()
+            .filter(|it| it.client.is_none() || it.is_connected.get())
+        {
+            let sent = link.fire(load).await;
+            is_done |= !matches!(sent, Err(Error::Unreachable(_)));
+            if let Err(error) = sent {
+                tracing::warn!("The events of {source} were not sent: {error}");
+            }
+        }
+        is_done
     }
 
     /// Whether no master has published this job lately.

@@ -130,6 +130,11 @@ impl Call {
         })
     }
 
+    /// Journals `what` an event says that the daemon sends for itself.
+    pub fn record_event(&self, tag: &str, what: &str) -> Result<()> {
+        self.record(&Request::name(Capability::Event, tag), None, Some(what))
+    }
+
     pub(super) fn journaled<T>(
         &self,
         requests: &[Request<'_>],

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use saltern_policy::{Function, Grant, HostArgument, Lookups, Module};
 use saltern_value::{Dict, Value};
 
+use crate::file::Survey;
 use crate::file::replace::Trial;
 use crate::net::Names;
 use crate::process::Scopes;
@@ -38,6 +39,8 @@ pub struct Call {
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
     trial: Trial,
+    /// What notes the paths that its state manages, and under which name.
+    survey: Option<(Arc<Survey>, Arc<str>)>,
     /// `None` for the author, whose call lasts for the whole job.
     names: Option<Names>,
     notes: Arc<Mutex<Vec<String>>>,
@@ -61,6 +64,7 @@ impl Call {
             umask: None,
             run_as: None,
             trial: Trial::default(),
+            survey: None,
             names: None,
             notes: Arc::default(),
             quotas: Vec::new(),
@@ -176,6 +180,18 @@ impl Call {
             notes: Arc::default(),
             ..self
         }
+    }
+
+    /// Has `survey` note, under `name`, the paths that the call's state manages.
+    pub fn surveyed(self, survey: Arc<Survey>, name: impl Into<Arc<str>>) -> Self {
+        Self {
+            survey: Some((survey, name.into())),
+            ..self
+        }
+    }
+
+    pub(crate) fn survey(&self) -> Option<&(Arc<Survey>, Arc<str>)> {
+        self.survey.as_ref()
     }
 
     /// Whether it was marked by [`Self::for_condition`].

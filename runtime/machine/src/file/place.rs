@@ -68,6 +68,7 @@ impl Place {
     pub fn checked(call: &Call, capability: Capability, path: &Path, follow: bool) -> Result<Self> {
         let place = Self::reach(call, capability, path, follow)?;
         call.check(&Request::path(capability, &place.path))?;
+        super::survey::note(call, &place, None);
         Ok(place)
     }
 

@@ -22,6 +22,7 @@ pub fn resolve(call: &Call, path: &Path) -> Result<PathBuf> {
 pub fn list(call: &Call, path: &Path) -> Result<Vec<(PathBuf, Kind)>> {
     let place = Place::checked(call, Capability::Read, path, true)?;
     let children = call.trial().children(&place)?;
+    super::survey::note(call, &place, Some(&children));
     Ok(children
         .iter()
         .filter_map(|child| Some((child.name().into(), child.kind()?)))

@@ -27,7 +27,7 @@ pub use reader::{Entry, Job, Status, jobs, read};
 pub use retention::{Purged, prune, purge};
 pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
-pub use undo::{FUNCTION as UNDO, Undone, Verdict, undo};
+pub use undo::{FUNCTION as UNDO, Undone, Verdict, Written, undo};
 pub(crate) use writer::Journal;
 
 /// One of a job's two files.

@@ -6,6 +6,7 @@ mod links;
 mod observe;
 mod preview;
 mod restore;
+mod written;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -18,6 +19,7 @@ use self::held::{Held, Unit};
 use self::observe::Observed;
 use self::preview::Preview;
 use self::restore::Way;
+pub use self::written::Written;
 use super::identity::Identity;
 use super::kept::Unkept;
 use super::{Job, Left, Node, Status, Step};

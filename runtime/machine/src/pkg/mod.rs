@@ -2,6 +2,7 @@
 //!
 //! [`Packages`] checks each name and grant, and leaves the rest to the machine's back end.
 
+mod activity;
 mod apt;
 mod backend;
 mod database;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use saltern_policy::{Capability, Request};
 
+pub use self::activity::manager_at_work;
 use self::backend::Backend;
 use self::database::Database;
 pub use self::types::*;

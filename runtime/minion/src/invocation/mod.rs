@@ -68,6 +68,8 @@ impl Invocation {
         let mut digests: Vec<_> = modules
             .map(|module| match module.origin {
                 saltern_policy::Origin::Tree => "tree",
+                // What a highstate has accumulated must still be there for a repair after an upgrade.
+                saltern_policy::Origin::BuiltIn => module.name.as_str(),
                 _ => module.digest.as_str(),
             })
             .collect();

@@ -1,6 +1,7 @@
 //! `state.*`: compiling and running states.
 
 mod masked;
+mod repair;
 mod request;
 mod session;
 mod side_effects;
@@ -15,6 +16,7 @@ use saltern_value::{Dict, Value, dict};
 use self::session::{Halt, Session, names};
 use super::{Args, Native, native};
 use crate::caller::Caller;
+use crate::drift::recording::Recording;
 use crate::error::{Error, Result};
 
 /// What a function gives, unless something halts it.
@@ -107,17 +109,28 @@ fn apply(session: &Session, args: &Args) -> Answer {
 fn highstate(session: &Session, _: &Args) -> Answer {
     session.check_enabled(&["highstate".to_owned()])?;
     let selection = session.top()?;
-    if selection.is_empty() {
-        let comment =
-            "No Top file or master_tops data matches found. Please see master log for details.";
-        return Ok(session.nothing_to_run(comment));
+    if !selection.is_empty() {
+        super::sync::autoload(&session.caller, &selection)?;
     }
-    super::sync::autoload(&session.caller, &selection)?;
+    let recording = Recording::begin(&session.caller, &session.options);
     let high = session.load(&selection)?;
     if high.is_empty() {
-        return Ok(session.nothing_to_run("No states found for this minion"));
+        if let Some(recording) = recording {
+            recording.keep_nothing();
+        }
+        return Ok(session.nothing_to_run(match selection.is_empty() {
+            true => {
+                "No Top file or master_tops data matches found. Please see master log for details."
+            }
+            false => "No states found for this minion",
+        }));
     }
-    session.apply(high)
+    let plan = session.compile(high)?;
+    let results = session.execute(&plan);
+    if let Some(recording) = recording {
+        recording.keep(&plan, &results);
+    }
+    Ok(results)
 }
 
 fn sls(session: &Session, args: &Args) -> Answer {

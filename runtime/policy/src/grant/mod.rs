@@ -216,6 +216,12 @@ impl Grant {
         (self.call.as_ref()).is_some_and(|frame| !frame.needs.describe(capability).is_empty())
     }
 
+    /// Whether the manifest of its holder, or of a caller, asks to change `path`.
+    pub fn is_meant_to_change(&self, path: &std::path::Path) -> bool {
+        let requests = [Capability::Write, Capability::Link].map(|it| Request::path(it, path));
+        (self.frames()).any(|frame| requests.iter().any(|request| frame.needs.name(request)))
+    }
+
     /// Whether it is the minion's own authority: that of no tenant and no module.
     pub fn is_minions_own(&self) -> bool {
         self.is_author() && self.job.tenant.is_none()

@@ -1,6 +1,7 @@
 //! The low state: one chunk for each call, and the order of the calls.
 
 mod chunk;
+mod focus;
 mod graph;
 mod index;
 mod order;
@@ -8,6 +9,7 @@ mod order;
 use saltern_value::{Dict, Value};
 
 pub(crate) use self::chunk::Chunk;
+pub use self::focus::Focus;
 pub(crate) use self::graph::{Graph, Node};
 pub(crate) use self::index::Index;
 use crate::run::Function;
@@ -24,6 +26,8 @@ pub struct Plan {
     pub(crate) is_narrowed: bool,
     /// Whether it is one call, whose result keeps those of the states that it ran itself.
     pub(crate) is_single: bool,
+    /// The part of it to run, if it has run before.
+    pub(crate) focus: Option<Focus>,
 }
 
 impl Plan {
@@ -44,6 +48,7 @@ impl Plan {
             steps,
             is_narrowed: false,
             is_single: false,
+            focus: None,
         })
     }
 

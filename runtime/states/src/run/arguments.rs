@@ -118,6 +118,7 @@ pub(super) fn context<'a>(chunk: &'a Chunk, options: &'a Options) -> Result<Cont
         .filter(|_| !options.lock_saltenv);
     Ok(Context {
         id: &chunk.id,
+        name: &chunk.name,
         sls: chunk.origin.sls.as_deref(),
         saltenv: (own_saltenv.or(chunk.origin.saltenv.as_deref()))
             .or(options.saltenv.as_deref())

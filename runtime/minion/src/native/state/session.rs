@@ -11,6 +11,7 @@ use saltern_value::{Dict, Value, dict};
 
 use super::masked::Masked;
 use crate::caller::Caller;
+use crate::drift::gate::Pass;
 use crate::error::{Error, Result};
 use crate::native::Args;
 use crate::pause::Pausing;
@@ -96,6 +97,8 @@ pub(super) struct Session {
     /// The job's options as they were before the session changed them.
     replaced_opts: Dict,
     lock: Option<RunLock>,
+    /// That of a concurrent run. Any other's is part of its lock.
+    pass: Option<Pass>,
     /// Collects what a dry run changes all the same.
     pub(super) watch: Option<Watch>,
     /// Whether its value is the results of states.
@@ -118,6 +121,8 @@ impl Session {
                 .get("queue")
                 .or_else(|| caller.job.option("state_queue"));
             session.lock = RunLock::take(caller, queue.is_some_and(|queue| queue.is_true()))?;
+        } else {
+            session.pass = Pass::take(caller).map(Pass::signed);
         }
         // Before any template looks at what a killed job has left half made.
         if !session.options.test {
@@ -164,6 +169,7 @@ impl Session {
             settings,
             replaced_opts: Dict::new(),
             lock: None,
+            pass: None,
             watch: None,
             runs_states: false,
         };

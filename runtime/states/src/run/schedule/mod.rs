@@ -1,5 +1,6 @@
 //! Taking the steps of a plan in turn.
 
+mod focus;
 mod report;
 mod threads;
 
@@ -118,6 +119,7 @@ impl<'a> Scheduler<'a> {
                 && !self.shares.contains_key(&node)
                 && self.outcomes[node].is_none()
                 && self.waiting[node] == 0
+                && self.assumed(node).is_none()
                 && matches!(self.verdict(node), Verdict::Call(Mode::Run))
         };
         let nodes: Vec<_> = steps.iter().take_while(is_free).copied().collect();
@@ -148,6 +150,10 @@ impl<'a> Scheduler<'a> {
             return false;
         }
         if self.outcomes[node].is_some() {
+            return true;
+        }
+        if let Some(outcome) = self.assumed(node) {
+            self.settle(node, outcome);
             return true;
         }
         if self.shares.values().all(Dict::is_empty) && !self.may_start(node) {

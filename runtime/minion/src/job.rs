@@ -119,7 +119,7 @@ impl Job {
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
             minion.modules_dir(),
-            config.conf_dir().join("libraries.d"),
+            minion.libraries_dir(),
             own_dir.path().to_owned(),
         ];
         settings

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         a_failed_upgrade_leaves_the_old_library,
         one_listed_signer_signs_every_wheel,
         a_name_means_one_thing,
+        a_missing_dependency_is_a_warning: [Python],
     ]
 }
 
@@ -110,6 +111,7 @@ fn installs_upgrades_and_removes() -> Result<()> {
             "It has no authority until the policy gives it some",
             "trust: [shop]",
             "can import only its saltext packages",
+            "warning: Its imports could not be tried.",
         ],
     );
     let digest = digest_of(&minion, &format!("{TILL} {SHOP}"))?;
@@ -417,4 +419,25 @@ fn a_name_means_one_thing() -> Result<()> {
         "library remove rogue",
         "no library \"rogue\" is installed",
     )
+}
+
+fn a_missing_dependency_is_a_warning() -> Result<()> {
+    let minion = Minion::new()?.with_python()?;
+    let wheel = shop("1.0")
+        .with("saltext/shop/modules/cart.py", "import till.drawer\n")
+        .with("saltext/shop/states/cart.py", "from till import drawer\n")
+        .with("saltext/shop/modules/quick.py", "import fast\n")
+        .with("fast.cpython-312-x86_64-linux-gnu.so", "ELF");
+    wheel.save(&minion.root())?;
+    let screen = shown(&minion, &format!("{INSTALL} shop {SHOP}"))?;
+    says(
+        &screen,
+        &[
+            "warning: modules/cart, states/cart cannot load: till is missing.",
+            "warning: modules/quick cannot load: fast needs native code",
+        ],
+    );
+    assert_eq!(screen.matches("warning:").count(), 2, "{screen}");
+    assert_eq!(minion.call(&["shop.version"])?.ok()?, "1.0");
+    Ok(())
 }

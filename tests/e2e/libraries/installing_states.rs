@@ -11,6 +11,7 @@ use crate::support::{HttpServer, Minion, Result, digest, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_library_is_predicted_installed_and_kept,
+        a_job_uses_the_library_that_it_installs_or_upgrades: [Python],
         a_job_uses_the_module_that_it_installs,
         a_download_needs_something_to_vouch_for_it,
         only_the_operator_installs,
@@ -89,6 +90,30 @@ fn a_library_is_predicted_installed_and_kept() -> Result<()> {
 
     converges(&minion, "shop: library.removed", "shop")?;
     assert_eq!(*minion.call(&["library.list"])?.ok()?, json!([]));
+    Ok(())
+}
+
+fn a_job_uses_the_library_that_it_installs_or_upgrades() -> Result<()> {
+    let minion = Minion::new()?.with_python()?;
+    let note = minion.root().join("note");
+    let sls = installing("'salt://{{ pillar.release }}/'", "")
+        + &format!("write: {{module.run: [note.write: [{note:?}]]}}\n");
+    let entry = format!("modules: {{shop: {{write: [{note:?}]}}}}");
+    for (version, policy) in [("1.0", &*entry), ("2.0", &entry), ("3.0", "trust: [shop]")] {
+        let module = format!(
+            "def write(path):\n    with open(path, 'w') as file:\n        file.write({version:?})\n"
+        );
+        let wheel = shop(version).with("saltext/shop/modules/note.py", module);
+        wheel.save(&minion.path("states").join(version))?;
+        minion.policy(policy)?;
+        minion.pillar(&format!("release: '{version}'"))?;
+        // The old library is in use before the upgrade.
+        let asks = "{% if 'shop.version' in salt %}# {{ salt['shop.version']() }}{% endif %}\n";
+        minion.apply(&format!("{asks}{sls}"))?.ok()?;
+        assert_eq!(fs::read_to_string(&note)?, version);
+    }
+    let gone = "shop: library.removed\nask: {module.run: [shop.version: []]}";
+    assert_eq!(minion.apply(gone)?.state("ask")?["result"], false);
     Ok(())
 }
 

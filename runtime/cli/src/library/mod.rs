@@ -115,6 +115,8 @@ fn inspect(minion: &Minion, what: &[PathBuf]) -> Result<()> {
             let (library, signer) = installed.admitted?;
             library.verify()?;
             say(&describe::installed(&library, signer.as_deref(), minion))?;
+            announce_trial();
+            warn(&store.obstacles(&library));
             return Ok(());
         }
         ensure!(

@@ -188,7 +188,7 @@ impl Kept for Library {
     const ADVICE: &'static str = "Give the library its authority in a file of your own, under the same name and with no digest.";
 
     fn folder(minion: &Minion) -> PathBuf {
-        minion.config().conf_dir().join("libraries.d")
+        minion.libraries_dir()
     }
 
     fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -219,8 +219,8 @@ impl Kept for Library {
         self == new && self.verify().is_ok()
     }
 
-    fn try_out(&self, _: &Minion) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn try_out(&self, minion: &Minion) -> Result<Vec<String>> {
+        Ok(Store::<Self>::of(minion).obstacles(self))
     }
 
     fn write(&self, folder: &Path, edits: &mut Edits) -> Result<PathBuf> {
@@ -228,7 +228,10 @@ impl Kept for Library {
         edits.add(&path, |file| self.copy_to(file)).map(|()| path)
     }
 
-    fn discard(path: &Path, _: &Minion) -> Result<()> {
+    fn discard(path: &Path, minion: &Minion) -> Result<()> {
+        if let Ok(library) = Self::open(path) {
+            minion.evict_library(&library);
+        }
         edits::remove(path)
     }
 }

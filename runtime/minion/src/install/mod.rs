@@ -8,6 +8,7 @@ mod grant_file;
 mod libraries;
 mod modules;
 mod store;
+mod trial;
 
 pub use self::grant_file::text as grant_text;
 pub use self::libraries::{Candidate, Parcel};

@@ -214,4 +214,22 @@ mod tests {
         );
         assert!(text.contains(r"- write /srv/a\n\u{202e}b"), "{text}");
     }
+
+    #[test]
+    fn the_whole_pillar_and_the_network_are_marked_together() {
+        let is_marked = |key: &str, url: &str| {
+            let function = |name: &str, can: &str, on: &str| json!({"name": name, "kind": "execution", "needs": [{"can": can, "on": [on]}]});
+            let functions = [
+                function("m.a", "pillar", key),
+                function("m.b", "source", url),
+            ];
+            let json = json!({"format": 1, "name": "m", "version": "1", "functions": functions});
+            let manifest = Manifest::parse(json.to_string().as_bytes()).unwrap();
+            Permissions::of(&manifest, &[])
+                .to_string()
+                .contains("send your secrets away")
+        };
+        assert!(is_marked("*", "https://shop.invalid/**"));
+        assert!(!is_marked("shop", "https://shop.invalid/**") && !is_marked("*", "salt://shop/**"));
+    }
 }

@@ -4,9 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use saltern_library::Library;
 use saltern_machine::journal::Status;
 use saltern_machine::users;
 use saltern_minion::Minion;
+use saltern_minion::install::Store;
 use saltern_policy::{Access, Capability, Object, Permit};
 use serde_json::json;
 
@@ -90,7 +92,9 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
 
 /// A policy that is not valid has stopped the command before this.
 fn check(args: &Check, minion: &Minion) -> Result<bool> {
-    let warnings = minion.policy().warnings(&minion.own_folders(), users::uid);
+    let mut warnings = minion.policy().warnings(&minion.own_folders(), users::uid);
+    let libraries = Store::<Library>::of(minion);
+    warnings.extend((minion.policy()).missing_libraries(|name| libraries.has(name)));
     let folder = minion.config().conf_dir().join("policy.d");
     args.report
         .show(&json!({"folder": folder, "warnings": warnings}), || {

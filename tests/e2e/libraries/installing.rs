@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         installs_upgrades_and_removes,
         offers_what_salts_loader_finds: [Salt],
         a_folder_gives_what_its_wheels_do,
+        wheels_may_differ_in_their_litter,
         a_failed_upgrade_leaves_the_old_library,
         one_listed_signer_signs_every_wheel,
         a_name_means_one_thing,
@@ -128,7 +129,12 @@ fn installs_upgrades_and_removes() -> Result<()> {
         ],
     );
     assert_eq!(minion.sh("ls ../conf/libraries.d | wc -l")?, "1\n");
-    minion.policy("trust: [shop]")?;
+    minion.policy("trust: [shop, shoq]")?;
+    let warnings = "until a library shoq is installed";
+    says(
+        &shown(&minion, "policy check")?,
+        &[warnings, "Warnings: 1."],
+    );
     says(
         &shown(&minion, "library inspect shop")?,
         &["! Your policy trusts it", "SHARED, as it is trusted"],
@@ -280,6 +286,19 @@ fn a_folder_gives_what_its_wheels_do() -> Result<()> {
     )
 }
 
+fn wheels_may_differ_in_their_litter() -> Result<()> {
+    let minion = Minion::new()?;
+    shop("1.0").with("LICENSE", "MIT").save(&minion.root())?;
+    till().with("LICENSE", "BSD").save(&minion.root())?;
+    let (forth, back) = (format!("{SHOP} {TILL}"), format!("{TILL} {SHOP}"));
+    assert_eq!(digest_of(&minion, &forth)?, digest_of(&minion, &back)?);
+    says(
+        &shown(&minion, &format!("{INSTALL} shop {forth}"))?,
+        &["differ in LICENSE"],
+    );
+    Ok(())
+}
+
 fn a_failed_upgrade_leaves_the_old_library() -> Result<()> {
     let minion = stocked()?;
     shown(&minion, &format!("{INSTALL} shop {SHOP}"))?;
@@ -404,6 +423,10 @@ fn a_name_means_one_thing() -> Result<()> {
     assert!(
         modules[0]["name"] == "rogue" && modules[0]["amounts_to_root"] == true,
         "{modules}"
+    );
+    says(
+        &shown(&minion, "module list")?,
+        &["unsigned  amounts to root\n"],
     );
     for (name, why) in [
         ("rogue", "an installed module has that name"),

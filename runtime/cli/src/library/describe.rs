@@ -47,8 +47,11 @@ pub fn offered(library: &Library) -> String {
 }
 
 fn contents(library: &Library, most: usize) -> String {
-    let releases =
-        (library.versions().into_iter()).map(|(name, version)| format!("{name} {version}"));
+    let mut projects = Vec::from_iter(library.distributions());
+    projects.sort_by_key(|it| !it.name.starts_with("salt"));
+    let releases = projects
+        .iter()
+        .map(|it| format!("{} {}", it.name, it.version));
     let mut text = match listed(releases, most) {
         none if none.is_empty() => format!("It holds {} files.\n", library.paths().len()),
         releases => format!("It holds {releases}.\n"),

@@ -117,14 +117,27 @@ impl Gathering {
         }
 
         let hash = index::hash(&bytes);
-        if let Some((other_path, other)) = self.in_the_way_of(path) {
-            if other_path == path && other.hash == hash {
-                return Ok(());
+        match self.in_the_way_of(path) {
+            None => {}
+            Some((same, other)) if same == path && other.hash == hash => return Ok(()),
+            Some((same, other)) if same == path && is_litter(path) => {
+                // The hash decides, so that the order of the wheels does not.
+                let keeps_other = other.hash < hash;
+                self.warnings.push(format!(
+                    "{} and {} differ in {path}, and only one of the two is kept.",
+                    other.origin.display(),
+                    origin.display()
+                ));
+                if keeps_other {
+                    return Ok(());
+                }
             }
-            return Err(unfit(format!(
-                "its {path} clashes with {other_path} of {}. Leave one of them out",
-                other.origin.display()
-            )));
+            Some((other_path, other)) => {
+                return Err(unfit(format!(
+                    "its {path} clashes with {other_path} of {}. Leave one of them out",
+                    other.origin.display()
+                )));
+            }
         }
         let (origin, start) = (origin.clone(), self.spooled);
         (self.spool.write_all_at(&bytes, start)).map_err(LibraryError::Unwritable)?;
@@ -218,6 +231,14 @@ fn is_by_product(path: &str) -> bool {
     path.ends_with(".pyc")
         || path.split('/').any(|part| part == "__pycache__")
         || path.split_once('/').is_some_and(is_note)
+}
+
+/// Whether it is one of the files that many wheels leave outside their packages, by mistake.
+fn is_litter(path: &str) -> bool {
+    match path.split_once('/') {
+        Some((top, _)) => matches!(top, "doc" | "docs" | "examples" | "test" | "tests"),
+        None => !path.ends_with(".py"),
+    }
 }
 
 fn is_metadata(path: &str) -> bool {

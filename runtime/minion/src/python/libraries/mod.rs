@@ -51,10 +51,9 @@ impl Installed {
         }
     }
 
-    /// Whether others may import all of it. An extension that is confined could otherwise gain their
-    /// authority, by holding a package that they import if it is there.
     fn is_shared(&self) -> bool {
-        self.identity.origin.is_under_trust() || self.library.has_salt() || self.files.is_empty()
+        self.library
+            .is_shared(self.identity.origin.is_under_trust())
     }
 }
 

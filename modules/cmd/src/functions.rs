@@ -34,10 +34,10 @@ impl Rest {
 
     /// Warns of the arguments that were not used, and lets a failure fail the job.
     fn conclude(&self, ran: Ran, options: &Options) -> Ran {
-        for name in self
-            .kwargs
-            .keys()
-            .filter(|name| !name.starts_with("__") && options.template.is_none())
+        // Salt's modules pass on what only Windows takes, such as `password=None`.
+        let given = self.kwargs.iter().filter(|(_, value)| !value.is_null());
+        for (name, _) in
+            given.filter(|(name, _)| !name.starts_with("__") && options.template.is_none())
         {
             log::warning(&format!(
                 "The argument '{name}' of a cmd function was not used"

@@ -10,10 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 # For a screen, for developing Python itself, or only the outside of native code that is not here.
-_UNWANTED = """
-    __phello__ _pyrepl antigravity ctypes curses ensurepip idlelib pydoc_data sqlite3 test this
-    tkinter turtle turtledemo venv
-"""
+_UNWANTED = "antigravity ctypes curses ensurepip idlelib sqlite3 test tkinter turtle turtledemo"
 
 
 class Dormant:
@@ -53,7 +50,7 @@ def _sources(folder: str, package: str) -> Iterator[tuple[str, str]]:
     for entry in posix.scandir(folder):
         stem, _, ending = entry.name.partition(".")
         name = f"{package}.{stem}".removeprefix(".").removesuffix(".__init__")
-        if stem in _UNWANTED.split() and not package or stem == "__main__":
+        if name in _UNWANTED.split() or stem == "__main__":
             continue
         if ending == "py":
             yield name, entry.path

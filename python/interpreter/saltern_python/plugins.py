@@ -9,7 +9,7 @@ from typing import Any
 from saltern_host.imports import library
 
 from . import dunders, loading
-from .libraries import folder
+from .libraries import folder, real_salt
 from .source import Source
 
 
@@ -57,6 +57,7 @@ class Plugins(dunders.own.Files):
 
     def _start(self, source: Source) -> Plugin:
         module = loading.execute(source, dunders.of(source.kind, self._request))
+        real_salt.adapt_plugin(module)
         names = [loading.start(module, source.name), *vars(module).get("__virtual_aliases__", ())]
         self._kinds[module] = source.kind
         offers = loading.utilities if source.kind == "utils" else loading.functions

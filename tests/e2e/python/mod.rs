@@ -5,7 +5,7 @@ mod extension;
 mod files;
 mod imports;
 mod lookups;
-mod scene;
+pub mod scene;
 mod sdk;
 mod trust;
 

@@ -112,6 +112,9 @@ def _execute(function: str, /, *args: object, **kwargs: object) -> object:
     is_plain = len(args) + len(kwargs) <= 2 and kwargs.keys() <= {"default"}
     if function in _LOOKUPS and is_plain and args and args[0] and isinstance(args[0], str):
         return _look_up(function, args[0], *args[1:], **kwargs)
+    # It hides something from the log, and the host cannot call it. So nothing is logged.
+    if function.startswith("cmd.") and callable(kwargs.pop("log_callback", None)):
+        kwargs["output_loglevel"] = "quiet"
     _hand_over()
     return data.decode(_ask(modules.execute, function, data.encode(args), data.encode(kwargs)))
 

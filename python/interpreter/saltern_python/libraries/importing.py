@@ -28,6 +28,8 @@ def install(names: Sequence[str]) -> None:
     """Puts these libraries on `sys.path`."""
     folder.mount()
     adapters.around("distro.distro", _distro)
+    # Python's own loader asks WASI. Salt's loader uses it too.
+    SourceFileLoader.get_code, SourceFileLoader.get_data = _get_code, _get_data  # type: ignore[method-assign, assignment]
     sys.path_hooks.append(_Finder)
     sys.path += (f"{folder.ROOT}/{name}" for name in names)
 
@@ -83,9 +85,9 @@ class _Finder:
         below = f"{self._path}/{stem}"
         inside = folder.entries(below) if stem in self._entries else None
         if "__init__.py" in (inside or ()):
-            return _spec(name, f"{below}/__init__.py")
+            return spec_from_file_location(name, f"{below}/__init__.py")
         if f"{stem}.py" in self._entries:
-            return _spec(name, f"{below}.py")
+            return spec_from_file_location(name, f"{below}.py")
         if inside is None:
             return None
         portion = ModuleSpec(name, None)
@@ -101,14 +103,12 @@ class _Finder:
                 yield prefix + stem, bool(spec.submodule_search_locations)
 
 
-def _spec(name: str, path: str) -> ModuleSpec | None:
-    return spec_from_file_location(name, path, loader=_Loader(name, path))
+def _get_code(loader: SourceFileLoader, _name: str) -> CodeType:
+    if loader.path.startswith(folder.ROOT):
+        return code(loader.path)
+    return compile(_get_data(loader, loader.path), loader.path, "exec", dont_inherit=True)
 
 
-class _Loader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
-        return code(self.path)
-
-    def get_data(self, path: str) -> bytes:
-        with open(path, "rb") as stream:
-            return stream.read()
+def _get_data(_loader: SourceFileLoader, path: str) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read()

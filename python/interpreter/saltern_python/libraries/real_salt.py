@@ -1,7 +1,10 @@
 """Salt's own package, and the few places where it must be fitted to the sandbox."""
 
 import functools
+import os
 import sys
+import tempfile
+from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -31,6 +34,17 @@ def install() -> None:
     adapters.after("salt.loader.context", _loader_context)
     # It loads OpenSSL as it is imported, for a part of the master's protocol.
     adapters.around("salt.utils.rsax931", lambda module, run: None)
+
+
+def adapt_plugin(module: ModuleType) -> None:
+    """What `temp.file` and `temp.dir` make is for the caller to keep, so not in the private folder."""
+    if module.__name__ == "salt.loaded.int.module.temp":
+        makers = {name: _shared(getattr(tempfile, name)) for name in ("mkdtemp", "mkstemp")}
+        vars(module)["tempfile"] = SimpleNamespace(**makers)
+
+
+def _shared(make: Callable[[str, str, str], object]) -> Callable[[str, str, str | None], object]:
+    return lambda suffix, prefix, parent: make(suffix, prefix, parent or os.getenv("TMPDIR", "/tmp"))
 
 
 def _config(module: ModuleType, run: adapters.Run) -> None:

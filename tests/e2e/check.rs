@@ -15,6 +15,8 @@ pub fn trials() -> Vec<Trial> {
         one_cause_is_one_paragraph_and_notes_wait_for_their_flag,
         the_given_grains_choose_the_branch,
         what_the_daemon_would_call_counts,
+        a_missing_function_names_its_library,
+        runs_without_end_are_a_finding,
         a_tree_that_gives_no_states_does_not_pass,
         a_public_key_is_judged_as_the_run_judges_it: [Tool("openssl")],
     ]
@@ -83,7 +85,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
         "rules: [{{paths: ['{}/*'], max_mode: '0640'}}]",
         minion.root().display()
     ))?;
-    minion.file("_returners/shop.py", "")?;
+    minion.file("_engines/shop.py", "")?;
     minion.file(
         "shop/init.sls",
         "shop: mysql_database.present\n\
@@ -93,7 +95,7 @@ fn each_obstacle_has_its_place() -> Result<()> {
     )?;
 
     let expected = [
-        ("python states/_returners/shop.py", "Python"),
+        ("python states/_engines/shop.py", "Python"),
         ("function states/shop/init.sls:1", "mysql_database.present"),
         ("function states/shop/init.sls:2", "mysql.query"),
         ("denied states/shop/init.sls:3", "Denied by policy"),
@@ -138,6 +140,7 @@ fn a_broken_file_hides_no_other() -> Result<()> {
 fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {
     let minion = Minion::new()?;
     minion.file("vault.j2", "{{ salt['vault.read_secret']('a') }}")?;
+    minion.file("filter.j2", "{{ 1 | orchard }}")?;
     let managed = |id: &str, arguments: &str| {
         format!("{id}: {{file.managed: [name: '{{{{ pillar.root }}}}/{id}', {arguments}]}}\n")
     };
@@ -149,6 +152,8 @@ fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {
         "systemctl restart salt-minion: cmd.run\n".into(),
         "guard: {test.nop: [unless: [fun: vault.has]]}\n".into(),
         managed("slot", "contents: '__slot__:salt:vault.pick(8)'"),
+        managed("filter", "source: 'salt://filter.j2', template: jinja"),
+        "own: {test.fail_without_changes: [comment: It has no function]}\n".into(),
         lost.clone(),
     ];
     minion.file("main.sls", states.concat())?;
@@ -159,6 +164,7 @@ fn what_a_state_lacks_is_found_and_other_failures_are_noted() -> Result<()> {
         ("unsupported states/main.sls:3", "vault.read_secret"),
         ("unsupported states/main.sls:1", "vault.read_secret"),
         ("unsupported states/main.sls:2", "mako"),
+        ("unsupported states/main.sls:7", "no filter named 'orchard'"),
     ];
     finds(&minion, &["main"], &expected)?;
 
@@ -253,6 +259,40 @@ fn what_the_daemon_would_call_counts() -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn a_missing_function_names_its_library() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file(
+        "main.sls",
+        "a: postgres_user.present\n'b: c': docker_image.present",
+    )?;
+    let expected = [
+        ("function", "saltern library install salt "),
+        (
+            "function",
+            "State b: c: Saltern has no function docker_image.present. The extension saltext-dockermod",
+        ),
+    ];
+    finds(&minion, &["main"], &expected)?;
+    for words in [
+        &["mysql.query"][..],
+        &["slsutil.renderer", "string={{ salt.mysql.query() }} "],
+    ] {
+        let answer = minion.call(words)?;
+        assert!(answer.stderr.contains("saltext-mysql"), "{answer}");
+    }
+    Ok(())
+}
+
+fn runs_without_end_are_a_finding() -> Result<()> {
+    let minion = Minion::new()?;
+    minion.file(
+        "main.sls",
+        "{% set next = pillar.get('n', 0) + 1 %}\n\
+         run{{ next }}: {module.run: [state.apply: [mods: main, pillar: {n: {{ next }} }]]}",
+    )?;
+    finds(&minion, &["main"], &[("compile main", "was not checked")])
 }
 
 fn a_tree_that_gives_no_states_does_not_pass() -> Result<()> {

@@ -42,9 +42,7 @@ fn what_cannot_be_honoured_changes_nothing() -> Result<()> {
     };
     let bad = (refused.iter().enumerate()).map(|(n, (it, _))| state(format!("bad{n}"), it));
     let good = (honoured.iter().enumerate()).map(|(n, it)| state(format!("good{n}"), it));
-    let returned =
-        "returned: {module.run: [file.touch: ['{{ pillar.root }}/touched'], returner: redis]}";
-    let answer = minion.apply(&(bad.chain(good).collect::<String>() + returned))?;
+    let answer = minion.apply(&bad.chain(good).collect::<String>())?;
     for (n, (argument, reason)) in refused.iter().enumerate() {
         let result = answer.state(&format!("bad{n}"))?;
         let says_why = result["comment"].to_string().contains(reason);
@@ -53,7 +51,6 @@ fn what_cannot_be_honoured_changes_nothing() -> Result<()> {
             "{argument}: {result}"
         );
     }
-    assert_eq!(answer.state("returned")?["result"], false);
     let name = minion.root().join("single").display().to_string();
     let single = minion.call(&["state.single", "file.touch", &name, "pillar_enc=gpg"])?;
     ensure!(single.code != 0, "{single}");

@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from duties import after_python, beacons, drift, pauses
+from duties import Listener, after_python, beacons, drift, pauses
 from endurance import crowd, troubled_master
 from rig import (
     LOOPBACK,
@@ -614,8 +614,28 @@ def bad_input(the: Rig) -> None:
             assert not (web.pki / "minion_master.pub").exists()
 
 
+LEDGER = """
+import json, os, salt.returners
+def returner(ret):
+    page = salt.returners.get_returner_options("ledger", ret, {"page": "page"}, __salt__=__salt__)["page"]
+    with open(f"{__grains__['root']}/{ret['jid']}", "w") as file:
+        json.dump(ret, file)
+    os.rename(file.name, f"{__grains__['root']}/{page}")
+"""
+
+COUNT = """
+SEEN = {}
+def beacon(config):
+    for memory in (SEEN, __context__):
+        memory["polls"] = memory.get("polls", 0) + config[0]["step"]
+    return [{"tag": "third", "polls": [SEEN["polls"], __context__["polls"]]}] if SEEN["polls"] == 3 else []
+def close(config):
+    open(f"{__grains__['root']}/closed", "w").close()
+"""
+
+
 def python_files(the: Rig) -> None:
-    """The master's Python is synced, and its grains reach the pillar and the daemon's targeting."""
+    """The master's Python is synced. Its grains reach the pillar and targets, and its returners and beacons run."""
     master = the.master()
     write(master.states / "_grains/site.py", "def site(): return {'site': 'Halle'}")
     write(master.states / "_modules/sums.py", "def add(one, other): return one + other")
@@ -625,13 +645,43 @@ def python_files(the: Rig) -> None:
     write(master.states / "plain.sls", "{{ pillar.city }}{{ salt['sums.add'](1, 2) }}: word.said")
     write(master.states / "coded.sls", "#!py\ndef run(): return {'coded': 'word.said'}")
     write(master.folder / "pillar/data.sls", "city: {{ grains.get('site') }}")
-    web = the.minion("web01", master, python_interpreter=os.environ["SALTERN_TEST_PYTHON"])
+    write(master.states / "_returners/ledger.py", LEDGER)
+    write(master.states / "_returners/broken.py", "def returner(ret): raise ValueError('no ink')")
+    write(master.states / "_beacons/count.py", COUNT)
+    options: dict[str, Any] = {"ledger.page": "usual", "other.ledger.page": "other", "loop_interval": 0.2}
+    options["return"] = "ledger"
+    web = the.minion("web01", master, python_interpreter=os.environ["SALTERN_TEST_PYTHON"], **options)
+    write(web.conf / "policy.d/python.yaml", {"trust": ["tree"]})
     start(master, web)
     web.is_up()
     states = succeeded(master.salt(web.id, "state.apply")[web.id])
     same(sorted(state["comment"] for state in states), ["Halle3", "coded"])
     same(master.salt(web.id, "sums.add", "2", "3"), {web.id: 5})
     same(master.salt("-G", "site:Halle", "test.ping"), {web.id: True})
+
+    def kept(name: str) -> Any:
+        wait_for(name, (web.root / name).exists)
+        return json.loads((web.root / name).read_text())
+
+    same(master.salt("--return=broken,ledger", "--return_config=other", web.id, "test.echo", "hi"), {web.id: "hi"})
+    same([kept("other")[key] for key in ("id", "fun", "return", "success")], [web.id, "test.echo", "hi", True])
+    web.says("no ink")
+    job = ["function=test.ping", "hours=1", "returner=ledger", "return_kwargs={page: timed}"]
+    web.call("schedule.add", "hourly", *job)
+    same((kept("timed")["schedule"], kept("timed")["jid"].isdigit()), ("hourly", True))
+
+    bus = Listener(the, web)
+    web.call("beacons.add", "count", "[step: 1]")
+    same(bus.first("count/third")["polls"], [3, 3])
+    web.call("beacons.delete", "count")
+    wait_for("the beacon to be closed", (web.root / "closed").exists)
+
+    # A tenant's job reaches the minion's own returner, and cannot steer it.
+    shop = {"master_users": ["*"], "file_roots": [web.root / "shop"], "functions": ["test.*"]}
+    write(web.conf / "policy.d/shop.yaml", {"tenants": {"shop": shop}})
+    same(master.salt("--return_kwargs={page: stolen}", web.id, "test.echo", "mine"), {web.id: "mine"})
+    wait_for("the tenant's result", lambda: kept("usual")["return"] == "mine")
+    assert not (web.root / "stolen").exists()
 
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]

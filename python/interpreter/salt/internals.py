@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from saltern_sdk._system.refusals import unsupported
 
-_NAMES = "client config crypt fileclient loader minion output payload returners runner state wheel"
+_NAMES = "client config crypt fileclient loader minion output payload runner state wheel"
 
 
 def _hollow(name: str) -> ModuleType:

@@ -9,7 +9,7 @@ from typing import Any
 from saltern_sdk._system import logs
 from saltern_sdk._system.refusals import RAISED, Refusal
 
-from . import data, dunders, loading, requirements
+from . import data, dunders, kinds, loading, requirements
 from .plugins import PLUGINS
 from .sharing import Shared
 from .source import Source
@@ -141,9 +141,20 @@ def render(source: Source, request: Request) -> object:
     return run()
 
 
+def beacon(source: Source, request: Request) -> object:
+    """Validates, polls or closes a beacon."""
+    return kinds.beacon(PLUGINS.load(source).functions, request)
+
+
+def renderer(source: Source, request: Request) -> object:
+    """Runs one stage of a pipeline."""
+    return kinds.renderer(PLUGINS.load(source).functions, request)
+
+
+_FOR_MODULES = (describe, imports, try_imports, call, call_for_template)
+
 ALL: dict[str, Callable[[Source, Request], object]] = {
-    operation.__name__: operation
-    for operation in (describe, imports, try_imports, call, call_for_template, grains, render)
+    operation.__name__: operation for operation in (*_FOR_MODULES, grains, render, beacon, renderer)
 }
 
 

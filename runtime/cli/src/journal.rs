@@ -82,7 +82,7 @@ impl Scope {
         let mut found = Vec::new();
         for owner in self.owners(minion) {
             let jid = match jid {
-                "last" => minion.jobs(owner)?.pop(),
+                "last" => minion.latest_jobs(owner)?.next(),
                 jid => Some(jid.to_owned()),
             };
             found.extend(

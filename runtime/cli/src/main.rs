@@ -61,7 +61,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run one function on this machine, as salt-call does
-    Call(call::Args),
+    Call(Box<call::Args>),
     /// Take jobs from a master and run the schedule, as salt-minion does
     Minion(minion::Args),
     /// Say what stands between a config and tree that Salt runs, and Saltern
@@ -102,7 +102,7 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Bridge => bridge::run(&common),
-        Command::Call(args) => call::run(args, &common),
+        Command::Call(args) => call::run(*args, &common),
         Command::Minion(args) => minion::run(args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Provision(args) => provision::run(args, &common),

@@ -28,7 +28,7 @@ pub type Roots = Vec<(String, Vec<PathBuf>)>;
 #[derive(Clone, Debug)]
 pub struct Config {
     /// What was set or derived. Defaults are looked up as they are needed.
-    set: Dict,
+    pub(crate) set: Dict,
     file: PathBuf,
     root_dir: PathBuf,
     limits: Limits,
@@ -65,9 +65,7 @@ impl Config {
             read_map(&grains)?;
         }
         set.update(overrides);
-        let resolved =
-            sdb::resolve(&set.clone().into(), &set).map_err(|cause| Error::new(&file, cause))?;
-        let set = resolved.as_dict().cloned().unwrap_or_default();
+        let set = sdb::resolve(&set).map_err(|cause| Error::new(&file, cause))?;
         let limits =
             Limits::read(set.get(limits::OPTION)).map_err(|cause| Error::new(&file, cause))?;
         Drift::read(set.get(drift::OPTION)).map_err(|cause| Error::new(&file, cause))?;

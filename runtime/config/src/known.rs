@@ -41,6 +41,11 @@ pub(crate) fn find(name: &str) -> Option<&'static Known> {
     Some(&ALL[ALL.binary_search_by_key(&name, |known| known.name).ok()?])
 }
 
+/// Whether Saltern itself acts on this option.
+pub(crate) fn is_honoured(name: &str) -> bool {
+    find(name).is_some_and(|known| known.honoured)
+}
+
 impl Known {
     pub(crate) fn default(&self) -> Option<Value> {
         json::parse(self.default?).ok()

@@ -47,6 +47,7 @@ pub fn serve_beacon(begin: impl FnOnce(&Config)) -> Result<()> {
             break;
         }
     }
+    beacon.iter_mut().for_each(Beacon::close);
     Ok(())
 }
 

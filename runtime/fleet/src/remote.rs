@@ -82,6 +82,7 @@ impl Remote {
         &self,
         request: &Request,
         outcome: &Result<Return, saltern_minion::Error>,
+        metadata: Option<&Value>,
     ) -> Result<()> {
         if !self.config.flag("pub_ret") || self.config.flag("no_return_event") {
             return Ok(());
@@ -89,6 +90,9 @@ impl Remote {
         let arguments = request.masked(&request.wire_arguments());
         let job =
             dict! { "jid" => answer::UNASKED, "fun" => &request.function, "arg" => arguments };
+        if let Some(metadata) = metadata {
+            job.insert("metadata", request.masked(metadata));
+        }
         let answer = answer::to(&job.into(), &answer::outcome(request, outcome));
         self.send("_return", &answer).map(drop)
     }

@@ -15,7 +15,7 @@ use rustix::time::{ClockId, clock_gettime};
 use saltern_config::Config;
 use saltern_formats::msgpack;
 use saltern_machine::{PolicyFiles, process};
-use saltern_minion::{Master, Minion, Observer, Request, RunningJob};
+use saltern_minion::{Master, Minion, Observer, Request, RunningJob, returner_names};
 use saltern_policy::Limits;
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
@@ -39,8 +39,10 @@ const USUAL_TIME: Duration = Duration::from_secs(600);
 /// What the daemon asks of a worker.
 #[derive(Default)]
 pub(crate) struct Order {
-    /// The job, as Salt publishes one. Without one, the worker reports the grains and the pillar.
+    /// The job, as Salt publishes one. With nothing else to do, the worker reports the grains and the pillar.
     pub(crate) job: Option<Value>,
+    /// In place of a job: returners, and the result to hand to them.
+    pub(crate) returns: Option<(Vec<String>, Dict)>,
     pub(crate) tenant: Option<String>,
     /// The master's address, and the session if there is one.
     pub(crate) master: Option<(Address, Option<Value>)>,
@@ -56,7 +58,10 @@ impl Order {
         // A tenant's worker is never told the master's keys, or the minion's pillar.
         let is_own = self.tenant.is_none();
         let (address, session) = self.master.filter(|_| is_own).unzip();
+        let (returners, result) = self.returns.unzip();
         let order = dict! {
+            "returners" => returners,
+            "result" => result,
             "options" => config.settled(),
             "policy" => policy.to_value(),
             "job" => self.job,
@@ -150,13 +155,18 @@ impl Worker {
         }
         let minion = Minion::with_policy(self.config.clone(), policy);
         request.master = self.master()?;
+        request.pillar = self.order.value("pillar").as_dict().cloned();
+        if let Some(result) = self.order.value("result").as_dict() {
+            let names = returner_names(self.order.get("returners"));
+            minion.send_to_returners(&names, result, request);
+            return Ok(Dict::new());
+        }
         if job.is_none() {
             let (grains, pillar) = minion.survey(request.master).map_err(Error::local)?;
             return Ok(dict! { "grains" => grains, "pillar" => pillar });
         }
         request.observer = Some(observer);
         request.secrets = Some(self.reporter.secrets.clone());
-        request.pillar = self.order.value("pillar").as_dict().cloned();
         if self.order.flag("drifted") {
             return drift_check::work(&minion, request, job, &self.order.value("drifted"));
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use saltern_grains::Grains;
 use saltern_machine::file::Watches;
 use saltern_policy::FunctionKind;
 use saltern_value::{Dict, Value};
@@ -13,11 +12,13 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
+use crate::python::{JobGrains, Kind, Step};
 use crate::{Minion, Request, run_lock};
 
 /// An entry of `beacons`, as it is understood.
 #[non_exhaustive]
 pub struct BeaconEntry {
+    pub(crate) name: String,
     /// The beacon that it uses: its own name, or its `beacon_module`.
     pub module: String,
     /// Whether it is polled at all.
@@ -30,16 +31,23 @@ pub struct BeaconEntry {
     pub avoids_state_runs: bool,
     /// The other options, which are the beacon's arguments.
     arguments: Dict,
+    /// All of its options, as a list in Salt's form.
+    pub(crate) parts: Vec<Dict>,
 }
 
 impl BeaconEntry {
     /// Reads a list of maps, or one map.
     pub fn parse(name: &str, definition: &Value) -> Result<Self> {
-        let arguments = Dict::new();
-        for part in definition.one_or_many().iter().filter(|it| !it.is_none()) {
-            let invalid = || format!("Configuration for {name} beacon must be a list of maps.");
-            arguments.update(part.as_dict().ok_or_else(|| Error::Arguments(invalid()))?);
-        }
+        let invalid = || format!("Configuration for {name} beacon must be a list of maps.");
+        let parts: Option<Vec<Dict>> = match definition.as_dict() {
+            Some(map) => Some(map.iter().map(|it| Dict::from_iter([it])).collect()),
+            None => (definition.one_or_many().into_iter())
+                .filter(|it| !it.is_none())
+                .map(Value::into_dict)
+                .collect(),
+        };
+        let parts = parts.ok_or_else(|| Error::Arguments(invalid()))?;
+        let arguments = Dict::from_iter(parts.iter().flat_map(Dict::iter));
         arguments.edit(|all| all.retain(|key, _| !key.to_str().starts_with('_')));
         let flag = |key: &str, usual| arguments.remove(key).map_or(usual, |flag| flag.is_true());
         let seconds = |value: Value| {
@@ -54,6 +62,7 @@ impl BeaconEntry {
             })
         };
         Ok(Self {
+            name: name.into(),
             module: (arguments.remove("beacon_module")).map_or(name.into(), |it| it.to_string()),
             is_enabled: flag("enabled", true),
             interval: (arguments
@@ -64,6 +73,7 @@ impl BeaconEntry {
             runs_once: flag("run_once", false),
             avoids_state_runs: flag("disable_during_state_run", false),
             arguments,
+            parts,
         })
     }
 
@@ -79,10 +89,48 @@ impl BeaconEntry {
         matched.map(|matched| matched.stray).unwrap_or_default()
     }
 
+    /// Whether a file in Python has its beacon. One that is built in, or a component's, wins.
+    fn is_python(&self, caller: &Caller) -> bool {
+        let function = self.function();
+        caller.function(FunctionKind::Beacon, &function).is_none()
+            && caller.plugin(Kind::Beacons, &function).is_some()
+    }
+
+    /// Whether there is such a beacon.
+    pub(crate) fn is_available(&self, caller: &Caller) -> bool {
+        caller
+            .function(FunctionKind::Beacon, &self.function())
+            .is_some()
+            || self.is_python(caller)
+    }
+
+    /// Has the beacon judge its options. One that is not in Python does that only in a poll.
+    pub(crate) fn validate(&self, caller: &Caller) -> Result<()> {
+        match self.is_python(caller) {
+            true => caller
+                .ended(caller.python_beacon(self, Step::Validate))
+                .map(drop),
+            false => self.poll(caller).map(drop),
+        }
+    }
+
+    /// Has the beacon let go of what its polls have set up. A failure is logged.
+    pub(crate) fn close(&self, caller: &Caller) {
+        if self.is_python(caller)
+            && let Err(error) = caller.ended(caller.python_beacon(self, Step::Close))
+        {
+            tracing::warn!("The beacon {} was not closed: {error}", self.name);
+        }
+    }
+
     /// The events of one poll, with their secrets masked.
     pub(crate) fn poll(&self, caller: &Caller) -> Result<Vec<Dict>> {
         let function = self.function();
-        let events = caller.without_secrets(&caller.poll(&function, &self.arguments)?)?;
+        let events = match self.is_python(caller) {
+            true => caller.ended(caller.python_beacon(self, Step::Poll)),
+            false => caller.poll(&function, &self.arguments),
+        };
+        let events = caller.without_secrets(&events?)?;
         let events = events
             .items()
             .and_then(|all| all.into_iter().map(Value::into_dict).collect());
@@ -102,11 +150,13 @@ pub struct Beacon {
     entry: BeaconEntry,
     minion: Minion,
     pillar: Dict,
-    grains: Option<Arc<Grains>>,
+    grains: Option<Arc<JobGrains>>,
     kept: Kept,
     /// When a state run had last begun or ended, as of the last look.
     last_state_run: Option<SystemTime>,
     has_polled: bool,
+    /// Whether it has been polled since it was last closed.
+    is_open: bool,
 }
 
 impl Beacon {
@@ -120,6 +170,7 @@ impl Beacon {
             kept: Kept::default(),
             last_state_run: None,
             has_polled: false,
+            is_open: false,
         }
     }
 
@@ -129,7 +180,7 @@ impl Beacon {
     }
 
     /// Whether it must not be polled now. If it avoids state runs, and one has been under way since it was
-    /// last asked this, it forgets what happened to its files in that time.
+    /// last asked this, it forgets what happened to its files in that time. It is closed while it is held.
     pub fn is_held(&mut self) -> bool {
         let Some(cache) = (self.minion.cache(None).ok()).filter(|_| self.entry.avoids_state_runs)
         else {
@@ -139,6 +190,9 @@ impl Beacon {
         let latest = run_lock::last_change(&cache);
         let was_quiet = std::mem::replace(&mut self.last_state_run, latest) == latest;
         self.kept.watches.catch_up(was_quiet && !is_running);
+        if is_running {
+            self.close();
+        }
         is_running
     }
 
@@ -147,12 +201,44 @@ impl Beacon {
         self.poll_as(false)
     }
 
-    /// Polls it once in a dry run, to see whether it would work.
+    /// Polls it once in a dry run, to see whether it would work. One that fails after it has asked for what
+    /// there is not is [`Error::Unavailable`].
     pub fn rehearse(mut self) -> Result<()> {
         self.poll_as(true).map(drop)
     }
 
+    /// Lets a beacon in Python clean up after its polls. A later poll starts it again.
+    pub fn close(&mut self) {
+        if std::mem::take(&mut self.is_open)
+            && let Err(error) = self.in_job(false, BeaconEntry::close)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
     fn poll_as(&mut self, is_test: bool) -> Result<Vec<Dict>> {
+        let is_first = !std::mem::replace(&mut self.has_polled, true);
+        self.is_open = true;
+        self.in_job(is_test, |entry, caller| {
+            if is_first {
+                for option in entry.strays(caller) {
+                    tracing::warn!("The beacon {} has no option `{option}`", entry.module);
+                }
+            }
+            entry
+                .poll(caller)
+                .map_err(|error| match caller.job.lacks.take().is_empty() {
+                    true => error,
+                    false => Error::Unavailable(error.to_string()),
+                })
+        })?
+    }
+
+    fn in_job<T>(
+        &mut self,
+        is_test: bool,
+        work: impl FnOnce(&BeaconEntry, &Caller) -> T,
+    ) -> Result<T> {
         let request = Request {
             kept: Some(self.kept.clone()),
             ..Request::new(self.entry.function())
@@ -163,16 +249,11 @@ impl Beacon {
         let mut caller = Caller::author(job.clone());
         caller.call = caller.call.with_test(is_test);
         caller.pillar = Arc::new(Pillar::fixed(self.pillar.deep_copy()));
-        if !std::mem::replace(&mut self.has_polled, true) {
-            for option in self.entry.strays(&caller) {
-                tracing::warn!("The beacon {} has no option `{option}`", self.entry.module);
-            }
-        }
-        let events = self.entry.poll(&caller);
+        let done = work(&self.entry, &caller);
         self.grains = job.grains.lock().take();
         if let Err(error) = job.machine.finish() {
             tracing::warn!("{error}");
         }
-        events
+        Ok(done)
     }
 }

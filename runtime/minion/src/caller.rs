@@ -35,6 +35,8 @@ pub(crate) struct Caller {
     pub(crate) loading: Loading,
     /// Whether it is a template, to which a function's value goes directly.
     pub(crate) is_template: bool,
+    /// Whether an sdb driver is being asked for an option above it.
+    pub(crate) resolves_options: bool,
 }
 
 impl Caller {
@@ -52,7 +54,19 @@ impl Caller {
             depth: 0,
             loading: Loading::default(),
             is_template: false,
+            resolves_options: false,
             job,
+        }
+    }
+
+    /// The job's author, for work that this caller is first to need.
+    pub(crate) fn as_author(&self) -> Self {
+        Self {
+            pillar: self.pillar.clone(),
+            depth: self.depth,
+            loading: self.loading.clone(),
+            resolves_options: self.resolves_options,
+            ..Self::author(self.job.clone())
         }
     }
 

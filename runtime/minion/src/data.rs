@@ -14,7 +14,9 @@ impl Caller {
         Ok(match data {
             Data::Grains => self.grain(path, delimiter),
             Data::Pillar => Value::from(self.pillar()).traverse(path, delimiter),
-            Data::Options => Value::from(self.job.opts().clone()).traverse(path, delimiter),
+            Data::Options => {
+                Value::from(self.opts_at(path, delimiter).clone()).traverse(path, delimiter)
+            }
         })
     }
 
@@ -24,7 +26,7 @@ impl Caller {
         Ok(Value::from(match data {
             Data::Grains => self.facts().all(),
             Data::Pillar => self.pillar(),
-            Data::Options => self.job.opts().clone(),
+            Data::Options => self.opts().clone(),
         }))
     }
 

@@ -179,11 +179,14 @@ impl Caller {
     }
 
     /// What follows any call. One within a module's call leaves the labels to that.
-    fn ended<T>(&self, result: Result<T>) -> Result<T> {
+    pub(crate) fn ended<T>(&self, result: Result<T>) -> Result<T> {
         if self.budget.is_none() {
             self.call.label_new_files();
         }
         result.map_err(|mut error| {
+            if matches!(error, Error::Unavailable(_)) {
+                self.note_lack();
+            }
             self.job.mask(error.message_mut());
             error
         })

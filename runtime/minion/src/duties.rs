@@ -6,6 +6,7 @@ use saltern_value::{Dict, Value};
 
 use crate::agenda::{Section, entries};
 use crate::beacon::BeaconEntry;
+use crate::returner_names;
 
 /// Something that the daemon needs for one of its duties.
 #[non_exhaustive]
@@ -20,9 +21,9 @@ pub struct Duty {
 pub enum Uses {
     /// An execution function.
     Function(Invocation),
-    /// A returner. Saltern has none.
+    /// A returner.
     Returner(String),
-    /// A beacon. `beacons.list_available` gives those that there are.
+    /// A beacon.
     Beacon(BeaconEntry),
     /// The entry is not understood, for this reason, and will not run.
     Fault(String),
@@ -76,7 +77,9 @@ pub fn duties(config: &Config, pillar: &Dict) -> Vec<Duty> {
                 let functions = [call]
                     .into_iter()
                     .chain(entry.skip_function.map(Invocation::bare));
-                let returners = entry.returners.into_iter().map(Uses::Returner);
+                let returners = returner_names(job.get("returner"))
+                    .into_iter()
+                    .map(Uses::Returner);
                 (functions.map(Uses::Function).chain(returners))
                     .for_each(|uses| note(&place, uses));
             }
@@ -110,12 +113,15 @@ pub fn duties(config: &Config, pillar: &Dict) -> Vec<Duty> {
         call.args.extend(config.get("sls_list"));
         note("sls_list", Uses::Function(call));
     }
-    for option in ["return", "returner", "schedule_returner"] {
-        for name in both(option)
-            .filter(Value::is_true)
-            .flat_map(|it| it.one_or_many())
-        {
-            note(option, Uses::Returner(name.to_string()));
+    for (option, given) in [
+        ("return", returner_names(config.get("return"))),
+        (
+            "schedule_returner",
+            returner_names(both("schedule_returner")),
+        ),
+    ] {
+        for name in given {
+            note(option, Uses::Returner(name));
         }
     }
     found

@@ -8,11 +8,12 @@ use saltern_states::{
     CallError, Context, FunctionCall, Missing, Modules, Param, ParamKind, Reload,
 };
 use saltern_states::{Returned, Signature, StateCall};
-use saltern_value::{Dict, dict};
+use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::dispatch::StateRun;
 use crate::error::Error;
+use crate::new_jid;
 
 impl Caller {
     /// Runs a state's reaction to `watch` by itself, and gives Salt's result.
@@ -113,6 +114,22 @@ impl Modules for Caller {
             Reload::Modules => self.job.reload_modules(),
         }
         Ok(())
+    }
+
+    fn send_to_returner(
+        &self,
+        returner: &str,
+        function: &str,
+        value: &Value,
+        context: &Context<'_>,
+    ) -> Result<(), CallError> {
+        let value = self.without_secrets(value)?;
+        // Salt has only `ret` here, though its returners read `return`.
+        let result =
+            dict! { "jid" => new_jid(), "fun" => function, "ret" => &value, "return" => value };
+        Ok(self
+            .for_state(context)
+            .send_to_returner(returner, &result)?)
     }
 
     fn fire_event(&self, label: &str, result: &Dict) {

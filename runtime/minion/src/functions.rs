@@ -96,15 +96,26 @@ impl Caller {
         let hint = self
             .python_hint(kind, name)
             .or_else(|| self.library_hint(kind.into(), name))
+            .or_else(|| self.known_source(kind, name))
             .or_else(|| self.registry().hint(kind, name));
         Missing { hint }
     }
 
-    /// The same, if the cause is a module that is refused or does not load. It is cheap enough for a
+    /// The same, if the cause is a module that is refused, does not load or is not installed. It is cheap enough for a
     /// function that a template only asks about.
     pub(crate) fn obstacle(&self, kind: FunctionKind, name: &str) -> Option<String> {
         let (namespace, _) = name.split_once('.')?;
-        (self.python_hint(kind, name)).or_else(|| self.registry().refusal(namespace))
+        (self.python_hint(kind, name))
+            .or_else(|| self.registry().refusal(namespace))
+            .or_else(|| self.library_hint(kind.into(), name))
+            .or_else(|| self.known_source(kind, name))
+    }
+
+    /// The library to install, unless the options or a component account for the name.
+    fn known_source(&self, kind: FunctionKind, name: &str) -> Option<String> {
+        let (registry, (namespace, _)) = (self.registry(), name.split_once('.')?);
+        let hint = self.where_to_get(kind.into(), name)?;
+        (registry.is_enabled(kind, namespace) && !registry.has_component(namespace)).then_some(hint)
     }
 
     /// Every function of a kind that can be called, once each. This loads every module.
@@ -158,7 +169,13 @@ impl Caller {
         if let Some((_, file)) = self.python_function(kind, namespace, short, |_| true) {
             return self.python_obstacle(file, namespace);
         }
-        let files = self.python_files(kind.into()).iter();
+        self.files_hint(kind.into(), name)
+    }
+
+    /// What became of the files that are meant to have the module of a function.
+    pub(crate) fn files_hint(&self, kind: Kind, name: &str) -> Option<String> {
+        let (namespace, _) = name.split_once('.')?;
+        let files = self.python_files(kind).iter();
         let mut files = files.filter(|file| file.is_called(namespace));
         files.find_map(|file| match file.load(self) {
             Err(reason) => Some(reason.to_string()),

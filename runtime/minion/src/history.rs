@@ -33,9 +33,15 @@ impl Minion {
         Ok(journal::read(&self.journal_dir(tenant)?, jid)?)
     }
 
+    /// The same as [`Self::jobs`], latest first, and without those that only handed a result to returners.
+    pub fn latest_jobs(&self, tenant: Option<&str>) -> Result<impl Iterator<Item = String>> {
+        let all = self.jobs(tenant)?.into_iter().rev();
+        Ok(all.filter(|jid| !jid.ends_with(crate::returners::JID_ENDING)))
+    }
+
     /// The ID of the last job of `tenant`, or of the minion's own, that changed something.
     pub fn last_change(&self, tenant: Option<&str>) -> Result<Option<String>> {
-        for jid in self.jobs(tenant)?.into_iter().rev() {
+        for jid in self.latest_jobs(tenant)? {
             match self.journal(tenant, &jid) {
                 Ok(job) if job.entries.iter().any(Entry::is_change) => return Ok(Some(jid)),
                 // It may just have been pruned.

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_files::{FileServer, Origins, RemoteFiles, Roots};
-use saltern_grains::Grains;
 use saltern_machine::{Machine, Secrets, Settings};
 use saltern_policy::{FunctionKind, ParamKind};
 use saltern_render::Renderer;
@@ -16,11 +15,13 @@ use saltern_value::{Dict, Value, dict};
 use crate::caller::Caller;
 use crate::drift::Tracking;
 use crate::error::{Error, Result};
+use crate::lacks::Lacks;
 use crate::master::Uplink;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
-use crate::python;
+use crate::python::{self, JobGrains};
 use crate::registry::Code;
+use crate::sdb::Waiting;
 use crate::secrecy::{Listed, Outlet};
 use crate::{Config, Minion, Request, Return};
 
@@ -42,6 +43,7 @@ pub(crate) struct Job {
     pub(crate) files: Arc<dyn FileServer>,
     pub(crate) pillar_files: Arc<dyn FileServer>,
     pub(crate) listed: Listed,
+    pub(crate) lacks: Lacks,
     /// Whether it was asked to leave the secrets in what it gives.
     pub(crate) shows_secrets: AtomicBool,
     /// Whether one of its state runs is under way, so that one within that need not wait.
@@ -49,7 +51,8 @@ pub(crate) struct Job {
     pub(crate) drift: Tracking,
     pub(crate) memory: Arc<Memory>,
     pub(crate) python: python::Files,
-    pub(crate) grains: Mutex<Option<Arc<Grains>>>,
+    pub(crate) grains: Mutex<Option<Arc<JobGrains>>>,
+    pub(crate) waiting: Waiting,
     opts: OnceLock<Dict>,
     renderer: OnceLock<Result<Renderer>>,
 }
@@ -101,6 +104,7 @@ impl Job {
             jid: job.jid().into(),
             closed_paths: job.machine.closed_paths(),
             idle_secrets,
+            lacking: job.lacks.take(),
         })
     }
 
@@ -173,12 +177,14 @@ impl Job {
             files,
             pillar_files,
             listed: Listed::default(),
+            lacks: Lacks::default(),
             shows_secrets: AtomicBool::new(false),
             has_run_lock: AtomicBool::new(false),
             drift,
             memory: kept.memory,
             python: python::Files::default(),
             grains: Mutex::default(),
+            waiting: Waiting::default(),
             opts: OnceLock::new(),
             renderer: OnceLock::new(),
         })

@@ -13,6 +13,7 @@ use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::returners::function_of;
 
 /// The master's options that shape a state run, and so replace the minion's.
 const STATE_OPTIONS: [&str; 12] = [
@@ -171,10 +172,16 @@ impl Caller {
         (target, target_type): (&Value, &str),
         function: &str,
         arguments: Vec<Value>,
+        returners: &[String],
         timeout: Duration,
     ) -> Result<Dict> {
+        // The other minions run those too.
+        for name in returners {
+            (self.call).check(&Request::name(Capability::Publish, &function_of(name)))?;
+        }
         // A dry run must see a CA's policy to predict its certificate.
         let only_asks = function == "x509.sign_remote_certificate"
+            && returners.is_empty()
             && arguments.len() == 3
             && arguments[2].as_bool() == Some(true);
         let master = self.uplink(&Request::name(Capability::Publish, function), only_asks)?;
@@ -182,7 +189,9 @@ impl Caller {
             return Ok(Dict::new());
         };
         let load = peer_load(function, arguments, timeout);
-        load.update(&dict! { "tgt" => target, "tgt_type" => target_type, "ret" => "" });
+        load.update(
+            &dict! { "tgt" => target, "tgt_type" => target_type, "ret" => returners.join(",") },
+        );
         let job = master.tell(&clearance, "minion_pub", load)?;
         let expected = job.get("minions").and_then(|it| it.items());
         let Some((jid, expected)) = job.get("jid").zip(expected) else {

@@ -120,9 +120,7 @@ impl Pillar {
             .unwrap_or_default();
         let mut author = Caller {
             pillar: Arc::new(Self::fixed(so_far)),
-            depth: caller.depth,
-            loading: caller.loading.clone(),
-            ..Caller::author(job.clone())
+            ..caller.as_author()
         };
         if caller.call.is_condition() {
             author.call = author.call.for_condition();

@@ -1,5 +1,6 @@
 //! What goes into a job, and what comes out.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -124,6 +125,8 @@ pub struct Return {
     pub closed_paths: Vec<PathBuf>,
     /// The items of the policy's `secrets` that protected nothing in the pillar of a state run.
     pub idle_secrets: Vec<SecretKey>,
+    /// The IDs of the states that asked for a function, a filter, a beacon or a form of time that Saltern lacks.
+    pub lacking: BTreeSet<String>,
 }
 
 impl Return {
@@ -135,6 +138,7 @@ impl Return {
             jid,
             closed_paths: Vec::new(),
             idle_secrets: Vec::new(),
+            lacking: BTreeSet::new(),
         }
     }
 

@@ -30,7 +30,7 @@ impl Layer {
 
     pub(crate) fn all(self, caller: &Caller) -> Dict {
         match self {
-            Self::Options => caller.job.opts().clone(),
+            Self::Options => caller.opts().clone(),
             Self::Grains => caller.facts().all(),
             Self::Pillar => caller.pillar(),
             Self::Master => caller
@@ -46,6 +46,9 @@ impl Layer {
     pub(crate) fn get(self, caller: &Caller, path: &str, delimiter: &str) -> Option<Value> {
         match self {
             Self::Grains => caller.grain(path, delimiter),
+            Self::Options => {
+                Value::from(caller.opts_at(path, delimiter).clone()).traverse(path, delimiter)
+            }
             _ => Value::from(self.all(caller)).traverse(path, delimiter),
         }
     }

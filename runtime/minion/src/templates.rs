@@ -1,12 +1,9 @@
 //! Rendering: what templates see, and where they come from.
 
-use std::sync::Arc;
-
 use saltern_files::{FileServer, check_source};
 use saltern_formats::yaml::line_of_key;
-use saltern_grains::Grains;
 use saltern_policy::FunctionKind;
-use saltern_render::{Context, Files, Functions, HostError, LazyDict, Source, lazy};
+use saltern_render::{Context, Files, Functions, HostError, LazyDict, Passed, Source, lazy};
 use saltern_sandbox::SourceKind;
 use saltern_secrets::may_give_credential;
 use saltern_states::Tree;
@@ -15,7 +12,7 @@ use saltern_value::{Dict, Value, dict};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::pillar::Pillar;
-use crate::python;
+use crate::python::{self, Facts, Kind};
 
 /// Renders with a caller's authority, importing from one tree.
 pub(crate) struct Templates<'a> {
@@ -54,13 +51,13 @@ impl<'a> Templates<'a> {
             context.variables = dict! {
                 "grains" => self.caller.facts().all().deep_copy(),
                 "pillar" => self.caller.pillar().deep_copy(),
-                "opts" => self.caller.job.opts().deep_copy(),
+                "opts" => self.caller.opts().deep_copy(),
             };
         } else if sees_data {
             context.variables = dict! {
                 "grains" => lazy(LazyGrains(self.caller.facts())),
                 "pillar" => pillar(&self.caller.pillar, &self.caller),
-                "opts" => self.caller.job.opts().clone(),
+                "opts" => self.caller.opts().clone(),
             };
         }
         context.variables.update(variables);
@@ -160,6 +157,7 @@ impl Functions for Templates<'_> {
     }
 
     fn obstacle(&self, function: &str) -> Option<String> {
+        self.caller.note_lack();
         self.caller.obstacle(FunctionKind::Execution, function)
     }
 
@@ -176,6 +174,22 @@ impl Functions for Templates<'_> {
         Ok(python::render(&self.caller, source, is_pillar, variables)?)
     }
 
+    fn find_renderer(&self, name: &str) -> Result<(), Option<String>> {
+        let function = format!("{name}.render");
+        let found = self.caller.plugin(Kind::Renderers, &function).map(drop);
+        found.ok_or_else(|| self.caller.missing_plugin(Kind::Renderers, &function).hint)
+    }
+
+    fn run_renderer(
+        &self,
+        stage: (&str, &str),
+        input: Passed,
+        source: &Source,
+        context: &Context<'_>,
+    ) -> Result<Passed, HostError> {
+        Ok(self.caller.python_renderer(stage, input, source, context)?)
+    }
+
     fn decrypted(&self, secret: &[u8]) {
         self.caller.job.machine.secrets().add(secret);
     }
@@ -186,7 +200,7 @@ impl Functions for Templates<'_> {
     }
 }
 
-struct LazyGrains(Arc<Grains>);
+struct LazyGrains(Facts);
 
 impl LazyDict for LazyGrains {
     fn get(&self, key: &str) -> Option<Value> {

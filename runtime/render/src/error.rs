@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Host,
     /// Text is not valid YAML or JSON.
     Data,
-    /// A pipeline or an option asks for something that we don't have.
+    /// A pipeline, an option or the name of a filter or a test asks for something that we don't have.
     Unsupported,
     /// `gpg` or `nacl` could not decrypt.
     Decryption,

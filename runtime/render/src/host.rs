@@ -48,6 +48,22 @@ pub trait Functions {
         Err("Python does not run here".into())
     }
 
+    /// Whether there is a renderer of this name beside the built-in ones. The error may say why not.
+    fn find_renderer(&self, _name: &str) -> Result<(), Option<String>> {
+        Err(None)
+    }
+
+    /// Runs such a renderer, given by its name and what follows that in the pipeline.
+    fn run_renderer(
+        &self,
+        _stage: (&str, &str),
+        _input: Passed,
+        _source: &Source,
+        _context: &Context<'_>,
+    ) -> Result<Passed, HostError> {
+        Err("Python does not run here".into())
+    }
+
     /// Receives each plaintext that `gpg` or `nacl` decrypted, before anything uses it.
     fn decrypted(&self, secret: &[u8]);
 
@@ -55,6 +71,14 @@ pub trait Functions {
     fn is_secret(&self, _line: &str) -> bool {
         false
     }
+}
+
+/// What one of the caller's renderers takes, and gives.
+pub struct Passed {
+    /// Text or data.
+    pub value: Value,
+    /// Whether Salt would pass this text as an open file.
+    pub is_stream: bool,
 }
 
 /// Everything about one rendering but its source.

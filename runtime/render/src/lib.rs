@@ -23,10 +23,11 @@ mod stack;
 mod syntax;
 
 pub use error::{Error, ErrorKind, Place};
-pub use host::{Context, Files, Functions, HostError, LazyDict, lazy};
+pub use host::{Context, Files, Functions, HostError, LazyDict, Passed, lazy};
 pub use library::network::is_private_address;
 pub use memory::held_memory;
 pub use options::{Limits, Options};
+pub use pipeline::built_in_renderers;
 pub use renderer::Renderer;
 pub use snapshot::Snapshot;
 pub use source::Source;

@@ -8,15 +8,17 @@ use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::renderer::decode;
 use crate::source::{self, Output};
 use crate::syntax::ast::Format;
-use crate::{Context, Options, Renderer, Source};
+use crate::{Context, Functions, Options, Passed, Renderer, Source};
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum Stage<'a> {
     Jinja,
     Python,
     Parse(Format),
     Toml,
     Decrypt(Cipher),
+    /// One of the caller's, by its name and what follows that.
+    Custom(&'a str, &'a str),
 }
 
 const STAGES: [(&str, Stage); 8] = [
@@ -29,6 +31,15 @@ const STAGES: [(&str, Stage); 8] = [
     ("gpg", Stage::Decrypt(Cipher::Gpg)),
     ("nacl", Stage::Decrypt(Cipher::Nacl)),
 ];
+
+/// Those that Salt has or had, and that are no slip of the pen.
+#[rustfmt::skip]
+const SALTS_OTHERS: [&str; 7] = ["pyobjects", "pydsl", "stateconf", "mako", "wempy", "cheetah", "genshi"];
+
+/// The names of the renderers that are built in. No other can take one of them.
+pub fn built_in_renderers() -> impl Iterator<Item = &'static str> {
+    STAGES.into_iter().map(|(name, _)| name)
+}
 
 /// What passes from one stage to the next.
 enum Flow {
@@ -53,12 +64,28 @@ pub(crate) fn run(renderer: &Renderer, source: &Source, context: &Context) -> Re
         .map(|line| &line[2..])
         .or(context.pipeline)
         .unwrap_or(&options.pipeline);
-    let stages = stages(pipeline.trim(), options)
+    let pipeline = pipeline.trim().to_owned();
+    let stages = stages(&pipeline, options, context.functions)
         .map_err(|error| error.at_place(|| source::place(name, &text, 0)))?;
     let mut flow = Flow::Text(text.into());
     let mut holds_plaintext = false;
+    let mut is_stream = true;
     for stage in stages {
+        let was_stream = std::mem::replace(&mut is_stream, matches!(stage, Stage::Jinja));
         flow = match (stage, flow) {
+            (Stage::Custom(custom, argument), flow) => {
+                let input = Passed {
+                    value: flow.into_value(),
+                    is_stream: was_stream,
+                };
+                let failed =
+                    |cause| Error::host(format_args!("Cannot render {name} with {custom}"), cause);
+                let output = (context.functions)
+                    .run_renderer((custom, argument), input, source, context)
+                    .map_err(failed)?;
+                is_stream = output.is_stream;
+                Flow::of(output.value)
+            }
             (Stage::Decrypt(cipher), flow) => {
                 holds_plaintext = true;
                 let decryptor = Decryptor::new(cipher, options, context, name);
@@ -137,13 +164,17 @@ impl Flow {
     }
 }
 
-fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
+fn stages<'a>(
+    pipeline: &'a str,
+    options: &Options,
+    functions: &dyn Functions,
+) -> Result<Vec<Stage<'a>>> {
     let pipeline = match pipeline {
         "yaml_jinja" => "jinja|yaml",
         "json_jinja" => "jinja|json",
         other => other,
     };
-    let stage = |(index, part): (usize, &str)| {
+    let stage = |(index, part): (usize, &'a str)| {
         let (name, argument) = part.trim().split_once(' ').unwrap_or((part.trim(), ""));
         let lists = |names: &[Value]| names.iter().any(|listed| *listed == name);
         let is_denied = lists(&options.denied_renderers)
@@ -155,21 +186,22 @@ fn stages(pipeline: &str, options: &Options) -> Result<Vec<Stage>> {
                 "runs the file as it is written, so it must come first".into()
             }
             Some((_, stage)) => return Ok(*stage),
-            None if matches!(
-                name,
-                "pyobjects" | "pydsl" | "stateconf" | "mako" | "wempy" | "cheetah" | "genshi"
-            ) =>
-            {
-                "is not supported. Write the file in Jinja and YAML, or for the py renderer".into()
-            }
-            None => {
-                let names = STAGES.map(|(name, _)| name);
-                format!(
-                    "is not one of {}{}",
-                    names.join(", "),
-                    suggest(name, names.iter())
-                )
-            }
+            None => match functions.find_renderer(name) {
+                Ok(()) => return Ok(Stage::Custom(name, argument.trim())),
+                Err(Some(obstacle)) => format!("is not available. {obstacle}"),
+                Err(None) if SALTS_OTHERS.contains(&name) => {
+                    "is not supported. Write the file in Jinja and YAML, or for the py renderer"
+                        .into()
+                }
+                Err(None) => {
+                    let names = STAGES.map(|(name, _)| name);
+                    format!(
+                        "is not one of {}{}",
+                        names.join(", "),
+                        suggest(name, names.iter())
+                    )
+                }
+            },
         };
         Err(Error::new(
             ErrorKind::Unsupported,

@@ -47,8 +47,6 @@ pub struct Entry {
     pub is_reported: bool,
     /// What goes to the master beside that.
     pub metadata: Option<Dict>,
-    /// The returners that it names.
-    pub returners: Vec<String>,
     /// What it says that has no effect.
     pub warnings: Vec<String>,
     pub(crate) is_enabled: bool,
@@ -112,7 +110,6 @@ impl Entry {
             },
             is_reported: flag(job, "return_job", true),
             metadata: given(job, "metadata").and_then(Value::into_dict),
-            returners: texts(first(&["returner"])),
             is_enabled: flag(job, "enabled", true),
             is_dry: flag(job, "dry_run", false),
             runs_on_start: flag(job, "run_on_start", matches!(times[..], [Time::Every(_)])),

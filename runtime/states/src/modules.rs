@@ -35,6 +35,15 @@ pub trait Modules: Sync {
     /// Reads something again, because a state asked for that.
     fn reload(&self, what: Reload) -> Result<(), CallError>;
 
+    /// Hands a returner what `function` gave to a `module.run`.
+    fn send_to_returner(
+        &self,
+        returner: &str,
+        function: &str,
+        value: &Value,
+        context: &Context<'_>,
+    ) -> Result<(), CallError>;
+
     /// Sends a state's result to the master, if there is one, as `salt/state_result/<jid>/<id>/<label>`.
     fn fire_event(&self, label: &str, result: &Dict);
 }

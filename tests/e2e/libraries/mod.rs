@@ -2,6 +2,7 @@
 
 mod installing;
 mod installing_states;
+mod kinds;
 mod running;
 mod wheel;
 
@@ -17,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         running::trials,
         installing::trials,
         installing_states::trials,
+        kinds::trials,
     ];
     parts.iter().flat_map(|part| part()).collect()
 }

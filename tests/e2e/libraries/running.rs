@@ -50,7 +50,10 @@ def turn(): pass
     let files = [
         ("modules/shop_mod.py", shop),
         ("modules/needy.py", needy),
-        ("modules/test.py", "def ping(): return 'library'\ndef more(): return 'more'"),
+        (
+            "modules/test.py",
+            "def ping(): return 'library'\ndef more(): return 'more'",
+        ),
     ];
     let minion = with_files(&[("_modules/shop.py", "def price(): return 'tree'")])?;
     install(&minion, "shop", &[Wheel::extension("shop", "1.0", &files)])?;
@@ -62,17 +65,29 @@ def turn(): pass
         ("test.more", json!("more")),
         // Its own functions need no grant.
         ("shop.both", json!(["library", "more", false])),
-        ("sys.list_functions store", json!(["store.both", "store.list", "store.others", "store.price"])),
+        (
+            "sys.list_functions store",
+            json!(["store.both", "store.list", "store.others", "store.price"]),
+        ),
     ] {
         assert_eq!(*call(&minion, function)?.ok()?, value, "{function}");
     }
-    assert_fails(&call(&minion, "shop.others")?, &["library shop may not call shop.price"]);
+    assert_fails(
+        &call(&minion, "shop.others")?,
+        &["library shop may not call shop.price"],
+    );
     minion.policy("trust: [shop]")?;
     assert_eq!(*call(&minion, "shop.others")?.ok()?, json!(["tree", true]));
 
-    assert_fails(&call(&minion, "shop.lisst")?, &["Did you mean 'shop.list'?"]);
+    assert_fails(
+        &call(&minion, "shop.lisst")?,
+        &["Did you mean 'shop.list'?"],
+    );
     let reason = "saltext/shop/modules/needy.py of library shop did not load";
-    assert_fails(&call(&minion, "needy.turn")?, &[reason, "could not import sprockets"]);
+    assert_fails(
+        &call(&minion, "needy.turn")?,
+        &[reason, "could not import sprockets"],
+    );
     minion.config("disable_modules: [store]")?;
     assert_fails(&call(&minion, "store.list")?, &["not available"]);
     Ok(())
@@ -94,9 +109,19 @@ def counted(name):
     let go_between = "def count(): return __salt__['tally.count']()";
     let minion = with_files(&[("_modules/between.py", go_between)])?;
     let files = [("modules/tally.py", module), ("states/tally.py", state)];
-    install(&minion, "tally", &[Wheel::extension("tally", "1.0", &files)])?;
-    let between = entry("_modules/between.py", go_between, "functions: [tally.count]");
-    minion.policy(&format!("modules: {{{between}, tally: {{limits: {{time: 2s}}}}}}"))?;
+    install(
+        &minion,
+        "tally",
+        &[Wheel::extension("tally", "1.0", &files)],
+    )?;
+    let between = entry(
+        "_modules/between.py",
+        go_between,
+        "functions: [tally.count]",
+    );
+    minion.policy(&format!(
+        "modules: {{{between}, tally: {{limits: {{time: 2s}}}}}}"
+    ))?;
     let sls = "
 a: tally.counted
 b: tally.counted
@@ -134,9 +159,15 @@ def exists(path): return os.path.exists(path)
     let minion = with_extension("app", &[("modules/app.py", reader)])?;
     // The guard of private keys would refuse this text as a file.
     let key = "-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEIA==\n-----END PRIVATE KEY-----\n";
-    let files = [("gears/__init__.py", "NAME = 'gears'"), ("gears/data.txt", key)];
+    let files = [
+        ("gears/__init__.py", "NAME = 'gears'"),
+        ("gears/data.txt", key),
+    ];
     install(&minion, "gears", &[Wheel::new("gears", "2.5", &files)])?;
-    let files = [("modules/other.py", ""), ("utils/words.py", "NAME = 'words'")];
+    let files = [
+        ("modules/other.py", ""),
+        ("utils/words.py", "NAME = 'words'"),
+    ];
     let other = Wheel::extension("other", "1.0", &files).with("cogs.py", "NAME = 'cogs'");
     install(&minion, "other", &[other])?;
 
@@ -150,11 +181,17 @@ def exists(path): return os.path.exists(path)
     ] {
         assert_eq!(*call(&minion, line)?.ok()?, value, "{line}");
     }
-    assert_fails(&call(&minion, "app.name cogs")?, &["No module named 'cogs'"]);
+    assert_fails(
+        &call(&minion, "app.name cogs")?,
+        &["No module named 'cogs'"],
+    );
     minion.policy("trust: [other]")?;
     assert_eq!(call(&minion, "app.name cogs")?.ok()?, "cogs");
 
-    minion.file("_modules/own.py", "import gears\ndef name(): return gears.NAME")?;
+    minion.file(
+        "_modules/own.py",
+        "import gears\ndef name(): return gears.NAME",
+    )?;
     call(&minion, "saltutil.sync_all")?.ok()?;
     assert_eq!(call(&minion, "own.name")?.ok()?, "gears");
     Ok(())
@@ -209,7 +246,8 @@ fn damage_is_mended_or_named() -> Result<()> {
     let minion = with_extension("shop", &files)?;
     assert_fails(&call(&minion, "typo.any")?, &["Cannot compile", "typo.py"]);
 
-    let cached = minion.sh("find .. -path '*/saltern/code/*' -type f -print -exec truncate -s 40 {} +")?;
+    let cached =
+        minion.sh("find .. -path '*/saltern/code/*' -type f -print -exec truncate -s 40 {} +")?;
     assert!(!cached.is_empty(), "installing compiled nothing");
     assert_eq!(call(&minion, "shop.open")?.ok()?, true);
 

@@ -4,6 +4,7 @@
 mod extension;
 mod files;
 mod imports;
+mod kinds;
 mod lookups;
 pub mod scene;
 mod sdk;
@@ -23,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         trust::trials(),
         imports::trials(),
         lookups::trials(),
+        kinds::trials(),
         sdk::trials(),
         extension::trials(),
     ]

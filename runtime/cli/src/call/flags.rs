@@ -16,10 +16,6 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         "set module_dirs or states_dirs in the minion's config",
     ),
     (
-        &["--return"],
-        "there are no returners; pipe --out=json to a program instead",
-    ),
-    (
         &["--module-executors", "--executor-opts", "--priv"],
         "to act as another user, run the command as that user",
     ),
@@ -40,7 +36,6 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         "put the options on the command line or in the minion's config",
     ),
     (&["--skip-grains"], "leave it out; grains take little time"),
-    (&["--set-metadata"], "there are no returners to receive it"),
 ];
 
 /// What `saltern call` is given.
@@ -77,6 +72,12 @@ pub struct Args {
     /// Don't send the result to the master
     #[arg(long)]
     no_return_event: bool,
+    /// Hand the result to these returners [default: the option return]
+    #[arg(long = "return", value_name = "NAME,...", conflicts_with_all = ["tenant", "grains", "doc"])]
+    returners: Option<String>,
+    /// Data for returners and the master to keep with the result, as YAML
+    #[arg(long, value_name = "DATA", value_parser = metadata, conflicts_with_all = ["tenant", "grains", "doc"])]
+    pub set_metadata: Option<Value>,
     /// The folder of the cache
     #[arg(long, value_name = "DIR")]
     cachedir: Option<PathBuf>,
@@ -141,6 +142,7 @@ impl Args {
             ("id", self.id.clone().map(Value::from)),
             ("master", self.master.clone().map(Value::from)),
             ("auth_timeout", self.timeout.map(Value::from)),
+            ("return", self.returners.clone().map(Value::from)),
             ("no_return_event", self.no_return_event.then(|| true.into())),
             (
                 "cachedir",
@@ -154,6 +156,10 @@ impl Args {
         }
         Ok(options)
     }
+}
+
+fn metadata(text: &str) -> Result<Value, saltern_formats::Error> {
+    saltern_formats::yaml::parse(text)
 }
 
 /// Turns "unexpected argument" into advice, if the flag is one of salt-call's.

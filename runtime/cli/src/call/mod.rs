@@ -10,8 +10,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use saltern_config::Config;
 use saltern_fleet::{Remote, uses_master};
-use saltern_minion::{Error, Minion, Request, Return, Secrets, parse_arguments};
-use saltern_value::dict;
+use saltern_minion::{Error, Minion, Request, Return, Secrets};
+use saltern_minion::{outputter, parse_arguments, returner_names};
+use saltern_value::{Dict, dict};
 
 use crate::common::Common;
 use crate::output::{Format, Output};
@@ -48,17 +49,25 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let mut request = request(&args);
     request.tenant.clone_from(&args.tenant);
     request.secrets = Some(Secrets::for_job());
+    let metadata = args.set_metadata.as_ref();
+    request.publication = metadata.map(|metadata| dict! { "metadata" => metadata });
     let watcher = Arc::new(Watcher::start(minion.config(), output)?);
     request.observer = Some(watcher.clone());
     request.master = master.clone().map(|master| master as _);
     let outcome = minion.call(request.clone());
-    if let Some(Err(error)) = master.map(|master| master.report(&request, &outcome)) {
+    if let Some(Err(error)) = master.map(|master| master.report(&request, &outcome, metadata)) {
         tracing::error!("The result is not in the master's job cache: {error}");
     }
     let id = || minion.config().id().to_owned();
+    let returners = returners(&args, minion.config());
+    let returned = outcome.as_ref().ok().filter(|_| !returners.is_empty());
+    let result = returned.map(|returned| for_returners(&args, &request, returned, id()));
     let shown = watcher
         .finish()
         .map(|output| show(&args, output, &request, id, outcome));
+    if let Some(result) = result {
+        minion.send_to_returners(&returners, &result, request);
+    }
     let code = shown.transpose()?;
     // The process is about to end, which frees a sandbox sooner than taking it apart does.
     std::mem::forget(minion);
@@ -83,15 +92,10 @@ fn show(
     };
     let retcode = returned.status();
     let (value, format) = if args.metadata {
-        let job = dict! {
-            "jid" => returned.jid,
-            "return" => returned.value,
-            "retcode" => retcode,
-            "id" => id(),
-            "fun" => function,
-            "fun_args" => request.masked(&args.arguments.clone().into()),
-        };
-        (job.into(), Format::Nested)
+        (
+            describe(args, request, &returned, id()).into(),
+            Format::Nested,
+        )
     } else {
         (returned.value, Format::usual_for(function))
     };
@@ -104,6 +108,38 @@ fn show(
         _ if args.retcode_passthrough => (retcode as u8).max(1),
         _ => 1,
     })
+}
+
+/// A job and its result, as `--metadata` shows them.
+fn describe(args: &Args, request: &Request, returned: &Return, id: String) -> Dict {
+    let job = dict! {
+        "jid" => &returned.jid,
+        "return" => &returned.value,
+        "retcode" => returned.status(),
+        "id" => id,
+        "fun" => &request.function,
+        "fun_args" => request.masked(&args.arguments.clone().into()),
+    };
+    if let Some(metadata) = &args.set_metadata {
+        job.insert("metadata", request.masked(metadata));
+    }
+    job
+}
+
+/// The same for returners. As in Salt, `success` says only that the function gave a value.
+fn for_returners(args: &Args, request: &Request, returned: &Return, id: String) -> Dict {
+    let job = describe(args, request, returned, id);
+    job.insert("success", true);
+    if let Some(name) = outputter(&request.function) {
+        job.insert("out", name);
+    }
+    job
+}
+
+/// The minion's returners get the results of the functions that it is asked for by name.
+fn returners(args: &Args, config: &Config) -> Vec<String> {
+    let is_own_call = args.function.is_some() && !args.doc && args.tenant.is_none();
+    returner_names(config.get("return").filter(|_| is_own_call))
 }
 
 fn request(args: &Args) -> Request {

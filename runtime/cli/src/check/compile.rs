@@ -58,6 +58,7 @@ pub fn states(subject: &Subject, run: &Run, findings: &mut Vec<Finding>) -> Resu
     let finding = |place: &String, problem, remedy| Finding {
         kind: Kind::Compile,
         place: place.clone(),
+        state: None,
         problem,
         remedy,
     };

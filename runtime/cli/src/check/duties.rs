@@ -1,11 +1,11 @@
 //! What the daemon would use by itself: for its schedule, its beacons and the mine.
 
 use anyhow::Result;
-use saltern_minion::{Beacon, BeaconEntry, Duty, Error, Request, Uses};
+use saltern_minion::{Beacon, BeaconEntry, Duty, Error, Missing, Uses};
 use saltern_policy::{Access, Capability};
 use saltern_value::Dict;
 
-use super::states::names_a_lack;
+use super::states::is_refusal;
 use super::subject::Subject;
 use super::{Failure, Finding, Kind, calls};
 
@@ -21,23 +21,18 @@ pub fn check(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Failure>> {
     let mut failures = Vec::new();
-    if duties.is_empty() {
-        return Ok(failures);
-    }
-    let functions = subject.names(Request::new("sys.list_functions"))?;
-    let beacons =
-        subject.names(Request::new("beacons.list_available").kwarg("return_yaml", false))?;
+    let inventory = &subject.inventory;
     for Duty { place, uses, .. } in duties {
         let obstacle = match uses {
-            Uses::Function(call) if !functions.contains(&call.function) => {
-                Some(no_function(&call.function))
+            Uses::Function(call) if let Err(missing) = inventory.function(&call.function) => {
+                Some(no_function(&call.function, missing))
             }
             Uses::Function(call) if calls::call_starts_salt(&call) => Some(starting_salt()),
             Uses::Function(call) => denial(subject, &call.function)?,
-            Uses::Beacon(entry) if !beacons.contains(&entry.module) => Some((
+            Uses::Beacon(entry) if let Err(missing) = inventory.beacon(&entry) => Some((
                 Kind::Function,
-                format!("Saltern has no beacon {}.", entry.module),
-                "Use one that `beacons.list_available` lists, or add a module.",
+                lack("beacon", &entry.module, missing),
+                "Add a library or a module that has it, or use one that `beacons.list_available` lists.",
             )),
             Uses::Beacon(entry) if !entry.is_enabled => None,
             Uses::Beacon(entry) => {
@@ -48,12 +43,13 @@ pub fn check(
                     None
                 })
             }
-            Uses::Returner(name) => Some(no_returner(&name)),
+            Uses::Returner(name) => returner(subject, &name)?,
             Uses::Fault(cause) => Some(fault(&cause)),
         };
         findings.extend(obstacle.map(|(kind, problem, remedy)| Finding {
             kind,
             place,
+            state: None,
             problem,
             remedy,
         }));
@@ -73,10 +69,10 @@ fn try_beacon(
     let beacon = Beacon::new(entry, subject.minion.clone(), pillar.clone());
     Ok(match beacon.rehearse() {
         Ok(()) => Ok(None),
-        Err(Error::Arguments(cause)) => Ok(Some(fault(&cause))),
+        Err(Error::Arguments(cause) | Error::Unavailable(cause)) => Ok(Some(fault(&cause))),
         // What a dry run denies, a real poll may be allowed.
         Err(Error::Denied(cause)) if !cause.contains("test=True") => Ok(Some(denied(cause))),
-        Err(error) if names_a_lack(&error.to_string()) => Ok(Some(fault(&error.to_string()))),
+        Err(error) if is_refusal(&error.to_string()) => Ok(Some(fault(&error.to_string()))),
         Err(error) => Err(error.to_string()),
     })
 }
@@ -105,20 +101,29 @@ fn fault(cause: &str) -> Obstacle {
     )
 }
 
-pub fn no_function(name: &str) -> Obstacle {
+fn lack(what: &str, name: &str, missing: Missing) -> String {
+    let hint = missing.hint.iter().map(|hint| format!(" {hint}"));
+    format!("Saltern has no {what} {name}.{}", String::from_iter(hint))
+}
+
+pub fn no_function(name: &str, missing: Missing) -> Obstacle {
     (
         Kind::Function,
-        format!("Saltern has no function {name}."),
-        "Use one that `saltern call --doc` lists, such as cmd.run, or add a module.",
+        lack("function", name, missing),
+        "Add a library or a module that has it, or use one that `saltern call --doc` lists, such as cmd.run.",
     )
 }
 
-pub fn no_returner(name: &str) -> Obstacle {
-    (
-        Kind::Function,
-        format!("Saltern has no returner {name}."),
-        "Let the master store the results, with `event_return` or `master_job_cache`.",
-    )
+/// What would keep a result from the returner `name`.
+pub fn returner(subject: &Subject, name: &str) -> Result<Option<Obstacle>> {
+    match subject.inventory.returner(name) {
+        Ok(function) => denial(subject, &function),
+        Err(missing) => Ok(Some((
+            Kind::Function,
+            lack("returner", name, missing),
+            "Add a library that has it, or let the master store the results, with `event_return` or `master_job_cache`.",
+        ))),
+    }
 }
 
 pub fn starting_salt() -> Obstacle {

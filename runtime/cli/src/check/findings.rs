@@ -1,6 +1,7 @@
 //! What a check finds, and how that is shown to people.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::report::word;
 
@@ -28,11 +29,13 @@ pub enum Kind {
 }
 
 /// One thing in the way.
-#[derive(PartialEq, Serialize)]
+#[derive(PartialEq)]
 pub struct Finding {
     pub kind: Kind,
     /// A file, with a line where one is known.
     pub place: String,
+    /// The ID of the state that it is about, if any.
+    pub state: Option<String>,
     pub problem: String,
     pub remedy: &'static str,
 }
@@ -46,22 +49,30 @@ pub struct Failure {
 }
 
 impl Finding {
-    /// The state that it is about, if any, and the problem apart from that.
-    fn state_and_cause(&self) -> (Option<&str>, &str) {
-        let split = self
-            .problem
-            .strip_prefix("State ")
-            .and_then(|rest| rest.split_once(": "));
-        split.map_or((None, &self.problem), |(id, cause)| (Some(id), cause))
+    /// The problem, after the state that has it.
+    fn sentence(&self) -> String {
+        let state = self.state.iter().map(|id| format!("State {id}: "));
+        String::from_iter(state) + &self.problem
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            kind,
+            place,
+            remedy,
+            ..
+        } = self;
+        json!({"kind": kind, "place": place, "problem": self.sentence(), "remedy": remedy})
+            .serialize(serializer)
     }
 }
 
 /// A paragraph for each cause. Within a kind, the one that stops the most comes first.
 pub fn paragraphs(findings: &[Finding]) -> Vec<String> {
     let mut sorted = Vec::from_iter(findings.iter().enumerate());
-    let cause = |(_, finding): &(usize, &'_ Finding)| {
-        (finding.kind, finding.state_and_cause().1.to_owned())
-    };
+    let cause = |(_, finding): &(usize, &'_ Finding)| (finding.kind, finding.problem.clone());
     sorted.sort_by_cached_key(cause);
     let mut groups = Vec::from_iter(sorted.chunk_by(|one, other| cause(one) == cause(other)));
     groups.sort_by_key(|group| (group[0].1.kind, std::cmp::Reverse(group.len()), group[0].0));
@@ -71,13 +82,13 @@ pub fn paragraphs(findings: &[Finding]) -> Vec<String> {
             return paragraph(
                 &first.place,
                 &word(first.kind),
-                &first.problem,
+                &first.sentence(),
                 first.remedy,
             );
         }
-        let mut text = first.state_and_cause().1.trim_end().to_owned();
+        let mut text = first.problem.trim_end().to_owned();
         for (_, finding) in group.iter().take(MAX_PLACES) {
-            let id = finding.state_and_cause().0.map(|id| format!(" ({id})"));
+            let id = finding.state.as_ref().map(|id| format!(" ({id})"));
             text += &format!("\n- {}{}", finding.place, id.unwrap_or_default());
         }
         if group.len() > MAX_PLACES {

@@ -9,7 +9,7 @@ use saltern_value::{Dict, Value};
 
 use super::compile::{self, Run};
 use super::subject::Subject;
-use super::{Finding, calls};
+use super::{Finding, Kind, calls};
 
 /// The arguments of a run that decide what its files compile to.
 const OPTIONS: [&str; 3] = ["pillar", "pillarenv", "saltenv"];
@@ -33,9 +33,22 @@ pub fn add_states(
     waiting.extend(states.iter().flat_map(of_state));
     let mut seen: HashSet<_> = states.iter().map(compile::tag).collect();
     let mut done = Vec::new();
-    while let Some(run) = waiting.pop().filter(|_| done.len() < MAX_RUNS) {
+    while let Some(run) = waiting.pop() {
         if done.contains(&run) {
             continue;
+        }
+        if done.len() == MAX_RUNS {
+            findings.push(Finding {
+                kind: Kind::Compile,
+                place: run.place(),
+                state: None,
+                problem: format!(
+                    "It was not checked: the check follows only {MAX_RUNS} of the runs that states \
+                     and the schedule start."
+                ),
+                remedy: "Name those SLS files in a check of their own, and see that none applies itself without end.",
+            });
+            break;
         }
         for state in compile::states(subject, &run, findings)? {
             if seen.insert(compile::tag(&state)) {

@@ -80,9 +80,9 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         .master
         .then(|| Remote::connect(minion.config()))
         .transpose()?;
-    let subject = Subject::new(minion, master.map(|master| Arc::new(master) as _));
+    let subject = Subject::new(minion, master.map(|master| Arc::new(master) as _))?;
     let mut findings = options(subject.minion.config());
-    let loaded = python::check(&subject, &mut findings)?;
+    let loaded = python::check(&subject, &mut findings);
     let mut states = asked_states(&subject, &args.sls, &mut findings)?;
     // A pillar that does not compile is a finding already.
     let (_, pillar) = (subject.minion.survey(subject.master.clone())).unwrap_or_default();
@@ -92,8 +92,11 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let mut failures = states::check(&subject, states, &mut findings)?;
     failures.extend(duties::check(&subject, duties, &pillar, &mut findings)?);
     findings.extend(subject.take_idle_secrets());
-    let texts = (findings.iter_mut().map(|it| &mut it.problem))
-        .chain(failures.iter_mut().map(|it| &mut it.id));
+    subject.inventory.finish()?;
+    let texts = (findings
+        .iter_mut()
+        .flat_map(|it| it.state.iter_mut().chain([&mut it.problem])))
+    .chain(failures.iter_mut().map(|it| &mut it.id));
     texts.for_each(|text| subject.mask(text));
     findings.sort_by_key(|finding| finding.kind);
     let closed = subject.closed_paths();
@@ -146,6 +149,7 @@ fn asked_states(
         findings.push(Finding {
             kind: Kind::Compile,
             place: run.place(),
+            state: None,
             problem: format!("There are no states for {}.", subject.minion.config().id()),
             remedy: "Name SLS files, or pass --id, --file-root and --pillar-root.",
         });
@@ -183,6 +187,7 @@ fn options(config: &Config) -> Vec<Finding> {
     let finding = |warning: &saltern_config::Warning| Finding {
         kind: Kind::Option,
         place: format!("{}:{}", warning.path.display(), warning.line),
+        state: None,
         problem: warning.message.clone(),
         remedy: "Correct the line, or remove it if you can do without it.",
     };

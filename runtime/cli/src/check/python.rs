@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use saltern_minion::PythonReport;
 use serde::Serialize;
 
@@ -31,15 +30,16 @@ pub struct Loaded {
 }
 
 /// Adds what is wrong with the Python files, and returns those that load.
-pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Result<Vec<Loaded>> {
+pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Loaded> {
     let mut environments = subject.minion.config().file_roots();
     environments.retain(|_| subject.master.is_none());
     let roots: Vec<_> = environments.iter().rev().flat_map(|it| &it.1).collect();
-    let reports = subject.minion.python_reports(subject.master.clone())?;
+    let reports = subject.inventory.python_reports();
     let mut report = |place, problem, remedy| {
         findings.push(Finding {
             kind: Kind::Python,
             place,
+            state: None,
             problem,
             remedy,
         });
@@ -47,7 +47,8 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Result<Vec<Loade
     for file in others(&roots, &reports) {
         report(
             file.display().to_string(),
-            "Saltern loads Python only from the files and packages in _modules, _states, _grains and _utils.".into(),
+            "Saltern loads Python only from the files and packages in _beacons, _grains, _modules, \
+             _renderers, _returners, _sdb, _states and _utils.".into(),
             "If this minion uses it, port it to a module (docs/python-modules.md), or keep Salt here.",
         );
     }
@@ -79,7 +80,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Result<Vec<Loade
             ),
         }
     }
-    Ok(loaded)
+    loaded
 }
 
 /// The Python files in Salt's folders that no report speaks of.

@@ -1,7 +1,7 @@
 //! Checking the compiled states: look up their functions, and ask each for a prediction.
 
 use anyhow::Result;
-use saltern_minion::Request;
+use saltern_minion::{Request, returner_names};
 use saltern_value::{Dict, Value, dict, list};
 
 use super::subject::Subject;
@@ -23,32 +23,30 @@ const REFRESHING: [&str; 4] = [
     "pkg.uptodate",
 ];
 
-/// The words in which a module or a template says that Saltern lacks something. Only text crosses
-/// from a module, so a failure in other words is shown too, though not as a finding.
-const LACKS: [&str; 10] = [
-    "not supported",
-    "does not support",
-    "has no function",
-    "' is not available.",
-    "\" is not available.",
-    " would not run: ",
-    "for \"when\" in invalid.",
-    "No filter named",
-    "No test named",
-    "expected one of",
-];
+/// How a module refuses an argument or a value. The host knows of every other lack, but only text crosses
+/// from a module.
+const REFUSALS: [&str; 3] = ["not supported", "does not support", "expected one of"];
+
+/// What came of asking one state for a prediction.
+struct Prediction<'a> {
+    state: &'a Value,
+    result: Value,
+    /// Whether it fails for want of something in Saltern.
+    lacks: bool,
+}
 
 /// Adds what is wrong with `states`, and returns those that would fail for some other reason.
 pub fn check(
     subject: &Subject,
-    mut states: Vec<Value>,
+    all: Vec<Value>,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Failure>> {
     let mut report = |state: &Value, kind, problem: &str, remedy| {
         let finding = Finding {
             kind,
             place: place::of_state(subject, state),
-            problem: format!("State {}: {problem}", text(state, "__id__")),
+            state: Some(text(state, "__id__")),
+            problem: problem.into(),
             remedy,
         };
         if !findings.contains(&finding) {
@@ -56,51 +54,61 @@ pub fn check(
         }
     };
 
-    let execution = subject.names(Request::new("sys.list_functions"))?;
-    let state_functions = subject.names(Request::new("sys.list_state_functions"))?;
-    states.retain(|state| {
-        let mut missing = Vec::from_iter(calls::of(state).into_iter().map(|it| it.function));
-        missing.retain(|name| !execution.contains(name));
-        missing.extend(Some(function(state)).filter(|name| !state_functions.contains(name)));
-        if calls::starts_salt(state) {
-            let (kind, problem, remedy) = duties::starting_salt();
-            report(state, kind, &problem, remedy);
+    let mut states = Vec::new();
+    for state in all {
+        let inventory = &subject.inventory;
+        let called = calls::of(&state).into_iter().map(|it| it.function);
+        let looked_up = called.map(|name| (inventory.function(&name), name));
+        let mut obstacles = Vec::from_iter(
+            looked_up
+                .chain([(inventory.state(&function(&state)), function(&state))])
+                .filter_map(|(found, name)| Some(duties::no_function(&name, found.err()?))),
+        );
+        let can_run = obstacles.is_empty();
+        obstacles.extend(calls::starts_salt(&state).then(duties::starting_salt));
+        let returns = text(&state, "state") == "module" || function(&state) == "schedule.present";
+        for name in returner_names(state.get("returner").filter(|_| returns)) {
+            obstacles.extend(duties::returner(subject, &name)?);
         }
-        let returners = (state.get("returner")).filter(|it| it.is_true() && function(state) == "schedule.present");
-        for name in returners.iter().flat_map(Value::one_or_many) {
-            let (kind, problem, remedy) = duties::no_returner(&name.to_str());
-            report(state, kind, &problem, remedy);
+        if calls::stops_salt(&state) {
+            obstacles.push((
+                Kind::Warning,
+                "It will fail wherever Saltern's unit runs, since salt-minion then means that unit.".into(),
+                "On those machines, mask Salt's unit once, and leave the state out.",
+            ));
         }
-        if calls::stops_salt(state) {
-            let problem = "It will fail wherever Saltern's unit runs, since salt-minion then means that unit.";
-            report(state, Kind::Warning, problem, "On those machines, mask Salt's unit once, and leave the state out.");
+        for (kind, problem, remedy) in obstacles {
+            report(&state, kind, &problem, remedy);
         }
-        for name in &missing {
-            let (kind, problem, remedy) = duties::no_function(name);
-            report(state, kind, &problem, remedy);
-        }
-        missing.is_empty()
-    });
+        states.extend(can_run.then_some(state));
+    }
 
-    let lacks = |result: &Value| {
-        result.get("result") == Some(false.into()) && names_a_lack(&text(result, "comment"))
-    };
     let rewrite = "Write it another way (see docs/differences), or keep Salt here.";
     let scripts = Vec::from_iter(states.iter().filter_map(rendering));
-    for (state, result) in predict(subject, &scripts)? {
-        if lacks(&result) {
+    for Prediction {
+        state,
+        result,
+        lacks,
+    } in predict(subject, &scripts)?
+    {
+        if lacks {
             report(state, Kind::Unsupported, &text(&result, "comment"), rewrite);
         }
     }
 
     let mut failures = Vec::new();
-    for (state, result) in predict(subject, &states)? {
+    for Prediction {
+        state,
+        result,
+        lacks,
+    } in predict(subject, &states)?
+    {
         let comment = text(&result, "comment");
         let fails = result.get("result") == Some(false.into());
         if text(&result, "outcome") == "denied" {
             let remedy = "Change the state, or allow it in policy.d.";
             report(state, Kind::Denied, &comment, remedy);
-        } else if lacks(&result) {
+        } else if lacks {
             report(state, Kind::Unsupported, &comment, rewrite);
             continue;
         } else if fails {
@@ -119,14 +127,14 @@ pub fn check(
     Ok(failures)
 }
 
-/// Whether a failure says that Saltern lacks something.
-pub fn names_a_lack(message: &str) -> bool {
-    LACKS.iter().any(|words| message.contains(words))
+/// Whether a module's failure is its refusal of an argument or a value.
+pub fn is_refusal(message: &str) -> bool {
+    REFUSALS.iter().any(|words| message.contains(words))
 }
 
 /// Each state's result under `test=True`. They run without their conditions, so that one that
 /// fails hides no other.
-fn predict<'a>(subject: &Subject, states: &'a [Value]) -> Result<Vec<(&'a Value, Value)>> {
+fn predict<'a>(subject: &Subject, states: &'a [Value]) -> Result<Vec<Prediction<'a>>> {
     if states.is_empty() {
         return Ok(Vec::new());
     }
@@ -151,15 +159,22 @@ fn predict<'a>(subject: &Subject, states: &'a [Value]) -> Result<Vec<(&'a Value,
     let high: Dict = states.iter().enumerate().map(declare).collect();
     let request = Request::new("state.high").arg(high);
     let request = request.kwarg("test", true).kwarg("concurrent", true);
-    let results = subject.call(request)?.value;
+    let returned = subject.call(request)?;
+    let results = &returned.value;
     let Some(results) = results.as_dict() else {
         anyhow::bail!("the states gave no prediction: {results}");
     };
-    let pair = |result: Value| {
-        let index: usize = text(&result, "__id__").parse().ok()?;
-        Some((states.get(index)?, result))
+    let read = |result: Value| {
+        let id = text(&result, "__id__");
+        let lacks = result.get("result") == Some(false.into())
+            && (returned.lacking.contains(&id) || is_refusal(&text(&result, "comment")));
+        Some(Prediction {
+            state: states.get(id.parse::<usize>().ok()?)?,
+            result,
+            lacks,
+        })
     };
-    Ok(results.values().filter_map(pair).collect())
+    Ok(results.values().filter_map(read).collect())
 }
 
 fn is_condition(key: &str) -> bool {

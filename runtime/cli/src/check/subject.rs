@@ -1,12 +1,11 @@
 //! The minion that is checked, and what its jobs tell of secrets.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use saltern_minion::{Error, Master, Minion, Request, Return, Secrets};
-use saltern_value::Value;
+use saltern_minion::{Error, Inventory, Master, Minion, Request, Return, Secrets};
 
 use super::{Finding, Kind};
 
@@ -15,20 +14,26 @@ pub struct Subject {
     pub minion: Minion,
     /// Where the tree is, if it is not on this machine.
     pub master: Option<Arc<dyn Master>>,
+    /// What it has to offer.
+    pub inventory: Inventory,
     secrets: Arc<Secrets>,
     closed_paths: RefCell<BTreeSet<PathBuf>>,
     idle_secrets: RefCell<Vec<Finding>>,
 }
 
 impl Subject {
-    pub fn new(minion: Minion, master: Option<Arc<dyn Master>>) -> Self {
-        Self {
+    pub fn new(minion: Minion, master: Option<Arc<dyn Master>>) -> Result<Self, Error> {
+        let secrets = Secrets::for_job();
+        let mut request = Request::default();
+        (request.secrets, request.master) = (Some(secrets.clone()), master.clone());
+        Ok(Self {
+            inventory: minion.inventory(&request)?,
             minion,
             master,
-            secrets: Secrets::for_job(),
+            secrets,
             closed_paths: RefCell::default(),
             idle_secrets: RefCell::default(),
-        }
+        })
     }
 
     /// Runs a job.
@@ -42,6 +47,7 @@ impl Subject {
             let finding = Finding {
                 kind: Kind::Warning,
                 place: key.line.to_string(),
+                state: None,
                 problem: key.idleness(),
                 remedy: "Correct the item, or remove it.",
             };
@@ -50,12 +56,6 @@ impl Subject {
             }
         }
         Ok(returned)
-    }
-
-    /// The names that a function lists.
-    pub fn names(&self, lister: Request) -> Result<HashSet<String>, Error> {
-        let names = self.call(lister)?.value.items();
-        Ok(names.iter().flatten().map(Value::to_string).collect())
     }
 
     /// The files that the jobs would narrow, deny or warn of, and that `public` would let be.

@@ -24,7 +24,7 @@ const BATCH: usize = 500;
 #[derive(Default)]
 pub(super) struct Beacons(RefCell<Vec<Running>>);
 
-/// Dropping it ends the worker.
+/// Dropping it ends the worker's input, at which that closes the beacon and exits.
 struct Running {
     name: Value,
     options: Value,
@@ -92,7 +92,7 @@ impl Beacon {
     async fn run(&self) -> io::Result<()> {
         let daemon = &*self.daemon;
         let mut command = jobs::worker_command(daemon);
-        let mut child = command.arg("--beacon").kill_on_drop(true).spawn()?;
+        let mut child = command.arg("--beacon").spawn()?;
         jobs::settle_in(&child);
         let (mut input, mut output) =
             (child.stdin.take().zip(child.stdout.take())).expect("both are pipes");

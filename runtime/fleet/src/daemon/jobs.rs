@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 
 use super::facts::Facts;
 use super::link::Link;
-use super::{Daemon, systemd};
+use super::{Daemon, returners, systemd};
 use crate::answer;
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -47,7 +47,7 @@ pub(super) struct Slots {
 }
 
 /// One job's place among [`Slots`].
-struct Slot<'a>(&'a Slots, Option<String>);
+pub(super) struct Slot<'a>(&'a Slots, Option<String>);
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
@@ -61,8 +61,8 @@ impl Drop for Slot<'_> {
 
 /// Whom a job runs as.
 #[derive(Default)]
-struct Owner {
-    tenant: Option<String>,
+pub(super) struct Owner {
+    pub(super) tenant: Option<String>,
     /// How many jobs it may have at once.
     most: Option<u64>,
 }
@@ -93,9 +93,6 @@ pub(super) async fn consider(daemon: Rc<Daemon>, link: Rc<Link>, job: Value) {
         return;
     }
     link.serials.borrow().save();
-    if job.flag("ret") {
-        tracing::warn!("Saltern has no returners, so the result goes only to the master");
-    }
     if job.flag("start_event") {
         let tag = format!("salt/job/{}/start/{}", job.text("jid"), daemon.config.id());
         let keys = [
@@ -146,6 +143,7 @@ pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: 
             error.unwrap_or_default()
         );
     }
+    returners::send(&daemon, &link, &facts, &job, &answer).await;
 }
 
 async fn attempt(
@@ -174,12 +172,13 @@ async fn attempt(
         pillar: facts.pillar.clone(),
         outbox: report.then(|| link.outbox.clone()),
         drifted: None,
+        returns: None,
     };
     work(daemon, order).await
 }
 
 /// The policy is read for each job, so a change binds the next one.
-fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
+pub(super) fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
     let Some(user) = job.get("user").map(|user| user.to_str()) else {
         return Ok(Owner::default());
     };
@@ -214,7 +213,7 @@ fn most_at_once(daemon: &Daemon) -> Option<usize> {
 }
 
 /// Waits for a slot. Meanwhile the job is listed, so that `salt` waits too, and it can be ended.
-async fn turn<'a>(
+pub(super) async fn turn<'a>(
     daemon: &'a Daemon,
     job: &Value,
     owner: &Owner,

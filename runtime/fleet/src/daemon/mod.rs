@@ -8,6 +8,7 @@ mod facts;
 mod jobs;
 mod link;
 mod policy;
+mod returners;
 mod systemd;
 mod timers;
 
@@ -164,6 +165,8 @@ impl Daemon {
             _ => ("state.highstate", list![]),
         };
         let job = jobs::own(function.into(), Value::from(arguments));
+        // As in Salt, it counts as published: the option `return` holds for it.
+        job.insert("ret", "");
         spawn_local(jobs::run(self.clone(), link.clone(), job.into(), true));
     }
 

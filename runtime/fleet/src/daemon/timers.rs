@@ -100,10 +100,7 @@ impl Scheduled {
         let timer = Timer::new(definition.clone(), old, now, random_fraction());
         match timer.as_ref().map(Timer::entry) {
             Ok(entry) => {
-                let returners = entry.returners.iter();
-                let unsent = returners
-                    .map(|it| format!("Saltern has no returners, so {it} does not get its result"));
-                for warning in entry.warnings.iter().cloned().chain(unsent) {
+                for warning in &entry.warnings {
                     tracing::warn!("The scheduled job {name}: {warning}");
                 }
             }
@@ -130,6 +127,16 @@ impl Scheduled {
         let link = (daemon.link()).ok_or_else(|| cannot("waits for the master"))?;
         let job = job(entry, run);
         job.insert("schedule", &self.name);
+        let keys = [
+            ("returner", "ret"),
+            ("return_config", "ret_config"),
+            ("return_kwargs", "ret_kwargs"),
+        ];
+        for (key, published_as) in keys {
+            if let Some(value) = self.definition.get(key) {
+                job.insert(published_as, value);
+            }
+        }
         let work = jobs::run(daemon.clone(), link, job.into(), entry.is_reported);
         let running = self.running.clone();
         spawn_local(async move {

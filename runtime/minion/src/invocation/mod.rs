@@ -201,9 +201,13 @@ impl Services for Invocation {
         timeout: Duration,
     ) -> Result<Dict, CallError> {
         let target = (&Value::from(&minions.expression), &*minions.kind);
-        Ok(master::values(
-            &self.module.publish(target, function, arguments, timeout)?,
-        ))
+        Ok(master::values(&self.module.publish(
+            target,
+            function,
+            arguments,
+            &[],
+            timeout,
+        )?))
     }
 
     fn send_event(&self, tag: &str, data: Value) -> Result<bool, CallError> {

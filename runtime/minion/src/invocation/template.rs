@@ -3,7 +3,7 @@
 use saltern_formats::text::is_binary;
 use saltern_machine::{Content, file};
 use saltern_policy::{Capability, HostArgument, Request};
-use saltern_render::Source as Text;
+use saltern_render::{ErrorKind, Source as Text};
 use saltern_sandbox::{Data, Services, Template};
 use saltern_value::{Dict, Value, dict};
 
@@ -175,6 +175,11 @@ impl Invocation {
         let templates = Templates::new(caller, &*caller.job.files);
         let context = templates.context(&saltenv, variables);
         let rendered = caller.job.renderer()?.render_text(text, &context);
-        rendered.map_err(|error| caller.with_python_failures(error.into()))
+        rendered.map_err(|error| {
+            if error.kind() == ErrorKind::Unsupported {
+                caller.note_lack();
+            }
+            caller.with_python_failures(error.into())
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! `beacons`: what the daemon watches for the master.
 
+use std::collections::BTreeSet;
+
 use saltern_policy::FunctionKind;
 use saltern_value::{Dict, Value, dict};
 
@@ -9,6 +11,7 @@ use crate::agenda::{Agenda, Section, entries};
 use crate::beacon::BeaconEntry;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::python::Kind;
 
 /// A row of the table. The function gets a [`Beacons`].
 macro_rules! function {
@@ -93,21 +96,20 @@ impl<'a> Beacons<'a> {
         Ok(is_pillars.then(|| reply(false, comment)))
     }
 
-    /// The reply, if the beacon would not work with `beacon_data`. A poll in a dry run shows that.
+    /// The reply, if the beacon would not work with `beacon_data`. It is asked in a dry run.
     fn objection(&self, doing: &str) -> Result<Option<Dict>> {
         let mut caller = self.agenda.caller.clone();
         caller.check_operator(&self.function)?;
         caller.call = caller.call.to_author().with_test(true);
         let (name, data) = (&self.name, self.args.value("beacon_data"));
         let comment = match BeaconEntry::parse(name, &data) {
-            Ok(entry)
-                if caller
-                    .function(FunctionKind::Beacon, &entry.function())
-                    .is_none() =>
-            {
-                format!("Beacon \"{}\" is not available.", entry.module)
+            Ok(entry) if !entry.is_available(&caller) => {
+                caller.note_lack();
+                let hint = caller.missing_plugin(Kind::Beacons, &entry.function()).hint;
+                let hint = hint.map(|hint| format!(" {hint}")).unwrap_or_default();
+                format!("Beacon \"{}\" is not available.{hint}", entry.module)
             }
-            entry => match entry.and_then(|entry| entry.poll(&caller)) {
+            entry => match entry.and_then(|entry| entry.validate(&caller)) {
                 Err(Error::Arguments(cause) | Error::Failed(cause)) => {
                     format!("Beacon {name} configuration invalid, not {doing}.\n{cause}")
                 }
@@ -131,9 +133,15 @@ fn list(it: &Beacons) -> Result<Value> {
 }
 
 fn list_available(it: &Beacons) -> Result<Value> {
-    let functions = it.agenda.caller.registry().functions(FunctionKind::Beacon);
+    let caller = it.agenda.caller;
+    let built_in = caller.registry().functions(FunctionKind::Beacon);
+    let functions = built_in.chain(caller.plugins(Kind::Beacons));
     let names = functions.filter_map(|function| function.name.strip_suffix(".beacon"));
-    listing(&it.args, "beacons", names.collect())
+    listing(
+        &it.args,
+        "beacons",
+        BTreeSet::from_iter(names).into_iter().collect(),
+    )
 }
 
 fn add(it: &Beacons) -> Result<Dict> {
@@ -255,5 +263,7 @@ fn save(it: &Beacons) -> Result<Dict> {
 
 fn poll(caller: &Caller, args: &Args) -> Result<Value> {
     let entry = BeaconEntry::parse(&args.text("beacon_module", ""), &args.value("options"))?;
-    Ok(entry.poll(caller)?.into())
+    let events = entry.poll(caller)?;
+    entry.close(caller);
+    Ok(events.into())
 }

@@ -8,7 +8,7 @@ use saltern_value::{Dict, Value, dict};
 
 use super::{Args, Native, native, pure};
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::settings::Layer;
 
 pub(super) static FUNCTIONS: &[Native] = &[
@@ -33,7 +33,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
         dot_vals,
     ).needs(&["option {value}.*", "pillar {value}.*"]),
     native("items()", "Every option.", |caller, _| {
-        Ok(caller.job.opts().clone().into())
+        Ok(caller.opts().clone().into())
     }).needs(&["option *"]),
     native(
         "backup_mode(backup=)",
@@ -111,10 +111,7 @@ fn get(caller: &Caller, args: &Args) -> Result<Value> {
         }
     };
     match found {
-        Some(Value::Str(uri)) if sdb::is_uri(&uri) => {
-            // Not `opts`, in which a template could define a profile of its own.
-            sdb::get(&uri, |name| caller.job.config.get(name)).map_err(Error::Failed)
-        }
+        Some(Value::Str(uri)) if sdb::is_uri(&uri) => caller.sdb_get(&uri),
         found => Ok(found.unwrap_or_else(|| args.default())),
     }
 }

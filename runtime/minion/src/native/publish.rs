@@ -8,6 +8,7 @@ use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::master::values;
+use crate::returner_names;
 
 pub(super) static FUNCTIONS: &[Native] = &[
     native(
@@ -31,16 +32,12 @@ pub(super) static FUNCTIONS: &[Native] = &[
 ];
 
 fn publish(caller: &Caller, args: &Args) -> Result<Dict> {
-    if args.flag("returner", false) {
-        return Err(Error::Arguments(
-            "Saltern does not support returners".into(),
-        ));
-    }
     let (target, kind) = (args.value("tgt"), args.text("tgt_type", "glob"));
     caller.publish(
         (&target, &kind),
         &args.text("fun", ""),
         arguments(args),
+        &returner_names(args.get("returner")),
         timeout(args)?,
     )
 }

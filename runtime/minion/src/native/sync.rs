@@ -12,17 +12,16 @@ use saltern_value::{Dict, Value};
 use super::{Args, Native, native};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
+use crate::python::Kind;
 use crate::registry::ModuleFile;
 use crate::templates::Templates;
 
-/// The kinds that Saltern loads, each from the folder `_KIND`. The others import the first.
-const LOADED: [&str; 4] = ["utils", "grains", "modules", "states"];
-
-/// Salt's other kinds. They are answered for, so that a script which syncs everything goes on.
+/// The kinds of Salt's that Saltern does not load. They are answered for, so that a script which syncs
+/// everything goes on.
 #[rustfmt::skip]
-const UNLOADED: [&str; 14] = [
-    "beacons", "clouds", "engines", "executors", "log_handlers", "matchers", "output", "proxymodules",
-    "renderers", "resources", "returners", "sdb", "serializers", "thorium",
+const UNLOADED: [&str; 10] = [
+    "clouds", "engines", "executors", "log_handlers", "matchers", "output", "proxymodules", "resources",
+    "serializers", "thorium",
 ];
 
 /// Those that only a masterless minion has.
@@ -35,7 +34,7 @@ macro_rules! functions {
         &[
             native(
                 "sync_all(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)",
-                "Copies _modules, _states, _grains and _utils from the file roots, and lists what changed.",
+                "Copies _modules, _states and the other folders of modules from the file roots, and lists what changed.",
                 sync_all,
             ).needs(&[]),
             native("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
@@ -70,7 +69,7 @@ pub(super) fn autoload(caller: &Caller, selection: &Selection) -> Result<()> {
         is_guess: false,
     };
     let mut is_changed = false;
-    for kind in LOADED {
+    for kind in Kind::LOADED.map(Kind::name) {
         is_changed |= syncing.kind(kind)?.is_true();
         // The pillar and the daemon's targeting depend on the grains, and so on what those import.
         if is_changed && kind == "grains" {
@@ -88,7 +87,12 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
         .is_some_and(|it| it == "local");
     let local = UNLOADED_LOCAL.iter().filter(|_| is_local);
     let synced = Dict::new();
-    for kind in LOADED.iter().chain(&UNLOADED).chain(local) {
+    for kind in Kind::LOADED
+        .map(Kind::name)
+        .iter()
+        .chain(&UNLOADED)
+        .chain(local)
+    {
         synced.insert(*kind, syncing.kind(kind)?);
     }
     syncing.refresh()?;
@@ -106,7 +110,7 @@ fn sync_one(caller: &Caller, args: &Args, kind: &str) -> Result<Value> {
 
 fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
     let found = Dict::new();
-    for kind in LOADED {
+    for kind in Kind::LOADED.map(Kind::name) {
         let files = files_in(&caller.registry().synced_dir().part(kind));
         let mut names: Vec<_> = files.iter().filter_map(|file| module_of(file)).collect();
         names.sort();
@@ -181,11 +185,9 @@ impl<'a> Syncing<'a> {
     fn kind(&self, kind: &str) -> Result<Value> {
         let offered = self.offered(kind)?;
         let mut changed: Vec<String> = Vec::new();
-        if !LOADED.contains(&kind) {
+        if Kind::named(kind).is_none() {
             if !offered.is_empty() {
-                tracing::warn!(
-                    "_{kind} was not synced: Saltern loads only _modules, _states, _grains and _utils"
-                );
+                tracing::warn!("_{kind} was not synced: Saltern loads no files of that kind");
             }
             return Ok(changed.into());
         }

@@ -1,15 +1,17 @@
 //! `sys`: what the manifests say.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use saltern_pattern::fnmatch;
 use saltern_policy::FunctionKind::{self, Execution, State};
 use saltern_policy::{Function, Param, ParamKind};
-use saltern_value::{Dict, Value, dict};
+use saltern_render::built_in_renderers;
+use saltern_value::{Dict, Str, Value, dict};
 
 use super::{Args, Native, native, pure};
 use crate::caller::Caller;
 use crate::error::Error;
+use crate::python::Kind;
 
 pub(super) static FUNCTIONS: &[Native] = &[
     pure(
@@ -71,6 +73,36 @@ pub(super) static FUNCTIONS: &[Native] = &[
         "Lists the state modules that match.",
         |caller, args| Ok(modules(&matching(caller, args, State))),
     ),
+    pure(
+        "list_returners(*names)",
+        "Lists the returners that match.",
+        |caller, args| Ok(modules(&returners(caller, args))),
+    ),
+    pure(
+        "list_returner_functions(*names)",
+        "Lists the functions of returners that match.",
+        |caller, args| Ok(returners(caller, args).iter().map(|it| &it.name).collect()),
+    ),
+    pure(
+        "returner_doc(*names)",
+        "Describes the functions of returners that match.",
+        |caller, args| Ok(by_name(returners(caller, args), doc)),
+    ),
+    pure(
+        "returner_argspec(*names, module=)",
+        "Gives the parameters of the functions of returners that match.",
+        |caller, args| Ok(by_name(returners(caller, args), argspec)),
+    ),
+    pure(
+        "list_renderers(*names)",
+        "Lists the renderers that match.",
+        |caller, args| Ok(renderers(caller, args).keys().collect()),
+    ),
+    pure(
+        "renderer_doc(*names)",
+        "Describes the renderers that match.",
+        |caller, args| Ok(renderers(caller, args).into()),
+    ),
     native(
         "reload_modules()",
         "Has this job look for its modules again. Each new job does that anyway.",
@@ -86,15 +118,41 @@ fn module_of(function: &Function) -> &str {
     function.name.split('.').next().unwrap_or_default()
 }
 
-/// The functions that the globs in `names` select, by their own name or their module's, sorted.
-fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a Function> {
+fn globs(args: &Args) -> Vec<Str> {
     let names = [args.items("names"), args.items("module")].concat();
-    let globs: Vec<_> = names.iter().map(Value::to_str).collect();
-    let is_wanted = |function: &&Function| {
-        let selects =
-            |glob: &str| fnmatch(&function.name, glob) || fnmatch(module_of(function), glob);
-        globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
-    };
+    names.iter().map(Value::to_str).collect()
+}
+
+/// Whether the globs select a function, by its own name or its module's. With none, they select all.
+fn selects(globs: &[Str], name: &str) -> bool {
+    let module = name.split('.').next().unwrap_or_default();
+    let selects = |glob: &str| fnmatch(name, glob) || fnmatch(module, glob);
+    globs.is_empty() || globs.iter().any(|glob| selects(glob.trim_end_matches('.')))
+}
+
+fn returners<'a>(caller: &'a Caller, args: &Args) -> Vec<&'a Function> {
+    let (globs, all) = (globs(args), caller.plugins(Kind::Returners));
+    all.filter(|it| selects(&globs, &it.name)).collect()
+}
+
+/// What is said of each renderer that matches, by its name.
+fn renderers(caller: &Caller, args: &Args) -> Dict {
+    let custom = caller.plugins(Kind::Renderers);
+    let custom = custom.filter_map(|it| Some((it.name.strip_suffix(".render")?, &*it.doc)));
+    let mut all = BTreeMap::from_iter(custom);
+    for name in built_in_renderers() {
+        all.insert(name, "It is built in.");
+    }
+    let globs = globs(args);
+    all.into_iter()
+        .filter(|(name, _)| selects(&globs, name))
+        .collect()
+}
+
+/// The functions that the globs in `names` select, sorted.
+fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a Function> {
+    let globs = globs(args);
+    let is_wanted = |function: &&Function| selects(&globs, &function.name);
     // Loading all of Salt's modules takes seconds.
     let may_select = |module: &str| {
         let starts = |glob: &str| fnmatch(module, glob.split('.').next().unwrap_or(glob));

@@ -4,7 +4,9 @@
 //! under the file's own grant, so the interpreter itself has no authority. What a file offers depends on
 //! its `__virtual__`, and so files are found and loaded for each job.
 
+mod beacons;
 mod calls;
+mod elsewhere;
 mod failures;
 mod file;
 mod grains;
@@ -15,12 +17,15 @@ mod libraries;
 mod module;
 mod plugins;
 mod render;
+mod renderers;
 mod report;
 mod residents;
 mod search;
 mod template;
 
+pub(crate) use self::beacons::Step;
 pub(crate) use self::file::PythonFile;
+pub(crate) use self::grains::{Facts, JobGrains};
 pub use self::interpreter::compile_interpreter;
 pub(crate) use self::kind::Kind;
 pub use self::libraries::PluginReport;

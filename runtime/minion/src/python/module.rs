@@ -20,7 +20,7 @@ pub(crate) struct PythonModule {
 pub(crate) struct Loading(Vec<(Kind, String)>);
 
 impl Loading {
-    pub(super) fn has_grains(&self) -> bool {
+    pub(crate) fn has_grains(&self) -> bool {
         self.0.iter().any(|(kind, _)| *kind == Kind::Grains)
     }
 
@@ -70,12 +70,7 @@ impl PythonFile {
 
     /// Does `work` for the whole job, and so as its author, whoever is first to need it.
     pub(super) fn for_job<T>(&self, asker: &Caller, work: impl FnOnce(Caller) -> T) -> T {
-        let mut author = Caller {
-            pillar: asker.pillar.clone(),
-            depth: asker.depth,
-            loading: asker.loading.clone(),
-            ..Caller::author(asker.job.clone())
-        };
+        let mut author = asker.as_author();
         author.loading.0.push((self.kind, self.label()));
         let call = author.call.clone();
         let result = asker.exempt(|| work(author));

@@ -42,12 +42,17 @@ pub(crate) fn render(
     };
     let file = PythonFile::new(&job.minion.policy, found, signature);
     file.admit()?;
-    // The file asks for these as it needs them, under its own grant.
-    let context = variables.copy();
-    for name in ["grains", "pillar", "opts"] {
-        context.remove(name);
-    }
+    let context = own_variables(variables);
     file.operate(caller, "render", dict! { "context" => context })
+}
+
+/// A template's variables but for those that a file asks for as it needs them, under its own grant.
+pub(super) fn own_variables(variables: &Dict) -> Dict {
+    let own = variables.copy();
+    for name in ["grains", "pillar", "opts"] {
+        own.remove(name);
+    }
+    own
 }
 
 /// The text of a `template: py`.

@@ -1,17 +1,14 @@
 //! What would become of each Python file, for `saltern check`.
 
-use std::sync::Arc;
-
+use saltern_policy::FunctionKind;
 use saltern_value::{Dict, Value};
 
 use super::module::{items, text};
 use super::{Kind, PythonFile};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
-use crate::job::Job;
-use crate::{Minion, Request};
 
-/// What becomes of a file in `_modules`, `_states`, `_grains` or `_utils`.
+/// What becomes of a file in `_modules`, or in another folder of a tree's Python.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct PythonReport {
@@ -29,23 +26,12 @@ pub struct PythonReport {
     pub optional: Vec<(String, usize)>,
 }
 
-impl Minion {
-    /// Loads each of its Python modules, states and grains as in a dry run, and says how that went.
-    pub fn python_reports(
-        &self,
-        master: Option<Arc<dyn crate::Master>>,
-    ) -> Result<Vec<PythonReport>, Error> {
-        let request = Request {
-            master,
-            ..Request::default()
-        };
-        let mut caller = Caller::author(Arc::new(Job::new(self, &request)?));
-        caller.call = caller.call.with_test(true);
-        let kinds = [Kind::Grains, Kind::Modules, Kind::States, Kind::Utils].into_iter();
-        let files = kinds.flat_map(|kind| caller.job.python.all(&caller.job, kind));
-        let reports = files.map(|file| file.report(&caller)).collect();
-        caller.job.machine.finish()?;
-        Ok(reports)
+impl Caller {
+    pub(crate) fn python_reports(&self) -> Vec<PythonReport> {
+        let mut kinds = Kind::LOADED;
+        kinds.sort_by_key(|kind| kind.name());
+        let files = (kinds.into_iter()).flat_map(|kind| self.job.python.all(&self.job, kind));
+        files.map(|file| file.report(self)).collect()
     }
 }
 
@@ -87,13 +73,30 @@ impl PythonFile {
 
     fn serves_as(&self, caller: &Caller) -> Result<String> {
         let name = &self.load(caller)?.name;
-        if self.kind == Kind::Grains {
-            let (_, failures) = self.grains(caller);
-            if !failures.is_empty() {
-                return Err(Error::Failed(failures.join("\n")));
+        let is_built_in = match self.kind {
+            Kind::Grains => {
+                let (_, failures) = self.grains(caller);
+                if !failures.is_empty() {
+                    return Err(Error::Failed(failures.join("\n")));
+                }
+                false
             }
-        } else if let Some(obstacle) = caller.python_obstacle(self, name) {
-            return Err(Error::Unavailable(obstacle));
+            Kind::Modules | Kind::States => match caller.python_obstacle(self, name) {
+                Some(obstacle) => return Err(Error::Unavailable(obstacle)),
+                None => false,
+            },
+            Kind::Beacons => {
+                (caller.function(FunctionKind::Beacon, &format!("{name}.beacon"))).is_some()
+            }
+            Kind::Sdb => saltern_config::sdb::is_built_in(name),
+            Kind::Renderers => saltern_render::built_in_renderers().any(|it| it == name),
+            Kind::Returners | Kind::Utils | Kind::Render => false,
+        };
+        if is_built_in {
+            return Err(Error::Unavailable(format!(
+                "{} loads as {name}, and Saltern's own {name} is used in its place. Give it another name",
+                self.path
+            )));
         }
         Ok(name.clone())
     }

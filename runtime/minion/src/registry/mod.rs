@@ -149,6 +149,11 @@ impl Registry {
         Some(named.find_map(Slot::refusal)?.to_string())
     }
 
+    /// Whether a third party's component has that name.
+    pub(crate) fn has_component(&self, namespace: &str) -> bool {
+        self.slots().iter().any(|slot| slot.is_called(namespace))
+    }
+
     /// Every function of a kind that can be called, once each. This reads every manifest.
     pub(crate) fn functions(&self, kind: FunctionKind) -> impl Iterator<Item = &Function> {
         let modules = self

@@ -20,7 +20,7 @@ mod text;
 pub(crate) use digests::base64_decode;
 pub(crate) use globals::{Cycler, global};
 
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::python::Builtin;
 
 type Entries = &'static [(&'static str, Builtin)];
@@ -69,7 +69,8 @@ impl Table {
     pub fn require(&self, name: &str) -> Result<Builtin> {
         self.find(name).ok_or_else(|| {
             let hint = suggest(name, self.entries().map(|(name, _)| name));
-            Error::syntax(format_args!("no {} named '{name}'{hint}", self.what))
+            let message = format_args!("Jinja syntax error: no {} named '{name}'{hint}", self.what);
+            Error::new(ErrorKind::Unsupported, message)
         })
     }
 }

@@ -21,23 +21,20 @@ impl Author<'_> {
         test: bool,
     ) -> Result<Outcome, CallError> {
         let name = args.remove("name").unwrap_or_default().to_str();
-        if args.remove("returner").is_some_and(|it| it.is_true()) {
-            return Ok(Outcome::failure(
-                "The argument 'returner' is not supported. Nothing was changed.",
-            ));
-        }
+        let returner = args.remove("returner").filter(Value::is_true);
+        let returner = returner.as_ref();
         if args.is_empty() || args.keys().any(|key| !key.to_str().contains('.')) {
             tracing::debug!("Detected legacy module.run syntax: {id}");
-            return self.run_named(&name, args, test);
+            return self.run_named(&name, args, returner, test);
         }
         tracing::debug!("Using new style module.run syntax: {id}");
         Ok(self
-            .run_keyed(args, test)
+            .run_keyed(args, returner, test)
             .with("name", args.keys().collect::<Value>()))
     }
 
     /// `module.function: [positional, {named: argument}]`. A suffix such as `:2` lets a key repeat.
-    fn run_keyed(&self, calls: &Dict, test: bool) -> Outcome {
+    fn run_keyed(&mut self, calls: &Dict, returner: Option<&Value>, test: bool) -> Outcome {
         let function = |key: &Value| {
             key.to_str()
                 .split(':')
@@ -83,10 +80,7 @@ impl Author<'_> {
             }
             let comment =
                 |value: &Value, default: &str| value.get("comment").unwrap_or(default.into());
-            match self
-                .call(&function(&key), args, kwargs)
-                .map(|returned| returned.value)
-            {
+            match self.call_and_return(&function(&key), args, kwargs, returner) {
                 Ok(value) if is_success(&value, 0) => {
                     let summary = if value.as_dict().is_some() {
                         comment(&value, "Success")
@@ -122,6 +116,7 @@ impl Author<'_> {
         &mut self,
         function: &str,
         given: &Dict,
+        returner: Option<&Value>,
         test: bool,
     ) -> Result<Outcome, CallError> {
         let Some(signature) = self.modules.function_signature(function) else {
@@ -141,20 +136,40 @@ impl Author<'_> {
             .map(|key| format!("'{key}' is no parameter of {function}, and was ignored"));
         self.warnings.extend(stray);
         let value = self
-            .call(function, args, kwargs)
+            .call_and_return(function, args, kwargs, returner)
             .map_err(|error| match error {
                 CallError::Failed(error) => CallError::Failed(format!(
                     "Module function {function} threw an exception. Exception: {error}"
                 )),
                 other => other,
-            })?
-            .value;
+            })?;
         let outcome = Outcome::new(
             Some(is_success(&value, 0)),
             format!("Module function {function} executed"),
         );
         outcome.changes.insert("ret", value);
         Ok(outcome)
+    }
+
+    /// Calls a function, and hands its value to the `returner`. The work is done by then, so a
+    /// returner that fails is only a warning.
+    fn call_and_return(
+        &mut self,
+        function: &str,
+        args: Vec<Value>,
+        kwargs: Dict,
+        returner: Option<&Value>,
+    ) -> Result<Value, CallError> {
+        let value = self.call(function, args, kwargs)?.value;
+        for name in returner.into_iter().flat_map(Value::one_or_many) {
+            let sent =
+                (self.modules).send_to_returner(&name.to_str(), function, &value, &self.context);
+            let failure = sent
+                .err()
+                .map(|error| format!("The returner {name} failed: {error}"));
+            self.warnings.extend(failure);
+        }
+        Ok(value)
     }
 }
 

@@ -230,7 +230,7 @@ pub(super) fn copy(it: &Schedule, moves: bool) -> Result<Dict> {
         request.wire_arguments().one_or_many(),
     );
     let answers =
-        (it.agenda.caller).publish((&target, "glob"), &request.function, arguments, PEERS)?;
+        (it.agenda.caller).publish((&target, "glob"), &request.function, arguments, &[], PEERS)?;
     let answers = values(&answers);
     let has_failed = |(_, answer): &(Value, Value)| answer.get("result") != Some(true.into());
     let failed = Vec::from_iter(answers.iter().filter(has_failed).map(|(id, _)| id));

@@ -89,11 +89,15 @@ pub(super) fn build(it: &Schedule, usual_function: Option<Value>) -> Result<Dict
         .iter()
         .find(|time| !is_time(&time.to_str()))
     {
+        it.agenda.caller.note_lack();
         return refuse(&format!(r#"Schedule item {time} for "when" in invalid."#));
     }
     match Entry::parse(&job.clone().into()) {
         Ok(_) => Ok(job),
-        Err(fault) => refuse(&format!("Job {} would not run: {fault}", it.name)),
+        Err(fault) => {
+            it.agenda.caller.note_lack();
+            refuse(&format!("Job {} would not run: {fault}", it.name))
+        }
     }
 }
 

@@ -3,8 +3,9 @@
 use libtest_mimic::Trial;
 use serde_json::json;
 
-use super::Wheel;
-use crate::support::{Answer, Minion, Program, Result, trials};
+use super::{Wheel, install};
+use crate::python::scene::{call, saltern};
+use crate::support::{Minion, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![a_library_serves_each_kind: [Python]]
@@ -30,20 +31,7 @@ const FILES: [(&str, &str); 6] = [
 
 fn a_library_serves_each_kind() -> Result<()> {
     let minion = Minion::new()?.with_python()?;
-    let saltern = |words: &[&str]| {
-        let mut command = minion.program(Program::Saltern.path());
-        Answer::of(command.args(words).arg("-c").arg(minion.path("conf")))
-    };
-    let wheel = Wheel::extension("shop", "1.0", &FILES).save(&minion.root())?;
-    saltern(&[
-        "library",
-        "install",
-        "--yes",
-        "--allow-unsigned",
-        "shop",
-        &wheel.to_string_lossy(),
-    ])?
-    .ok()?;
+    install(&minion, "shop", &[Wheel::extension("shop", "1.0", &FILES)])?;
     minion.policy("trust: [shop]")?;
     minion.config("store: {driver: shop}")?;
 
@@ -61,11 +49,7 @@ fn a_library_serves_each_kind() -> Result<()> {
             json!("PLUM"),
         ),
     ] {
-        assert_eq!(
-            minion.call(&Vec::from_iter(line.split(' ')))?.ok()?,
-            &expected,
-            "{line}"
-        );
+        assert_eq!(call(&minion, line)?.ok()?, &expected, "{line}");
     }
     let all = minion.call(&["grains.items"])?;
     assert!(
@@ -82,5 +66,5 @@ fn a_library_serves_each_kind() -> Result<()> {
         "main.sls",
         "a: {module.run: [shop.site: [], returner: shop]}",
     )?;
-    saltern(&["check", "main"])?.ok().map(drop)
+    saltern(&minion, &["check", "main"])?.ok().map(drop)
 }

@@ -49,7 +49,7 @@ def code(path: str) -> CodeType:
         compiled: CodeType = marshal.loads(library.bytecode(folder.inner(path)))
     except Err as error:
         raise ImportError(error.value.value, path=path) from None
-    _imp._fix_co_filename(compiled, path)
+    _imp._fix_co_filename(compiled, path)  # type: ignore[attr-defined]
     return compiled
 
 

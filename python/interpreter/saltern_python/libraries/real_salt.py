@@ -32,6 +32,8 @@ def install() -> None:
         del sys.modules[name]
     adapters.around("salt.config", _config)
     adapters.after("salt.loader.context", _loader_context)
+    # Its lock is against Salt's other jobs, and here opening a file takes the turn at it.
+    adapters.after("salt.utils.files", lambda files: linux.provide(files, flopen=files.fopen))
     # It loads OpenSSL as it is imported, for a part of the master's protocol.
     adapters.around("salt.utils.rsax931", lambda module, run: None)
 

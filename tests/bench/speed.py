@@ -216,6 +216,30 @@ def scaling(program: list[str], scratch: Path) -> None:
         row(name, small, large, f"{large.seconds / small.seconds:.1f}x", f"{large.mib / small.mib:.1f}x")
 
 
+def plans(program: list[str], scratch: Path) -> None:
+    """A plan should take at most twice the time of the run that it plans."""
+    minion = Minion(scratch / "minion", program, {"states/main.sls": FILES % 1000})
+
+    def changes() -> object:
+        results = json.loads((minion.folder / "out.json").read_text())["local"]
+        return {key: state["changes"] for key, state in results.items()}
+
+    def measure(function: str, is_first: bool) -> tuple[Cost, object]:
+        def once() -> Cost:
+            if is_first:
+                minion.reset()
+            return minion.call(function, "main")
+
+        return median(OUR_RUNS, once), changes()
+
+    table("A plan of 1,000 files", "Plan", "Real run", "Ratio", "Aim")
+    for stage in ["first", "no-op"]:
+        (plan, planned), (real, done) = (measure(name, stage == "first") for name in ["state.plan", "state.apply"])
+        if planned != done:
+            sys.exit(f"the plan of the {stage} run has other changes than that run")
+        row(stage, plan, real, f"{plan.seconds / real.seconds:.1f}x", "2x")
+
+
 def large_file(program: list[str], scratch: Path) -> None:
     sls = "{{ pillar.root }}/copy: {file.managed: [source: salt://large]}"
     minion = Minion(scratch / "minion", program, {"states/main.sls": sls})
@@ -286,6 +310,8 @@ def main() -> None:
             args.chart.write_text(chart(ratios))
         if args.python and args.only in "A Python module":
             python_module(args, Path(folder))
+        if os.geteuid() == 0 and args.only in "A plan":
+            plans(args.saltern, Path(folder))
         if not args.only:
             scaling(args.saltern, Path(folder))
             large_file(args.saltern, Path(folder))

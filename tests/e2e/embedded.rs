@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use libtest_mimic::Trial;
 use saltern_minion::{Config, Dict, Error, Master, Minion, Policy, Request, Value, dict};
 
-use crate::support::{Result, trials};
+use crate::support::{Result, trials, write};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         fire_event_sends_the_result_without_its_secrets,
         a_given_pillars_secrets_stay_out_of_the_journal,
+        a_plan_tells_the_master_nothing_and_leaves_the_process_as_it_was: [Root],
     ]
 }
 
@@ -73,5 +74,55 @@ fn a_given_pillars_secrets_stay_out_of_the_journal() -> Result<()> {
         .jid;
     let job = minion.journal(None, &jid)?;
     assert_eq!(job.entries[0].action.object, "true <secret>");
+    Ok(())
+}
+
+fn a_plan_tells_the_master_nothing_and_leaves_the_process_as_it_was() -> Result<()> {
+    let (folder, master) = (tempfile::tempdir()?, Arc::new(Recorder::default()));
+    let (states, file) = (folder.path().join("srv/salt"), folder.path().join("file"));
+    let sls = format!(
+        "{{% do salt['event.send']('from/template') %}}\n\
+         file: {{file.managed: [name: {file:?}, fire_event: true]}}\n\
+         event: {{event.send: [name: from/state]}}\n\
+         mine: {{module.run: [mine.send: [test.ping]]}}\n"
+    );
+    write(&states.join("main.sls"), sls)?;
+    let options = dict! {
+        "id" => "web01", "file_client" => "local", "root_dir" => &*folder.path().to_string_lossy(),
+        "file_roots" => dict! { "base" => vec![&*states.to_string_lossy()] }, "pillar_roots" => dict! {},
+    };
+    let minion = Minion::with_policy(
+        Config::from_options(folder.path(), &options),
+        Policy::default(),
+    );
+    let call = |function: &str| {
+        let mut request = Request::new(function).arg("main");
+        request.master = Some(master.clone());
+        minion.call(request)
+    };
+
+    let planned = call("state.plan")?;
+    assert_eq!(planned.retcode, 0, "{}", planned.value);
+    for words in [
+        "event from/template",
+        "event from/state",
+        "mine function test.ping",
+    ] {
+        assert!(
+            planned.value.to_string().contains(words),
+            "{}",
+            planned.value
+        );
+    }
+    assert!(master.0.lock().unwrap().is_empty() && !file.exists());
+    assert_eq!(
+        minion
+            .call(Request::new("mine.get").arg("*").arg("test.ping"))?
+            .value,
+        Value::from(Dict::new())
+    );
+
+    call("state.apply")?;
+    assert!(master.0.lock().unwrap().len() == 3 && file.exists());
     Ok(())
 }

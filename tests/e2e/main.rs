@@ -30,6 +30,7 @@ mod network;
 mod packages;
 mod parity;
 mod pkg;
+mod plan;
 mod provision;
 mod python;
 mod reference;
@@ -69,6 +70,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     network::trials,
     packages::trials,
     parity::trials,
+    plan::trials,
     provision::trials,
     python::trials,
     reference::trials,

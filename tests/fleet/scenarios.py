@@ -50,7 +50,12 @@ def start(*daemons: Daemon) -> None:
 
 def ping_and_highstate(master: Master, web: Minion) -> None:
     same(master.salt(web.id, "test.ping"), {web.id: True})
-    same(len(succeeded(master.salt(web.id, "state.apply")[web.id])), 2)
+    plan = master.salt(web.id, "state.plan")[web.id] if os.geteuid() == 0 else {}
+    assert not (web.root / "motd").exists()
+    done = master.salt(web.id, "state.apply")[web.id]
+    same(len(succeeded(done)), 2)
+    for tag, planned in plan.items():
+        same(planned["changes"], done[tag]["changes"])
     same((web.root / "motd").read_text(), f"hello, {web.id}\n")
     files = [str(path.relative_to(web.root)) for path in web.root.glob("tree*/**/*.txt")]
     same(files, ["tree/sub/deep.txt"])

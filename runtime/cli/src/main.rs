@@ -20,6 +20,7 @@ mod manual;
 mod minion;
 mod module;
 mod output;
+mod plan;
 mod policy;
 mod provision;
 mod report;
@@ -62,6 +63,8 @@ struct Cli {
 enum Command {
     /// Run one function on this machine, as salt-call does
     Call(Box<call::Args>),
+    /// Show what state.apply would change, and change nothing
+    Plan(Box<plan::Args>),
     /// Take jobs from a master and run the schedule, as salt-minion does
     Minion(minion::Args),
     /// Say what stands between a config and tree that Salt runs, and Saltern
@@ -103,6 +106,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Bridge => bridge::run(&common),
         Command::Call(args) => call::run(*args, &common),
+        Command::Plan(args) => plan::run(*args, &common),
         Command::Minion(args) => minion::run(args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Provision(args) => provision::run(args, &common),

@@ -85,7 +85,8 @@ pub(crate) fn grains() -> Dict {
             .ok()
             .map(|root| (root.dev(), root.ino()))
     };
-    if identity("/proc/1/root/.").is_some_and(|init| Some(init) != identity("/")) {
+    // The process's root, and not this thread's, which in a plan is another.
+    if identity("/proc/1/root/.").is_some_and(|init| Some(init) != identity("/proc/self/root/.")) {
         grains.insert("virtual_subtype", "chroot");
     }
     for (path, signs) in FILES {

@@ -28,6 +28,7 @@ pub mod pkg;
 mod policy_files;
 pub mod power;
 pub mod process;
+pub mod rehearsal;
 pub mod service;
 pub mod signal;
 mod stand_in;

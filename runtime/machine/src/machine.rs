@@ -52,6 +52,8 @@ pub struct Settings {
     pub stand_in: Option<Arc<dyn StandIn>>,
     /// The files that are watched. The polls of a beacon share them.
     pub watches: Arc<crate::file::Watches>,
+    /// The stage that the job runs on, if it is a plan.
+    pub rehearsal: Option<Arc<crate::rehearsal::Rehearsal>>,
 }
 
 impl Settings {
@@ -75,6 +77,7 @@ impl Settings {
             network: Network::default(),
             stand_in: None,
             watches: Arc::default(),
+            rehearsal: None,
         }
     }
 }
@@ -167,6 +170,6 @@ impl Machine {
     /// reporting the job's result.
     pub fn finish(&self) -> crate::Result<()> {
         self.leftovers.close();
-        self.journal.finish(&self.secrets)
+        crate::rehearsal::offstage(self.rehearsal(), || self.journal.finish(&self.secrets))?
     }
 }

@@ -133,6 +133,7 @@ impl Job {
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         settings.network = crate::network::network(config);
         settings.stand_in.clone_from(&request.stand_in);
+        settings.rehearsal.clone_from(&minion.rehearsal);
         let kept = request.kept.clone().unwrap_or_default();
         settings.watches = kept.watches;
         let tenant = request

@@ -73,6 +73,8 @@ impl Question {
 pub(crate) struct Uplink {
     master: Arc<dyn Master>,
     options: OnceLock<Result<Value>>,
+    /// The grains with which a plan first asked for its pillar.
+    pub(crate) real_grains: OnceLock<Dict>,
 }
 
 impl Uplink {
@@ -80,6 +82,7 @@ impl Uplink {
         Self {
             master,
             options: OnceLock::new(),
+            real_grains: OnceLock::new(),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use saltern_config::Config;
+use saltern_machine::rehearsal::Rehearsal;
 use saltern_policy::Policy;
 use saltern_value::Dict;
 
@@ -19,6 +20,8 @@ pub struct Minion {
     pub(crate) registry: Arc<Registry>,
     /// Whether its Python files are those in the file roots, and not the synced copies.
     pub(crate) is_preview: bool,
+    /// The stage of a plan. It is the minion's, so that a job which the plan starts is on it too.
+    pub(crate) rehearsal: Option<Arc<Rehearsal>>,
 }
 
 impl Minion {
@@ -47,6 +50,7 @@ impl Minion {
             policy,
             registry,
             is_preview: false,
+            rehearsal: None,
         }
     }
 
@@ -99,7 +103,10 @@ impl Minion {
 
     /// Runs one job to its end, on this thread, which must not be one of tokio's workers.
     pub fn call(&self, request: Request) -> Result<Return, Error> {
-        Job::run(self, request)
+        match request.function == crate::PLAN {
+            true => crate::rehearsal::run(self, request),
+            false => Job::run(self, request),
+        }
     }
 
     /// All grains, and the pillar: what targets are matched against. Fetching the pillar from

@@ -100,7 +100,7 @@ impl Pillar {
         }
         let load = dict! {
             "ver" => "2",
-            "grains" => caller.facts().all(),
+            "grains" => caller.grains_to_tell(master),
             "saltenv" => options.saltenv.clone(),
             "pillarenv" => options.pillarenv.clone(),
             "pillar_override" => self.overrides.clone().unwrap_or_default(),

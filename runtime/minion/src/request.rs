@@ -158,8 +158,8 @@ pub fn outputter(function: &str) -> Option<&'static str> {
     match function.split_once('.')? {
         (
             "state",
-            "apply" | "highstate" | "single" | "sls" | "sls_id" | "template" | "template_str"
-            | "test" | "top",
+            "apply" | "highstate" | "plan" | "single" | "sls" | "sls_id" | "template"
+            | "template_str" | "test" | "top",
         ) => Some("highstate"),
         ("alternatives", "display" | "install" | "remove") => Some("txt"),
         _ => None,

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use saltern_machine::journal::lacks_room;
+use saltern_machine::rehearsal::offstage;
 use saltern_store::Folder;
 
 use crate::caller::Caller;
@@ -82,7 +83,9 @@ impl RunLock {
                 lock.path().display()
             )
         };
-        let mut file = match lock.open_in_place() {
+        // A plan needs the machine to itself too.
+        let opened = offstage(job.machine.rehearsal(), || lock.open_in_place());
+        let mut file = match opened.map_err(|error| error.to_string())? {
             // Nobody holds a lock that cannot be made, and this run may be the one that makes room.
             Err(error) if lacks_room(&error) && !lock.exists() => return Ok(None),
             Err(error) if lacks_room(&error) => lock.open().map_err(cannot)?,

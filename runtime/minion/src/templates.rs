@@ -22,13 +22,15 @@ pub(crate) struct Templates<'a> {
 
 impl<'a> Templates<'a> {
     pub(crate) fn new(caller: &Caller, files: &'a dyn FileServer) -> Self {
-        Self {
-            caller: Caller {
-                is_template: true,
-                ..caller.aside()
-            },
-            files,
+        let mut caller = Caller {
+            is_template: true,
+            ..caller.aside()
+        };
+        // Its programs run in a plan, as a condition's do, though it is rendered for a state.
+        if caller.call.is_rehearsed() && caller.call.state().is_some() {
+            caller.call = caller.call.for_condition();
         }
+        Self { caller, files }
     }
 
     /// A context with `grains`, `pillar` and `opts`, and `variables` laid over them.
@@ -162,7 +164,8 @@ impl Functions for Templates<'_> {
     }
 
     fn call(&self, function: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, HostError> {
-        Ok(self.caller.execute(function, &args, &kwargs)?)
+        let call = || self.caller.execute(function, &args, &kwargs);
+        Ok(self.caller.unless_withheld(call)?)
     }
 
     fn check_caller(&self) -> Result<(), HostError> {

@@ -36,7 +36,7 @@ pub use options::Options;
 pub use pillar::compile_pillar;
 pub use plan::{Focus, Plan};
 pub use requisite::RequisiteKind;
-pub use run::{Observer, Progress, Results};
+pub use run::{Observer, PLAN, Progress, Rehearsal, Results};
 pub use top::Selection;
 pub use tree::{Source, Tree};
 

@@ -49,6 +49,58 @@ pub struct Args {
     #[arg(conflicts_with = "doc")]
     pub arguments: Vec<String>,
 
+    #[command(flatten)]
+    pub target: Target,
+
+    /// Show the grains
+    #[arg(short, long, conflicts_with_all = ["function", "doc", "returners", "set_metadata"])]
+    pub grains: bool,
+    /// Show the documentation of a function, of a module, or of all
+    #[arg(short, long, alias = "documentation", conflicts_with_all = ["returners", "set_metadata"])]
+    pub doc: bool,
+    /// Show the job's ID, arguments and return code with the result
+    #[arg(long)]
+    pub metadata: bool,
+    /// Exit with the function's own return code, not just 0 or 1
+    #[arg(long)]
+    pub retcode_passthrough: bool,
+    /// Read more flags and arguments from standard input, one a line
+    #[arg(long = "args-stdin")]
+    _already_read: bool,
+    /// Grains are never cached, so they are as fresh as this asks.
+    #[arg(long = "refresh-grains-cache", hide = true)]
+    _always_fresh: bool,
+
+    #[command(flatten)]
+    pub output: output::Flags,
+}
+
+impl Args {
+    /// For a command that is short for a call of `function`.
+    pub fn of(
+        function: &str,
+        arguments: Vec<String>,
+        target: Target,
+        output: output::Flags,
+    ) -> Self {
+        Self {
+            function: Some(function.into()),
+            arguments,
+            target,
+            grains: false,
+            doc: false,
+            metadata: false,
+            retcode_passthrough: false,
+            _already_read: false,
+            _always_fresh: false,
+            output,
+        }
+    }
+}
+
+/// As whom a job runs, and on which tree.
+#[derive(clap::Args)]
+pub struct Target {
     /// Use this machine's states and pillar, not a master's
     #[arg(long)]
     local: bool,
@@ -73,27 +125,14 @@ pub struct Args {
     #[arg(long)]
     no_return_event: bool,
     /// Hand the result to these returners [default: the option return]
-    #[arg(long = "return", value_name = "NAME,...", conflicts_with_all = ["tenant", "grains", "doc"])]
+    #[arg(long = "return", value_name = "NAME,...", conflicts_with = "tenant")]
     returners: Option<String>,
     /// Data for returners and the master to keep with the result, as YAML
-    #[arg(long, value_name = "DATA", value_parser = metadata, conflicts_with_all = ["tenant", "grains", "doc"])]
+    #[arg(long, value_name = "DATA", value_parser = metadata, conflicts_with = "tenant")]
     pub set_metadata: Option<Value>,
     /// The folder of the cache
     #[arg(long, value_name = "DIR")]
     cachedir: Option<PathBuf>,
-
-    /// Show the grains
-    #[arg(short, long, conflicts_with_all = ["function", "doc"])]
-    pub grains: bool,
-    /// Show the documentation of a function, of a module, or of all
-    #[arg(short, long, alias = "documentation")]
-    pub doc: bool,
-    /// Show the job's ID, arguments and return code with the result
-    #[arg(long)]
-    pub metadata: bool,
-    /// Exit with the function's own return code, not just 0 or 1
-    #[arg(long)]
-    pub retcode_passthrough: bool,
     /// Keep the values of these named arguments as text
     #[arg(
         long,
@@ -102,18 +141,9 @@ pub struct Args {
         env = "SALT_NO_PARSE"
     )]
     pub no_parse: Vec<String>,
-    /// Read more flags and arguments from standard input, one a line
-    #[arg(long = "args-stdin")]
-    _already_read: bool,
-    /// Grains are never cached, so they are as fresh as this asks.
-    #[arg(long = "refresh-grains-cache", hide = true)]
-    _always_fresh: bool,
-
-    #[command(flatten)]
-    pub output: output::Flags,
 }
 
-impl Args {
+impl Target {
     /// Refuses the flags that would be ignored: a tenant's trees are the policy's to name, and through
     /// the daemon, all else is the daemon's.
     pub fn check_for_tenant(&self, is_served: bool) -> Result<()> {
@@ -133,9 +163,9 @@ impl Args {
         }
     }
 
-    /// The minion's options that these flags set.
-    pub fn overrides(&self) -> Result<Dict> {
-        let options = self.output.overrides();
+    /// The minion's options that these flags and those of the `output` set.
+    pub fn overrides(&self, output: &output::Flags) -> Result<Dict> {
+        let options = output.overrides();
         self.roots.add_to(&options)?;
         let given = [
             ("file_client", self.local.then(|| "local".into())),

@@ -18,7 +18,7 @@ use crate::common::Common;
 use crate::output::{Format, Output};
 use crate::serve::client;
 use crate::terminal;
-pub use flags::{Args, explain_unsupported};
+pub use flags::{Args, Target, explain_unsupported};
 use watcher::Watcher;
 
 /// What salt-call exits with when there is no such function.
@@ -26,30 +26,39 @@ const UNAVAILABLE: u8 = 255;
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
-    if let Some(tenant) = &args.tenant {
-        let socket = client::route(args.socket.as_deref(), common.config_dir())?;
-        args.check_for_tenant(socket.is_some())?;
+    execute(&args, common, show)
+}
+
+/// Shows how a job ended, and gives the exit code. It is handed a way to find the minion's ID, which may
+/// wait for DNS.
+type Show = fn(&Args, Output, &Request, &dyn Fn() -> String, Result<Return, Error>) -> Result<u8>;
+
+/// Runs the job here, or through `saltern serve`.
+pub fn execute(args: &Args, common: &Common, show: Show) -> Result<ExitCode> {
+    if let Some(tenant) = &args.target.tenant {
+        let socket = client::route(args.target.socket.as_deref(), common.config_dir())?;
+        args.target.check_for_tenant(socket.is_some())?;
         if let Some(socket) = socket {
-            let config = Config::from_options("/".as_ref(), &args.overrides()?);
+            let config = Config::from_options("/".as_ref(), &args.target.overrides(&args.output)?);
             let output = Output::open(&args.output, &config)?;
-            let request = request(&args);
+            let request = request(args);
             let (id, result) = client::call(&socket, tenant, &request)?;
-            return show(&args, output, &request, || id, result).map(ExitCode::from);
+            return show(args, output, &request, &|| id.clone(), result).map(ExitCode::from);
         }
     }
-    let config = common.start(&args.overrides()?)?;
+    let config = common.start(&args.target.overrides(&args.output)?)?;
     // A mistake in how to show the result must come out before anything is changed.
     let output = Output::open(&args.output, &config)?;
     let minion = Minion::new(config)?;
-    let has_master = uses_master(minion.config()) && args.tenant.is_none();
+    let has_master = uses_master(minion.config()) && args.target.tenant.is_none();
     let master = has_master
         .then(|| Remote::connect(minion.config()).map(Arc::new))
         .transpose()?;
 
-    let mut request = request(&args);
-    request.tenant.clone_from(&args.tenant);
+    let mut request = request(args);
+    request.tenant.clone_from(&args.target.tenant);
     request.secrets = Some(Secrets::for_job());
-    let metadata = args.set_metadata.as_ref();
+    let metadata = args.target.set_metadata.as_ref();
     request.publication = metadata.map(|metadata| dict! { "metadata" => metadata });
     let watcher = Arc::new(Watcher::start(minion.config(), output)?);
     request.observer = Some(watcher.clone());
@@ -59,12 +68,12 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         tracing::error!("The result is not in the master's job cache: {error}");
     }
     let id = || minion.config().id().to_owned();
-    let returners = returners(&args, minion.config());
+    let returners = returners(args, minion.config());
     let returned = outcome.as_ref().ok().filter(|_| !returners.is_empty());
-    let result = returned.map(|returned| for_returners(&args, &request, returned, id()));
+    let result = returned.map(|returned| for_returners(args, &request, returned, id()));
     let shown = watcher
         .finish()
-        .map(|output| show(&args, output, &request, id, outcome));
+        .map(|output| show(args, output, &request, &id, outcome));
     if let Some(result) = result {
         minion.send_to_returners(&returners, &result, request);
     }
@@ -77,12 +86,11 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         .map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
-/// Shows how a job ended, and gives the exit code. Finding the minion's `id` may wait for DNS.
 fn show(
     args: &Args,
     output: Output,
     request: &Request,
-    id: impl FnOnce() -> String,
+    id: &dyn Fn() -> String,
     result: Result<Return, Error>,
 ) -> Result<u8> {
     let function = &request.function;
@@ -120,7 +128,7 @@ fn describe(args: &Args, request: &Request, returned: &Return, id: String) -> Di
         "fun" => &request.function,
         "fun_args" => request.masked(&args.arguments.clone().into()),
     };
-    if let Some(metadata) = &args.set_metadata {
+    if let Some(metadata) = &args.target.set_metadata {
         job.insert("metadata", request.masked(metadata));
     }
     job
@@ -138,7 +146,7 @@ fn for_returners(args: &Args, request: &Request, returned: &Return, id: String) 
 
 /// The minion's returners get the results of the functions that it is asked for by name.
 fn returners(args: &Args, config: &Config) -> Vec<String> {
-    let is_own_call = args.function.is_some() && !args.doc && args.tenant.is_none();
+    let is_own_call = args.function.is_some() && !args.doc && args.target.tenant.is_none();
     returner_names(config.get("return").filter(|_| is_own_call))
 }
 
@@ -149,14 +157,15 @@ fn request(args: &Args) -> Request {
         None => Request::new("grains.items"),
         Some(function) => {
             let mut request = Request::new(function);
-            (request.args, request.kwargs) = parse_arguments(&args.arguments, &args.no_parse);
+            (request.args, request.kwargs) =
+                parse_arguments(&args.arguments, &args.target.no_parse);
             request
         }
     }
 }
 
 /// Says why there is no value, and gives the exit code.
-fn report(function: &str, error: &Error) -> u8 {
+pub fn report(function: &str, error: &Error) -> u8 {
     let (message, code) = match error {
         Error::Unavailable(_) => (error.to_string(), UNAVAILABLE),
         Error::Denied(_) => (error.to_string(), 1),

@@ -41,19 +41,19 @@ pub fn render(host: &str, returned: &Value, layout: &Layout, painter: Painter) -
 }
 
 /// One state's result.
-struct State {
-    function: String,
-    id: String,
-    name: String,
+pub(super) struct State {
+    pub function: String,
+    pub id: String,
+    pub name: String,
     /// `None` is a dry run's prediction of a change.
-    result: Option<bool>,
-    changed: bool,
-    fields: Value,
+    pub result: Option<bool>,
+    pub changed: bool,
+    pub fields: Value,
 }
 
 impl State {
     /// The key is `module_|-ID_|-name_|-function`.
-    fn read((key, fields): (Value, Value)) -> Option<Self> {
+    pub fn read((key, fields): (Value, Value)) -> Option<Self> {
         let result = fields.get("result")?;
         let key = key.to_str();
         let (module, rest) = key.split_once("_|-")?;
@@ -69,7 +69,7 @@ impl State {
         })
     }
 
-    fn field(&self, name: &str) -> Value {
+    pub fn field(&self, name: &str) -> Value {
         self.fields.get(name).unwrap_or(Value::None)
     }
 
@@ -82,7 +82,7 @@ impl State {
         }
     }
 
-    fn warnings(&self) -> Option<String> {
+    pub fn warnings(&self) -> Option<String> {
         let warnings = self.fields.get("warnings")?.one_or_many();
         let warnings: Vec<_> = warnings.iter().map(Value::to_str).collect();
         Some(warnings.join("\n"))

@@ -5,6 +5,7 @@ mod layout;
 mod nested;
 mod paint;
 mod plain;
+mod plan;
 mod wrap;
 
 use std::fs::{File, OpenOptions};
@@ -22,6 +23,7 @@ use saltern_value::{Dict, Value, dict};
 use crate::terminal::{self, ESCAPE};
 use layout::Layout;
 use paint::Painter;
+pub use plan::Review;
 
 /// What salt-call calls the machine that it runs on.
 const HOST: &str = "local";
@@ -40,11 +42,17 @@ pub enum Format {
     Raw,
     NewlineValuesOnly,
     Key,
+    /// The summary of `state.plan`
+    #[value(skip)]
+    Plan,
 }
 
 impl Format {
     /// How a function's value is shown when nothing else is asked for.
     pub fn usual_for(function: &str) -> Self {
+        if function == saltern_minion::PLAN {
+            return Self::Plan;
+        }
         let named =
             saltern_minion::outputter(function).and_then(|name| Self::from_str(name, false).ok());
         named.unwrap_or(Self::Nested)
@@ -148,10 +156,15 @@ impl Output {
         })
     }
 
+    /// Whether it is for a program to read, and not for a person.
+    pub fn is_data(&self) -> bool {
+        matches!(self.format, Some(Format::Json | Format::Yaml))
+    }
+
     /// Shows what a function returned: as was asked for, or else in its `usual` format.
     pub fn show(self, value: &Value, usual: Format, failed: bool) -> Result<()> {
         // Only a state run has the shape that `highstate` needs, so asking for it means the usual.
-        let asked = self.format.filter(|format| *format != Format::Highstate);
+        let asked = (self.format).filter(|it| *it != Format::Highstate || usual == Format::Plan);
         let format = asked.unwrap_or(usual);
         let text = self.render(format, value, failed)?;
         let text = text.trim_end();
@@ -165,7 +178,7 @@ impl Output {
         let text = match format {
             // The painter has seen to the escapes in these: those that are left are its own. A report
             // is for people even in a pipe, as with `tee`, but any other value may be a script's data.
-            Format::Highstate => terminal::defuse(text, &[ESCAPE]),
+            Format::Highstate | Format::Plan => terminal::defuse(text, &[ESCAPE]),
             _ if !self.on_terminal => text.into(),
             Format::Nested | Format::Key => terminal::defuse(text, &[ESCAPE]),
             _ => terminal::defuse(text, &[]),
@@ -178,6 +191,10 @@ impl Output {
         let nested = || nested::render(&whole, 0, failed, self.painter);
         Ok(match format {
             Format::Highstate => highstate::render(HOST, value, &self.layout, self.painter),
+            Format::Plan => match Review::of(value) {
+                Some(review) => review.render(self.painter),
+                None => highstate::render(HOST, value, &self.layout, self.painter),
+            },
             Format::Nested => nested(),
             Format::Json => {
                 let indent = usize::try_from(self.indent.unwrap_or(4)).ok();

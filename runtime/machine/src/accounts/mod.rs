@@ -12,6 +12,7 @@ pub use self::users::{
     Settings, User, add_user, change_user, find_user, list_users, remove_user, rename_user,
 };
 use crate::process::{Tool, Tools};
+use crate::rehearsal::Leash;
 use crate::{Call, Error, Result};
 
 /// How to add, change or remove an account.
@@ -80,10 +81,12 @@ fn change(
     what: &str,
     tool: &Tool<'_>,
 ) -> Result<()> {
-    call.effect(&Request::name(capability, valid_name(name)?), |effect| {
+    let request = Request::name(capability, valid_name(name)?);
+    call.effect(&request, |effect| {
         effect.after(what);
-        tool.read()
-            .map(drop)
+        // In a plan it changes the copy of the files, so that later states find the account.
+        (tool.clone().leash(Leash::Short).read())
+            .map(|_| call.assume(&request, what, None))
             .map_err(|error| Error::failed(format!("Cannot {what} {capability} {name}: {error}")))
     })
 }

@@ -19,6 +19,9 @@ impl Call {
     /// Permits a read or a probe, or one of the rights that an effect needs besides its main one.
     pub fn check(&self, request: &Request<'_>) -> Result<()> {
         self.machine.journal.used(&self.grant, request);
+        if let Some(rehearsal) = self.machine.rehearsal() {
+            rehearsal.ledger().saw(request);
+        }
         self.enforce(self.decide(request, Grant::check))?;
         tracing::debug!("Granted {} {}", request.capability, self.for_log(request));
         Ok(())
@@ -73,8 +76,10 @@ impl Call {
         self.decide(request, Grant::check_bounds).is_ok()
     }
 
-    /// Refuses a change under `test=True`. The package index is a cache, and may be refreshed.
+    /// Refuses a change under `test=True`, and one that a plan cannot try. The package index is a cache,
+    /// and may be refreshed.
     pub fn refuse_in_test(&self, request: &Request<'_>) -> Result<()> {
+        self.admit(request)?;
         if !self.test || request.capability == Capability::RefreshPackages {
             return Ok(());
         }

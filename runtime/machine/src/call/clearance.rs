@@ -14,10 +14,7 @@ impl Call {
     /// Clears a message, and journals it as `what`. It may be the call for help, so it goes even if the
     /// journal has no room.
     pub fn clear(&self, requests: &[Request<'_>], what: &str) -> Result<Clearance> {
-        for request in requests {
-            self.check(request)?;
-            self.refuse_in_test(request)?;
-        }
+        self.permit_all(requests)?;
         Ok(self.cleared(requests, what))
     }
 

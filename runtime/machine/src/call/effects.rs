@@ -85,7 +85,10 @@ impl Call {
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
         self.check(request)?;
-        self.refuse_in_test(request)?;
+        // A plan can try that.
+        if !self.is_rehearsed() {
+            self.refuse_in_test(request)?;
+        }
         let old = place.found.as_ref().map(Node::of);
         let steps = vec![Step::set(place, Node::keeping(self, place)?, old.clone())];
         self.journaled(std::slice::from_ref(request), steps, |effect| {
@@ -107,13 +110,16 @@ impl Call {
         requests: &[Request<'_>],
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
-        for request in requests {
-            self.check(request)?;
-            self.refuse_in_test(request)?;
-        }
+        self.permit_all(requests)?;
         let result = self.journaled(requests, Vec::new(), perform);
         self.machine.accounts.forget();
         result
+    }
+
+    /// The checks come first, so that a dry run or a plan tells of a denial among them.
+    pub(super) fn permit_all(&self, requests: &[Request<'_>]) -> Result<()> {
+        requests.iter().try_for_each(|it| self.check(it))?;
+        requests.iter().try_for_each(|it| self.refuse_in_test(it))
     }
 
     /// Journals something that was allowed by other means and has happened, such as a signature or
@@ -149,6 +155,7 @@ impl Call {
         {
             self.label_new_files();
         }
+        let is_staged = self.stage(requests, &steps)?;
         let journal = &self.machine.journal;
         let begin = |request: &Request<'_>| {
             let mut action = self.action(request.capability, request.object.to_string());
@@ -160,7 +167,8 @@ impl Call {
                 );
             journal.begin(action, &mut steps, self.may_go_unrecorded(request))
         };
-        let numbers = requests.iter().map(begin).collect::<Result<Vec<_>>>()?;
+        let recorded = requests.iter().filter(|_| !is_staged);
+        let numbers = recorded.map(begin).collect::<Result<Vec<_>>>()?;
 
         let mut effect = Effect::default();
         let result = perform(&mut effect);

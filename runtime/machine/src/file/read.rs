@@ -42,6 +42,9 @@ pub fn open_key(call: &Call, path: &Path) -> Result<(PathBuf, Content)> {
 fn open_under(call: &Call, capability: Capability, path: &Path) -> Result<(PathBuf, Content)> {
     let place = Place::checked(call, capability, path, true)?;
     check_shared(call, capability, &place)?;
+    if place.found.is_none() {
+        call.missed();
+    }
     let content = place.content()?;
     Ok((place.path, content))
 }

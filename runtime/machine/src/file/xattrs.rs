@@ -52,7 +52,7 @@ impl Xattrs {
         }
     }
 
-    fn of_file(file: &File) -> io::Result<Self> {
+    pub fn of_file(file: &File) -> io::Result<Self> {
         Self::read(
             |names| fs::flistxattr(file, names),
             |name, value| fs::fgetxattr(file, name, value),
@@ -130,6 +130,12 @@ impl Xattrs {
             }
         }
         self.apply(file, mode)
+    }
+
+    /// Those whose names begin otherwise.
+    pub fn without(mut self, prefix: &str) -> Self {
+        self.0.retain(|(name, _)| !name.starts_with(prefix));
+        self
     }
 
     /// Those that a file keeps when its bytes are replaced.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -17,6 +18,7 @@ use super::retention::{prune, prune_now};
 use super::room::{Disk, lacks_room};
 use super::{Node, Step};
 use crate::file::path_from_text;
+use crate::rehearsal::{Rehearsal, offstage};
 use crate::{Algorithm, Content, Error, Result, Secrets, Settings};
 
 /// The most changes that the log names when the journal has no room for them.
@@ -42,6 +44,7 @@ pub(crate) struct Journal {
     changes: AtomicU64,
     denials: AtomicU64,
     used: Mutex<(HashSet<Use>, usize)>,
+    rehearsal: Option<Arc<Rehearsal>>,
 }
 
 impl Journal {
@@ -73,6 +76,7 @@ impl Journal {
             changes: AtomicU64::new(0),
             denials: AtomicU64::new(0),
             used: Mutex::default(),
+            rehearsal: settings.rehearsal.clone(),
         }
     }
 
@@ -197,7 +201,9 @@ impl Journal {
     }
 
     fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
-        (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))
+        offstage(self.rehearsal.as_ref(), || {
+            (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))
+        })?
     }
 
     fn write_line(&self, event: &Event, may_wait: bool) -> Result<()> {

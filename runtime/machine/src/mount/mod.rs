@@ -4,8 +4,8 @@
 //! Any other gets the little that [`plain`] can make without them.
 
 mod plain;
-mod syscalls;
-mod table;
+pub(crate) mod syscalls;
+pub(crate) mod table;
 
 use std::path::{Path, PathBuf};
 

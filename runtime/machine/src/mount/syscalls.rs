@@ -16,10 +16,10 @@ use libc::syscall;
 
 use crate::file::place::Place;
 
-pub(super) const RDONLY: u64 = 0x01;
-pub(super) const NOSUID: u64 = 0x02;
-pub(super) const NODEV: u64 = 0x04;
-pub(super) const NOEXEC: u64 = 0x08;
+pub(crate) const RDONLY: u64 = 0x01;
+pub(crate) const NOSUID: u64 = 0x02;
+pub(crate) const NODEV: u64 = 0x04;
+pub(crate) const NOEXEC: u64 = 0x08;
 pub(super) const NOATIME: u64 = 0x10;
 
 const EMPTY: *const c_char = c"".as_ptr();
@@ -44,9 +44,18 @@ unsafe fn owned(result: c_long) -> io::Result<OwnedFd> {
 }
 
 /// A new tmpfs that is mounted nowhere yet.
-pub(super) fn tmpfs(settings: &[(String, String)], flags: u64) -> io::Result<OwnedFd> {
+pub(crate) fn tmpfs(settings: &[(String, String)], flags: u64) -> io::Result<OwnedFd> {
+    file_system(c"tmpfs", settings, flags)
+}
+
+/// The same, of any `kind`.
+pub(crate) fn file_system(
+    kind: &CStr,
+    settings: &[(String, String)],
+    flags: u64,
+) -> io::Result<OwnedFd> {
     // SAFETY: the name ends with a NUL, and the call gives a descriptor.
-    let context = unsafe { owned(syscall(libc::SYS_fsopen, c"tmpfs".as_ptr(), CLOEXEC)) }?;
+    let context = unsafe { owned(syscall(libc::SYS_fsopen, kind.as_ptr(), CLOEXEC)) }?;
     let configure = |command: c_uint, setting: [Option<&CStr>; 2]| {
         let [name, value] = setting.map(|text| text.map_or(null(), CStr::as_ptr));
         // SAFETY: each text is null, or ends with a NUL and outlives the call.
@@ -63,8 +72,12 @@ pub(super) fn tmpfs(settings: &[(String, String)], flags: u64) -> io::Result<Own
     };
     for (name, value) in settings {
         let texts = [CString::new(name.as_str())?, CString::new(value.as_str())?];
-        configure(SET_STRING, [Some(&texts[0]), Some(&texts[1])])
-            .map_err(|_| io::Error::other(format!("a tmpfs takes no {name}={value}")))?;
+        configure(SET_STRING, [Some(&texts[0]), Some(&texts[1])]).map_err(|_| {
+            io::Error::other(format!(
+                "a {} takes no {name}={value}",
+                kind.to_string_lossy()
+            ))
+        })?;
     }
     configure(CREATE, [None, None])?;
     // SAFETY: the call takes no pointer, and gives a descriptor.
@@ -79,7 +92,7 @@ pub(super) fn tmpfs(settings: &[(String, String)], flags: u64) -> io::Result<Own
 }
 
 /// A bind mount of `folder` that is mounted nowhere yet. It keeps the folder's flags, and gains `flags`.
-pub(super) fn bind(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
+pub(crate) fn bind(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
     // SAFETY: the path ends with a NUL, and the call gives a descriptor.
     let mount = unsafe {
         owned(syscall(
@@ -106,7 +119,7 @@ pub(super) fn bind(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
     Ok(mount)
 }
 
-pub(super) fn attach(mount: BorrowedFd<'_>, point: BorrowedFd<'_>) -> io::Result<()> {
+pub(crate) fn attach(mount: BorrowedFd<'_>, point: BorrowedFd<'_>) -> io::Result<()> {
     let (from, to) = (mount.as_raw_fd(), point.as_raw_fd());
     // SAFETY: both paths end with a NUL.
     checked(unsafe {
@@ -120,6 +133,13 @@ pub(super) fn attach(mount: BorrowedFd<'_>, point: BorrowedFd<'_>) -> io::Result
         )
     })
     .map(drop)
+}
+
+/// Keeps all that this thread mounts from now on within its own namespace.
+pub(crate) fn make_private() -> io::Result<()> {
+    let flags = libc::MS_REC | libc::MS_PRIVATE;
+    // SAFETY: the path ends with a NUL, and these flags take no other argument.
+    checked(unsafe { libc::mount(null(), c"/".as_ptr(), null(), flags, null()) }.into()).map(drop)
 }
 
 /// Goes through the folder above, since a descriptor for the mount itself would keep it busy.

@@ -35,7 +35,11 @@ pub struct Swap {
 }
 
 pub(super) fn mounts() -> Result<Vec<Entry>> {
-    let bytes = read("/proc/self/mountinfo")?;
+    mounts_in("/proc/self/mountinfo")
+}
+
+pub(crate) fn mounts_in(list: &str) -> Result<Vec<Entry>> {
+    let bytes = read(list)?;
     Ok(bytes
         .split(|&byte| byte == b'\n')
         .filter_map(mount)

@@ -10,6 +10,7 @@ use saltern_policy::{Address, Capability, Nature, Request};
 use super::{Connection, Options, names, socket};
 use crate::file::check_shared;
 use crate::file::place::Place;
+use crate::rehearsal::offstage;
 use crate::{Call, Error, Failure, Result};
 
 /// Connects to `tcp://HOST:PORT`, `tls://HOST:PORT` or `unix:/PATH`. Needs `connect`, or in a dry run `consult`.
@@ -130,8 +131,18 @@ fn over_unix(call: &Call, path: &Path, options: &Options) -> Result<OwnedFd> {
     check_shared(call, request.capability, &place)?;
     let patience = options.patience_to_connect(&call.machine().settings.network);
     call.reach_out(&request, |clearance, effect| {
-        let socket = socket::unix(clearance, &place, patience)
-            .map_err(|error| place.error("connect to", error))?;
+        let connect = |place: &Place| {
+            socket::unix(clearance, place, patience)
+                .map_err(|error| place.error("connect to", error))
+        };
+        let socket = match call.machine().rehearsal() {
+            // A plan has only consulted it. The socket on the stage leads to nobody.
+            stage @ Some(_) => offstage(stage, || match Place::find(grant, &place.path, false) {
+                Ok(real) if real.path == place.path => connect(&real),
+                _ => connect(&Place::nowhere(&place.path)),
+            })?,
+            None => connect(&place),
+        }?;
         effect.after(format!("connected to {}", place.path.display()));
         Ok(socket)
     })

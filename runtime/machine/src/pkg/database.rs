@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::backend::Layout;
-use super::{Change, Installation, Presence};
+use super::{Change, Installation, Presence, Selection};
 
 /// The entries of a package database, sorted by name and then version.
 pub(super) struct Database {
@@ -33,6 +33,25 @@ impl Database {
         });
         database.entries = entries;
         database
+    }
+
+    /// As it would be after `changes`.
+    pub fn after(mut self, changes: &[Change]) -> Self {
+        for Change { name, new, .. } in changes {
+            let start = self.entries.partition_point(|entry| entry.name < *name);
+            let end = self.entries.partition_point(|entry| entry.name <= *name);
+            let installed = new.clone().map(|version| Installation {
+                name: name.clone(),
+                version,
+                architecture: self.architecture.clone(),
+                presence: Presence::Installed,
+                selection: Selection::Install,
+                provides: String::new(),
+                half_installed: false,
+            });
+            self.entries.splice(start..end, installed);
+        }
+        self
     }
 
     fn is_native(&self, architecture: &str) -> bool {

@@ -4,6 +4,7 @@
 
 mod activity;
 mod apt;
+mod assumed;
 mod backend;
 mod database;
 mod dnf;
@@ -41,6 +42,8 @@ pub(crate) struct Cache {
     backend: OnceLock<Result<&'static dyn Backend>>,
     database: Mutex<Option<(Vec<Stamp>, Arc<Database>)>>,
     refreshed: AtomicBool,
+    /// What a plan takes as done.
+    assumed: Mutex<Vec<Change>>,
 }
 
 impl std::fmt::Debug for Cache {
@@ -266,7 +269,8 @@ impl<'a> Packages<'a> {
         match &*cached {
             Some((known, database)) if *known == stamps => Ok(database.clone()),
             _ => {
-                let database = Arc::new(self.backend.read(&self.tools).map_err(failed)?);
+                let database = self.backend.read(&self.tools).map_err(failed)?;
+                let database = Arc::new(database.after(&self.cache.assumed.lock()));
                 Ok(cached.insert((stamps, database)).1.clone())
             }
         }

@@ -69,7 +69,9 @@ impl Packages<'_> {
             .collect();
         for request in &requests {
             self.call.check(request)?;
-            self.call.refuse_in_test(request)?;
+            if !self.call.is_rehearsed() {
+                self.call.refuse_in_test(request)?;
+            }
             if ready.staged.options.skip_verify {
                 self.refuse_if_bounded(request, "an unsigned package may call itself anything")?;
             }
@@ -96,6 +98,11 @@ impl Packages<'_> {
             }
         }
 
+        if self.call.is_rehearsed()
+            && let Some(report) = self.assume(&ready.staged, &before)
+        {
+            return Ok(report);
+        }
         let mut failure = None;
         let ran = self.call.effects(&requests, |_| {
             let result = self.changing(|| self.backend.commit(&self.tools, &ready.staged));

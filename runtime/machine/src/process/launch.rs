@@ -19,6 +19,7 @@ use super::child::{Capture, Running};
 use super::environment::{self, Variables};
 use super::identity::Identity;
 use super::{Bounds, Output};
+use crate::rehearsal::Escort;
 
 /// A child that is ready to start.
 #[derive(Clone, Default)]
@@ -35,6 +36,8 @@ pub(super) struct Launch {
     pub ruleset: Option<Arc<OwnedFd>>,
     pub timeout: Option<Duration>,
     pub bounds: Bounds,
+    /// In a plan.
+    pub escort: Option<Escort>,
 }
 
 impl Launch {
@@ -54,7 +57,8 @@ impl Launch {
             end
         };
         // Without a timeout it stays in the host's group, and so keeps the terminal and its Ctrl-C.
-        let grouping = if self.timeout.is_some() {
+        let leads_group = self.timeout.is_some() || self.escort.is_some();
+        let grouping = if leads_group {
             Grouping::OwnGroup
         } else {
             Grouping::Inherited
@@ -63,7 +67,7 @@ impl Launch {
         let pid = child.id();
         let timeout = self.timeout.and_then(|it| Instant::now().checked_add(it));
         let deadline = timeout.into_iter().chain(self.bounds.deadline).min();
-        let status = Running::new(child, self.timeout.is_some(), deadline).finish(streams)?;
+        let status = Running::new(child, leads_group, deadline).finish(streams)?;
         let truncated = stdout.truncated || stderr.truncated;
         Ok(Output {
             pid,
@@ -161,7 +165,11 @@ impl Launch {
                 .zip(Some(CString::new(self.folder.as_os_str().as_bytes())?)),
         };
         steps.add_to(&mut command);
-        command.spawn().map_err(failed)
+        match &self.escort {
+            Some(escort) => escort.spawn(&mut command),
+            None => command.spawn(),
+        }
+        .map_err(failed)
     }
 }
 

@@ -34,6 +34,7 @@ use self::prepare::Prepared;
 pub(crate) use self::tool::{Tool, Tools};
 pub use self::words::split;
 use crate::file::place::Place;
+use crate::rehearsal::Leash;
 use crate::{Builder, Call, Content, Effect, Error, Result};
 
 /// Runs a program to its end. Its failure is no error. In a dry run only a probe runs.
@@ -103,6 +104,7 @@ pub fn start(call: &Call, command: &Command) -> Result<u32> {
         ));
     }
     let warrant = Warrant::of(call, &command.program);
+    call.foresee(&warrant.request(), "run in the background")?;
     call.refuse_in_test(&warrant.request())?;
     launch(call, command, warrant, |start, effect| {
         let pid = match start {
@@ -133,15 +135,29 @@ fn launch<T>(
     authority::check_environment(call, command)?;
     let user = authority::check_user(call, command, &warrant)?;
     authority::check_folder(call, command, user)?;
+    let leash = match (&warrant, &command.program) {
+        // A line is the author's, whatever a manifest says of it.
+        (Warrant::Probe(_), Program::Arguments(_)) => Leash::Watched,
+        _ => Leash::Short,
+    };
     let perform = |effect: &mut Effect| {
         tracing::debug!("Running {}", call.for_log(&request));
         let line = || request.object.to_string();
         let stand_in = call.machine().settings.stand_in.as_ref();
         let start = match stand_in.and_then(|it| it.run(&line(), command.stdin.as_deref())) {
             Some(output) => Start::Canned(output?),
-            None => Start::Real(Prepared::new(call, command, user).map_err(failed)?.into()),
+            None => Start::Real(
+                Prepared::new(call, command, user, leash)
+                    .map_err(failed)?
+                    .into(),
+            ),
         };
-        go(start, effect).map_err(failed)
+        go(start, effect).map_err(|error| {
+            if error.kind() == io::ErrorKind::NotFound {
+                call.missed();
+            }
+            failed(error)
+        })
     };
     if matches!(warrant, Warrant::Probe(_)) {
         return perform(&mut Effect::default());
@@ -163,7 +179,11 @@ pub fn which(call: &Call, name: &str) -> Result<Option<PathBuf>> {
         return Ok(Some(name.into()));
     }
     if !name.contains('/') {
-        return Ok(environment::search(name, &job_variables(call)));
+        let found = environment::search(name, &job_variables(call));
+        if found.is_none() {
+            call.missed();
+        }
+        return Ok(found);
     }
     let path = Path::new(name);
     if !path.is_absolute() {

@@ -14,6 +14,7 @@ use super::identity::Identity;
 use super::launch::{Launch, memory_file};
 use super::{BaseEnvironment, Command, Program, confine, job_variables, script, split};
 use crate::Call;
+use crate::rehearsal::{Escort, Leash};
 
 /// How long a user's profile may take.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,7 +28,12 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(call: &Call, command: &Command, user: Option<&str>) -> io::Result<Self> {
+    pub fn new(
+        call: &Call,
+        command: &Command,
+        user: Option<&str>,
+        leash: Leash,
+    ) -> io::Result<Self> {
         let identity = Identity::find(user, command.group.as_deref())?;
         let mut variables = match command.base_environment {
             BaseEnvironment::Empty => Variables::new(),
@@ -37,6 +43,7 @@ impl Prepared {
             folder: folder(command.folder.as_deref(), identity.as_ref(), &variables)?,
             umask: command.umask.or(call.umask()).map(|umask| umask & 0o777),
             identity,
+            escort: Escort::of(call, leash),
             ..Launch::default()
         };
         let mut this = Self {

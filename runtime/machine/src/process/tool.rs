@@ -13,6 +13,7 @@ use super::Output;
 use super::environment::{self, Variables};
 use super::launch::{Launch, memory_file};
 use crate::Call;
+use crate::rehearsal::{Escort, Leash};
 
 /// Makes the host's own commands for one call.
 pub(crate) struct Tools<'a> {
@@ -33,6 +34,7 @@ impl<'a> Tools<'a> {
             stdin: None,
             timeout: None,
             outliving: false,
+            leash: Leash::Long,
         }
     }
 
@@ -64,6 +66,7 @@ impl<'a> Tools<'a> {
 }
 
 /// One of the host's own commands. It may be run more than once.
+#[derive(Clone)]
 #[must_use]
 pub(crate) struct Tool<'a> {
     tools: &'a Tools<'a>,
@@ -72,6 +75,7 @@ pub(crate) struct Tool<'a> {
     stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
     outliving: bool,
+    leash: Leash,
 }
 
 impl Tool<'_> {
@@ -105,6 +109,12 @@ impl Tool<'_> {
         self
     }
 
+    /// Sets how far it may reach in a plan.
+    pub fn leash(mut self, leash: Leash) -> Self {
+        self.leash = leash;
+        self
+    }
+
     /// Runs it. Its failure is no error.
     pub fn run(&self) -> io::Result<Output> {
         let mut launch = Launch {
@@ -118,10 +128,11 @@ impl Tool<'_> {
                 .transpose()?
                 .map(Arc::new),
             timeout: self.timeout,
+            escort: Escort::of(self.tools.call, self.leash),
             ..Launch::default()
         };
         launch.variables.extend(self.variables.clone());
-        if !self.outliving {
+        if !self.outliving || launch.escort.is_some() {
             let output = launch.run(None)?;
             if output.truncated {
                 let (name, most) = (self.words[0].display(), launch.bounds.output >> 20);

@@ -112,6 +112,14 @@ pub fn inspect(call: &Call, name: &str) -> Result<Status> {
     let name = switched::meant(call, name)?;
     let status = read_status(call, name)?;
     if status.stale && !call.is_test() && call.allows(&control) {
+        if call.is_rehearsed() {
+            // systemd would have the unit once it had read the planned files.
+            let available = true;
+            return Ok(Status {
+                available,
+                ..status
+            });
+        }
         reload_for(call, &control)?;
         return read_status(call, name);
     }
@@ -171,7 +179,9 @@ pub fn list_running(call: &Call) -> Result<Vec<String>> {
 /// Acts on a service. Needs `service`.
 pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()> {
     let tools = Tools::new(call);
-    call.effect(&request(Capability::Service, name)?, |effect| {
+    let request = request(Capability::Service, name)?;
+    call.foresee(&request, action.verb())?;
+    call.effect(&request, |effect| {
         let name = switched::meant_for(call, name, action)?;
         effect.after(action.verb());
         let is_for_script = match manager(call) {
@@ -197,6 +207,7 @@ pub fn reload_units(call: &Call) -> Result<()> {
 }
 
 fn reload_for(call: &Call, request: &Request<'_>) -> Result<()> {
+    call.foresee(request, "reload")?;
     call.effect(request, |effect| {
         effect.after("daemon-reload");
         systemd::reload(&Tools::new(call)).map_err(cannot("reload", "systemd"))

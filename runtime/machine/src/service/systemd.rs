@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use super::{Action, Boot, Status, sysv};
 use crate::process::{Tool, Tools};
+use crate::rehearsal::Leash;
 
 const UNIT_TYPES: [&str; 11] = [
     "automount",
@@ -44,6 +45,7 @@ pub(super) fn show(
         .map(|property| format!("--property={property}"));
     let text = systemctl(tools, &["show", &unit(name)])
         .args(wanted)
+        .leash(Leash::Offstage)
         .read()?;
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     Ok(pairs
@@ -157,6 +159,7 @@ pub(super) fn list_running(tools: &Tools<'_>) -> io::Result<Vec<String>> {
             "--no-legend",
         ],
     )
+    .leash(Leash::Offstage)
     .read()?;
     let mut names = Vec::from_iter(
         text.lines()

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use super::{Action, Boot, Status};
 use crate::process::{Tool, Tools};
+use crate::rehearsal::Leash;
 
 const SCRIPTS: &str = "/etc/init.d";
 
@@ -63,7 +64,9 @@ fn command<'a>(tools: &'a Tools<'_>, name: &str, verb: &str) -> Tool<'a> {
 }
 
 pub(super) fn is_running(tools: &Tools<'_>, name: &str) -> bool {
-    command(tools, name, "status").read().is_ok()
+    // A script may know its daemon by the program's inode, which a plan's copy does not share.
+    let status = command(tools, name, "status").leash(Leash::Offstage);
+    status.read().is_ok()
 }
 
 pub(super) fn status(tools: &Tools<'_>, name: &str) -> Status {

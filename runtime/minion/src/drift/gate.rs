@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use saltern_config::Config;
+use saltern_machine::rehearsal::offstage;
 use saltern_store::Folder;
 
 use super::{Watchlist, folder, forget};
@@ -86,8 +87,9 @@ impl Pass {
         }
         let start = Instant::now();
         let is_stopped = || job.observer.as_ref().is_some_and(|it| it.should_stop());
+        let lock = || Gate::lock(config, File::try_lock_shared);
         let gate = loop {
-            match Gate::lock(config, File::try_lock_shared) {
+            match offstage(job.machine.rehearsal(), lock).unwrap_or(Ok(None)) {
                 Ok(None) if start.elapsed() < PATIENCE && !is_stopped() => std::thread::sleep(POLL),
                 // The run lock still stands between the two.
                 gate => break gate.ok().flatten(),

@@ -41,6 +41,8 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "Applies the given SLS files, or else those of the top file."),
     function!("test(mods=, **kwargs)", dry_run, apply,
         "Predicts what state.apply would change."),
+    function!("plan(mods=, **kwargs)", plan, apply,
+        "Runs state.apply on a copy of the files, and says what it would change."),
     function!("highstate(test=, queue=, **kwargs)", run, highstate,
         "Applies the SLS files that the top file gives to this minion."),
     function!("top(topfn, test=, queue=, **kwargs)", run, highstate,

@@ -160,6 +160,9 @@ impl Caller {
     }
 
     fn pause(&self, time: Duration) -> Result<()> {
+        if !time.is_zero() {
+            self.call.may_wait()?;
+        }
         let start = Instant::now();
         loop {
             self.check_budget().map_err(Error::failed)?;

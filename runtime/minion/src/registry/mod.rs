@@ -69,6 +69,13 @@ impl Registry {
         }
     }
 
+    /// One with the same modules, of which this one learns nothing.
+    pub(crate) fn apart(&self, natives: Tables) -> Self {
+        let apart = Self::new(self.config.clone(), self.policy.clone(), natives);
+        apart.added.lock().clone_from(&self.added.lock());
+        apart
+    }
+
     /// Where `saltern module install` puts modules.
     pub(crate) fn installed_dir(&self) -> PathBuf {
         self.config.conf_dir().join("modules.d")

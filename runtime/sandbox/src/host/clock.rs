@@ -21,6 +21,9 @@ impl clock::Host for Host {
 
     fn sleep(&mut self, seconds: f64) -> Result<()> {
         let wanted = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
+        if !wanted.is_zero() {
+            self.call.may_wait()?;
+        }
         let granted = wanted.min(self.budget.time_left()?);
         Ok(self.budget.sleeping(|| std::thread::sleep(granted))?)
     }

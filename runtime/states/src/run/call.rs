@@ -6,7 +6,7 @@ use saltern_value::{Dict, Value};
 
 use super::outcome::Outcome;
 use super::retry::Retry;
-use super::{Engine, arguments, module_run, retry};
+use super::{Engine, arguments, module_run, rehearse, retry};
 use crate::Missing;
 use crate::plan::Chunk;
 use crate::{
@@ -155,16 +155,22 @@ impl Task<'_> {
             modules: self.engine.modules,
             context,
             warnings: Vec::new(),
+            is_rehearsed: self.engine.rehearsal.is_some(),
         };
+        let refusals = || self.engine.rehearsal.map(|it| it.refusals());
         let mut steps = || {
-            let mut outcome = match author.check_guards(self.chunk)? {
+            let before = refusals();
+            // A guard that a plan has withheld has no say.
+            let guarded = author.check_guards(self.chunk);
+            let guarded =
+                guarded.or_else(|error| (refusals() > before).then_some(None).ok_or(error));
+            let mut outcome = match guarded? {
                 Some(comment) => Outcome::new(Some(true), comment).with("skip_watch", true),
                 None if self.engine.options.mock => Outcome::new(Some(true), "Not called, mocked"),
-                None => self
-                    .call(&mut author, signature, watch, test)
-                    .unwrap_or_else(Outcome::from),
+                None => self.perform(&mut author, signature, watch, test),
             };
-            if !signature.takes("check_cmd") && !outcome.was_cut_short() {
+            let is_done = !outcome.was_cut_short() && !rehearse::is_predicted(&outcome);
+            if !signature.takes("check_cmd") && is_done {
                 author.apply_check_cmd(self.chunk, &mut outcome);
             }
             Ok::<_, CallError>(outcome)
@@ -172,6 +178,26 @@ impl Task<'_> {
         let mut outcome = steps().unwrap_or_else(Outcome::from);
         outcome.warnings.append(&mut author.warnings);
         outcome
+    }
+
+    fn perform(
+        &self,
+        author: &mut Author,
+        signature: &Signature,
+        watch: bool,
+        test: bool,
+    ) -> Outcome {
+        let mut call = |test| {
+            self.call(author, signature, watch, test)
+                .unwrap_or_else(Outcome::from)
+        };
+        match self.engine.rehearsal.filter(|_| !test) {
+            Some(rehearsal) => {
+                let requisites: Vec<_> = self.requisites.iter().map(|it| it.id).collect();
+                rehearse::call(rehearsal, &requisites, call)
+            }
+            None => call(test),
+        }
     }
 
     fn call(
@@ -208,6 +234,8 @@ pub(super) struct Author<'a> {
     pub(super) context: Context<'a>,
     /// What was written to no effect.
     pub(super) warnings: Vec<String>,
+    /// In a plan, a slot counts as a condition: it runs, as it does in a dry run.
+    pub(super) is_rehearsed: bool,
 }
 
 impl Author<'_> {
@@ -230,7 +258,7 @@ impl Author<'_> {
         self.call_as(true, function, args, kwargs)
     }
 
-    fn call_as(
+    pub(super) fn call_as(
         &self,
         is_condition: bool,
         function: &str,

@@ -7,6 +7,7 @@ mod guards;
 mod listen;
 mod module_run;
 mod outcome;
+mod rehearse;
 mod retry;
 mod schedule;
 mod slots;
@@ -15,6 +16,7 @@ mod verdict;
 use saltern_value::{Dict, Value};
 
 pub(crate) use self::call::Function;
+pub use self::rehearse::{PLAN, Rehearsal};
 use self::schedule::Scheduler;
 use crate::{Modules, Options, Plan};
 
@@ -87,6 +89,7 @@ struct Engine<'a> {
     modules: &'a dyn Modules,
     options: &'a Options,
     observer: &'a dyn Observer,
+    rehearsal: Option<&'a dyn Rehearsal>,
 }
 
 impl Plan {
@@ -97,12 +100,24 @@ impl Plan {
         options: &Options,
         observer: &dyn Observer,
     ) -> Results {
+        self.run_in(None, modules, options, observer)
+    }
+
+    /// The same, in a `rehearsal` if there is one.
+    pub fn run_in(
+        &self,
+        rehearsal: Option<&dyn Rehearsal>,
+        modules: &dyn Modules,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Results {
         Scheduler::new(
             self,
             Engine {
                 modules,
                 options,
                 observer,
+                rehearsal,
             },
         )
         .run()

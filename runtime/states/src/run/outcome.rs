@@ -177,7 +177,7 @@ impl From<CallError> for Outcome {
 }
 
 /// The same shape, with nothing to read in it but the keys.
-fn hide(value: &Value, depth: usize) -> Value {
+pub(super) fn hide(value: &Value, depth: usize) -> Value {
     let inner = |value: Value| hide(&value, depth + 1);
     match value {
         _ if !value.is_true() => value.clone(),

@@ -96,7 +96,7 @@ pub(super) fn persist(
              a maximum of {attempts} times or until a result of {} is returned",
             Value::from(until)
         );
-    } else {
+    } else if engine.rehearsal.is_none() {
         for number in 1..attempts {
             // The policy will say the same next time.
             let is_denied = outcome

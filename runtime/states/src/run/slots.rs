@@ -71,7 +71,8 @@ impl Author<'_> {
             problem.extend((self.modules.obstacle(slot.function)).map(|it| format!(". {it}")));
             return Err(cannot(&problem));
         }
-        let mut value = self.call(slot.function, slot.args, slot.kwargs)?.value;
+        let mut value =
+            (self.call_as(self.is_rehearsed, slot.function, slot.args, slot.kwargs))?.value;
         if let Some(path) = slot.path {
             value = value.traverse(path, ".").unwrap_or_default();
         }

@@ -133,8 +133,22 @@ impl Session {
 
     /// The same, with `test=True`.
     pub(super) fn dry_run(caller: &Caller, args: &Args) -> Result<Self, Halt> {
+        Self::with_test(caller, args, |_| true.into())
+    }
+
+    /// The same, on a stage. It plans the real run, even of a minion whose runs are dry by default.
+    pub(super) fn plan(caller: &Caller, args: &Args) -> Result<Self, Halt> {
+        caller.check_planning()?;
+        Self::with_test(caller, args, |given| given.unwrap_or(false.into()))
+    }
+
+    fn with_test(
+        caller: &Caller,
+        args: &Args,
+        test: fn(Option<Value>) -> Value,
+    ) -> Result<Self, Halt> {
         let named = args.dict("kwargs")?.unwrap_or_default().copy();
-        named.insert("test", true);
+        named.insert("test", test(named.get("test").filter(|it| !it.is_none())));
         let args = Args(args.0.copy());
         args.0.insert("kwargs", named);
         Self::run(caller, &args)
@@ -324,7 +338,14 @@ impl Session {
         let job = &self.caller.job;
         let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
         let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
-        let results = plan.run(&self.caller, &self.options, &Pausing::new(job, observer));
+        let director = self.caller.director();
+        let rehearsal = director.as_ref().map(|it| it as _);
+        let results = plan.run_in(
+            rehearsal,
+            &self.caller,
+            &self.options,
+            &Pausing::new(job, observer),
+        );
         if results.stopped() {
             tracing::error!("The run was interrupted. The states that are not listed did not run.");
         }

@@ -273,7 +273,7 @@ impl<'a> Scheduler<'a> {
             aggregate::credit(&mut outcome, &share);
         }
         let chunk = self.chunk(node);
-        let outcome = self.report(chunk, chunk.tag(), run_num, outcome);
+        let outcome = self.report(chunk, Some(node), chunk.tag(), run_num, outcome);
         self.settle(node, outcome);
     }
 
@@ -310,7 +310,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn is_parallel(&self, node: usize) -> bool {
-        !self.plan.graph.nodes[node].is_prediction && self.chunk(node).flag("parallel")
+        !self.plan.graph.nodes[node].is_prediction
+            && self.chunk(node).flag("parallel")
+            && self.engine.rehearsal.is_none()
     }
 
     fn progress<'c>(&self, chunk: &'c Chunk) -> Progress<'c> {

@@ -4,10 +4,10 @@ use saltern_value::Value;
 
 use super::Scheduler;
 use crate::plan::Chunk;
-use crate::run::Engine;
 use crate::run::call::Mode;
 use crate::run::listen::{self, Listener};
 use crate::run::outcome::Outcome;
+use crate::run::{Engine, rehearse};
 use crate::{Reload, RequisiteKind};
 
 impl Scheduler<'_> {
@@ -15,6 +15,7 @@ impl Scheduler<'_> {
     pub(super) fn report(
         &mut self,
         chunk: &Chunk,
+        node: Option<usize>,
         tag: String,
         run_num: usize,
         mut outcome: Outcome,
@@ -23,6 +24,7 @@ impl Scheduler<'_> {
             modules,
             options,
             observer,
+            rehearsal,
         } = self.engine;
         let modules_changed = chunk.flag("force_reload_modules")
             || (chunk.flag("reload_modules") && outcome.changed());
@@ -46,8 +48,16 @@ impl Scheduler<'_> {
             true => Vec::new(),
             false => outcome.take_sub_states(),
         };
-        let result = outcome.to_dict(chunk, run_num, options.utc_offset);
-        match chunk.arg("fire_event") {
+        let planned = rehearsal.map(|rehearsal| {
+            let needs = node
+                .iter()
+                .flat_map(|&node| self.plan.graph.nodes[node].needs.keys());
+            let requisites: Vec<_> = needs.map(|&need| &*self.chunk(need).id).collect();
+            rehearse::close(rehearsal, chunk, &requisites, &outcome)
+        });
+        let result =
+            (planned.as_ref().unwrap_or(&outcome)).to_dict(chunk, run_num, options.utc_offset);
+        match chunk.arg("fire_event").filter(|_| rehearsal.is_none()) {
             Some(Value::Str(label)) => modules.fire_event(label, &result),
             Some(flag) if flag.is_true() => modules.fire_event(&chunk.name, &result),
             _ => {}
@@ -82,7 +92,7 @@ impl Scheduler<'_> {
                 self.task(&chunk, None).run(Mode::React)
             });
             let run_num = self.number(outcome.calls);
-            succeeded &= !self.report(&chunk, tag, run_num, outcome).failed();
+            succeeded &= !self.report(&chunk, None, tag, run_num, outcome).failed();
         }
         succeeded
     }

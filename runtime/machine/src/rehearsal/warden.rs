@@ -1,0 +1,276 @@
+//! Answering for the system calls by which a program on the stage could reach another.
+//!
+//! The kernel could refuse them by itself. But a condition that was cut off gives a wrong answer, and the
+//! plan must say so. So seccomp hands each of these calls to a thread here, which notes what it refuses.
+
+#![expect(unsafe_code, reason = "neither nix nor rustix has seccomp's listener")]
+
+use std::ffi::{OsStr, c_int, c_long};
+use std::fs::File;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::path::Path;
+
+use libc::{seccomp_notif, seccomp_notif_resp, sock_filter};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use super::leash::{Escort, Leash, NAME_SERVICES};
+
+/// The calls that the warden judges.
+const JUDGED: [c_long; 10] = [
+    libc::SYS_socket,
+    libc::SYS_connect,
+    libc::SYS_sendto,
+    libc::SYS_sendmsg,
+    libc::SYS_sendmmsg,
+    libc::SYS_kill,
+    libc::SYS_tkill,
+    libc::SYS_tgkill,
+    libc::SYS_rt_sigqueueinfo,
+    libc::SYS_rt_tgsigqueueinfo,
+];
+
+/// Ways round those, which a program does without on an older kernel too.
+const ABSENT: [c_long; 2] = [libc::SYS_io_uring_setup, libc::SYS_pidfd_send_signal];
+
+/// Sockets that programs try in passing, and whose silence changes no answer.
+const INCIDENTAL: [&str; 3] = ["/dev/log", "/run/nscd", "/run/systemd/journal"];
+
+/// The kernel's `AUDIT_ARCH_*`. Another architecture's calls have other numbers, and are all refused.
+const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
+    Some(0xC000_003E)
+} else if cfg!(target_arch = "aarch64") {
+    Some(0xC000_00B7)
+} else {
+    None
+};
+
+/// Where the numbers of x32's calls begin.
+const X32: u32 = 0x4000_0000;
+
+/// A name server's, and that of the C library's search for a route, which sends nothing.
+const HARMLESS_PORTS: [u16; 2] = [53, 0];
+
+/// Makes this thread and its children ask whoever serves the descriptor.
+pub(super) fn filter_this_thread() -> io::Result<OwnedFd> {
+    let step = |code: u32, k: u32, (jt, jf)| sock_filter {
+        code: code as u16,
+        jt,
+        jf,
+        k,
+    };
+    let load = |offset| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, (0, 0));
+    let test = |how, value, skips| step(libc::BPF_JMP | how | libc::BPF_K, value, skips);
+    let answer = |action| step(libc::BPF_RET | libc::BPF_K, action, (0, 0));
+    let absent = answer(libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32);
+    let ask = answer(libc::SECCOMP_RET_USER_NOTIF);
+
+    let architecture = ARCHITECTURE.ok_or(Errno::NOSYS)?;
+    let mut steps = vec![load(4), test(libc::BPF_JEQ, architecture, (1, 0)), absent];
+    steps.extend([load(0), test(libc::BPF_JGE, X32, (0, 1)), absent]);
+    for (calls, action) in [(&JUDGED[..], ask), (&ABSENT[..], absent)] {
+        let rule = |call: &c_long| [test(libc::BPF_JEQ, *call as u32, (0, 1)), action];
+        steps.extend(calls.iter().flat_map(rule));
+    }
+    steps.push(answer(libc::SECCOMP_RET_ALLOW));
+    let program = libc::sock_fprog {
+        len: steps.len() as u16,
+        filter: steps.as_mut_ptr(),
+    };
+    let (mode, flags) = (
+        libc::SECCOMP_SET_MODE_FILTER,
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
+    );
+    // SAFETY: `program` and its steps outlive the call.
+    match unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } {
+        ..0 => Err(io::Error::last_os_error()),
+        // SAFETY: nothing else owns a new descriptor.
+        number => Ok(unsafe { OwnedFd::from_raw_fd(number as _) }),
+    }
+}
+
+/// Why a call does not go ahead.
+struct Refusal {
+    error: Errno,
+    /// What the program tried, if that may bear on its answer.
+    attempt: Option<String>,
+}
+
+impl Refusal {
+    fn noted(error: Errno, attempt: impl Into<String>) -> Self {
+        let attempt = Some(attempt.into());
+        Self { error, attempt }
+    }
+}
+
+impl From<Errno> for Refusal {
+    fn from(error: Errno) -> Self {
+        let attempt = None;
+        Self { error, attempt }
+    }
+}
+
+impl From<io::Error> for Refusal {
+    fn from(_: io::Error) -> Self {
+        Self::noted(Errno::ACCESS, "reach an address that could not be read")
+    }
+}
+
+/// Watches one program, and all that it starts.
+pub(super) struct Warden(pub Escort);
+
+impl Warden {
+    /// Answers until they have all ended. Should it stop sooner, their calls fail.
+    pub fn serve(&self, listener: &OwnedFd) {
+        loop {
+            let mut waiting = [PollFd::new(listener, PollFlags::IN)];
+            match poll(&mut waiting, None) {
+                Ok(_) if waiting[0].revents().contains(PollFlags::IN) => self.answer(listener),
+                Err(Errno::INTR) => {}
+                _ => return,
+            }
+        }
+    }
+
+    fn answer(&self, listener: &OwnedFd) {
+        // SAFETY: it holds only numbers, and the kernel wants them all zero.
+        let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
+        let listener = listener.as_raw_fd();
+        // SAFETY: the request fills in a `seccomp_notif`. It fails if the caller has been killed.
+        if unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
+            return;
+        }
+        let mut answer = seccomp_notif_resp {
+            id: call.id,
+            val: 0,
+            error: 0,
+            flags: 0,
+        };
+        match self.judge(&call) {
+            Ok(()) => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            Err(Refusal { error, attempt }) => {
+                answer.error = -error.raw_os_error();
+                if let Some(attempt) = attempt {
+                    (self.0.rehearsal.ledger()).cut_off(attempt, self.0.is_for_state);
+                }
+            }
+        }
+        // SAFETY: the request reads a `seccomp_notif_resp`.
+        unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut answer) };
+    }
+
+    fn judge(&self, call: &seccomp_notif) -> Result<(), Refusal> {
+        let (pid, [first, second, third, _, fifth, sixth]) = (call.pid, call.data.args);
+        match c_long::from(call.data.nr) {
+            libc::SYS_connect => self.judge_address(pid, second, third),
+            libc::SYS_sendto => self.judge_address(pid, fifth, sixth),
+            libc::SYS_sendmsg => self.judge_messages(pid, second, 1),
+            libc::SYS_sendmmsg => self.judge_messages(pid, second, third),
+            _ if self.0.leash != Leash::Short => Ok(()),
+            libc::SYS_socket => judge_socket([first, second, third].map(|it| it as c_int)),
+            libc::SYS_tgkill | libc::SYS_rt_tgsigqueueinfo => self.judge_signal(first, third),
+            _ => self.judge_signal(first, second),
+        }
+    }
+
+    fn judge_messages(&self, pid: u32, start: u64, count: u64) -> Result<(), Refusal> {
+        let count = count.min(libc::UIO_MAXIOV as u64) as usize;
+        let headers = (start..).step_by(size_of::<libc::mmsghdr>()).take(count);
+        for header in headers {
+            // A header begins with a pointer to the address, and its length.
+            let (mut address, mut length) = ([0; 8], [0; 4]);
+            let memory = memory(pid)?;
+            memory.read_exact_at(&mut address, header)?;
+            memory.read_exact_at(&mut length, header + 8)?;
+            let length = u32::from_ne_bytes(length).into();
+            self.judge_address(pid, u64::from_ne_bytes(address), length)?;
+        }
+        Ok(())
+    }
+
+    fn judge_address(&self, pid: u32, address: u64, length: u64) -> Result<(), Refusal> {
+        let mut bytes = [0; size_of::<libc::sockaddr_storage>()];
+        let length = bytes.len().min(length as u32 as usize);
+        // The socket has been connected, and that was judged.
+        if address == 0 || length == 0 {
+            return Ok(());
+        }
+        memory(pid)?.read_exact_at(&mut bytes[..length], address)?;
+        let port = u16::from_be_bytes([bytes[2], bytes[3]]);
+        let host = match c_int::from(u16::from_ne_bytes([bytes[0], bytes[1]])) {
+            libc::AF_UNIX if bytes[2] != 0 => return judge_path(pid, &bytes[2..]),
+            _ if self.0.leash != Leash::Short => return Ok(()),
+            // The kernel takes no change over netlink from a program without capabilities.
+            libc::AF_UNSPEC | libc::AF_NETLINK => return Ok(()),
+            libc::AF_INET => Ipv4Addr::from(std::array::from_fn(|at| bytes[4 + at])).into(),
+            libc::AF_INET6 => {
+                Ipv6Addr::from(std::array::from_fn::<u8, 16, _>(|at| bytes[8 + at])).into()
+            }
+            _ => return Err(Refusal::noted(Errno::CONNREFUSED, "connect to a socket")),
+        };
+        if HARMLESS_PORTS.contains(&port) {
+            return Ok(());
+        }
+        let attempt = format!("connect to {}", SocketAddr::new(host, port));
+        Err(Refusal::noted(Errno::NETUNREACH, attempt))
+    }
+
+    fn judge_signal(&self, target: u64, signal: u64) -> Result<(), Refusal> {
+        let (target, signal) = (target as c_int, signal as c_int);
+        let is_harmless = match self.0.rehearsal.stage.holds(target.unsigned_abs()) {
+            // One only asks whether a process exists, and the other means the program's own group.
+            _ if signal == 0 || target == 0 => true,
+            Some(is_on_stage) => is_on_stage,
+            // A group may outlive its leader.
+            None => target > 0,
+        };
+        match is_harmless {
+            true => Ok(()),
+            false => Err(Refusal::noted(
+                Errno::PERM,
+                format!("signal process {target}"),
+            )),
+        }
+    }
+}
+
+fn judge_socket([family, kind, protocol]: [c_int; 3]) -> Result<(), Refusal> {
+    let is_raw = kind & !(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK) == libc::SOCK_RAW;
+    let needs_power = match (family, protocol) {
+        // Told that the kernel has no audit log, `su` and `useradd` go on without.
+        (libc::AF_NETLINK, libc::NETLINK_AUDIT) => return Err(Errno::PROTONOSUPPORT.into()),
+        (libc::AF_NETLINK, _) => protocol == libc::NETLINK_NETFILTER,
+        (libc::AF_INET | libc::AF_INET6, libc::IPPROTO_ICMP | libc::IPPROTO_ICMPV6) => true,
+        _ => is_raw || family == libc::AF_PACKET,
+    };
+    match needs_power {
+        true => Err(Refusal::noted(
+            Errno::PERM,
+            "reach the firewall or the raw network",
+        )),
+        false => Ok(()),
+    }
+}
+
+fn judge_path(pid: u32, name: &[u8]) -> Result<(), Refusal> {
+    let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+    let written = Path::new(&format!("/proc/{pid}/cwd")).join(OsStr::from_bytes(name));
+    let path = written.canonicalize().map_err(|_| Errno::NOENT)?;
+    let is_among = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
+    if is_among(NAME_SERVICES) {
+        return Ok(());
+    }
+    let is_socket = path.metadata().is_ok_and(|it| it.file_type().is_socket());
+    Err(match is_socket && !is_among(&INCIDENTAL) {
+        true => Refusal::noted(Errno::CONNREFUSED, format!("connect to {}", path.display())),
+        false => Errno::CONNREFUSED.into(),
+    })
+}
+
+fn memory(pid: u32) -> io::Result<File> {
+    File::open(format!("/proc/{pid}/mem"))
+}

@@ -56,7 +56,7 @@ struct Explain {
     /// Ask for a job of this tenant [default: one of the minion's own]
     #[arg(long, value_name = "NAME")]
     tenant: Option<String>,
-    /// Ask for this module. Its manifest may allow less
+    /// Ask for this module or library. Its manifest may allow less
     #[arg(long, value_name = "NAME")]
     module: Option<String>,
     /// The mode that the path would get, such as 0644

@@ -119,10 +119,11 @@ impl Minion {
             return Ok(Ok(vec![Permit::plain(rule)]));
         }
         let author = caller.call.grant();
-        let grant = module.map_or_else(
-            || author.clone(),
-            |name| author.of_module(name, saltern_builtins::has(name)),
-        );
+        let grant = match module.map(|name| (name, caller.library_named(name))) {
+            None => author.clone(),
+            Some((_, Some(library))) => author.of_library(library.clone()),
+            Some((name, None)) => author.of_module(name, saltern_builtins::has(name)),
+        };
         Ok(caller.job.machine.explain(&grant, &request, mode))
     }
 

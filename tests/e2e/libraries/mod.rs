@@ -1,5 +1,6 @@
 //! Libraries: Python packages that are installed from wheels and folders, and run in the sandbox.
 
+mod authority;
 mod installing;
 mod installing_states;
 mod kinds;
@@ -16,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
     let parts = [
         // One part a line.
         running::trials,
+        authority::trials,
         installing::trials,
         installing_states::trials,
         kinds::trials,

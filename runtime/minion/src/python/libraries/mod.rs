@@ -98,7 +98,13 @@ impl Caller {
 
     /// Whether a library is installed under this name.
     pub(crate) fn has_library(&self, name: &str) -> bool {
-        self.libraries().iter().any(|it| it.identity.name == name)
+        self.library_named(name).is_some()
+    }
+
+    /// That library, as the policy knows it.
+    pub(crate) fn library_named(&self, name: &str) -> Option<&Module> {
+        let mut all = self.libraries().iter().map(|it| &*it.identity);
+        all.find(|library| library.name == name)
     }
 
     /// The libraries that `importer` imports from, in order.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::bounds::{Bounds, Entry, Holder, Key, NO_PACKAGE, Section};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
+use crate::manifest::is_name;
 use crate::signing::SignRule;
 use crate::{Access, Capability, Module, Origin, Policy, Signing};
 
@@ -96,7 +97,13 @@ impl Policy {
                 false => Module {
                     name: name.clone(),
                     digest: digest.clone(),
-                    origin: Origin::ThirdParty { signer: None },
+                    origin: match is_name(name) {
+                        true => Origin::ThirdParty { signer: None },
+                        false => Origin::Python {
+                            signer: None,
+                            is_tenants: self.is_tenants_file(name),
+                        },
+                    },
                 },
             };
             self.learned_entry(&module, requests)

@@ -33,7 +33,7 @@ const STATES: &str = r#"
 import os, tempfile
 
 def _done(name, comment): return {"name": name, "result": True, "changes": {}, "comment": comment}
-def dialed(name): return _done(name, str(__salt__["shop.dial"](int(name))))
+def dialed(name, port): return _done(name, str(__salt__["shop.dial"](port)))
 def asked(name):
     handle, path = tempfile.mkstemp(text=True)
     os.close(handle)
@@ -107,7 +107,7 @@ fn one_port_gives_nothing_else() -> Result<()> {
         "trust: [shop]",
     );
 
-    let dry_run = format!("state.single shop.dialed {port} test=True");
+    let dry_run = format!("state.single shop.dialed a port={port} test=True");
     assert_fails(
         &call(&minion, &dry_run)?,
         &[&format!("modules.shop.probes: [{address}]")],

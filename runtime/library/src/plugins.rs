@@ -80,7 +80,7 @@ fn lists_entry_points(path: &str) -> bool {
 
 /// The name and target of each line under `[salt.loader]`.
 fn loader_entry_points(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let lines = text.lines().map(str::trim);
+    let lines = text.split(['\n', '\r']).map(str::trim);
     let section = (lines.skip_while(|line| *line != "[salt.loader]").skip(1))
         .take_while(|line| !line.starts_with('['));
     section

@@ -450,6 +450,11 @@ fn a_missing_dependency_is_a_warning() -> Result<()> {
         .with("saltext/shop/modules/cart.py", "import till.drawer\n")
         .with("saltext/shop/states/cart.py", "from till import drawer\n")
         .with("saltext/shop/modules/quick.py", "import fast\n")
+        .with("saltext/shop/modules/win_shop.py", "import win32api\n")
+        .with(
+            "saltext/shop/modules/keen.py",
+            "open('/etc/hostname').read()\n",
+        )
         .with("fast.cpython-312-x86_64-linux-gnu.so", "ELF");
     wheel.save(&minion.root())?;
     let screen = shown(&minion, &format!("{INSTALL} shop {SHOP}"))?;
@@ -458,9 +463,10 @@ fn a_missing_dependency_is_a_warning() -> Result<()> {
         &[
             "warning: modules/cart, states/cart cannot load: till is missing.",
             "warning: modules/quick cannot load: fast needs native code",
+            "warning: modules/keen cannot load: its import needs authority.",
         ],
     );
-    assert_eq!(screen.matches("warning:").count(), 2, "{screen}");
+    assert_eq!(screen.matches("warning:").count(), 3, "{screen}");
     assert_eq!(minion.call(&["shop.version"])?.ok()?, "1.0");
     Ok(())
 }

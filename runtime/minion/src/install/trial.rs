@@ -10,6 +10,9 @@ use crate::PluginReport;
 /// How many plug-ins a warning names.
 const NAMED: usize = 6;
 
+/// How Salt's files for other systems begin. Nobody here misses those.
+const FOREIGN: [&str; 2] = ["win_", "mac_"];
+
 impl Store<'_, Library> {
     /// Imports each of a library's plug-ins with no authority, and gives a warning for each cause of failure.
     pub fn obstacles(&self, library: &Library) -> Vec<String> {
@@ -18,9 +21,11 @@ impl Store<'_, Library> {
             Err(error) => return vec![format!("Its imports could not be tried. {error}")],
         };
         let mut causes: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for report in &reports {
+        let is_foreign = |report| FOREIGN.iter().any(|start| stem(report).starts_with(start));
+        for report in reports.iter().filter(|report| !is_foreign(report)) {
             if let Some(cause) = cause(library, report) {
-                causes.entry(cause).or_default().push(title(report));
+                let title = format!("{}/{}", report.kind, stem(report));
+                causes.entry(cause).or_default().push(title);
             }
         }
         let warning = |(cause, mut plugins): (String, Vec<String>)| {
@@ -36,8 +41,14 @@ impl Store<'_, Library> {
 
 fn cause(library: &Library, report: &PluginReport) -> Option<String> {
     let Some(missing) = &report.missing else {
-        // The last line of a traceback says what was raised.
-        return Some(report.error.as_ref()?.trim().lines().last()?.to_owned());
+        let error = report.error.as_ref()?.trim();
+        return Some(match error.contains("Denied by policy") {
+            true => {
+                "its import needs authority. A job may load it, if the policy gives that.".into()
+            }
+            // The last line of a traceback says what was raised.
+            false => error.lines().last()?.to_owned(),
+        });
     };
     let package = missing.split('.').next().unwrap_or(missing);
     Some(if library.native_packages().contains(package) {
@@ -48,13 +59,15 @@ fn cause(library: &Library, report: &PluginReport) -> Option<String> {
     } else if library.entries(package).is_some() {
         format!("{missing} is missing.")
     } else {
-        format!("{package} is missing. Add its wheel, if it is pure Python.")
+        format!("{package} is missing.")
     })
 }
 
-/// Such as `states/mysql_user`.
-fn title(report: &PluginReport) -> String {
+/// The name of its file or package.
+fn stem(report: &PluginReport) -> &str {
     let path = report.path.trim_end_matches("/__init__.py");
-    let name = path.rsplit('/').next().unwrap_or(path);
-    format!("{}/{}", report.kind, name.trim_end_matches(".py"))
+    path.rsplit('/')
+        .next()
+        .unwrap_or(path)
+        .trim_end_matches(".py")
 }

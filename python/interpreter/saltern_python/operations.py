@@ -59,6 +59,15 @@ def imports(source: Source, _: Request) -> object:
 
 def try_imports(source: Source, request: Request) -> object:
     """Runs a library's file as far as its top level, and says what it could not import."""
+    # What it logs or is denied now, with no grant and no settings, would only mislead.
+    logging.disable()
+    try:
+        return _lack(source, request)
+    finally:
+        RAISED.clear()
+
+
+def _lack(source: Source, request: Request) -> object:
     try:
         module = loading.execute(source, dunders.of(source.kind, request))
     except ImportError as error:
@@ -71,8 +80,6 @@ def try_imports(source: Source, request: Request) -> object:
         return {"missing": next(iter(loading.lacks(module)), None)}
     except (Exception, SystemExit):  # noqa: BLE001, S110 - it has no grant yet.
         pass
-    finally:
-        RAISED.clear()
     return {}
 
 

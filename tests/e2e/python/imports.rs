@@ -66,11 +66,11 @@ fn a_wrapper_does_not_import_itself() -> Result<()> {
             "_modules/docker.py",
             "import docker\ndef f(): return docker.from_env()",
         ),
-        ("_modules/ssl.py", "def f(): pass"),
-        ("_modules/web.py", "import ssl\ndef f(): pass"),
+        ("_modules/sqlite3.py", "def f(): pass"),
+        ("_modules/web.py", "import sqlite3\ndef f(): pass"),
     ])?;
     assert_fails(&call(&minion, "docker.f")?, &["No module named 'docker'"]);
-    assert_fails(&call(&minion, "web.f")?, &["No module named 'ssl'"]);
+    assert_fails(&call(&minion, "web.f")?, &["No module named 'sqlite3'"]);
     Ok(())
 }
 

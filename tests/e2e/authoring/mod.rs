@@ -5,6 +5,7 @@
 mod embed;
 mod installing;
 mod loading;
+mod ordinary;
 mod publishing;
 mod registry;
 mod writing;
@@ -23,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
     let areas = [
         installing::trials,
         loading::trials,
+        ordinary::trials,
         publishing::trials,
         writing::trials,
     ];

@@ -90,3 +90,17 @@ pub fn lock(path: &Path) -> Result<File> {
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(openssl::sha::sha256(bytes.as_ref()))
 }
+
+/// Panics if a built module names one of these folders of the machine that built it.
+#[track_caller]
+pub fn assert_holds_no_path(component: &[u8], folders: impl IntoIterator<Item = PathBuf>) {
+    let text = String::from_utf8_lossy(component);
+    for folder in folders {
+        let folder = folder.to_string_lossy();
+        let mut found = text.split(&*folder).skip(1);
+        let rest = found
+            .next()
+            .map(|rest| String::from_iter(rest.chars().take(80)));
+        assert_eq!(rest, None, "the module names {folder}");
+    }
+}

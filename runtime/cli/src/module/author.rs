@@ -10,6 +10,8 @@ use saltern_authoring::{Language, Password, Project, SigningKey};
 use saltern_minion::ModuleFile;
 
 use super::{Connection, say};
+use crate::common::Common;
+use crate::logging::Log;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -48,7 +50,8 @@ pub fn build() -> Result<(Project, ModuleFile)> {
     Ok((project, module))
 }
 
-pub fn test(only: Option<&str>) -> Result<()> {
+pub fn test(only: Option<&str>, common: &Common) -> Result<()> {
+    Log::start(common.log_level.unwrap_or_default());
     let (project, module) = build()?;
     let (mut checks, mut failures) = (0, 0);
     project.test(&module, only, |verdict| {

@@ -79,7 +79,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     match args.command {
         Command::New(args) => args.run(),
         Command::Build => author::build().map(drop),
-        Command::Test { case } => author::test(case.as_deref()),
+        Command::Test { case } => author::test(case.as_deref(), common),
         Command::Inspect(source) => operator::inspect(&source),
         Command::Sign(args) => args.run(),
         Command::Push(args) => args.run(),

@@ -1,10 +1,12 @@
 """Builds the Python module in the working folder. `saltern module build` runs this.
 
-    python3 build.py KIT OUTPUT
+    python3 build.py KIT OUTPUT REASONS
 
 KIT is a folder that holds `wit/`. The host's bindings are left in its `bindings/`, for editors.
+REASONS is a JSON map from each capability to the interfaces that it gives a reason to import.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -19,9 +21,17 @@ SDK = Path(__file__).resolve().parent
 COMPONENTIZE = "componentize-py"
 REQUIREMENT = f"{COMPONENTIZE}==0.25.1"
 MANIFEST_SECTION = b"saltern:manifest"
+# The interfaces of which `saltern_sdk._system` is made.
+SYSTEM = {
+    "accounts", "clock", "content", "context", "file", "log", "modules", "net", "process", "run"
+}  # fmt: skip
+OPEN_FLAGS = """
+    O_RDONLY O_WRONLY O_RDWR O_ACCMODE O_APPEND O_CREAT O_EXCL O_TRUNC O_DIRECTORY O_NOFOLLOW
+    O_CLOEXEC O_NOCTTY O_NONBLOCK
+"""
 
 
-def build(kit: Path, output: Path) -> None:
+def build(kit: Path, output: Path, reasons: dict[str, list[str]]) -> None:
     """Writes the component, unless `output` was made from the same files."""
     name, version = read_project()
     componentize(kit / "wit", "module", "bindings", remade(kit / "bindings"))
@@ -35,11 +45,15 @@ def build(kit: Path, output: Path) -> None:
             return
         stamp.unlink(missing_ok=True)
 
+        absent = unreasoned(described["manifest"], reasons) - set(described["imports"])
         wit = Path(shutil.copytree(kit / "wit", work / "wit"))
-        imports = "".join(f"import {interface}; " for interface in described["imports"])
+        present = sorted(SYSTEM - absent | set(described["imports"]))
+        imports = "".join(f"import {interface}; " for interface in present)
         (wit / "python.wit").write_text(f"world python {{ {imports}export functions; }}\n")
-        (work / "saltern_project.py").write_text(f"NAME = {name!r}\n")
-        paths = [f"--python-path={folder}" for folder in (SDK, work, ".")]
+        code = work / "code"
+        gather(code, kit / "bindings", absent)
+        write_facts(code, NAME=name, ABSENT=sorted(absent), SYSTEM=sorted(SYSTEM))
+        paths = [f"--python-path={folder}" for folder in (code, ".")]
         bare = work / "bare.wasm"
         componentize(wit, "python", "componentize", "saltern_sdk._component", *paths, "-o", bare)
         manifest = json.dumps(described["manifest"]).encode()
@@ -69,6 +83,34 @@ def describe(name: str, version: str, bindings: Path, output: Path) -> dict[str,
     run(*command, PYTHONPATH=path)
     described: dict[str, Any] = json.loads(output.read_text())
     return described
+
+
+def unreasoned(manifest: dict[str, Any], reasons: dict[str, list[str]]) -> set[str]:
+    """Those of the system's interfaces that the host would not let this module import."""
+    needs = (need["can"] for function in manifest["functions"] for need in function["needs"])
+    guarded = SYSTEM & set().union(*reasons.values())
+    return guarded.difference(*(reasons.get(can, ()) for can in needs))
+
+
+def gather(code: Path, bindings: Path, absent: set[str]) -> None:
+    """Copies the SDK, and for their types the bindings of the interfaces that are not imported."""
+    # Bytecode names the folder in which it was compiled.
+    bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(SDK / "saltern_sdk", code / "saltern_sdk", ignore=bytecode)
+    stubs = code / "saltern_sdk/_component/bindings"
+    stubs.mkdir()
+    for interface in absent:
+        shutil.copy(bindings / f"saltern_host/imports/{interface}.py", stubs)
+
+
+def write_facts(code: Path, **facts: object) -> None:
+    """Writes the module `saltern_build`: these constants, and Linux's numbers from this Python."""
+    # The usual name of each number comes before its others.
+    names = (*errno.errorcode.values(), *(name for name in dir(errno) if name.isupper()))
+    facts["ERRORS"] = {name: (n := getattr(errno, name), os.strerror(n)) for name in names}
+    facts["OPEN_FLAGS"] = {name: getattr(os, name) for name in OPEN_FLAGS.split()}
+    lines = (f"{name} = {value!r}\n" for name, value in facts.items())
+    (code / "saltern_build.py").write_text("".join(lines))
 
 
 def fingerprint(described: dict[str, Any], files: list[Path]) -> str:
@@ -114,4 +156,4 @@ def with_length(data: bytes) -> bytes:
 
 
 if __name__ == "__main__":
-    build(*map(Path, sys.argv[1:]))
+    build(Path(sys.argv[1]), Path(sys.argv[2]), json.loads(sys.argv[3]))

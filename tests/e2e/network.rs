@@ -69,12 +69,12 @@ pub fn serve(name: &'static str, address: &str) -> Result<u16> {
 /// Makes `ca`, and with it `server` and `client`, each a `.crt` and a `.key`.
 const CERTIFICATES: &str = r#"make() { name=$1; shift
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name \
-        -keyout $name.key -out $name.crt "$@" 2>/dev/null; }
+        -addext keyUsage=digitalSignature,keyCertSign -keyout $name.key -out $name.crt "$@" 2>/dev/null; }
 make ca; make client -CA ca.crt -CAkey ca.key
 make server -CA ca.crt -CAkey ca.key -addext subjectAltName=DNS:localhost"#;
 
 /// The same over TLS, named for whether its client has shown a certificate.
-fn serve_tls(minion: &Minion) -> Result<u16> {
+pub fn serve_tls(minion: &Minion) -> Result<u16> {
     minion.sh(CERTIFICATES)?;
     let file = |name: &str| minion.root().join(name);
     let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls())?;

@@ -17,7 +17,6 @@ from saltern_sdk import _system as system
 
 import functools
 import gc
-import logging
 import random
 import sys
 import tempfile
@@ -26,16 +25,13 @@ from componentize_py_types import Err
 from saltern_build import LISTED
 from saltern_host.imports import types
 from saltern_sdk._errors import valid_text
-from saltern_sdk._system import logs
-from saltern_sdk._system.refusals import RAISED, Denied
+from saltern_sdk._system import logs, unnoticed
+from saltern_sdk._system.refusals import Denied
 
 from . import data, dunders, importable, loading, operations, source
 from .libraries import importing, real_salt
 from .plugins import PLUGINS
 from .tree import TREE
-
-# Exceptions that Python could not raise, as when a file that was never closed cannot be written.
-_unraised: list[BaseException] = []
 
 
 class Functions:
@@ -65,8 +61,7 @@ def _run(operation: str, request: operations.Request) -> str:
     if operation not in operations.ALL:
         raise operations.Failure(f"this Python interpreter is too old to {operation} a file")
     file = source.Source.of(request, request["is_private"])
-    RAISED.clear()
-    _unraised.clear()
+    unnoticed.forget()
     system.begin(request.get("process", {}))
     _start(tuple(request["libraries"]), request["has_salt"])
     TREE.add(file, request.get("importable", []))
@@ -79,11 +74,11 @@ def _run(operation: str, request: operations.Request) -> str:
         finally:
             system.end(is_last=not request["lasts"])
             dunders.end()
-        _raise_hidden()
+        unnoticed.raise_hidden(source.was_seen)
     except BaseException as error:
-        _warn_of_refusals(but=error)
+        unnoticed.warn(source.place, but=error)
         raise
-    warnings = _warn_of_refusals()
+    warnings = unnoticed.warn(source.place)
     if warnings and operation == "call" and file.kind == "states" and isinstance(result, dict):
         own = result.get("warnings") or []
         result["warnings"] = (own if isinstance(own, list) else [own]) + warnings
@@ -107,38 +102,12 @@ def _start(libraries: tuple[str, ...], has_salt: bool) -> None:
     random.seed()
 
 
-def _raise_hidden() -> None:
-    """Fails the call if its author never had the chance to learn that something did not happen.
-
-    `glob` and `os.walk`, for instance, take a folder that they may not read for an empty one.
-    """
-    denials = (error for error in RAISED if isinstance(error, Denied))
-    for error in (*_unraised, *(error for error in denials if not source.was_seen(error))):
-        raise error
-
-
-def _warn_of_refusals(but: BaseException | None = None) -> list[str]:
-    caught = (error for error in RAISED if but is None or str(error) != str(but))
-    warnings = list(dict.fromkeys(f"{source.place(e)} went on after this: {e}" for e in caught))
-    for warning in warnings:
-        logs.write(logging.WARNING, warning)
-    return warnings
-
-
-def _note_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
-    if isinstance(unraisable.exc_value, OSError):
-        unraisable.exc_value.add_note("This happened to a file that was left for Python to close.")
-        _unraised.append(unraisable.exc_value)
-    elif unraisable.exc_value:
-        logs.write(logging.WARNING, f"Exception ignored:\n{source.describe(unraisable.exc_value)}")
-
-
 sys.excepthook = importable.explain_failure
 importable.load(LISTED)
 system.adapt_library()
 logs.install(source.describe)
 sys.argv = ["saltern"]
-sys.unraisablehook = _note_unraisable
+unnoticed.install(source.describe)
 # A collection writes to every object that it visits, and each page written to must be copied.
 gc.collect()
 gc.freeze()

@@ -17,8 +17,8 @@ at hand, and nothing else.
         file.write(path, text)
         return Outcome.succeeded("The message is set", text=text)
 
-`context`, `file`, `modules`, `net`, `process`, `replace` and `sources` are loaded only if the
-module imports them, and its component imports the host's interfaces for those alone.
+`context`, `file`, `modules`, `net`, `process`, `replace` and `sources` reach the machine. So do
+Python's own `open`, `os`, `subprocess` and `socket`, under the same needs.
 '''
 
 from ._arguments import Mode

@@ -10,6 +10,9 @@ from saltern_host.imports import types
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# What must come before each call to the host, such as writing what `open` has gathered.
+BEFORE_HOST: list[Callable[[], None]] = []
+
 
 class Error(Exception):
     """Fails the call with this message alone. Any other exception shows a traceback too."""
@@ -52,6 +55,8 @@ def calls_host(call: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(call)
     def translated(*args: P.args, **kwargs: P.kwargs) -> T:
+        for prepare in BEFORE_HOST:
+            prepare()
         try:
             return call(*args, **kwargs)
         except Err as error:

@@ -1,4 +1,4 @@
-"""Files, folders and links. Python's own `open` and `os` see no files in the sandbox."""
+"""Files, folders and links."""
 
 from saltern_host.imports import content as _contents
 from saltern_host.imports import file as _host

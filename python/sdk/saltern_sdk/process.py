@@ -1,4 +1,4 @@
-"""Programs. Python's own `subprocess` starts nothing in the sandbox."""
+"""Programs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

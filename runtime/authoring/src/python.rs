@@ -1,10 +1,12 @@
 //! Modules in Python. The SDK has the steps of a build, in its `build.py`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use saltern_policy::Capability;
 
 use crate::Language;
 
@@ -31,8 +33,15 @@ fn build(project: &Path, kit: &Path) -> Result<Vec<u8>> {
         .arg("-B")
         .arg(kit.join(SDK).join("build.py"))
         .args([kit, output.as_path()])
+        .arg(serde_json::to_string(&reasons())?)
         .status()
         .context("cannot run python3. Install Python 3.11 or later")?;
     ensure!(status.success(), "the module did not build");
     fs::read(&output).with_context(|| format!("cannot read {}", output.display()))
+}
+
+/// The interfaces that each capability gives a module a reason to import.
+fn reasons() -> BTreeMap<&'static str, &'static [&'static str]> {
+    let all = Capability::ALL.iter();
+    all.map(|can| (can.name(), can.interfaces())).collect()
 }

@@ -6,6 +6,7 @@ mod files;
 mod imports;
 mod kinds;
 mod lookups;
+mod ordinary;
 pub mod scene;
 mod sdk;
 mod trust;
@@ -26,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
         lookups::trials(),
         kinds::trials(),
         sdk::trials(),
+        ordinary::trials(),
         extension::trials(),
     ]
     .into_iter()

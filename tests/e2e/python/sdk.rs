@@ -133,7 +133,7 @@ fn the_host_is_reached_only_as_granted() -> Result<()> {
     assert_eq!(fs::read_to_string(&path)?, "a");
 
     let escapes = minion.call(&["sampler.escape", &name])?;
-    assert_eq!(escapes.ok()?, &json!(["Denied", "FileNotFoundError"]));
+    assert_eq!(escapes.ok()?, &json!(["Denied", "Denied"]));
     Ok(())
 }
 
@@ -177,15 +177,42 @@ fn a_build_explains_mistakes() -> Result<()> {
 }
 
 fn the_example_of_an_api_passes_its_cases() -> Result<()> {
-    let project = Minion::new()?;
-    copy(&checkout("examples/modules/teams-python"), &project.root())?;
-    let report = run(&mut module("test", &project.root()))?;
-    assert_eq!(report.matches("\nok  ").count(), 5, "{report}");
+    let undeclared = [
+        ("os.path.exists('/etc')", "needs.stat("),
+        ("subprocess.run('true')", "needs.probe("),
+        ("os.putenv('A', 'b')", "needs.environment("),
+        ("pwd.getpwuid(0)", "needs.list_accounts()"),
+    ];
+    let report = test_example("teams-python", &undeclared)?;
+    assert_eq!(report.matches("\nok  ").count(), 5 + 4, "{report}");
     Ok(())
 }
 
 fn the_example_passes_its_cases() -> Result<()> {
+    let connects = "socket.create_connection(('127.0.0.1', 1))";
+    test_example("envfile", &[(connects, "needs.connect(")]).map(drop)
+}
+
+const TRIES: &str = r#"
+import os, pwd, socket, subprocess, saltern_sdk
+@saltern_sdk.function(name="extra.tries")
+def tries(code: str) -> object:
+    """Evaluates an expression."""
+    return eval(code)
+"#;
+
+/// Runs an example's cases. Since it is built anyway, it also tries code for which it has no need
+/// and so lacks the interface, each with the need that the denial must name.
+fn test_example(name: &str, undeclared: &[(&str, &str)]) -> Result<String> {
     let project = Minion::new()?;
-    copy(&checkout("examples/modules/envfile"), &project.root())?;
-    run(&mut module("test", &project.root())).map(drop)
+    let folder = project.root();
+    copy(&checkout("examples/modules").join(name), &folder)?;
+    let source = folder.join("module.py");
+    write(&source, fs::read_to_string(&source)? + TRIES)?;
+    let cases = undeclared.iter().map(|(code, need)| {
+        let case = json!({"call": "extra.tries", "args": {"code": code}, "fails": need});
+        format!("{code:?}: {case}\n")
+    });
+    write(&folder.join("tests/more.yaml"), String::from_iter(cases))?;
+    run(&mut module("test", &folder))
 }

@@ -41,7 +41,7 @@ for _part in (accounts, clock, descriptors, files, identity, programs, streams, 
 
 
 def adapt_library() -> None:
-    """Corrects the modules that have been imported since. No more will be."""
+    """Corrects the modules that have been imported since."""
     for part in (files, identity, programs, unavailable):
         part.adapt_library()
     # Finalizers also free the host's contents, which `end` still needs. So it runs them last.

@@ -20,8 +20,8 @@ _asctime, _sleep = time.asctime, time.sleep
 def install() -> None:
     """Replaces the functions of `time` that depend on the zone."""
     linux.provide(time, localtime, mktime, strftime, asctime, ctime, sleep)
-    # `datetime` then uses its implementation in Python, which asks `time`.
-    sys.modules["_datetime"] = None  # type: ignore[assignment]
+    # `datetime` then uses its implementation in Python, which asks `time`. So must `zoneinfo`.
+    sys.modules["_datetime"] = sys.modules["_zoneinfo"] = None  # type: ignore[assignment]
 
 
 def begin() -> None:

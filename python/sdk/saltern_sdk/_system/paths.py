@@ -32,6 +32,8 @@ class Process:
     pid: int | None = None
     umask: int = 0o022
     has_own_umask: bool = False
+    # A module that is built with the SDK is promised its turns until its call ends.
+    keeps_turns: bool = False
 
 
 PROCESS = Process()

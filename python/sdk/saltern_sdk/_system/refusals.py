@@ -7,6 +7,8 @@ import errno
 import sys
 import traceback
 
+from .. import _errors
+
 # Each one that was raised in this call, in order.
 RAISED: list["Refusal"] = []
 
@@ -30,7 +32,7 @@ class Refusal(Exception):
         return self
 
 
-class Denied(PermissionError, Refusal):
+class Denied(PermissionError, Refusal, _errors.Denied):
     """The policy forbids it, or this is a dry run."""
 
     def __str__(self) -> str:

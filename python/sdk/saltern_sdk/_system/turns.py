@@ -18,11 +18,12 @@ def take(path: Path) -> None:
         file.take_turn(at)
     except Err:
         # Another call waits for a file that this one has opened, most likely only to read it.
-        end()
+        run.end_turns()
         with paths.about(path):
             file.take_turn(at)
 
 
 def end() -> None:
     """Lets other calls edit the files that this one has opened."""
-    run.end_turns()
+    if not paths.PROCESS.keeps_turns:
+        run.end_turns()

@@ -79,9 +79,9 @@ def library() -> list[object]:
 
 @function(needs.read("{path}"))
 def escape(path: str) -> list[str]:
-    """Reads beside its grant, and with Python's own `open`."""
+    """Reads beside its grant, with the SDK and with Python's own `open`."""
     seen = []
-    for attempt in (lambda: file.read_text(path + ".other"), lambda: open(path)):  # noqa: SIM115
+    for attempt in (lambda: file.read_text(path + ".other"), lambda: open(path + ".other")):  # noqa: SIM115
         try:
             attempt()
         except (Denied, OSError) as error:

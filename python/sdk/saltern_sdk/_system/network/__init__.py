@@ -2,7 +2,6 @@
 
 `socket`, `ssl` and `selectors` are CPython's own, and run on top of them.
 
-host         its interfaces, which a component may lack
 constants    Linux's and OpenSSL's numbers
 errors       the exceptions, and the host's failures as those
 channel      what a socket's descriptor stands for

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from componentize_py_types import Err
+from saltern_host.imports import net
 
 from .. import linux, pending, turns
 from ..opened import Opened
 from . import constants as c
 from . import errors
-from .host import net
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from componentize_py_types import Err
+from saltern_host.imports import net
 
 from .. import paths, pending
 from ..paths import Path
@@ -14,7 +15,6 @@ from ..unavailable import refusing
 from . import constants as c
 from . import errors
 from .channel import lasting
-from .host import net
 from .sessions import Session
 
 # Oldest first, each with the option that rules it out.

@@ -3,9 +3,10 @@
 import errno
 from _socket import gaierror
 
+from saltern_host.imports import net
+
 from .. import linux, paths
 from . import constants as c
-from .host import net
 
 _LOOKUPS = {
     c.EAI_NONAME: "Name or service not known",
@@ -57,7 +58,7 @@ class SSLZeroReturnError(SSLError):
     """TLS has been ended."""
 
 
-OF_TLS = (SSLError, *SSLError.__subclasses__())
+OF_TLS: tuple[type[SSLError], ...] = (SSLError, *SSLError.__subclasses__())
 for _kind in OF_TLS:
     _kind.__module__ = "ssl"
 

@@ -12,13 +12,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from saltern_host.imports import modules
+
 from saltern_sdk import _data
 
 from .. import linux, paths
 from ..refusals import unsupported
 from . import constants as c
 from .errors import lookup_error
-from .host import modules
 
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
 _WASI_FAMILIES = {c.AF_INET: wasi.AF_INET, c.AF_INET6: wasi.AF_INET6}

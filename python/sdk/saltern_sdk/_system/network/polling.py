@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from componentize_py_types import Err
+from saltern_host.imports import net
 
 from .. import descriptors, linux
 from ..refusals import unsupported
 from . import constants as c
 from . import errors
 from .channel import Channel, milliseconds, prepare_to_wait
-from .host import net
 
 # What `select` asks about the members of each of its lists, and what it takes for a yes.
 _ASKED = (c.POLLIN, c.POLLOUT, c.POLLPRI)

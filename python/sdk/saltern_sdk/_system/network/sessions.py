@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from saltern_host.imports import net
+
 from ..refusals import unsupported
 from ..unavailable import refusing
 from . import constants as c
 from . import errors
 from .channel import Channel
-from .host import net
 from .sockets import channel_of, octets
 
 _WANTS = {

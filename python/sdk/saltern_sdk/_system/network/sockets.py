@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from saltern_host.imports import net
+
 from .. import descriptors, linux
 from ..refusals import Refusal, unsupported
 from ..unavailable import refusing
 from . import constants as c
 from . import names
 from .channel import Channel
-from .host import net
 
 _OPTIONS = {*c.SOCKET_OPTIONS.values(), *c.SOCKET_HINTS.values()}
 _LISTENING = "listening on a socket"

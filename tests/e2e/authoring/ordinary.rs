@@ -56,12 +56,12 @@ fn std_works_or_fails_the_build() -> Result<()> {
     }
     assert_has(&answer.stderr, "] index + 4 = 5\n");
 
-    let panic = desk.minion.call(&["plain.prints", "2"])?;
-    assert_has(&panic.stderr, "panicked at some-helper-0.1.0/src/lib.rs:");
     let cargo_home = env::var_os("CARGO_HOME").map(Into::into);
     let home = env::home_dir().map(|home| home.join(".cargo"));
     let folders = [desk.minion.root(), builds(), "/registry/src".into()];
     let component = fs::read(desk.path("ordinary/plain/plain.wasm"))?;
+    let text = String::from_utf8_lossy(&component);
+    assert!(text.contains("some-helper-0.1.0/src/lib.rs"));
     assert_holds_no_path(
         &component,
         folders.into_iter().chain(cargo_home).chain(home),

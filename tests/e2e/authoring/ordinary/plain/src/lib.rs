@@ -20,7 +20,7 @@ static SEEN: LazyLock<Mutex<HashMap<IpAddr, usize>>> = LazyLock::new(Mutex::defa
 /// Prints in each way, and uses what works of the modules in which much does not.
 #[function]
 fn prints(
-    /// Any number but 0 or 1 panics.
+    /// 0 or 1. The code for any other has the places of panics in it.
     index: usize,
 ) -> String {
     mistakes::make();

@@ -5,6 +5,7 @@
 #![expect(clippy::disallowed_methods, reason = "a test sets its scene by path")]
 
 mod accounts;
+mod atomic;
 mod authoring;
 mod cases;
 mod check;
@@ -48,6 +49,7 @@ use rustix::fs::Mode;
 const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     accounts::trials,
+    atomic::trials,
     authoring::trials,
     cases::trials,
     check::trials,

@@ -246,6 +246,30 @@ def policy(master: Master, web: Minion) -> None:
     succeeded(master.salt(web.id, "state.apply", "hoard")[web.id])
 
 
+def atomic(master: Master, web: Minion) -> None:
+    """A reaction gets the master's script again: at a failure, once its job is killed, and for an undo."""
+    conf, log = web.root / "atomic.conf", web.root / "atomic.log"
+    write(master.states / "reload.sh", f"cat {conf} >>{log}")
+    states = {
+        "conf": {"file.managed": [{"name": str(conf)}, {"contents": "new"}]},
+        "reload": {"cmd.script": [{"source": "salt://reload.sh"}, {"onchanges": ["conf"]}]},
+        "end": {"cmd.run": [{"name": "{{ pillar.end }}"}]},
+    }
+    write(master.states / "atomic.sls", states)
+    write(conf, "old\n")
+
+    def run(end: str, *flags: str) -> Any:
+        return master.salt(*flags, web.id, "state.apply", "atomic", "atomic=True", f"pillar={{end: {end}}}")
+
+    holds(run("exit 1", "--out=highstate"), "Restored: 1. Reacted again: 1.")
+    holds(run("kill -KILL $PPID"), "It was killed")
+    wait_for("the rollback", lambda: log.read_text().split() == ["new", "old"] * 2)
+    wait_for("its end", lambda: not web.call("state.running"))
+    succeeded(run("exit 0")[web.id])
+    subprocess.run([SALTERN, "undo", "last", "--react", "-c", web.conf], capture_output=True, check=False)
+    same(log.read_text().split(), ["new", "old"] * 3)
+
+
 def long_jobs(master: Master, web: Minion, db: Minion) -> None:
     same(master.salt("-t", "1", web.id, "test.sleep", "4"), {web.id: True})
     holds(web.output(), "saltutil.find_job")
@@ -333,6 +357,7 @@ def zeromq(the: Rig) -> None:
     services(master, web, db)
     check(master, web)
     policy(master, web)
+    atomic(master, web)
     long_jobs(master, web, db)
     restarts(master, web, db)
     refusals(the, master, web, db)

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use saltern_config::Config;
+use saltern_machine::process::Reprieve;
 use saltern_minion::{Observer, await_excess_memory};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -25,7 +26,7 @@ pub struct Interrupt(Arc<AtomicI32>);
 
 impl Interrupt {
     /// Starts listening. A second signal, the end of the grace, or too much memory ends the process,
-    /// after a call of `last_words`.
+    /// after a call of `last_words`. The grace lasts for as long as a rollback does.
     pub fn with_last_words(
         config: &Config,
         last_words: impl FnOnce() + Clone + Send + 'static,
@@ -45,7 +46,13 @@ impl Interrupt {
             let signal = signals.forever().next()?;
             received.store(signal, Relaxed);
             saltern_machine::process::interrupt();
-            wait(GRACE, || signals.pending().next().is_some());
+            let mut deadline = Instant::now() + GRACE;
+            while signals.pending().next().is_none() && Instant::now() < deadline {
+                thread::sleep(TICK);
+                if Reprieve::is_granted() {
+                    deadline = Instant::now() + GRACE;
+                }
+            }
             let_speak(last_words);
             emulate_default_handler(signal).ok()
         })?;

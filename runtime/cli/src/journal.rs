@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use saltern_machine::journal::{Entry, Header, Job, Purged, Status};
+use saltern_machine::journal::{Entry, Header, Job, Purged, Reaction, Status};
 use saltern_minion::{Error, Minion};
 use saltern_policy::Capability;
 use serde::Serialize;
@@ -122,6 +122,25 @@ fn read(minion: &Minion, owner: Option<&str>, jid: &str) -> Result<Option<Job>> 
     }
 }
 
+/// One job, with the states that `undo --react` would run. Format 1 does not tell.
+#[derive(Serialize)]
+struct Whole<'a> {
+    #[serde(flatten)]
+    job: &'a Job,
+    reactions: Option<Vec<&'a Reaction>>,
+}
+
+impl Whole<'_> {
+    fn on_reactions(&self) -> String {
+        let row = |it: &&Reaction| [it.state.clone(), it.function.clone()];
+        match self.reactions.as_deref() {
+            None => "\nThis journal's format holds no reactions.".to_owned(),
+            Some([]) => String::new(),
+            Some(all) => format!("\n{}", table(["REACTED", "FUNCTION"], all.iter().map(row))),
+        }
+    }
+}
+
 /// One row of the list.
 #[derive(Serialize)]
 struct Summary {
@@ -170,7 +189,13 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     }
     if let Some(jid) = &args.jid {
         let job = args.scope.find(&minion, jid)?;
-        args.report.show(&job, || details(&job))?;
+        let reactions = job.knows_reactions().then(|| job.reactions());
+        let whole = Whole {
+            job: &job,
+            reactions,
+        };
+        args.report
+            .show(&whole, || details(&job) + &whole.on_reactions())?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut jobs = Vec::new();
@@ -191,8 +216,9 @@ fn freed(purged: &Purged, entries: bool) -> String {
     } else {
         "old files"
     };
-    let running =
-        (purged.running.iter()).map(|jid| format!("\nJob {jid} is running, and was left alone."));
+    let running = (purged.running.iter()).map(|jid| {
+        format!("\nJob {jid} is running or has yet to be rolled back, and was left alone.")
+    });
     let running: String = running.collect();
     format!("Removed the {what} of {jobs} jobs: {bytes} bytes.{running}")
 }

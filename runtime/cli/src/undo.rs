@@ -1,8 +1,10 @@
 //! `saltern undo`: put back the files that a job changed.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
+use saltern_fleet::{Remote, uses_master};
 use saltern_machine::journal::{Undone, Verdict};
 use saltern_minion::Undoing;
 use serde_json::json;
@@ -22,6 +24,9 @@ pub struct Args {
     /// Show what would be put back, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Then let the services and commands that had reacted to those files react again
+    #[arg(long)]
+    react: bool,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -31,13 +36,32 @@ pub struct Args {
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let minion = common.minion()?;
-    let job = args.scope.find_change(&minion, &args.jid)?.header;
-    let Undoing { jid, changes, .. } =
-        minion.undo(job.tenant.as_deref(), &job.jid, args.dry_run)?;
-    let is_back =
-        |change: &&Undone| matches!(change.verdict, Verdict::Restored | Verdict::Unchanged);
+    let job = args.scope.find_change(&minion, &args.jid)?;
+    let lacks_reactions = args.react && !job.knows_reactions();
+    let job = job.header;
+    let (tenant, config) = (job.tenant.as_deref(), minion.config());
+    let Undoing { jid, changes, .. } = if args.react {
+        let master = uses_master(config).then(|| Remote::on_demand(config));
+        let master = master.transpose()?.map(|master| Arc::new(master) as _);
+        minion.undo_and_react(tenant, &job.jid, args.dry_run, master)?
+    } else {
+        minion.undo(tenant, &job.jid, args.dry_run)?
+    };
+    if lacks_reactions {
+        tracing::warn!(
+            "The journal of job {} has format {}, which holds no reactions. Restart what reads its files yourself.",
+            job.jid,
+            job.format
+        );
+    }
+    let is_back = |change: &&Undone| {
+        matches!(
+            change.verdict,
+            Verdict::Restored | Verdict::Unchanged | Verdict::Reacted
+        )
+    };
     let back = changes.iter().filter(is_back).count();
-    let complete = back == changes.len();
+    let complete = back == changes.len() && !lacks_reactions;
 
     let data = json!({
         "undone": job.jid, "jid": jid, "dry_run": args.dry_run, "complete": complete, "changes": changes,

@@ -58,6 +58,15 @@ impl Remote {
         )
     }
 
+    /// The first of the configured masters, for a job that may well not need one. It signs in when it is
+    /// first asked something, and does not wait for a master that is away.
+    pub fn on_demand(config: &Config) -> Result<Self> {
+        transport::check(config)?;
+        let first = options::masters(config)?.into_iter().next();
+        let address = first.expect("there is at least one master");
+        Ok(Self::new(Arc::new(config.clone()), address, None).impatient())
+    }
+
     pub(crate) fn new(config: Arc<Config>, address: Address, session: Option<Value>) -> Self {
         Self {
             config,

@@ -144,6 +144,11 @@ impl Machine {
         &self.secrets
     }
 
+    /// The same, for a job that carries on this one's work.
+    pub fn shared_secrets(&self) -> Arc<Secrets> {
+        self.secrets.clone()
+    }
+
     /// The paths whose modes the job has narrowed, denied or warned of, and that `public` would let be.
     pub fn closed_paths(&self) -> Vec<PathBuf> {
         self.closed.lock().iter().cloned().collect()

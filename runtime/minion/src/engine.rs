@@ -7,7 +7,7 @@ use saltern_sandbox::{Outcome, Requisite};
 use saltern_states::{
     CallError, Context, FunctionCall, Missing, Modules, Param, ParamKind, Reload,
 };
-use saltern_states::{Returned, Signature, StateCall};
+use saltern_states::{Returned, Signature, StateCall, Trigger};
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
@@ -28,7 +28,11 @@ impl Caller {
 
     /// This caller, acting for one state.
     fn for_state(&self, state: &Context<'_>) -> Self {
-        let call = self.call.clone().with_state(state.id);
+        let call = self
+            .call
+            .clone()
+            .with_state(state.id)
+            .nested_in(state.number);
         Self {
             call: call.with_umask(state.umask).with_run_as(state.runas),
             saltenv: state.saltenv.into(),
@@ -99,6 +103,16 @@ impl Modules for Caller {
             self.call.note(&note);
         }
         Ok(Returned::new(value, caller.retcode.get()))
+    }
+
+    fn triggered(&self, trigger: &Trigger<'_>) -> Result<(), CallError> {
+        let call = self.for_state(&trigger.context).call;
+        let recipe = |low| (trigger.function, move || self.recipe(low));
+        let noted = call.note_trigger(trigger.causes, trigger.reaction.clone().map(recipe));
+        for note in call.take_notes() {
+            self.call.note(&note);
+        }
+        Ok(noted.map_err(Error::from)?)
     }
 
     fn path_exists(&self, path: &str) -> Result<bool, CallError> {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use saltern_machine::journal::{self, Entry, Purged, Undone, Verdict};
+use saltern_machine::journal::{self, Entry, Killed, Purged, Undone};
 use saltern_policy::{Access, Capability, Denial, FunctionKind, Object, Permit};
 use saltern_store::Folder;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::run_lock::RunLock;
-use crate::{Minion, Request};
+use crate::rollback::Undoer;
+use crate::{Config, Master, Minion, Request};
 
 /// What [`Minion::undo`] did, or would do.
 #[derive(Clone, Debug)]
@@ -18,8 +18,17 @@ use crate::{Minion, Request};
 pub struct Undoing {
     /// The ID of the undo itself, if it changed anything. It is a job, and can be undone in turn.
     pub jid: Option<String>,
-    /// Each change, the last first.
+    /// Each change, the last first, and then each reaction that was due.
     pub changes: Vec<Undone>,
+}
+
+/// Whether `tenant`, or the minion itself, has an atomic run for `state.recover` to roll back.
+pub fn has_killed_run(config: &Config, tenant: Option<&str>) -> bool {
+    let cache = match tenant {
+        Some(name) => crate::tenant::tenants_dir(config).part(name),
+        None => Folder::ambient(config.cachedir()),
+    };
+    !journal::killed(&cache.part("journal")).is_empty()
 }
 
 impl Minion {
@@ -81,23 +90,33 @@ impl Minion {
 
     /// Puts back the files that a job changed. It waits for a state run of the same tenant to end.
     pub fn undo(&self, tenant: Option<&str>, jid: &str, dry_run: bool) -> Result<Undoing> {
-        let caller = self.bare_caller(journal::UNDO, tenant)?;
-        let _turn = RunLock::take(&caller, true).map_err(Error::Failed)?;
-        if !dry_run {
-            caller.job.machine.recover();
-        }
+        let mut undoer = Undoer::new(self, tenant, None)?;
+        let _turn = undoer.take_turn(dry_run)?;
+        let changes = undoer.put_back(&self.journal(tenant, jid)?);
+        undoer.finish(changes)
+    }
+
+    /// The same, and then the services and commands that had reacted to those files react again. They
+    /// ask `master` for any file or pillar that they need.
+    pub fn undo_and_react(
+        &self,
+        tenant: Option<&str>,
+        jid: &str,
+        dry_run: bool,
+        master: Option<Arc<dyn Master>>,
+    ) -> Result<Undoing> {
+        let mut undoer = Undoer::new(self, tenant, master)?;
+        let _turn = undoer.take_turn(dry_run)?;
         let job = self.journal(tenant, jid)?;
-        let changes = journal::undo(&caller.call.clone().with_test(dry_run), &job);
-        caller.job.machine.finish()?;
-        let changed = !dry_run
-            && self.journal(tenant, caller.job.jid()).is_ok()
-            && changes
-                .iter()
-                .any(|change| matches!(change.verdict, Verdict::Restored | Verdict::Partial));
-        Ok(Undoing {
-            jid: changed.then(|| caller.job.jid().to_owned()),
-            changes,
-        })
+        let killed = match dry_run {
+            true => None,
+            false => Killed::claim(&self.journal_dir(tenant)?, jid)?,
+        };
+        let mut changes = undoer.put_back(&job);
+        undoer.react(&job, &mut changes);
+        let undoing = undoer.finish(changes)?;
+        killed.map_or(Ok(()), Killed::settle)?;
+        Ok(undoing)
     }
 
     /// Whether the policy allows `access` to a job of `tenant`, through `module` if one is named: the

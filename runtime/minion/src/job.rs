@@ -223,6 +223,11 @@ impl Job {
             .filter(|_| has_remote_files(&self.minion.config))
     }
 
+    /// The master that its request gave, for a job that carries on its work.
+    pub(crate) fn own_master(&self) -> Option<Arc<dyn crate::Master>> {
+        Some(self.master.as_ref()?.master.clone())
+    }
+
     pub(crate) fn jid(&self) -> &str {
         &self.machine.settings().jid
     }

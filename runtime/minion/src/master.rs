@@ -71,7 +71,7 @@ impl Question {
 
 /// The master of one job.
 pub(crate) struct Uplink {
-    master: Arc<dyn Master>,
+    pub(crate) master: Arc<dyn Master>,
     options: OnceLock<Result<Value>>,
     /// The grains with which a plan first asked for its pillar.
     pub(crate) real_grains: OnceLock<Dict>,

@@ -50,6 +50,11 @@ impl Pillar {
         }
     }
 
+    /// What it was made from, as a state run's `pillar` and `pillarenv`.
+    pub(crate) fn origin(&self) -> Dict {
+        dict! { "pillar" => self.overrides.clone(), "pillarenv" => self.environment.clone() }
+    }
+
     pub(crate) fn data(&self, caller: &Caller) -> Dict {
         let compile = || {
             self.compile(caller).unwrap_or_else(|error| {

@@ -39,6 +39,11 @@ pub(crate) fn config(minion: &Config, tenant: &Tenant, cache_dir: &Path) -> Conf
     Config::from_options(cache_dir, &options)
 }
 
+/// The folder that holds each tenant's cache.
+pub(crate) fn tenants_dir(minion: &Config) -> Folder {
+    Folder::ambient(minion.cachedir()).part("saltern/tenants")
+}
+
 impl Minion {
     /// The folder for what the jobs of `tenant`, or the minion's own, may keep.
     pub(crate) fn cache(&self, tenant: Option<&str>) -> Result<Folder> {
@@ -51,7 +56,7 @@ impl Minion {
 
     /// The folder that holds each tenant's cache.
     pub(crate) fn tenants_dir(&self) -> Folder {
-        Folder::ambient(self.config.cachedir()).part("saltern/tenants")
+        tenants_dir(&self.config)
     }
 
     /// The folders of its configuration, keys, cache, states and pillar.

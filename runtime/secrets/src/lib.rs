@@ -56,6 +56,11 @@ impl Secrets {
         self.0.write().add(decrypted, Evidence::Likely);
     }
 
+    /// Adds what [`Self::spans`] has found in an earlier job.
+    pub fn relearn(&self, secret: &[u8]) {
+        self.0.write().add(secret, Evidence::Listed);
+    }
+
     /// Whether `bytes`, which are a file or a line of one, hold a secret.
     pub fn found_in(&self, bytes: &[u8]) -> bool {
         let known = self.0.read();

@@ -30,13 +30,13 @@ pub use high::High;
 pub use matching::{Candidate, Matcher, TargetError};
 pub use modules::{
     CallError, Context, FunctionCall, Missing, Modules, Param, ParamKind, Reload, Requisite,
-    Returned, Signature, StateCall,
+    Returned, Signature, StateCall, Trigger,
 };
 pub use options::Options;
 pub use pillar::compile_pillar;
 pub use plan::{Focus, Plan};
 pub use requisite::RequisiteKind;
-pub use run::{Observer, PLAN, Progress, Rehearsal, Results};
+pub use run::{Observer, PLAN, Progress, Rehearsal, Results, react};
 pub use top::Selection;
 pub use tree::{Source, Tree};
 

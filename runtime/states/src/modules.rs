@@ -29,6 +29,11 @@ pub trait Modules: Sync {
     /// `check_cmd`, slots and `module.run`. All but the last are called under `test=True` too.
     fn call(&self, call: &FunctionCall<'_>) -> Result<Returned, CallError>;
 
+    /// The changes of other states are about to set one off. An error fails that state before it runs.
+    fn triggered(&self, _trigger: &Trigger<'_>) -> Result<(), CallError> {
+        Ok(())
+    }
+
     /// Whether something is at this path, following links: for `creates`.
     fn path_exists(&self, path: &str) -> Result<bool, CallError>;
 
@@ -117,6 +122,8 @@ pub struct Context<'a> {
     pub id: &'a str,
     /// Its name, as it is written.
     pub name: &'a str,
+    /// What tells it from every other state that this process runs. It is never 0.
+    pub number: u64,
     /// The SLS that declares it, if any does.
     pub sls: Option<&'a str>,
     /// The environment that its `salt://` sources are in.
@@ -145,6 +152,20 @@ pub struct StateCall<'a> {
     pub context: Context<'a>,
     /// The states that it has a requisite on.
     pub requisites: &'a [Requisite<'a>],
+}
+
+/// A state that `watch`, `listen` or `onchanges` sets off.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Trigger<'a> {
+    /// The state.
+    pub context: Context<'a>,
+    /// Its function, such as `service.running`.
+    pub function: &'a str,
+    /// The numbers of the states whose changes set it off.
+    pub causes: &'a [u64],
+    /// What [`react`](crate::react) takes, if its function has a reaction.
+    pub reaction: Option<Dict>,
 }
 
 /// A state that another depends on.

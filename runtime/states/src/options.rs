@@ -13,6 +13,8 @@ pub struct Options {
     pub mock: bool,
     /// End the run at the first failure.
     pub failhard: bool,
+    /// The same, but the `onfail` states of that failure still run, and no listener does: `atomic=True`.
+    pub atomic: bool,
     /// The only environment whose top file and states count.
     pub saltenv: Option<String>,
     /// Refuse a state's own `saltenv` argument.
@@ -76,6 +78,7 @@ impl Options {
             test: flag("test", false),
             mock: false,
             failhard: flag("failhard", false),
+            atomic: false,
             saltenv: text("saltenv"),
             lock_saltenv: flag("lock_saltenv", false),
             env_order: texts("env_order"),

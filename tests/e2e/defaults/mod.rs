@@ -1,7 +1,7 @@
 //! What holds with no setting: no secret leaks, no data is destroyed, and no run is cut off.
 
 mod edits;
-mod journal;
+pub mod journal;
 mod limits;
 mod policy;
 mod replacing;

@@ -11,6 +11,7 @@ use anyhow::Result;
 use saltern_config::Config;
 use saltern_formats::wire;
 use saltern_machine::{LastGoodPolicy, process, users};
+use saltern_minion::{Request, has_killed_run};
 use saltern_policy::Limits;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -40,7 +41,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The policy as it was last read, and what follows from it.
 struct Rules {
-    minion_id: String,
+    config: Config,
     /// A worker's first line.
     host: Vec<u8>,
     tenants: HashMap<String, Seat>,
@@ -90,7 +91,7 @@ impl Rules {
             policy: last_good.files().clone(),
         };
         Self {
-            minion_id: config.id().to_owned(),
+            config: config.clone(),
             host: protocol::line(&host),
             tenants: seats.collect(),
         }
@@ -114,7 +115,7 @@ impl Rules {
     fn reply(&self, ending: Ending) -> Vec<u8> {
         protocol::line(&Reply {
             format: FORMAT,
-            id: self.minion_id.clone(),
+            id: self.config.id().to_owned(),
             log: ending.log,
             outcome: ending.outcome,
             so_far: ending.so_far,
@@ -136,6 +137,14 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
     terminal::complain(&format!("Listening at {}", path.display()));
 
     let mut clients = JoinSet::new();
+    for (tenant, _) in last_good
+        .policy()
+        .tenants()
+        .filter(|it| has_killed_run(config, Some(it.0)))
+    {
+        let (current, tenant) = (rules.borrow().clone(), tenant.to_owned());
+        clients.spawn(async move { roll_back(&current, &tenant).await });
+    }
     // Each of a user's connections holds a clone, so the count says how many are open.
     let mut open: HashMap<u32, Arc<()>> = HashMap::new();
     loop {
@@ -262,12 +271,48 @@ async fn run_job(
     )
     .await
     .map_err(|error| format!("the job could not be started: {error}"))?;
+    let was_stopped = matches!(ending.outcome, Outcome::Stopped(_));
     if let Outcome::Stopped(why) = &ending.outcome {
         tracing::warn!("Tenant {}: {why}", order.ask.tenant);
     }
     // The turn lasts until the reply is out, so that a slow reader cannot pile replies up.
     let _ = timeout(PATIENCE, stream.write_all(&current.reply(ending))).await;
+    let tenant = order.ask.tenant;
+    if was_stopped && has_killed_run(&current.config, Some(&tenant)) {
+        let _ = stream.shutdown().await;
+        roll_back(&current, &tenant).await;
+    }
     Ok(())
+}
+
+/// Rolls back a tenant's atomic runs that were killed, in a job that has the tenant's limits.
+async fn roll_back(rules: &Rules, tenant: &str) {
+    let Some(Seat { limits, .. }) = rules.tenants.get(tenant) else {
+        return;
+    };
+    let order = Order {
+        jid: saltern_minion::new_jid(),
+        memory: limits.memory.unwrap_or(MEMORY),
+        ask: Ask::new(tenant, &Request::new("state.recover")),
+    };
+    let (time, never) = (limits.time.unwrap_or(TIME), std::future::pending::<()>());
+    let failure = match supervise::run(&rules.host, &order, time, false, never).await {
+        Ok(Ending {
+            log,
+            outcome: Outcome::Return { .. },
+            ..
+        }) => {
+            return log
+                .lines()
+                .for_each(|line| tracing::warn!("Tenant {tenant}: {line}"));
+        }
+        Ok(ending) => String::from_utf8_lossy(&protocol::line(&ending.outcome)).into_owned(),
+        Err(error) => error.to_string(),
+    };
+    tracing::error!(
+        "Tenant {tenant}: a killed atomic run is not rolled back: {}",
+        failure.trim_end()
+    );
 }
 
 async fn read_request(stream: &mut UnixStream) -> Result<Ask, String> {

@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 
 use super::facts::Facts;
 use super::link::Link;
-use super::{Daemon, returners, systemd};
+use super::{Daemon, recovery, returners, systemd};
 use crate::answer;
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -125,6 +125,10 @@ pub(super) async fn run(daemon: Rc<Daemon>, link: Rc<Link>, job: Value, report: 
     let answer = attempt(&daemon, &link, &facts, &job, report).await;
     let answer = answer.unwrap_or_else(|error| {
         tracing::error!("Job {jid}: {error}");
+        tokio::task::spawn_local(recovery::roll_back_killed(
+            daemon.clone(),
+            Some(link.clone()),
+        ));
         answer::masked(&job, &answer::failure(&error.to_string()), &facts.secrets)
     });
     if daemon.config.flag("cache_jobs")

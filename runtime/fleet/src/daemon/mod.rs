@@ -8,6 +8,7 @@ mod facts;
 mod jobs;
 mod link;
 mod policy;
+mod recovery;
 mod returners;
 mod systemd;
 mod timers;
@@ -36,6 +37,9 @@ use crate::{remote, store, transport};
 
 /// How often the daemon looks for things to do that no message announces.
 const TICK: Duration = Duration::from_secs(1);
+
+/// How long the rollback of a killed run may keep the daemon from its masters and its `startup_states`.
+const ROLLBACK_FIRST: Duration = Duration::from_secs(60);
 
 /// What the daemon's tasks share.
 struct Daemon {
@@ -127,6 +131,9 @@ impl Daemon {
 
     /// Ends with the reason why the last of the masters was given up.
     async fn attend(self: &Rc<Self>, groups: Vec<Vec<Rc<Link>>>) -> Error {
+        let first = groups.iter().flatten().next().cloned();
+        let rollback = spawn_local(recovery::roll_back_killed(self.clone(), first));
+        let _ = tokio::time::timeout(ROLLBACK_FIRST, rollback).await;
         if let Some(delay) = self.config.seconds("random_startup_delay") {
             tokio::time::sleep(delay.mul_f64(random_fraction())).await;
         }

@@ -165,7 +165,12 @@ impl Call {
                     request.capability,
                     Capability::Change | Capability::Shell | Capability::Script
                 );
-            journal.begin(action, &mut steps, self.may_go_unrecorded(request))
+            journal.begin(
+                action,
+                &self.lineage,
+                &mut steps,
+                self.may_go_unrecorded(request),
+            )
         };
         let recorded = requests.iter().filter(|_| !is_staged);
         let numbers = recorded.map(begin).collect::<Result<Vec<_>>>()?;
@@ -227,15 +232,18 @@ impl Call {
         self.grant.tenant().is_none() && !self.grant.serves_third_party()
     }
 
+    /// `text` as the journal may show it.
+    pub(crate) fn for_record(&self, text: &str) -> String {
+        let text = self.machine.secrets.mask_record(text);
+        match text.char_indices().nth(MAX_RECORDED) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text,
+        }
+    }
+
     pub(super) fn action(&self, capability: Capability, object: String) -> Action {
         let module = self.grant.module();
-        let mask = |text: &str| {
-            let text = self.machine.secrets.mask_record(text);
-            match text.char_indices().nth(MAX_RECORDED) {
-                Some((end, _)) => format!("{}...", &text[..end]),
-                None => text,
-            }
-        };
+        let mask = |text: &str| self.for_record(text);
         Action {
             time: crate::journal::now(),
             module: module.map(|module| module.name.clone()),

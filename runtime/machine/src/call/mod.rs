@@ -36,6 +36,8 @@ pub struct Call {
     test: bool,
     is_condition: bool,
     state: Option<Arc<str>>,
+    /// The numbers of that state and of those that it is nested in, outermost first.
+    lineage: Arc<[u64]>,
     umask: Option<u32>,
     run_as: Option<Arc<str>>,
     trial: Trial,
@@ -61,6 +63,7 @@ impl Call {
             test: false,
             is_condition: false,
             state: None,
+            lineage: Arc::default(),
             umask: None,
             run_as: None,
             trial: Trial::default(),
@@ -190,8 +193,20 @@ impl Call {
         }
     }
 
+    /// Nests it in the state with this number, by which the journal knows what reacted to what.
+    pub fn nested_in(self, state: u64) -> Self {
+        Self {
+            lineage: self.lineage.iter().copied().chain([state]).collect(),
+            ..self
+        }
+    }
+
     pub(crate) fn survey(&self) -> Option<&(Arc<Survey>, Arc<str>)> {
         self.survey.as_ref()
+    }
+
+    pub(crate) fn lineage(&self) -> &[u64] {
+        &self.lineage
     }
 
     /// Whether it was marked by [`Self::for_condition`].

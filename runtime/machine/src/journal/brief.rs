@@ -36,6 +36,7 @@ fn removal(event: &Event) -> Option<(u64, &Action, &Node)> {
         number,
         action,
         steps,
+        ..
     } = event
     else {
         return None;
@@ -48,7 +49,12 @@ fn removal(event: &Event) -> Option<(u64, &Action, &Node)> {
                 after: None,
                 ..
             },
-        ] if node.kind == Kind::File && node.unkept.is_some() && node.links == 1 => {
+        ] if node.kind == Kind::File
+            && node.unkept.is_some()
+            && node.held_at.is_none()
+            && !node.is_interim
+            && node.links == 1 =>
+        {
             // They differ where a secret is masked.
             (*path == action.object).then_some((*number, action, node))
         }
@@ -131,7 +137,7 @@ impl Also {
             after: Some(after),
             error: None,
         };
-        entry.status = Status::Done;
+        (entry.status, entry.number) = (Status::Done, Some(self.number));
         Some(entry)
     }
 }

@@ -5,7 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use saltern_policy::{Capability, Use};
 use serde::{Deserialize, Serialize};
 
+use super::atomic::Span;
 use super::brief::Also;
+use super::reactions::Trigger;
 use super::{Left, Step};
 
 /// The version of the format that is written. Each earlier one is read as this one with fields left out.
@@ -80,6 +82,9 @@ pub(crate) enum Event {
     Begin {
         number: u64,
         action: Action,
+        /// The numbers of the state that makes it and of those that it is nested in, outermost first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        lineage: Vec<u64>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         steps: Vec<Step>,
     },
@@ -98,6 +103,12 @@ pub(crate) enum Event {
     },
     /// The changes of this replacement stand. Those of any other are taken back.
     Committed { replacement: u64 },
+    /// The changes of some states are about to set another off.
+    Trigger(Trigger),
+    /// An atomic run is about to change its first file.
+    Atomic(Span),
+    /// The changes of this atomic run stand, or have been rolled back.
+    Settled { atomic: u64 },
     /// A request was refused, or would have been.
     Denied {
         action: Action,

@@ -45,11 +45,24 @@ impl fmt::Display for Unkept {
     }
 }
 
-/// The bytes of a file that is about to go.
+/// Where some bytes have been put, or why nowhere. What is only held is not kept.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Stowed {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_at: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_at: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unkept: Option<Unkept>,
+}
+
+/// The bytes of a file that is about to go, or others that undo needs.
 #[derive(Clone, Debug)]
 pub(crate) struct Old {
     content: Content,
-    disk: Disk,
+    disk: Option<Disk>,
 }
 
 impl Old {
@@ -68,9 +81,16 @@ impl Old {
             return Ok(Err(Unkept::Memory));
         }
         Ok(Ok(Self {
-            disk: Disk::of(&file).map_err(fail)?,
+            disk: Some(Disk::of(&file).map_err(fail)?),
             content: Content::opened(file, size, &place.path).map_err(fail)?,
         }))
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self {
+            content: Content::from_bytes(bytes),
+            disk: None,
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -106,7 +126,7 @@ impl Kept {
     pub fn admit(&mut self, old: &Old, frees: bool, disk: Disk) -> Result<Option<Unkept>> {
         let (size, retention) = (old.size(), self.retention);
         let length = self.length.saturating_add(size);
-        let removed = match frees && disk.shares_room_with(old.disk) {
+        let removed = match frees && old.disk.is_some_and(|own| disk.shares_room_with(own)) {
             true => size.max(LEAST_REMOVED),
             false => 0,
         };
@@ -137,14 +157,20 @@ impl Kept {
                 file
             }
         };
-        let start = file.metadata()?.len();
-        // A file that is being written to would give two readings two digests.
-        let mut both = Hashing(file, Sha256::new());
-        let saved = (old.content.copy_to(&mut both)).and_then(|()| both.0.sync_data());
-        saved.inspect_err(|_| _ = both.0.set_len(start))?;
+        let (start, sha256) = append(file, old)?;
         self.length = start + old.size();
-        Ok((start, hex::encode(both.1.finalize())))
+        Ok((start, sha256))
     }
+}
+
+/// Adds `old` to `file`, durably or not at all, and returns where it starts and its SHA-256.
+pub(super) fn append(file: &File, old: &Old) -> io::Result<(u64, String)> {
+    let start = file.metadata()?.len();
+    // A file that is being written to would give two readings two digests.
+    let mut both = Hashing(file, Sha256::new());
+    let saved = (old.content.copy_to(&mut both)).and_then(|()| both.0.sync_data());
+    saved.inspect_err(|_| _ = both.0.set_len(start))?;
+    Ok((start, hex::encode(both.1.finalize())))
 }
 
 struct Hashing<'a>(&'a File, Sha256);

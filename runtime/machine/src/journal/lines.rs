@@ -86,6 +86,12 @@ impl Lines {
         (known, count)
     }
 
+    /// The lines that wait, if there is a file for them to follow.
+    pub fn waiting(&self) -> Option<Vec<u8>> {
+        let lines = self.waiting.iter().flat_map(|(line, _)| line).copied();
+        self.open.as_ref().map(|_| lines.collect())
+    }
+
     pub fn sync(&self) -> io::Result<()> {
         (self.open.iter()).try_for_each(|open| open.file.sync_data())
     }

@@ -5,12 +5,14 @@
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
 mod appended;
+mod atomic;
 mod brief;
 mod format;
 pub(crate) mod identity;
 mod kept;
 mod lines;
 mod order;
+mod reactions;
 mod reader;
 mod retention;
 mod room;
@@ -20,14 +22,16 @@ mod writer;
 
 use saltern_store::{Folder, OwnFile};
 
+pub use atomic::{Atomic, Killed, killed};
 pub use format::{Action, Header, Outcome};
 pub(crate) use format::{Event, now};
 pub(crate) use identity::Left;
+pub use reactions::{Reaction, react};
 pub use reader::{Entry, Job, Status, jobs, read};
 pub use retention::{Purged, prune, purge};
 pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
-pub use undo::{FUNCTION as UNDO, Undone, Verdict, Written, undo};
+pub use undo::{FUNCTION as UNDO, Undone, Verdict, Written, undo, undo_within_grant};
 pub(crate) use writer::Journal;
 
 /// One of a job's two files.

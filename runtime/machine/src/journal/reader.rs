@@ -1,13 +1,15 @@
 //! Reading journals back.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 
 use saltern_policy::{Nature, Use};
 use saltern_store::{Folder, OwnFile};
 use serde::Serialize;
 
+use super::atomic::{self, Span};
 use super::format::FORMAT;
+use super::reactions::Trigger;
 use super::retention::stored;
 use super::{Action, Event, Header, Left, Outcome, Step};
 use crate::{Error, Result};
@@ -28,6 +30,13 @@ pub struct Job {
     pub used: Vec<Use>,
     #[serde(skip)]
     pub(super) data: OwnFile,
+    /// What its atomic runs hold, for as long as one of them is `unsettled`.
+    #[serde(skip)]
+    pub(super) held: OwnFile,
+    #[serde(skip)]
+    pub(super) unsettled: Vec<Span>,
+    #[serde(skip)]
+    pub(super) triggers: Vec<Trigger>,
 }
 
 /// One change or denial.
@@ -49,6 +58,11 @@ pub struct Entry {
     pub(super) steps: Vec<Step>,
     #[serde(skip)]
     pub(super) left: Vec<Left>,
+    /// Those of its first line. A denial has neither.
+    #[serde(skip)]
+    pub(super) number: Option<u64>,
+    #[serde(skip)]
+    pub(super) lineage: Vec<u64>,
 }
 
 impl Entry {
@@ -97,12 +111,17 @@ pub fn jobs(folder: &Folder) -> Result<Vec<String>> {
 
 /// Reads one job's journal. A line that a crash cut short is passed over: its change was never begun.
 pub fn read(folder: &Folder, jid: &str) -> Result<Job> {
+    read_with(folder, jid, &[])
+}
+
+/// The same, with `more` lines than are on disk.
+pub(super) fn read_with(folder: &Folder, jid: &str, more: &[u8]) -> Result<Job> {
     let fail = |error| Error::io("read the journal of job", jid.escape_debug(), error);
     if !super::is_jid(jid) {
         return Err(fail(io::Error::other(format!("{jid:?} is not a job ID"))));
     }
     let file = super::file(folder, jid, "jsonl").open().map_err(fail)?;
-    let mut lines = BufReader::new(file).split(b'\n');
+    let mut lines = BufReader::new(file).chain(more).split(b'\n');
     let first = lines.next().transpose().map_err(fail)?.unwrap_or_default();
     let first: serde_json::Value = serde_json::from_slice(&first).unwrap_or_default();
     if let Some(format) = first["format"]
@@ -131,6 +150,9 @@ pub fn read(folder: &Folder, jid: &str) -> Result<Job> {
         entries: Vec::new(),
         used: Vec::new(),
         data,
+        held: atomic::file(folder, jid),
+        unsettled: Vec::new(),
+        triggers: Vec::new(),
     };
     let mut open: HashMap<u64, usize> = HashMap::new();
     let mut committed = Vec::new();
@@ -142,16 +164,22 @@ pub fn read(folder: &Folder, jid: &str) -> Result<Job> {
             rule,
             steps,
             left: Vec::new(),
+            number: None,
+            lineage: Vec::new(),
         };
         match serde_json::from_slice(&line.map_err(fail)?) {
             Ok(Event::Begin {
                 number,
                 action,
+                lineage,
                 steps,
             }) => {
                 open.insert(number, job.entries.len());
-                job.entries
-                    .push(entry(action, Status::Interrupted, None, steps));
+                job.entries.push(Entry {
+                    number: Some(number),
+                    lineage,
+                    ..entry(action, Status::Interrupted, None, steps)
+                });
             }
             Ok(Event::Also(also)) => {
                 let model = open.get(&also.like).map(|&index| &job.entries[index]);
@@ -193,6 +221,9 @@ pub fn read(folder: &Folder, jid: &str) -> Result<Job> {
             }
             Ok(Event::Finished { time, used }) => (job.finished, job.used) = (Some(time), used),
             Ok(Event::Committed { replacement }) => committed.push(replacement),
+            Ok(Event::Trigger(trigger)) => job.triggers.push(trigger),
+            Ok(Event::Atomic(span)) => job.unsettled.push(span),
+            Ok(Event::Settled { atomic }) => job.unsettled.retain(|span| span.id != atomic),
             Err(_) => {}
         }
     }

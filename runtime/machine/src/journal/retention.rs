@@ -9,6 +9,7 @@ use saltern_policy::Retention;
 use saltern_store::Folder;
 use serde::Serialize;
 
+use super::atomic;
 use super::reader::{header, rank};
 use super::room::Disk;
 use crate::{Error, Result};
@@ -30,7 +31,7 @@ pub struct Purged {
     pub jobs: usize,
     /// The bytes that are freed.
     pub bytes: u64,
-    /// The jobs that are left alone because they are running.
+    /// The jobs that are left alone because they are running, or have yet to be rolled back.
     pub running: Vec<String>,
 }
 
@@ -47,7 +48,7 @@ pub fn purge(
             if only.is_some_and(|jid| jid != job.jid) {
                 continue;
             }
-            if is_running(folder, &job.jid) {
+            if is_needed(folder, &job.jid) {
                 purged.running.push(job.jid);
             } else if entries || job.data.is_some() {
                 purged.bytes += job.remove(folder, entries)?;
@@ -99,9 +100,12 @@ fn trim(folder: &Folder, retention: Retention, current: &str) -> io::Result<()> 
             .open_in_place()
             .and_then(|it| it.set_modified(SystemTime::now()));
     }
-    let is_free = |job: &Stored| !is_running(folder, &job.jid);
     for job in &mut jobs {
-        if job.jid != current && job.is_older(folder, retention.max_age) && is_free(job) {
+        if job.jid != current
+            && job.is_older(folder, retention.max_age)
+            && !is_running(folder, &job.jid)
+        {
+            atomic::file(folder, &job.jid).remove()?;
             job.remove(folder, true)?;
         }
     }
@@ -116,6 +120,7 @@ fn trim(folder: &Folder, retention: Retention, current: &str) -> io::Result<()> 
     if data <= max_data && lines <= retention.max_size {
         return Ok(());
     }
+    let is_free = |job: &Stored| !is_needed(folder, &job.jid);
     jobs.sort_by_cached_key(|job| rank(folder, &job.jid));
     for job in &mut jobs {
         if data > max_data && job.data.is_some() && is_free(job) {
@@ -131,9 +136,13 @@ fn trim(folder: &Folder, retention: Retention, current: &str) -> io::Result<()> 
     Ok(())
 }
 
-fn is_running(folder: &Folder, jid: &str) -> bool {
+pub(super) fn is_running(folder: &Folder, jid: &str) -> bool {
     let lines = super::file(folder, jid, "jsonl").open();
     lines.is_ok_and(|lines| matches!(lines.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn is_needed(folder: &Folder, jid: &str) -> bool {
+    is_running(folder, jid) || atomic::file(folder, jid).exists()
 }
 
 /// One job's files, and the size of each.

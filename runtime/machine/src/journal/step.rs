@@ -54,6 +54,9 @@ pub(crate) struct Node {
     /// Where its bytes start in the job's data file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept_at: Option<u64>,
+    /// Where they start in the file of its atomic run, which holds what the journal does not keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_at: Option<u64>,
     /// How it ends, if it was made by an append.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tail: Option<Tail>,
@@ -73,6 +76,9 @@ pub(crate) struct Node {
     /// Why its bytes are not in the journal, though they were replaced or removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unkept: Option<Unkept>,
+    /// Whether an atomic run had made it, where there was nothing, so that undo does without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_interim: bool,
     /// Its bytes, until the journal has decided on them.
     #[serde(skip)]
     pub old: Option<Old>,
@@ -133,6 +139,7 @@ impl Node {
             sha256: None,
             target: None,
             kept_at: None,
+            held_at: None,
             tail: None,
             xattrs: Xattrs::default(),
             inode: None,
@@ -140,6 +147,7 @@ impl Node {
             flags: 0,
             has_new_acl: false,
             unkept: None,
+            is_interim: false,
             old: None,
             gives_way: false,
         }

@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
 
-use saltern_policy::Capability;
+use saltern_policy::{Capability, Request};
 use serde::Serialize;
 
 use self::held::{Held, Unit};
@@ -41,6 +41,16 @@ pub struct Undone {
     pub verdict: Verdict,
     /// What is there again, or why it is not.
     pub detail: String,
+    /// The change's place among the job's entries.
+    #[serde(skip)]
+    pub(super) entry: Option<usize>,
+}
+
+impl Undone {
+    /// Whether it tells of a reaction. Its object is then the state's function.
+    pub fn is_reaction(&self) -> bool {
+        self.entry.is_none()
+    }
 }
 
 /// How undoing one change went.
@@ -60,6 +70,15 @@ pub enum Verdict {
     Irreversible,
     /// Putting it back went wrong.
     Failed,
+    /// It is a state that had reacted to the change, and has reacted again.
+    Reacted,
+}
+
+impl Verdict {
+    /// Whether the old thing is there again, if not in every detail.
+    pub(super) fn is_back(self) -> bool {
+        matches!(self, Self::Restored | Self::Partial | Self::Unchanged)
+    }
 }
 
 /// Undoes `job`, and reports on each change. Under `test=True` it only predicts.
@@ -68,22 +87,31 @@ pub enum Verdict {
 /// a path that is no longer as the job left it is refused, while the others are still put back.
 /// A replacement is undone as a whole, or not at all.
 pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
+    undo_all(call, job, false)
+}
+
+/// The same, where no operator has asked for it: a path that a tenant may no longer write is refused.
+pub fn undo_within_grant(call: &Call, job: &Job) -> Vec<Undone> {
+    undo_all(call, job, call.grant().tenant().is_some())
+}
+
+fn undo_all(call: &Call, job: &Job, asks_policy: bool) -> Vec<Undone> {
     let mut held = Held::new();
     let mut entries = job.entries.iter().enumerate();
     if entries.any(|(index, entry)| Unit::of(index, entry).is_some()) {
         // One that stays may be in the way of an earlier one.
         let rehearsal = call.clone().with_test(true);
-        while let more = pass(&rehearsal, job, &held).1
+        while let more = pass(&rehearsal, job, &held, asks_policy).1
             && !more.is_empty()
         {
             held.extend(more);
         }
     }
-    pass(call, job, &held).0
+    pass(call, job, &held, asks_policy).0
 }
 
 /// Undoes all but what is `held`. Also gives the other units that it could not undo as a whole.
-fn pass(call: &Call, job: &Job, held: &Held) -> (Vec<Undone>, Held) {
+fn pass(call: &Call, job: &Job, held: &Held, asks_policy: bool) -> (Vec<Undone>, Held) {
     let changes = job
         .entries
         .iter()
@@ -92,7 +120,9 @@ fn pass(call: &Call, job: &Job, held: &Held) -> (Vec<Undone>, Held) {
     let mut undo = Undo {
         call,
         job,
+        asks_policy,
         data: job.data.open().ok(),
+        atomic: job.held.open().ok(),
         first: HashMap::new(),
         lost: HashMap::new(),
         stuck: HashSet::new(),
@@ -116,6 +146,7 @@ fn pass(call: &Call, job: &Job, held: &Held) -> (Vec<Undone>, Held) {
             state: entry.action.state.clone(),
             verdict,
             detail,
+            entry: Some(number),
         };
         if entry.steps.is_empty() {
             let capability = entry.action.capability;
@@ -150,8 +181,11 @@ type Outcome = (Verdict, String);
 struct Undo<'a> {
     call: &'a Call,
     job: &'a Job,
+    asks_policy: bool,
     /// The job's old bytes, unless they have been pruned.
     data: Option<File>,
+    /// Those that only its atomic run holds, until that is settled.
+    atomic: Option<File>,
     /// What each path was before the job first touched it.
     first: HashMap<&'a String, Option<&'a Node>>,
     /// The files that the job removed, and that are gone for good, by size.
@@ -183,7 +217,7 @@ impl Change<'_> {
         self.before.zip(self.after).is_some_and(|(before, after)| {
             (before.kind, &before.target, before.size) == (after.kind, &after.target, after.size)
                 && before.inode == after.inode
-                && before.kept_at.is_none()
+                && before.kept_at.or(before.held_at).is_none()
                 && after.sha256.is_none()
         })
     }
@@ -227,7 +261,7 @@ impl<'a> Undo<'a> {
         if step.paths().any(|path| self.stuck.contains(path)) {
             return refused("a later change to it could not be undone");
         }
-        let result = match step {
+        let result = self.check_policy(step).and_then(|()| match step {
             Step::Set {
                 path,
                 before,
@@ -239,7 +273,7 @@ impl<'a> Undo<'a> {
                 self.unset(&Change {
                     text: path,
                     path: &path_from_text(path),
-                    before: before.as_ref(),
+                    before: before.as_ref().filter(|node| !node.is_interim),
                     after: after.as_ref(),
                     above: Identity::recorded(*within, left.above),
                     own: Identity::recorded(old.and_then(|node| node.inode), left.own),
@@ -247,18 +281,27 @@ impl<'a> Undo<'a> {
                 })
             }
             Step::Move { from, to, node } => self.unmove(from, to, node, left),
-        };
+        });
         let outcome = result.unwrap_or_else(|error| match error {
             Error::Denied(denial) => (Verdict::Refused, denial.rule),
             error => (Verdict::Failed, error.to_string()),
         });
-        if !matches!(
-            outcome.0,
-            Verdict::Restored | Verdict::Partial | Verdict::Unchanged
-        ) {
+        if !outcome.0.is_back() {
             self.stuck.extend(step.paths());
         }
         outcome
+    }
+
+    /// A new folder may lie above the grant, and goes only if it is empty.
+    fn check_policy(&self, step: &Step) -> Result<()> {
+        let is_new_folder = matches!(
+            step,
+            Step::Set { before: None, after: Some(node), .. } if node.kind == Kind::Directory
+        );
+        let paths = step.paths().filter(|_| self.asks_policy && !is_new_folder);
+        paths
+            .map(|it| path_from_text(it))
+            .try_for_each(|path| (self.call).check_bounds(&Request::path(Capability::Write, &path)))
     }
 
     fn unset(&mut self, change: &Change) -> Result<Outcome> {
@@ -391,7 +434,8 @@ impl<'a> Undo<'a> {
             false => self.twin(change.path, node)?,
         };
         let why = self.why_lost(node);
-        let is_kept = node.kind == Kind::Symlink || node.kept_at.is_some() && why.is_none();
+        let is_kept =
+            node.kind == Kind::Symlink || node.kept_at.or(node.held_at).is_some() && why.is_none();
         if twin.is_none() && !is_kept {
             let why = why.map(|why| format!(": {why}")).unwrap_or_default();
             let detail = format!("the old {} was not kept{why}", node.kind.noun());
@@ -408,7 +452,9 @@ impl<'a> Undo<'a> {
     /// Why the journal has no bytes for a file that was replaced or removed.
     fn why_lost(&self, node: &Node) -> Option<Unkept> {
         let is_pruned = node.kept_at.is_some() && node.size != Some(0) && self.data.is_none();
-        node.unkept.or(is_pruned.then_some(Unkept::Pruned))
+        let is_held = node.held_at.is_some() && self.atomic.is_some();
+        let unkept = node.unkept.filter(|_| !is_held);
+        unkept.or(is_pruned.then_some(Unkept::Pruned))
     }
 
     /// Makes `node` of what is at `path` `now`, or pretends to.
@@ -425,6 +471,7 @@ impl<'a> Undo<'a> {
             inode: same.map_or(node.inode, |same| same.inode),
             modified: node.modified.or(same.and_then(|same| same.modified)),
             kept_at: None,
+            held_at: None,
             unkept: None,
             ..node.clone()
         });

@@ -10,13 +10,15 @@ use parking_lot::Mutex;
 use saltern_policy::{Grant, Request, Retention, Signed, Use};
 use saltern_store::Folder;
 
+use super::atomic::Spans;
 use super::brief::Brief;
 use super::format::{Action, Event, FORMAT, Header, now};
-use super::kept::{Kept, Old, Unkept, sync_folder};
+use super::kept::{Kept, Old, Stowed, Unkept, sync_folder};
 use super::lines::Lines;
+use super::reader::read_with;
 use super::retention::{prune, prune_now};
 use super::room::{Disk, lacks_room};
-use super::{Node, Step};
+use super::{Job, Step};
 use crate::file::path_from_text;
 use crate::rehearsal::{Rehearsal, offstage};
 use crate::{Algorithm, Content, Error, Result, Secrets, Settings};
@@ -32,12 +34,14 @@ const MAX_USED: usize = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Journal {
-    folder: Folder,
-    jid: String,
+    pub(super) folder: Folder,
+    pub(super) jid: String,
     pub(super) retention: Retention,
     lines: Mutex<Lines>,
     brief: Mutex<Brief>,
     kept: Mutex<Kept>,
+    pub(super) spans: Mutex<Spans>,
+    has_changed_files: AtomicBool,
     has_made_room: AtomicBool,
     /// The folders whose entries have changed, which are synced once, at the end.
     touched: Mutex<HashSet<PathBuf>>,
@@ -71,6 +75,8 @@ impl Journal {
             brief: Mutex::default(),
             jid,
             retention,
+            spans: Mutex::default(),
+            has_changed_files: AtomicBool::new(false),
             has_made_room: AtomicBool::new(false),
             touched: Mutex::default(),
             changes: AtomicU64::new(0),
@@ -118,14 +124,23 @@ impl Journal {
         used.0.iter().map(request).collect()
     }
 
-    /// Records that a change is about to be made, and returns its number. The old bytes that it keeps
-    /// are durable by then. With `may_wait`, the record waits in memory if the disk has no room.
-    pub fn begin(&self, action: Action, steps: &mut [Step], may_wait: bool) -> Result<u64> {
+    /// Records that a change is about to be made in the states `lineage`, and returns its number. The old
+    /// bytes that it keeps are durable by then. With `may_wait`, the record waits in memory if the disk has
+    /// no room. An atomic run's never does, and it fails unless the change can be undone.
+    pub fn begin(
+        &self,
+        action: Action,
+        lineage: &[u64],
+        steps: &mut [Step],
+        may_wait: bool,
+    ) -> Result<u64> {
+        let is_vital = !action.condition && self.is_vital(lineage, !steps.is_empty())?;
+        let may_wait = may_wait && !is_vital;
         let paths = steps.iter().flat_map(Step::paths);
         self.touched
             .lock()
             .extend(paths.filter_map(|path| Some(path_from_text(path).parent()?.to_owned())));
-        let mut has_bytes = false;
+        let mut must_sync = is_vital;
         for step in &mut *steps {
             if let Step::Set {
                 before: Some(node),
@@ -138,48 +153,79 @@ impl Journal {
                 let is_emptied = after
                     .as_ref()
                     .is_none_or(|after| matches!(after.size, Some(0 | 1)));
-                self.keep(node, &old, is_emptied && !node.gives_way)?;
-                has_bytes |= node.kept_at.is_some() && old.size() > 0;
+                let at = self.stow(&old, is_emptied && !node.gives_way, is_vital)?;
+                (node.kept_at, node.held_at, node.unkept) = (at.kept_at, at.held_at, at.unkept);
+                if at.sha256.is_some() {
+                    (node.sha256, node.size) = (at.sha256, Some(old.size()));
+                }
+                must_sync |= node.kept_at.is_some() && old.size() > 0;
+            }
+            if is_vital {
+                self.spans.lock().admit(step, self.next_change())?;
             }
         }
+        self.has_changed_files.fetch_or(!steps.is_empty(), Relaxed);
         let number = self.changes.fetch_add(1, Relaxed);
         let event = Event::Begin {
             number,
             action,
+            lineage: lineage.to_vec(),
             steps: steps.to_vec(),
         };
         self.write(&event, may_wait)?;
-        match has_bytes.then(|| self.lines.lock().sync()) {
+        match must_sync.then(|| self.lines.lock().sync()) {
             Some(Err(error)) if !(may_wait && lacks_room(&error)) => Err(self.failure(error)),
             _ => Ok(number),
         }
     }
 
-    /// Saves the `old` bytes of `node`, or notes there why not.
-    fn keep(&self, node: &mut Node, old: &Old, frees: bool) -> Result<()> {
+    /// Saves `old`, or says why not. With `frees`, it goes to make room. With `is_vital`, what is only not
+    /// meant to last is held for the atomic run.
+    pub(super) fn stow(&self, old: &Old, frees: bool, is_vital: bool) -> Result<Stowed> {
+        let mut at = Stowed::default();
         let mut kept = self.kept.lock();
         let saved = if old.size() == 0 {
             Ok((0, Content::from_bytes([]).hash_for_host(Algorithm::Sha256)?))
         } else {
             // The file of lines comes first: its lock keeps the bytes from being pruned.
             let disk = self.lines.lock().file().and_then(Disk::of);
-            if let Ok(disk) = disk
-                && let Some(why) = kept.admit(old, frees, disk)?
-            {
-                node.unkept = Some(why);
-                return Ok(());
+            if let Ok(disk) = disk {
+                at.unkept = kept.admit(old, frees, disk)?;
             }
-            disk.and_then(|_| kept.save(old))
+            match at.unkept {
+                None => disk.and_then(|_| kept.save(old)),
+                Some(Unkept::Key | Unkept::Removed) if is_vital => self.hold(old),
+                Some(_) => return Ok(at),
+            }
         };
         match saved {
             Ok((start, sha256)) => {
-                (node.kept_at, node.sha256) = (Some(start), Some(sha256));
-                node.size = Some(old.size());
+                at.sha256 = Some(sha256);
+                match at.unkept {
+                    None => at.kept_at = Some(start),
+                    Some(_) => at.held_at = Some(start),
+                }
             }
-            Err(error) if lacks_room(&error) => node.unkept = Some(Unkept::Room),
+            Err(error) if lacks_room(&error) => at.unkept = Some(Unkept::Room),
             Err(error) => return Err(self.failure(error)),
         }
-        Ok(())
+        Ok(at)
+    }
+
+    /// The number that the next change gets.
+    pub(super) fn next_change(&self) -> u64 {
+        self.changes.load(Relaxed)
+    }
+
+    pub(super) fn has_changed_files(&self) -> bool {
+        self.has_changed_files.load(Relaxed)
+    }
+
+    /// The job's record as it stands, if it has one on disk.
+    pub(super) fn so_far(&self) -> Result<Option<Job>> {
+        let lines = self.lines.lock();
+        let read = |waiting: Vec<u8>| read_with(&self.folder, &self.jid, &waiting);
+        lines.waiting().map(read).transpose()
     }
 
     /// Records a denial. The denial stands even if that fails.
@@ -200,7 +246,20 @@ impl Journal {
         self.write(event, true)
     }
 
-    fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
+    /// Records it now, so that it outlasts a power cut.
+    pub(super) fn write_durably(&self, event: &Event) -> Result<()> {
+        self.write(event, false)?;
+        self.lines.lock().sync().map_err(|it| self.failure(it))
+    }
+
+    /// Makes the names of the files that the job has changed outlast a power cut.
+    pub(super) fn sync_touched(&self) {
+        for folder in self.touched.lock().drain() {
+            sync_folder(&folder);
+        }
+    }
+
+    pub(super) fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
         offstage(self.rehearsal.as_ref(), || {
             (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))
         })?
@@ -232,9 +291,7 @@ impl Journal {
         };
         let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
         used.sort();
-        for folder in self.touched.lock().drain() {
-            sync_folder(&folder);
-        }
+        self.sync_touched();
         let ended = self.append(&Event::Finished { time: now(), used });
         sync_folder(self.folder.path());
         let closed = match self.lines.lock().close() {
@@ -265,7 +322,7 @@ impl Journal {
         );
     }
 
-    fn failure(&self, error: io::Error) -> Error {
+    pub(super) fn failure(&self, error: io::Error) -> Error {
         let hint = match lacks_room(&error) {
             true => {
                 ". Signatures, and the changes of tenants and third-party modules, are never made without \

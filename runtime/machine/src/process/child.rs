@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -18,6 +18,7 @@ const TICK: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(2);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static REPRIEVES: AtomicUsize = AtomicUsize::new(0);
 
 /// Ends the programs that this process waits for, now and from now on. A package manager is left to
 /// finish. A signal handler may call this.
@@ -25,9 +26,33 @@ pub fn interrupt() {
     INTERRUPTED.store(true, Ordering::Relaxed);
 }
 
-/// Whether [`interrupt`] was called.
+/// Whether [`interrupt`] was called, and there is no [`Reprieve`].
 pub fn interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+    INTERRUPTED.load(Ordering::Relaxed) && !Reprieve::is_granted()
+}
+
+/// While there is one, an interrupt ends no program. It is for a rollback, which an interrupt asks for.
+#[derive(Debug)]
+#[must_use]
+pub struct Reprieve(());
+
+impl Reprieve {
+    /// It lasts until it is dropped.
+    pub fn begin() -> Self {
+        REPRIEVES.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+
+    /// Whether this process has one.
+    pub fn is_granted() -> bool {
+        REPRIEVES.load(Ordering::Relaxed) > 0
+    }
+}
+
+impl Drop for Reprieve {
+    fn drop(&mut self) {
+        REPRIEVES.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 /// Keeps an output, or only its start if it grows too long. So a talkative child is neither blocked

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use saltern_policy::{Capability, Request};
 
 use self::authority::Warrant;
-pub use self::child::{interrupt, interrupted};
+pub use self::child::{Reprieve, interrupt, interrupted};
 pub use self::command::{BaseEnvironment, Bounds, Command, Output, Program, Status};
 pub use self::descriptors::{raise_descriptor_limit, restore_descriptor_limit};
 pub(crate) use self::environment::{Environment, Scopes};

@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use saltern_policy::{Capability, Request};
 
+use crate::journal::UNDO;
 use crate::process::Tools;
 use crate::{Call, Error, Result};
 
@@ -194,6 +195,12 @@ pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()
         }
         if read_status(call, name)?.stale {
             systemd::reload(&tools).map_err(cannot("reload", "systemd"))?;
+        }
+        // A service that kept failing on the new config may have used up the starts that systemd allows.
+        if call.machine().settings.function == UNDO
+            && matches!(action, Action::Start | Action::Restart)
+        {
+            systemd::forget_failures(&tools, name);
         }
         // systemctl's own words name the unit, and say where to look.
         systemd::control(&tools, name, action, wait)

@@ -179,6 +179,11 @@ pub(super) fn control(tools: &Tools<'_>, name: &str, action: Action, wait: bool)
         .map(drop)
 }
 
+/// It fails for a unit that is not loaded, which has none.
+pub(super) fn forget_failures(tools: &Tools<'_>, name: &str) {
+    let _ = systemctl(tools, &["reset-failed", &unit(name)]).run();
+}
+
 pub(super) fn reload(tools: &Tools<'_>) -> io::Result<()> {
     systemctl(tools, &["daemon-reload"]).read().map(drop)
 }

@@ -1,5 +1,6 @@
 //! `state.*`: compiling and running states.
 
+mod atomic;
 mod masked;
 mod repair;
 mod request;
@@ -10,7 +11,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use saltern_render::Source;
-use saltern_states::{High, Plan};
+use saltern_states::{High, Modules, Plan, Signature};
 use saltern_value::{Dict, Value, dict};
 
 use self::session::{Halt, Session, names};
@@ -29,7 +30,8 @@ macro_rules! function {
             let session = Session::$open(caller, args);
             answer(
                 caller,
-                session.and_then(|it| side_effects::tell(&it, $run(&it, args))),
+                session
+                    .and_then(|it| side_effects::tell(&it, atomic::guard(&it, || $run(&it, args)))),
             )
         })
     };
@@ -81,6 +83,7 @@ pub(super) const FUNCTIONS: &[Native] = &[
         "Whether the given SLS files exist and render."),
     function!("id_exists(ids, mods, test=, queue=, **kwargs)", show, id_exists,
         "Whether the given SLS files declare all of these IDs."),
+    native("recover()", "Rolls back the atomic runs that were killed, as the next state run would.", atomic::recover),
     native("request(mods=, **kwargs)",
         "Predicts what state.apply would change, and keeps that run under name for state.run_request.",
         request::request),
@@ -129,7 +132,7 @@ fn highstate(session: &Session, _: &Args) -> Answer {
     }
     let plan = session.compile(high)?;
     let results = session.execute(&plan);
-    if let Some(recording) = recording {
+    if let Some(recording) = recording.filter(|_| atomic::will_stand(session)) {
         recording.keep(&plan, &results);
     }
     Ok(results)
@@ -163,12 +166,17 @@ fn sls_id(session: &Session, args: &Args) -> Answer {
 
 fn single(session: &Session, args: &Args) -> Answer {
     let function = args.text("fun", "");
+    let low = session.state_arguments.copy();
+    // A function such as `file.symlink` has an argument of this name too.
+    let takes_atomic = |it: Signature| it.params.iter().any(|param| param.name == "atomic");
+    if session.asks_atomic && (session.caller.state_signature(&function)).is_ok_and(takes_atomic) {
+        low.insert("atomic", true);
+    }
     let (module, function) = function.split_once('.').ok_or_else(|| {
         Error::Arguments(format!(
             "Invalid function passed: '{function}' is not of the form module.function"
         ))
     })?;
-    let low = session.state_arguments.copy();
     low.update(&dict! { "state" => module, "fun" => function, "name" => args.value("name") });
     Ok(session.execute(&Plan::single(&low, &session.caller, &session.options)?))
 }

@@ -29,7 +29,7 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
-    pub(super) fn from_low(low: &Dict) -> Result<Self, Errors> {
+    pub(crate) fn from_low(low: &Dict) -> Result<Self, Errors> {
         let mut errors = Errors::default();
         let [module, function, name] = ["state", "fun", "name"].map(|key| {
             low.get(key).unwrap_or_else(|| {
@@ -52,7 +52,7 @@ impl Chunk {
         })
     }
 
-    pub(super) fn to_low(&self) -> Dict {
+    pub(crate) fn to_low(&self) -> Dict {
         let low = dict! { "state" => self.module.clone(), "name" => Value::None };
         self.origin.write_to(&low);
         low.insert("__id__", self.id.clone());

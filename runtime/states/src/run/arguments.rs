@@ -119,6 +119,7 @@ pub(super) fn context<'a>(chunk: &'a Chunk, options: &'a Options) -> Result<Cont
     Ok(Context {
         id: &chunk.id,
         name: &chunk.name,
+        number: 0,
         sls: chunk.origin.sls.as_deref(),
         saltenv: (own_saltenv.or(chunk.origin.saltenv.as_deref()))
             .or(options.saltenv.as_deref())

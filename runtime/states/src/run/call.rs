@@ -11,7 +11,7 @@ use crate::Missing;
 use crate::plan::Chunk;
 use crate::{
     CallError, Context, FunctionCall, Modules, Options, ParamKind, Requisite, Returned, Signature,
-    StateCall,
+    StateCall, Trigger,
 };
 
 /// A state function, or why there is none of that name.
@@ -97,6 +97,9 @@ pub(super) struct Task<'a> {
     pub(super) chunk: &'a Chunk,
     pub(super) function: Arc<Function>,
     pub(super) requisites: Vec<Requisite<'a>>,
+    /// Its [`Context::number`], and those of the states whose changes set it off.
+    pub(super) number: u64,
+    pub(super) causes: Vec<u64>,
 }
 
 impl Task<'_> {
@@ -115,6 +118,13 @@ impl Task<'_> {
             Ok(settings) => settings,
             Err(comment) => return Outcome::failure(comment),
         };
+        let context = Context {
+            number: self.number,
+            ..context
+        };
+        if let Err(error) = self.tell_of_causes(signature, context, mode) {
+            return error.into();
+        }
         let _span = tracing::debug_span!("state", state = %context.id).entered();
         let attempt = |watch| {
             let test = self.engine.options.test || mode == Mode::Predict;
@@ -148,6 +158,29 @@ impl Task<'_> {
         }
         outcome.warnings.extend(warnings);
         outcome
+    }
+
+    fn tell_of_causes(
+        &self,
+        signature: &Signature,
+        context: Context,
+        mode: Mode,
+    ) -> Result<(), CallError> {
+        let is_real = !self.engine.options.test && mode != Mode::Predict;
+        if self.causes.is_empty() || !is_real || mode == Mode::RunWithoutReaction {
+            return Ok(());
+        }
+        let low = || {
+            let low = self.chunk.to_low();
+            low.insert("__env__", context.saltenv);
+            low
+        };
+        self.engine.modules.triggered(&Trigger {
+            context,
+            function: &self.function.name,
+            causes: &self.causes,
+            reaction: signature.watch.then(low),
+        })
     }
 
     fn attempt(&self, signature: &Signature, context: Context, watch: bool, test: bool) -> Outcome {

@@ -12,6 +12,9 @@ pub(super) struct Listener {
     pub(super) chunk: Chunk,
     /// Why there is nothing to run, if it stands for a reference that names no state.
     pub(super) error: Option<String>,
+    /// The node that listens, and those whose changes it has heard of.
+    pub(super) node: usize,
+    pub(super) causes: Vec<usize>,
 }
 
 /// The listeners of states that changed, once each, by the key of their result.
@@ -21,7 +24,8 @@ pub(super) fn triggered(plan: &Plan, outcomes: &[Option<Outcome>]) -> Ordered<St
     }
     let index = Index::new(&plan.chunks);
     let changed = |&chunk: &usize| outcomes[chunk].as_ref().is_some_and(Outcome::changed);
-    let (mut listeners, mut errors) = (Ordered::default(), Ordered::default());
+    let mut listeners: Ordered<usize, Vec<usize>> = Ordered::default();
+    let mut errors = Ordered::default();
     for &at in plan.steps.iter().filter(|&&step| step < plan.chunks.len()) {
         let chunk = &plan.chunks[at];
         for key in ["listen", "listen_in"] {
@@ -30,23 +34,26 @@ pub(super) fn triggered(plan: &Plan, outcomes: &[Option<Outcome>]) -> Ordered<St
                 if found.is_empty() {
                     errors.extend([dangling(chunk, &reference)]);
                 }
-                let due = match key {
-                    "listen" if found.iter().any(changed) => vec![at],
-                    "listen_in" if changed(&at) => found,
-                    _ => continue,
-                };
-                listeners.extend(due.into_iter().map(|listener| (listener, ())));
+                for other in found {
+                    let (listener, cause) = match key {
+                        "listen" => (at, other),
+                        _ => (other, at),
+                    };
+                    if changed(&cause) {
+                        listeners.entry(listener).or_default().push(cause);
+                    }
+                }
             }
         }
     }
     listeners
-        .into_keys()
-        .map(|at| reaction(&plan.chunks[at]))
+        .into_iter()
+        .map(|(at, causes)| reaction(&plan.chunks[at], at, causes))
         .chain(errors)
         .collect()
 }
 
-fn reaction(listener: &Chunk) -> (String, Listener) {
+fn reaction(listener: &Chunk, node: usize, causes: Vec<usize>) -> (String, Listener) {
     let id = format!("listener_{}", listener.id).into();
     let chunk = Chunk {
         id,
@@ -54,7 +61,15 @@ fn reaction(listener: &Chunk) -> (String, Listener) {
         ..listener.clone()
     };
     let tag = [&*chunk.module, &chunk.id, &chunk.name, "mod_watch"].join("_|-");
-    (tag, Listener { chunk, error: None })
+    (
+        tag,
+        Listener {
+            chunk,
+            error: None,
+            node,
+            causes,
+        },
+    )
 }
 
 fn dangling(from: &Chunk, reference: &Reference) -> (String, Listener) {
@@ -70,5 +85,13 @@ fn dangling(from: &Chunk, reference: &Reference) -> (String, Listener) {
         warnings: Vec::new(),
     };
     let error = Some(format!("Referenced state {reference} does not exist"));
-    (chunk.tag(), Listener { chunk, error })
+    (
+        chunk.tag(),
+        Listener {
+            chunk,
+            error,
+            node: 0,
+            causes: Vec::new(),
+        },
+    )
 }

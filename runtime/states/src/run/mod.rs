@@ -7,6 +7,7 @@ mod guards;
 mod listen;
 mod module_run;
 mod outcome;
+mod reaction;
 mod rehearse;
 mod retry;
 mod schedule;
@@ -16,6 +17,7 @@ mod verdict;
 use saltern_value::{Dict, Value};
 
 pub(crate) use self::call::Function;
+pub use self::reaction::react;
 pub use self::rehearse::{PLAN, Rehearsal};
 use self::schedule::Scheduler;
 use crate::{Modules, Options, Plan};

@@ -27,7 +27,7 @@ set -ex
 "#;
 
 /// Runs a shell script in the minion's `root`, with mounts of its own. Each command must succeed.
-pub(super) fn check(minion: &Minion, script: &str) -> Result<()> {
+pub fn check(minion: &Minion, script: &str) -> Result<()> {
     let program = match minion.debian() {
         Some(_) => crate::support::Debian::SALTERN.into(),
         None => Program::Saltern.path(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Undo, Undone, Verdict};
+use super::{Undo, Undone};
 use crate::file::Kind;
 use crate::journal::{Entry, Job, Node, Step};
 
@@ -30,12 +30,8 @@ pub(super) fn obstacle(step: &Step, row: &Undone) -> Option<String> {
         Step::Set { before, after, .. } => before.is_some() && after.is_none(),
         Step::Move { .. } => true,
     };
-    let is_back = matches!(
-        row.verdict,
-        Verdict::Restored | Verdict::Partial | Verdict::Unchanged
-    );
     let (path, detail) = (step.paths().next()?, &row.detail);
-    (took_away && !is_back).then(|| {
+    (took_away && !row.verdict.is_back()).then(|| {
         format!("it is part of a replacement that cannot be undone as a whole, because of {path}: {detail}")
     })
 }
@@ -50,7 +46,9 @@ impl<'a> Undo<'a> {
                 before: Some(old),
                 after: None,
                 ..
-            } if old.kind == Kind::File && self.why_lost(old).is_some() => Some((old.size?, path)),
+            } if old.kind == Kind::File && !old.is_interim && self.why_lost(old).is_some() => {
+                Some((old.size?, path))
+            }
             _ => None,
         };
         changes

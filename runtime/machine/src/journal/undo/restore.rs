@@ -90,7 +90,9 @@ impl Undo<'_> {
         if size == 0 {
             return Ok(());
         }
-        let (mut data, start) = self.data.as_ref().zip(node.kept_at).ok_or_else(damaged)?;
+        let (kept, held) = (self.data.as_ref(), self.atomic.as_ref());
+        let found = kept.zip(node.kept_at).or(held.zip(node.held_at));
+        let (mut data, start) = found.ok_or_else(damaged)?;
         let mut copy = |out: &mut dyn io::Write| {
             data.seek(SeekFrom::Start(start))?;
             io::copy(&mut data.take(size), out)

@@ -1,10 +1,12 @@
 //! What every `state.*` function begins with: its settings, its pillar and its turn.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use saltern_machine::Watch;
+use saltern_machine::journal::Atomic;
 use saltern_render::Source;
 use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
 use saltern_value::{Dict, Value, dict};
@@ -22,11 +24,12 @@ use crate::templates::Templates;
 
 /// Salt's exit codes.
 const COMPILER_ERROR: i32 = 1;
-const STATE_FAILURE: i32 = 2;
+pub(super) const STATE_FAILURE: i32 = 2;
 const PILLAR_FAILURE: i32 = 5;
 
 /// The named arguments that any of the functions takes. An orchestration always sends its job's id.
-const SETTINGS: [&str; 15] = [
+const SETTINGS: [&str; 16] = [
+    "atomic",
     "concurrent",
     "exclude",
     "failhard",
@@ -45,7 +48,8 @@ const SETTINGS: [&str; 15] = [
 ];
 
 /// Those that `state.single` keeps for itself, if only to refuse them. The rest are its state's.
-const SINGLE_SETTINGS: [&str; 7] = [
+const SINGLE_SETTINGS: [&str; 8] = [
+    "atomic",
     "concurrent",
     "localconfig",
     "mock",
@@ -103,6 +107,10 @@ pub(super) struct Session {
     pub(super) watch: Option<Watch>,
     /// Whether its value is the results of states.
     pub(super) runs_states: bool,
+    /// Whether it was given `atomic=True`.
+    pub(super) asks_atomic: bool,
+    /// What there is to say of earlier atomic runs that were killed.
+    pub(super) killed_runs: Vec<String>,
 }
 
 impl Session {
@@ -115,6 +123,7 @@ impl Session {
     pub(super) fn run(caller: &Caller, args: &Args) -> Result<Self, Halt> {
         let mut session = Self::new(caller, args)?;
         session.runs_states = true;
+        let is_nested = caller.job.has_run_lock.load(Relaxed);
         if !session.settings.flag("concurrent", false) {
             let queue = session
                 .settings
@@ -128,7 +137,14 @@ impl Session {
         if !session.options.test {
             caller.job.machine.recover();
         }
-        session.with_pillar()
+        let mut session = session.with_pillar()?;
+        if !session.options.test && !session.options.mock && super::atomic::is_for_real(caller) {
+            session.options.atomic = session.asks_atomic || Atomic::around(&caller.call) > 0;
+            if !is_nested {
+                session.killed_runs = super::atomic::after_killed(caller);
+            }
+        }
+        Ok(session)
     }
 
     /// The same, with `test=True`.
@@ -175,6 +191,11 @@ impl Session {
                 "lock_saltenv is enabled, saltenv cannot be changed",
             ));
         }
+        let asks_atomic = match settings.get("atomic") {
+            None => false,
+            Some(Value::Bool(flag)) => flag,
+            Some(_) => return Err(Error::Arguments("atomic must be True or False".into())),
+        };
         let overrides = settings.dict("pillar")?;
         let mut session = Self {
             caller: caller.clone(),
@@ -186,6 +207,8 @@ impl Session {
             pass: None,
             watch: None,
             runs_states: false,
+            asks_atomic,
+            killed_runs: Vec::new(),
         };
         let own_pillarenv = Options::read(|key| job.option(key)).pillarenv;
         for key in ["saltenv", "pillarenv", "failhard"] {

@@ -1,4 +1,4 @@
-//! Telling of what a dry run's templates, slots and conditions have changed.
+//! Telling of what a dry run's templates, slots and conditions have changed, and of killed atomic runs.
 
 use saltern_machine::{SideEffect, Watch};
 use saltern_value::{Dict, Value, dict};
@@ -10,7 +10,9 @@ use super::session::{Halt, Session};
 /// place for them, they are logged.
 pub(super) fn tell(session: &Session, mut answer: Answer) -> Answer {
     let effects = session.watch.iter().flat_map(Watch::take);
-    for SideEffect { state, text, .. } in effects {
+    let effects = effects.map(|SideEffect { state, text, .. }| (state, text));
+    let killed = session.killed_runs.iter().map(|text| (None, text.clone()));
+    for (state, text) in killed.chain(effects) {
         match &mut answer {
             Ok(Value::Dict(value)) if session.runs_states => warn(&result_of(value, state), text),
             Err(Halt::Report { messages, .. }) => messages.push(text),

@@ -1,5 +1,6 @@
 //! Taking the steps of a plan in turn.
 
+mod atomic;
 mod focus;
 mod report;
 mod threads;
@@ -15,6 +16,7 @@ use saltern_value::Dict;
 use self::threads::Finished;
 use super::call::{Function, Mode, Task};
 use super::outcome::Outcome;
+use super::reaction::take_numbers;
 use super::verdict::{Verdict, judge};
 use super::{Engine, Progress, Results, aggregate};
 use crate::plan::{Chunk, Node};
@@ -42,7 +44,11 @@ pub(super) struct Scheduler<'a> {
     results: Vec<(usize, String, Dict)>,
     next_run_num: usize,
     total: usize,
+    /// That of the first node, for [`Self::state_number`].
+    first_number: u64,
     failed_hard: bool,
+    /// Whether an atomic run has met its failure.
+    is_failing: bool,
     stopped: bool,
 }
 
@@ -68,7 +74,9 @@ impl<'a> Scheduler<'a> {
                 .iter()
                 .filter(|&&step| !nodes[step].is_prediction)
                 .count(),
+            first_number: take_numbers(2 * nodes.len()),
             failed_hard: false,
+            is_failing: false,
             stopped: false,
         }
     }
@@ -76,7 +84,9 @@ impl<'a> Scheduler<'a> {
     pub(super) fn run(mut self) -> Results {
         thread::scope(|scope| self.run_steps(scope));
         let states_succeeded = (0..self.plan.chunks.len()).all(|node| self.is_acceptable(node));
-        let listeners_succeeded = self.run_listeners();
+        // What they would react to is about to be undone.
+        let is_doomed = self.engine.options.atomic && !states_succeeded;
+        let listeners_succeeded = !is_doomed && self.run_listeners();
         self.results.sort_by_key(|(run_num, ..)| *run_num);
         Results {
             succeeded: states_succeeded
@@ -115,6 +125,7 @@ impl<'a> Scheduler<'a> {
         let first = self.chunk(steps[0]);
         let is_free = |&&node: &&usize| {
             aggregate::may_join(self.chunk(node), first, self.engine.options)
+                && !self.is_failing
                 && !self.plan.graph.nodes[node].is_prediction
                 && !self.shares.contains_key(&node)
                 && self.outcomes[node].is_none()
@@ -128,7 +139,8 @@ impl<'a> Scheduler<'a> {
         }
         let group: Vec<_> = nodes.iter().map(|&node| self.chunk(node)).collect();
         self.announce(steps[0]);
-        let outcome = self.task(&aggregate::joined(&group), None).run(Mode::Run);
+        let (joined, number) = (aggregate::joined(&group), self.state_number(steps[0]));
+        let outcome = self.task(&joined, None, number).run(Mode::Run);
         let shares = aggregate::shares(&group, &outcome.changes);
         self.shares.extend(nodes.into_iter().zip(shares));
     }
@@ -149,7 +161,9 @@ impl<'a> Scheduler<'a> {
         if self.shares.values().all(Dict::is_empty) && self.is_over() {
             return false;
         }
-        if self.outcomes[node].is_some() {
+        if self.outcomes[node].is_some()
+            || self.shares.values().all(Dict::is_empty) && self.passes_over(node)
+        {
             return true;
         }
         if let Some(outcome) = self.assumed(node) {
@@ -181,7 +195,7 @@ impl<'a> Scheduler<'a> {
                 return true;
             }
         };
-        let task = self.task(self.chunk(node), Some(node));
+        let task = self.task(self.chunk(node), Some(node), self.state_number(node));
         if is_prediction {
             self.settle(node, task.run(mode));
             return true;
@@ -212,7 +226,7 @@ impl<'a> Scheduler<'a> {
         judge(&outcomes.collect::<Vec<_>>())
     }
 
-    fn task<'c>(&mut self, chunk: &'c Chunk, node: Option<usize>) -> Task<'c>
+    fn task<'c>(&mut self, chunk: &'c Chunk, node: Option<usize>, number: u64) -> Task<'c>
     where
         'a: 'c,
     {
@@ -225,6 +239,7 @@ impl<'a> Scheduler<'a> {
             changed: outcome.changed(),
         });
         let requisites = requisites.collect();
+        let causes = node.map(|node| self.causes(node)).unwrap_or_default();
         let engine = self.engine;
         let function = self.functions.entry(chunk.full_function());
         let function =
@@ -234,6 +249,8 @@ impl<'a> Scheduler<'a> {
             chunk,
             function: function.clone(),
             requisites,
+            number,
+            causes,
         }
     }
 
@@ -274,6 +291,9 @@ impl<'a> Scheduler<'a> {
         }
         let chunk = self.chunk(node);
         let outcome = self.report(chunk, Some(node), chunk.tag(), run_num, outcome);
+        if outcome.failed() {
+            self.note_failure(node);
+        }
         self.settle(node, outcome);
     }
 

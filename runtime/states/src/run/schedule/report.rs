@@ -83,13 +83,24 @@ impl Scheduler<'_> {
         self.total += listeners.len();
         self.failed_hard = false;
         let mut succeeded = true;
-        for (tag, Listener { chunk, error }) in listeners {
-            if self.is_over() {
+        for (
+            tag,
+            Listener {
+                chunk,
+                error,
+                node,
+                causes,
+            },
+        ) in listeners
+        {
+            if self.is_over() || self.engine.options.atomic && !succeeded {
                 break;
             }
             let outcome = error.map(Outcome::failure).unwrap_or_else(|| {
                 self.engine.observer.started(&self.progress(&chunk));
-                self.task(&chunk, None).run(Mode::React)
+                let mut task = self.task(&chunk, None, self.listener_number(node));
+                task.causes = causes.iter().map(|&it| self.state_number(it)).collect();
+                task.run(Mode::React)
             });
             let run_num = self.number(outcome.calls);
             succeeded &= !self.report(&chunk, None, tag, run_num, outcome).failed();
@@ -104,16 +115,21 @@ impl Scheduler<'_> {
                 .as_ref()
                 .and_then(|outcome| outcome.result)
         };
+        let mut handlers = self.handlers(node).peekable();
+        result(node) != Some(false)
+            || (handlers.peek().is_some() && handlers.all(|it| result(it) == Some(true)))
+    }
+
+    /// The states that may deal with the failure of this one: by `onfail`, with `onfail_stop: False`.
+    pub(super) fn handlers(&self, node: usize) -> impl Iterator<Item = usize> {
         let others = self.plan.graph.nodes[node].needed_by.iter();
-        let mut handlers = others
+        others
             .filter(|(_, kinds)| kinds.contains(RequisiteKind::Onfail))
-            .filter(|(other, _)| {
-                self.chunk(**other)
+            .map(|(&other, _)| other)
+            .filter(|&other| {
+                self.chunk(other)
                     .arg("onfail_stop")
                     .is_some_and(|stop| !stop.is_true())
             })
-            .peekable();
-        result(node) != Some(false)
-            || (handlers.peek().is_some() && handlers.all(|(&it, _)| result(it) == Some(true)))
     }
 }

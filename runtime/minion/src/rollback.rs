@@ -1,0 +1,243 @@
+//! Undoing a job in a job of its own, and letting the states that had reacted to its files react again.
+//!
+//! `saltern undo`, an atomic run that fails and the run after a killed one all come this way.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use saltern_formats::wire;
+use saltern_machine::journal::{self, Killed, Undone, Verdict};
+use saltern_machine::process::Reprieve;
+use saltern_states::Options;
+use saltern_value::{Dict, MAX_DEPTH, Value, dict};
+
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::pillar::Pillar;
+use crate::run_lock::RunLock;
+use crate::{Master, Minion, Request, Undoing};
+
+/// The version of a recipe, which is `{format, state, pillar, pillarenv, secrets}` in the wire form.
+const FORMAT: i128 = 1;
+
+/// The state under whose number an undo puts files back, so that its own undo knows what reacted to them.
+const FILES: u64 = 0;
+
+/// How often the rollback of a killed run may be killed in turn before its reactions are left out. One
+/// of them may be the cause.
+const MAX_ATTEMPTS: u8 = 3;
+
+impl Caller {
+    /// What a later job needs to run the reaction `low` as this caller would.
+    pub(crate) fn recipe(&self, low: Dict) -> Vec<u8> {
+        let low = Value::from(low);
+        // That job masks these whatever its pillar has by then, and even if it has none.
+        let mut secrets = Vec::new();
+        each_text(&low, 0, &mut |text: &[u8]| {
+            let spans = self.job.machine.secrets().spans(text);
+            secrets.extend(spans.into_iter().map(|it| Value::text_or_bytes(&text[it])));
+        });
+        let recipe = dict! { "format" => FORMAT, "state" => low, "secrets" => secrets };
+        recipe.update(&self.pillar.origin());
+        wire::encode(&recipe.into()).into_bytes()
+    }
+
+    /// Rolls back the atomic runs of its job's owner that were killed, and gives each job's ID with what
+    /// came of that. One that cannot be read is logged, and left for the next time.
+    pub(crate) fn roll_back_killed(&self) -> Vec<(String, Undoing)> {
+        let (job, folder) = (&self.job, &self.job.machine.settings().journal_dir);
+        let roll_back = |jid: &str| {
+            let Some(killed) = Killed::claim(folder, jid)? else {
+                return Ok(None);
+            };
+            let _reprieve = Reprieve::begin();
+            let tenant = job.machine.settings().tenant.as_deref();
+            let mut undoer = Undoer::new(&job.minion, tenant, job.own_master())?;
+            undoer.caller.job.has_run_lock.store(true, Relaxed);
+            let mut changes = journal::undo_within_grant(&undoer.for_files(), &killed.job);
+            match killed.attempts {
+                ..MAX_ATTEMPTS => undoer.react(&killed.job, &mut changes),
+                attempts => journal::react(&killed.job, &mut changes, |_| {
+                    Err(format!("it was left out: {attempts} rollbacks were killed"))
+                }),
+            }
+            let undoing = undoer.finish(changes);
+            killed.settle()?;
+            undoing.map(Some)
+        };
+        let each = |jid: String| match roll_back(&jid) {
+            Ok(undoing) => Some((jid, undoing?)),
+            Err(error) => {
+                tracing::error!("The atomic run of job {jid} is not rolled back: {error}");
+                None
+            }
+        };
+        journal::killed(folder)
+            .into_iter()
+            .filter_map(each)
+            .collect()
+    }
+}
+
+fn each_text(value: &Value, depth: usize, visit: &mut impl FnMut(&[u8])) {
+    let inner: Vec<Value> = match value {
+        _ if depth > MAX_DEPTH => return,
+        Value::Dict(dict) => dict.iter().flat_map(|(key, it)| [key, it]).collect(),
+        other => match (other.items(), other.as_bytes()) {
+            (Some(items), _) => items,
+            (_, Some(bytes)) => return visit(bytes),
+            _ => return visit(other.to_str().as_bytes()),
+        },
+    };
+    inner.iter().for_each(|it| each_text(it, depth + 1, visit));
+}
+
+/// The job that undoes another.
+pub(crate) struct Undoer {
+    caller: Caller,
+    /// Those of the run that it rolls back, if that is still at hand.
+    options: Option<Options>,
+    /// The low data and the result of each reaction so far.
+    pub(crate) reacted: Vec<(Dict, Dict)>,
+}
+
+impl Undoer {
+    /// For a job that has ended. A tenant's is held to the policy even under `enforce: false`, as the
+    /// daemons hold it.
+    pub(crate) fn new(
+        minion: &Minion,
+        tenant: Option<&str>,
+        master: Option<Arc<dyn Master>>,
+    ) -> Result<Self> {
+        let mut minion = minion.clone();
+        if tenant.is_some() {
+            minion.policy = Arc::new((*minion.policy).clone().enforced());
+        }
+        let request = Request {
+            tenant: tenant.map(str::to_owned),
+            master,
+            ..Request::new(journal::UNDO)
+        };
+        Self::with(&minion, &request)
+    }
+
+    /// For the run that `caller` has just made under `options`.
+    pub(crate) fn beside(caller: &Caller, options: &Options) -> Result<Self> {
+        let (job, settings) = (&caller.job, caller.job.machine.settings());
+        let request = Request {
+            tenant: settings.tenant.clone(),
+            master: job.own_master(),
+            secrets: Some(job.machine.shared_secrets()),
+            stand_in: settings.stand_in.clone(),
+            ..Request::new(journal::UNDO)
+        };
+        let mut undoer = Self::with(&job.minion, &request)?;
+        undoer.caller.job.has_run_lock.store(true, Relaxed);
+        undoer.caller.pillar = caller.pillar.clone();
+        undoer.options = Some(options.clone());
+        Ok(undoer)
+    }
+
+    fn with(minion: &Minion, request: &Request) -> Result<Self> {
+        Ok(Self {
+            caller: Caller::author(Arc::new(Job::new(minion, request)?)),
+            options: None,
+            reacted: Vec::new(),
+        })
+    }
+
+    /// Waits for a state run of the same owner to end, and makes this a dry run or tidies up.
+    pub(crate) fn take_turn(&mut self, dry_run: bool) -> Result<Option<RunLock>> {
+        let turn = RunLock::take(&self.caller, true).map_err(Error::Failed)?;
+        self.caller.call = self.caller.call.clone().with_test(dry_run);
+        if !dry_run {
+            self.caller.job.machine.recover();
+        }
+        Ok(turn)
+    }
+
+    fn for_files(&self) -> saltern_machine::Call {
+        self.caller.call.clone().nested_in(FILES)
+    }
+
+    /// Puts back the files of `job`, and reports on each change.
+    pub(crate) fn put_back(&self, job: &journal::Job) -> Vec<Undone> {
+        journal::undo(&self.for_files(), job)
+    }
+
+    /// Repeats the reactions to what `changes` shows to be undone, and adds them to it.
+    pub(crate) fn react(&mut self, job: &journal::Job, changes: &mut Vec<Undone>) {
+        journal::react(job, changes, |recipe| {
+            if self.caller.call.is_test() {
+                return Ok("it would react again".to_owned());
+            }
+            let result = Value::from(self.repeat(recipe).map_err(|it| it.to_string())?);
+            // A program's output may hold secrets that this job does not know.
+            let mut detail = result.get("comment").unwrap_or_default().to_string();
+            self.caller.job.mask(&mut detail);
+            match result.get("result").is_some_and(|it| it.is_true()) {
+                true => Ok(detail),
+                false => Err(match result.traverse("changes:retcode", ":") {
+                    Some(code) => format!("{detail}, and ended with exit code {code}"),
+                    None => detail,
+                }),
+            }
+        });
+    }
+
+    fn repeat(&mut self, recipe: &[u8]) -> Result<Dict> {
+        let recipe = wire::decode(&String::from_utf8_lossy(recipe)).map_err(Error::failed)?;
+        let part = |key| recipe.get(key).unwrap_or_default();
+        let (Some(FORMAT), Value::Dict(low)) = (part("format").as_int(), part("state")) else {
+            return Err(Error::Failed(format!(
+                "it is kept in format {}, and this Saltern reads format {FORMAT}",
+                part("format")
+            )));
+        };
+        let job = self.caller.job.clone();
+        for secret in part("secrets").one_or_many() {
+            let text = secret.to_str();
+            (job.machine.secrets()).relearn(secret.as_bytes().unwrap_or(text.as_bytes()));
+        }
+        if !(self.caller.pillar.origin().iter())
+            .all(|(key, it)| recipe.get(&key.to_str()) == Some(it))
+        {
+            let overrides = part("pillar").into_dict();
+            overrides.iter().for_each(|it| job.learn_secrets(it));
+            let environment = part("pillarenv").as_str().map(str::to_owned);
+            self.caller.pillar = Arc::new(Pillar::new(overrides, environment));
+        }
+        let options = self.options.get_or_insert_with(|| {
+            let mut options = job.state_options();
+            let disabled = self.caller.grain("state_runs_disabled", "");
+            let disabled = disabled.iter().flat_map(Value::one_or_many);
+            options.disabled_functions = disabled.map(|it| it.to_string()).collect();
+            options.test = false;
+            options
+        });
+        let result = saltern_states::react(&low, FILES, &self.caller, options)
+            .map_err(|errors| Error::Failed(errors.messages().join("\n")))?;
+        self.reacted.push((low, result.clone()));
+        Ok(result)
+    }
+
+    /// Ends the job.
+    pub(crate) fn finish(self, changes: Vec<Undone>) -> Result<Undoing> {
+        let (job, call) = (&self.caller.job, &self.caller.call);
+        job.machine.finish()?;
+        let has_acted = |it: &Undone| {
+            matches!(
+                it.verdict,
+                Verdict::Restored | Verdict::Partial | Verdict::Reacted
+            )
+        };
+        let changed = !call.is_test()
+            && changes.iter().any(has_acted)
+            && journal::read(&job.machine.settings().journal_dir, job.jid()).is_ok();
+        Ok(Undoing {
+            jid: changed.then(|| job.jid().to_owned()),
+            changes,
+        })
+    }
+}

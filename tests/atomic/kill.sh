@@ -1,0 +1,56 @@
+# shellcheck shell=sh
+# A run that is interrupted rolls itself back. One that is killed is rolled back by whoever comes next.
+sls main <<'END'
+include: [site]
+end: {cmd.run: [name: 'kill -{{ pillar.get("signal", "KILL") }} $PPID; sleep 1']}
+END
+killed() { fresh; run 137 state.apply "${1:-main}" atomic=True; is conf new; not settled; }
+rolled_back() { is conf old; is log reload-new reload-old; settled; }
+
+fresh; run 143 state.apply main atomic=True pillar='{signal: TERM}'; rolled_back; holds rollback_reload .result
+
+# Neither a dry run, a plan nor a purge gets in the way.
+killed
+test "$(stat -c %a "$JOURNAL"/atomic "$JOURNAL"/atomic/* | xargs)" = '700 600'
+run 0 state.single test.nop dry test=True; is conf new
+run 0 state.plan site atomic=True; is conf new; is log reload-new
+says 0 'has yet to be rolled back' admin journal purge --entries
+run 0 state.single file.copy "$PWD/seen" source="$PWD/conf"; rolled_back; is seen old
+holds "$PWD/seen" '.warnings[0] | test("did not end, and was rolled back")'
+run 0 state.recover; rolled_back; jq -e '.local == {}' ../out
+
+killed; says 2 reacted admin undo last --react; rolled_back
+
+killed
+"$SALTERN" minion -c "$CONF" &
+trap 'kill $!' EXIT
+soon settled; kill $!; wait; trap - EXIT; rolled_back
+
+# A highstate that was rolled back is not what drift is repaired to.
+mkdir "$CONF/minion.d"; echo 'saltern_drift: repair' >"$CONF/minion.d/drift.conf"
+echo "base: {'*': [top_site]}" >"$STATES/top.sls"
+echo "$PWD/conf: {file.managed: [contents: old]}" >"$STATES/top_site.sls"
+run 0 state.apply atomic=True
+echo '{include: [site], bad: test.fail_without_changes}' >"$STATES/top_site.sls"
+fresh; run 2 state.apply atomic=True; rolled_back
+"$SALTERN" minion -c "$CONF" 2>../daemon &
+trap 'kill $!' EXIT
+has_looked() { test -z "$(ls "${JOURNAL%/*}/saltern/drift/runs")"; }
+soon has_looked; rolled_back
+echo edited >conf; soon grep -q 'Drift was' ../daemon
+cat ../daemon; kill $!; wait; trap - EXIT; is conf old
+rm -r "$CONF/minion.d"
+
+# A later Saltern's file is left to that.
+killed; printf '\7' | dd of="$(echo "$JOURNAL"/atomic/*)" conv=notrunc
+run 2 state.recover; is conf new; grep 'it has format 7' ../err
+printf '\1' | dd of="$(echo "$JOURNAL"/atomic/*)" conv=notrunc; run 0 state.recover; rolled_back
+
+# A reaction that kills each rollback does not stop every run from then on.
+sls deadly <<'END'
+include: [site]
+end: {cmd.run: [name: 'kill -KILL $PPID', onchanges: [conf]]}
+END
+killed deadly
+for _ in 1 2 3; do run 137 state.recover; done
+run 0 state.recover; is conf old; settled; grep '3 rollbacks were killed' ../out

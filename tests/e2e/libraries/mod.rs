@@ -5,6 +5,7 @@ mod installing;
 mod installing_states;
 mod kinds;
 mod running;
+mod services;
 mod wheel;
 
 use libtest_mimic::Trial;
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         installing::trials,
         installing_states::trials,
         kinds::trials,
+        services::trials,
     ];
     parts.iter().flat_map(|part| part()).collect()
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::files;
 use super::settings::Settings;
+use super::{Prepare, files};
 use crate::support::{Answer, HttpServer, Init, Minion, Program, Result, read_optional, run};
 
 /// What is known of one state, file or call, by aspect: `result`, `mode`, `value` and so on.
@@ -29,7 +29,14 @@ pub struct Stage {
 }
 
 impl Record {
-    pub fn make(program: Program, case: &Path, place: &Path, settings: &Settings) -> Result<Self> {
+    /// Also gives the minion, as the case has left it.
+    pub fn make(
+        program: Program,
+        case: &Path,
+        place: &Path,
+        settings: &Settings,
+        prepare: Prepare,
+    ) -> Result<(Self, Minion)> {
         if place.exists() {
             fs::remove_dir_all(place)?;
         }
@@ -43,6 +50,7 @@ impl Record {
         if settings.python {
             minion = minion.with_python()?;
         }
+        prepare(&mut minion, program)?;
         let serve = || HttpServer::serve(minion.path("states"));
         let server = settings.http.then(serve).transpose()?;
         let url = server.as_ref().map(HttpServer::url);
@@ -78,7 +86,7 @@ impl Record {
         if let Some(server) = server {
             json = json.replace(&server.address().to_string(), "127.0.0.1:PORT");
         }
-        Ok(Self(serde_json::from_str(&json)?))
+        Ok((Self(serde_json::from_str(&json)?), minion))
     }
 
     /// Refuses a case in which Salt did nothing, since anything that fails would agree with it.

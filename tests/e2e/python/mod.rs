@@ -6,6 +6,7 @@ mod files;
 mod imports;
 mod kinds;
 mod lookups;
+mod network;
 mod ordinary;
 pub mod scene;
 mod sdk;
@@ -24,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         files::trials(),
         trust::trials(),
         imports::trials(),
+        network::trials(),
         lookups::trials(),
         kinds::trials(),
         sdk::trials(),

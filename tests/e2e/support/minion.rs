@@ -1,6 +1,6 @@
 //! A masterless minion in a scratch folder, which Saltern and Salt can both be run as.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -51,6 +51,7 @@ impl Program {
 pub struct Minion {
     folder: PathBuf,
     debian: Option<Debian>,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl Minion {
@@ -74,6 +75,7 @@ impl Minion {
         let mut minion = Self {
             folder,
             debian: None,
+            variables: Vec::new(),
         };
         for name in ["conf", "states", "pillar", "root"] {
             fs::create_dir_all(minion.path(name))?;
@@ -121,6 +123,11 @@ impl Minion {
     /// Sets the options that are added to, or replace, those of every test minion.
     pub fn config(&self, yaml: &str) -> Result<()> {
         write(&self.path("conf/minion.d/test.conf"), yaml)
+    }
+
+    /// Sets a variable for all that it runs.
+    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, value.into()));
     }
 
     /// Sets the policy.
@@ -177,6 +184,7 @@ impl Minion {
         command
             .current_dir(self.root())
             .env("STATES", self.path("states"))
+            .envs(self.variables.iter().cloned())
             .stdin(Stdio::null());
         command
     }

@@ -17,6 +17,8 @@ pub enum Need {
     Debian,
     /// componentize-py, to build modules in Python.
     Python,
+    /// The wheels of some of Salt's extensions.
+    Extensions,
     /// A program on `PATH`.
     Tool(&'static str),
 }
@@ -35,6 +37,7 @@ impl Need {
                 .missing()
                 .or_else(|| ensure(debian::base().exists(), "debian")),
             Self::Python => ensure(super::tools().join("python/bin").exists(), "python"),
+            Self::Extensions => ensure(super::tools().join("extensions").exists(), "extensions"),
             Self::Tool(name) => {
                 let path = std::env::var_os("PATH").unwrap_or_default();
                 let found = std::env::split_paths(&path).any(|bin| bin.join(name).exists());

@@ -142,26 +142,11 @@ impl Connection {
         })
     }
 
-    /// What was opened for TLS alone needs `tcp://` in order to go on without it.
     fn check_clear(&mut self, call: &Call) -> Result<()> {
-        if let (
-            Stream::Plain(_),
-            Address::Internet {
-                host,
-                port,
-                is_tls: true,
-            },
-        ) = (&self.stream, &self.address)
-        {
-            let clear = Address::Internet {
-                host: host.clone(),
-                port: *port,
-                is_tls: false,
-            };
-            stream::widen(call, &clear)?;
-            self.address = clear;
+        match self.stream {
+            Stream::Plain(_) => stream::permit_clear(call, &mut self.address),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Goes on in TLS. The server must have a certificate for the name that it was reached by.
@@ -191,7 +176,9 @@ impl Connection {
         let stream = (handshake.prepare(&tls, &call.machine().settings.network))
             .and_then(|ssl| Ok(SslStream::new(ssl, socket)?))
             .map_err(|error| self.error(START_TLS, error))?;
-        self.check_server_name(call, handshake)?;
+        if let Some(name) = &handshake.server_name {
+            stream::permit_name(call, &self.address, name)?;
+        }
         (self.tls, self.stream) = (tls, Stream::Tls(Box::new(stream)));
         let shaken = self.persist(call, START_TLS, deadline, |stream| {
             let Stream::Tls(stream) = stream else {
@@ -206,37 +193,6 @@ impl Connection {
             })
         });
         shaken.inspect_err(|_| self.stream = Stream::Broken)
-    }
-
-    /// One address can serve many names, and a grant of `tls://` is for one of them.
-    fn check_server_name(&self, call: &Call, handshake: &Handshake) -> Result<()> {
-        let (
-            Address::Internet {
-                host,
-                port,
-                is_tls: true,
-            },
-            Some(name),
-        ) = (&self.address, &handshake.server_name)
-        else {
-            return Ok(());
-        };
-        let name = name.to_ascii_lowercase();
-        if name.trim_end_matches('.') == host.trim_end_matches('.') {
-            return Ok(());
-        }
-        let named = Address::Internet {
-            host: name,
-            port: *port,
-            is_tls: true,
-        };
-        let invalid = |_| {
-            self.error(
-                START_TLS,
-                io::Error::other("the server's name is no host's name"),
-            )
-        };
-        stream::widen(call, &Address::parse(&named.to_string()).map_err(invalid)?)
     }
 
     /// Its TLS, once that has begun.

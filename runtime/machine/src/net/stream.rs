@@ -1,4 +1,4 @@
-//! Opening a connection that a module speaks its own protocol over.
+//! Which connections a module may open, and what it may say on them in the clear.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -18,8 +18,7 @@ use crate::{Call, Error, Failure, Result};
 /// Most clients connect first, and only then say that they want TLS. So a grant of `tls://` opens
 /// `tcp://` too, for nothing but a handshake.
 pub fn connect(call: &Call, address: &str, options: &Options) -> Result<Connection> {
-    let invalid = |problem| Error::failed(format!("The address {address:?} {problem}"));
-    let address = Address::parse(address).map_err(invalid)?;
+    let address = parse(address)?;
     let (host, port, wants_tls) = match &address {
         Address::Internet { host, port, is_tls } => (host, *port, *is_tls),
         Address::Unix(path) => {
@@ -27,11 +26,7 @@ pub fn connect(call: &Call, address: &str, options: &Options) -> Result<Connecti
             return Connection::new(address, socket, None, options);
         }
     };
-    let spell = |host: &str, is_tls| Address::Internet {
-        host: host.into(),
-        port,
-        is_tls,
-    };
+    let spell = |host: &str, is_tls| internet(host, port, is_tls);
     let is_tls = wants_tls || standing(call, &spell(host, true)) > standing(call, &address);
     let written = |ip: IpAddr| spell(&ip.to_string(), is_tls).to_string();
     let granted = spell(host, is_tls);
@@ -54,8 +49,47 @@ fn standing(call: &Call, address: &Address) -> (bool, bool) {
     (is_granted, is_granted && !is_held_back)
 }
 
+/// Permits clear bytes on a connection that was `granted`. One to `tls://` needs `tcp://` too, and becomes that.
+pub(super) fn permit_clear(call: &Call, granted: &mut Address) -> Result<()> {
+    if let Some((host, port)) = only_for_tls(granted) {
+        let clear = internet(host, port, false);
+        widen(call, &clear)?;
+        *granted = clear;
+    }
+    Ok(())
+}
+
+/// Permits asking the server for `name`. One address can serve many, and `tls://` is for one of them.
+pub(super) fn permit_name(call: &Call, granted: &Address, name: &str) -> Result<()> {
+    let is_same =
+        |host: &str| (host.trim_end_matches('.')).eq_ignore_ascii_case(name.trim_end_matches('.'));
+    match only_for_tls(granted) {
+        Some((host, port)) if !is_same(host) => {
+            widen(call, &parse(&internet(name, port, true).to_string())?)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn only_for_tls(address: &Address) -> Option<(&str, u16)> {
+    match address {
+        Address::Internet { host, port, is_tls } if *is_tls => Some((host, *port)),
+        _ => None,
+    }
+}
+
+fn internet(host: &str, port: u16, is_tls: bool) -> Address {
+    let host = host.into();
+    Address::Internet { host, port, is_tls }
+}
+
+fn parse(address: &str) -> Result<Address> {
+    let invalid = |problem| Error::failed(format!("The address {address:?} {problem}"));
+    Address::parse(address).map_err(invalid)
+}
+
 /// Permits and journals that a connection which is open goes on as one to `address`.
-pub(super) fn widen(call: &Call, address: &Address) -> Result<()> {
+fn widen(call: &Call, address: &Address) -> Result<()> {
     let text = address.to_string();
     let request = request(call, &text);
     call.check(&request)?;

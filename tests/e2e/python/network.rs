@@ -121,9 +121,10 @@ def get(url, **options):
 
 fn requests_needs_only_the_port_and_the_files_it_is_given() -> Result<()> {
     let (minion, ports) = with_servers(FETCHER)?;
-    let copy = r#"cp -r "$0"/lib/*/site-packages/{requests,urllib3,idna,certifi} "$STATES/_utils""#;
-    fs::create_dir(minion.path("states/_utils"))?;
+    let copy = r#"mkdir site; cp -r "$0"/lib/*/site-packages/{requests,urllib3,idna,certifi} site"#;
     run((minion.program("bash").args(["-ec", copy])).args(Program::Salt.venv()))?;
+    let install = ["library", "install", "--yes", "--allow-unsigned", "web", "site"];
+    saltern(&minion, &install)?.ok()?;
     let served = minion.path("served").display().to_string();
     let [secure, silent] = ["secure-web", "silent"].map(|name| &ports[name]);
     let granted = format!(

@@ -13,5 +13,6 @@ modules:
     options: ['redis.*']
   vault:
     connect: ['tls://localhost:8200']
-    options: [vault]
+    grains: [id]
+    options: [vault, local, file_client, master_type, __role, __master_opts__]
     read: [/srv/tls/ca.crt]

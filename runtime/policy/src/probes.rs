@@ -40,7 +40,10 @@ impl ModuleEntry {
         let Bounds { lists, .. } = &mut self.bounds;
         for Probe { key, entry } in &self.probes {
             if let Some(key) = key.filter(|key| is_confined || lists.contains_key(key)) {
-                lists.entry(key).or_default().push(entry.clone());
+                let list = lists.entry(key).or_default();
+                if list.iter().all(|listed| listed.text != entry.text) {
+                    list.push(entry.clone());
+                }
             }
         }
     }

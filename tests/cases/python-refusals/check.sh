@@ -12,6 +12,10 @@ test "$(echo *)" = 'at-exit unclosed'
 test "$(cat unclosed at-exit)" = keptlast
 
 state old-names '.comment == "a%20b"'
+state argparse '.comment | startswith("usage: saltern")'
+state traceback '.result and (.comment | contains("JSONDecodeError")) and .warnings == null'
+fails portable 'Denied by policy'
+state disk ".comment == \"$(($(stat -f -c '%b * %S' .)))\""
 state environment '.comment == "{}"'
 for field in 1 2; do
     test "$(state random .comment | cut -d, -f$field)" != "$(state random .comment "$SECOND" | cut -d, -f$field)"

@@ -11,6 +11,10 @@
   "salt-client": "import salt.client; salt.client.Caller()",
   "test-changed": "__opts__['test'] = True; __states__['file.touch']('ROOT/touched')",
   "old-names": "import salt.utils; from salt.ext.six.moves.urllib.parse import quote; answer = quote(salt.utils.to_str(b'a b'))",
+  "argparse": "import argparse; answer = argparse.ArgumentParser().format_usage()",
+  "traceback": "import json, traceback\ntry: json.loads('{')\nexcept ValueError: answer = traceback.format_exc()",
+  "portable": "import subprocess; subprocess.run(['id'], startupinfo=None, creationflags=0)",
+  "disk": "import shutil; answer = shutil.disk_usage('ROOT/unclosed').total",
   "random": "import random, uuid; answer = random.random(), uuid.uuid4()",
   "environment": "import os; answer = dict(os.environ)",
 } %}

@@ -35,6 +35,14 @@ def dial(port):
         connection.sendall(b"PING\r\n")
         return connection.recv(99).decode().strip()
 
+_KEPT = []
+
+def client_id():
+    if not _KEPT:
+        _KEPT.append(socket.create_connection(("localhost", 6379), 20))
+    _KEPT[0].sendall(b"CLIENT ID\r\n")
+    return int(_KEPT[0].recv(99)[1:])
+
 def read(path): return open(path).read()
 def run(*words): return subprocess.check_output(words, text=True)
 "#;
@@ -43,7 +51,11 @@ fn they_agree_with_salt_and_keep_to_their_grants() -> Result<()> {
     let additions = Additions {
         inputs: &fs::read_to_string(tools().join("extensions/.requirements"))?,
         prepare: install,
-        afterwards: |minion| nothing_is_left_to_do(minion).and_then(|()| one_port_is_all(minion)),
+        afterwards: |minion| {
+            nothing_is_left_to_do(minion)?;
+            a_connection_lasts_for_the_job(minion)?;
+            one_port_is_all(minion)
+        },
     };
     check_with(
         "services",
@@ -94,6 +106,14 @@ fn nothing_is_left_to_do(minion: &Minion) -> Result<()> {
         .unchanged()?;
     let secret = minion.call(&["sdb.get", "sdb://safe/secret/shop/password"])?;
     assert_eq!(secret.ok()?, "barley");
+    Ok(())
+}
+
+fn a_connection_lasts_for_the_job(minion: &Minion) -> Result<()> {
+    let ask = "{module.run: [stray.client_id: []]}";
+    let answer = minion.apply(&format!("one: {ask}\ntwo: {ask}"))?;
+    let [one, two] = [answer.state("one")?, answer.state("two")?].map(|it| &it["changes"]);
+    ensure!(one["stray.client_id"].is_u64() && one == two, "{answer}");
     Ok(())
 }
 

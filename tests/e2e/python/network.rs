@@ -112,9 +112,8 @@ fn a_socket_reaches_only_what_is_granted() -> Result<()> {
 const FETCHER: &str = r#"
 import requests
 
-def get(url, **options):
-    if "cert" in options:
-        options["cert"] = tuple(options["cert"])
+def get(url, verify=True, cert=(), timeout=None):
+    options = {"verify": verify, "cert": tuple(cert), "timeout": timeout}
     with requests.Session() as session:
         return [session.get(url, **options).json() for _ in range(2)][-1]
 "#;
@@ -123,7 +122,14 @@ fn requests_needs_only_the_port_and_the_files_it_is_given() -> Result<()> {
     let (minion, ports) = with_servers(FETCHER)?;
     let copy = r#"mkdir site; cp -r "$0"/lib/*/site-packages/{requests,urllib3,idna,certifi} site"#;
     run((minion.program("bash").args(["-ec", copy])).args(Program::Salt.venv()))?;
-    let install = ["library", "install", "--yes", "--allow-unsigned", "web", "site"];
+    let install = [
+        "library",
+        "install",
+        "--yes",
+        "--allow-unsigned",
+        "web",
+        "site",
+    ];
     saltern(&minion, &install)?.ok()?;
     let served = minion.path("served").display().to_string();
     let [secure, silent] = ["secure-web", "silent"].map(|name| &ports[name]);

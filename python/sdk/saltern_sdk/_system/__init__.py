@@ -54,6 +54,8 @@ def begin(process: dict[str, Any]) -> None:
     paths.PROCESS.folder = process.get("folder")
     paths.PROCESS.umask = process.get("umask", paths.PROCESS.umask)
     paths.PROCESS.pid = process.get("pid")
+    # componentize-py empties it as an instance starts, and `argparse` needs a program's name.
+    sys.argv = sys.argv or ["saltern"]
     environment.begin()
     clock.begin()
 

@@ -106,7 +106,6 @@ sys.excepthook = importable.explain_failure
 importable.load(LISTED)
 system.adapt_library()
 logs.install(source.describe)
-sys.argv = ["saltern"]
 unnoticed.install(source.describe)
 # A collection writes to every object that it visits, and each page written to must be copied.
 gc.collect()

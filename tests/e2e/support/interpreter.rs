@@ -43,7 +43,14 @@ fn make() -> Result<PathBuf> {
 impl Minion {
     /// Gives it the Python interpreter.
     pub fn with_python(self) -> Result<Self> {
-        let option = format!("python_interpreter: {}", interpreter()?.display());
+        let mut code = interpreter()?;
+        if self.debian().is_some() {
+            // Its root sees only the minion's own folder.
+            let copy = self.path("python.code");
+            fs::copy(code, &copy)?;
+            code = copy;
+        }
+        let option = format!("python_interpreter: {}", code.display());
         write(&self.path("conf/minion.d/python.conf"), option)?;
         Ok(self)
     }

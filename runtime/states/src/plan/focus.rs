@@ -45,12 +45,8 @@ impl Plan {
         let steps = read_steps(order, &graph);
         let steps = steps.ok_or("The kept order does not fit the kept states".to_owned())?;
         Ok(Self {
-            chunks,
-            graph,
-            steps,
-            is_narrowed: false,
-            is_single: false,
             focus: Some(focus),
+            ..Self::whole(chunks, graph, steps)
         })
     }
 }

@@ -42,14 +42,18 @@ impl Plan {
     fn of_chunks(mut chunks: Vec<Chunk>, options: &Options) -> Result<Self, Errors> {
         let graph = Graph::link(&chunks, options)?;
         let steps = order::sort(&graph, &mut chunks);
-        Ok(Self {
+        Ok(Self::whole(chunks, graph, steps))
+    }
+
+    fn whole(chunks: Vec<Chunk>, graph: Graph, steps: Vec<usize>) -> Self {
+        Self {
             chunks,
             graph,
             steps,
             is_narrowed: false,
             is_single: false,
             focus: None,
-        })
+        }
     }
 
     /// A plan of one call, from its low data: `state`, `fun`, `name` and the arguments.

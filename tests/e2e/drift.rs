@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         a_repair_has_the_last_highstates_meaning,
         report_changes_nothing,
         only_a_real_highstate_with_the_option_is_kept,
+        a_plan_is_no_highstate: [Root],
         other_runs_are_waited_for_and_not_fought,
         undo_and_disable_are_not_fought,
         a_file_that_keeps_changing_is_left_alone,
@@ -282,6 +283,19 @@ fn only_a_real_highstate_with_the_option_is_kept() -> Result<()> {
     prepare(&minion, "false", FILES)?;
     minion.call(&["state.apply"])?.ok()?;
     assert!(!folder.exists());
+    Ok(())
+}
+
+fn a_plan_is_no_highstate() -> Result<()> {
+    let minion = applied("repair", FILES)?;
+    let daemon = Daemon::start(&minion)?;
+    prepare(&minion, "repair", &FILES.replace("right", "planned"))?;
+    let planned = minion.call(&["state.plan"])?;
+    let changes = &planned.state("a")?["changes"];
+    assert!(changes.to_string().contains("+planned"), "{planned}");
+    minion.sh("echo wrong >a")?;
+    daemon.event("repaired", "a")?;
+    assert_eq!(minion.sh("cat a b")?, "right\nright\n");
     Ok(())
 }
 

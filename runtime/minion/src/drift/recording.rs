@@ -29,7 +29,8 @@ impl<'a> Recording<'a> {
     pub(crate) fn begin(caller: &'a Caller, options: &Options) -> Option<Self> {
         let tracking = &caller.job.drift;
         let keeper = tracking.keeper.as_deref()?;
-        if options.test || options.mock || tracking.survey.lock().is_some() {
+        let is_plan = caller.job.machine.rehearsal().is_some();
+        if options.test || options.mock || is_plan || tracking.survey.lock().is_some() {
             return None;
         }
         keeper.begin();

@@ -54,3 +54,12 @@ END
 killed deadly
 for _ in 1 2 3; do run 137 state.recover; done
 run 0 state.recover; is conf old; settled; grep '3 rollbacks were killed' ../out
+
+# What the system refuses to put back, the next run tries again.
+mkdir locked; echo old >locked/conf
+sls locked <<'END'
+{{ R }}/locked/conf: {file.managed: [contents: new]}
+lock: {cmd.run: [name: 'mount --bind -o ro locked locked; false', cwd: {{ R }}]}
+END
+run 2 state.apply locked atomic=True; is locked/conf new; holds rollback '.comment | endswith("The next run tries again.")'
+umount locked; run 0 state.single test.nop next; is locked/conf old; settled

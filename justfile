@@ -49,6 +49,11 @@ bench-tenants *options:
     cargo build --release
     tests/bench/tenants.py "{{ target }}/release/saltern" "$@"
 
+# Time 50 states of libraries beside Salt, against real servers. It needs root
+bench-libraries:
+    cargo build --release
+    SALTERN_BENCH=1 SALTERN_BIN="$(realpath "{{ target }}/release/saltern")" cargo test --workspace --test e2e -- --nocapture libraries::cost
+
 # Time the repair of drift among 1,000 files, and measure what watching them costs
 bench-drift *options:
     cargo build --release

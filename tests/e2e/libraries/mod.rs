@@ -1,6 +1,7 @@
 //! Libraries: Python packages that are installed from wheels and folders, and run in the sandbox.
 
 mod authority;
+mod cost;
 mod installing;
 mod installing_states;
 mod kinds;
@@ -23,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         installing_states::trials,
         kinds::trials,
         services::trials,
+        cost::trials,
     ];
     parts.iter().flat_map(|part| part()).collect()
 }

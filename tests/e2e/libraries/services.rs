@@ -1,6 +1,7 @@
 //! Salt's own modules and four of its extensions, unchanged, against real servers. The folder
 //! `services/` is a side-by-side case, whose root then serves for what Salt has no twin of.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -54,7 +55,8 @@ fn they_agree_with_salt_and_keep_to_their_grants() -> Result<()> {
         afterwards: |minion| {
             nothing_is_left_to_do(minion)?;
             a_connection_lasts_for_the_job(minion)?;
-            one_port_is_all(minion)
+            one_port_is_all(minion)?;
+            nine_in_ten_modules_load(minion)
         },
     };
     check_with(
@@ -64,7 +66,7 @@ fn they_agree_with_salt_and_keep_to_their_grants() -> Result<()> {
     )
 }
 
-fn install(minion: &mut Minion, program: Program) -> Result<()> {
+pub(super) fn install(minion: &mut Minion, program: Program) -> Result<()> {
     let venv = Program::Salt.venv().context("Salt has a venv")?;
     minion.set_variable("PYTHON", venv.join("bin/python"));
     let wheels = minion.path("wheels");
@@ -72,11 +74,11 @@ fn install(minion: &mut Minion, program: Program) -> Result<()> {
         .arg("-R")
         .arg(tools().join("extensions"))
         .arg(&wheels))?;
+    // Salt can then run beside Saltern too.
+    minion
+        .sh(r#"for wheel in ../wheels/*.whl; do "$PYTHON" -m zipfile -e "$wheel" ../site; done"#)?;
+    minion.set_variable("PYTHONPATH", minion.path("site"));
     if program == Program::Salt {
-        minion.sh(
-            r#"for wheel in ../wheels/*.whl; do "$PYTHON" -m zipfile -e "$wheel" ../site; done"#,
-        )?;
-        minion.set_variable("PYTHONPATH", minion.path("site"));
         return Ok(());
     }
 
@@ -143,5 +145,34 @@ fn one_port_is_all(minion: &Minion) -> Result<()> {
         swallowed.stderr.contains("tcp://localhost:5432"),
         "{swallowed}"
     );
+    Ok(())
+}
+
+/// The manual lists the others.
+fn nine_in_ten_modules_load(minion: &Minion) -> Result<()> {
+    minion.policy("trust: [salt, apache, mysql, redis, vault]")?;
+    let manual = fs::read_to_string(checkout("docs/libraries.md"))?;
+    for function in ["sys.list_modules", "sys.list_state_modules"] {
+        let list = |program| -> Result<BTreeSet<String>> {
+            let answer = minion.call_with(program, &[function])?;
+            Ok(serde_json::from_value(answer.ok()?.clone())?)
+        };
+        let (salts, ours) = (list(Program::Salt)?, list(Program::Saltern)?);
+        let lacking = Vec::from_iter(salts.difference(&ours));
+        println!(
+            "{function}: of Salt's {}, these are lacking: {lacking:?}",
+            salts.len()
+        );
+        ensure!(
+            lacking.len() * 10 <= salts.len(),
+            "{function} lacks {lacking:?}"
+        );
+        for name in lacking {
+            ensure!(
+                manual.contains(&format!("`{name}`")),
+                "the manual does not list {name}"
+            );
+        }
+    }
     Ok(())
 }

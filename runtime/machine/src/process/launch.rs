@@ -57,8 +57,7 @@ impl Launch {
             end
         };
         // Without a timeout it stays in the host's group, and so keeps the terminal and its Ctrl-C.
-        let leads_group = self.timeout.is_some() || self.escort.is_some();
-        let grouping = if leads_group {
+        let grouping = if self.timeout.is_some() {
             Grouping::OwnGroup
         } else {
             Grouping::Inherited
@@ -67,7 +66,7 @@ impl Launch {
         let pid = child.id();
         let timeout = self.timeout.and_then(|it| Instant::now().checked_add(it));
         let deadline = timeout.into_iter().chain(self.bounds.deadline).min();
-        let status = Running::new(child, leads_group, deadline).finish(streams)?;
+        let status = Running::new(child, self.timeout.is_some(), deadline).finish(streams)?;
         let truncated = stdout.truncated || stderr.truncated;
         Ok(Output {
             pid,

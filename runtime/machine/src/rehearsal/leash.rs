@@ -82,7 +82,6 @@ impl Escort {
         })
     }
 
-    /// Starts `command`, which must be about to leave the host's process group: it may signal its own.
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let (sender, receiver) = mpsc::channel();
         if matches!(self.leash, Leash::Watched | Leash::Short) {

@@ -46,11 +46,10 @@ impl Foreseen {
     /// Whether it may leave any file otherwise than the stage has it.
     fn is_opaque(&self) -> bool {
         use Capability::*;
-        let is_narrow = matches!(
+        !matches!(
             self.capability,
-            Service | User | Group | Hold | Signal | Power | Connect | Send
-        );
-        !is_narrow && self.capability.nature() != Nature::Message
+            Service | User | Group | Hold | Signal | Power | Event | Mine
+        )
     }
 
     fn words(&self) -> String {

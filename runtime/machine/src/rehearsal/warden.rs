@@ -15,6 +15,7 @@ use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 use libc::{seccomp_notif, seccomp_notif_resp, sock_filter};
+use nix::unistd::{Pid, getpgid};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
@@ -172,8 +173,8 @@ impl Warden {
             libc::SYS_sendmmsg => self.judge_messages(pid, second, third),
             _ if self.0.leash != Leash::Short => Ok(()),
             libc::SYS_socket => judge_socket([first, second, third].map(|it| it as c_int)),
-            libc::SYS_tgkill | libc::SYS_rt_tgsigqueueinfo => self.judge_signal(first, third),
-            _ => self.judge_signal(first, second),
+            libc::SYS_tgkill | libc::SYS_rt_tgsigqueueinfo => self.judge_signal(pid, first, third),
+            _ => self.judge_signal(pid, first, second),
         }
     }
 
@@ -219,11 +220,15 @@ impl Warden {
         Err(Refusal::noted(Errno::NETUNREACH, attempt))
     }
 
-    fn judge_signal(&self, target: u64, signal: u64) -> Result<(), Refusal> {
-        let (target, signal) = (target as c_int, signal as c_int);
+    fn judge_signal(&self, pid: u32, target: u64, signal: u64) -> Result<(), Refusal> {
+        let target = match target as c_int {
+            // Its own group, which may be the host's.
+            0 => getpgid(Some(Pid::from_raw(pid as _))).map_or(0, |group| -group.as_raw()),
+            target => target,
+        };
         let is_harmless = match self.0.rehearsal.stage.holds(target.unsigned_abs()) {
-            // One only asks whether a process exists, and the other means the program's own group.
-            _ if signal == 0 || target == 0 => true,
+            // It only asks whether the process exists.
+            _ if signal as c_int == 0 => true,
             Some(is_on_stage) => is_on_stage,
             // A group may outlive its leader.
             None => target > 0,

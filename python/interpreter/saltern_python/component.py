@@ -15,6 +15,7 @@ sysconfig.get_config_vars()
 from saltern_sdk import _system as system
 # isort: on
 
+import atexit
 import functools
 import gc
 import random
@@ -64,6 +65,11 @@ def _run(operation: str, request: operations.Request) -> str:
     unnoticed.forget()
     system.begin(request.get("process", {}))
     _start(tuple(request["libraries"]), request["has_salt"])
+    # A tree's file behaves alike whether or not a library is installed: only its imports of those last.
+    starts_anew = request["lasts"] and file.text is not None
+    if starts_anew:
+        TREE.forget()
+        dunders.forget()
     TREE.add(file, request.get("importable", []))
     dunders.begin(keeps_context=file.text is None and file.kind != "beacons")
     PLUGINS.begin(request)
@@ -72,6 +78,8 @@ def _run(operation: str, request: operations.Request) -> str:
         try:
             result = data.plain(operations.ALL[operation](file, request))
         finally:
+            if starts_anew:
+                atexit._run_exitfuncs()
             system.end(is_last=not request["lasts"])
             dunders.end()
         unnoticed.raise_hidden(source.was_seen)

@@ -31,6 +31,8 @@ def execute(source: Source, variables: Mapping[str, object]) -> ModuleType:
     if source.is_package:
         module.__path__ = [os.path.dirname(source.path)] if is_installed else []
     sys.modules[module.__name__] = module
+    if not is_installed:
+        TREE.loaded.add(module.__name__)
     TREE.variables = variables
     vars(module).update(variables)
     with importing.intercepted(module, functools.partial(_import_noting, lacks(module))):

@@ -1,4 +1,4 @@
-"""The files that this interpreter has loaded. One that lasts for a job runs each top level once."""
+"""Loading plug-ins. An interpreter that lasts for a job runs the top level of a library's file once."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,6 +44,8 @@ class Plugins(dunders.own.Files):
 
     def load(self, source: Source) -> Plugin:
         """Raises what kept a file from loading, each time that it is asked for."""
+        if source.text is not None:
+            return self._start(source)
         if source.path not in self._files:
             self._files[source.path] = loading.Declined(f"{source.path} is still being loaded")
             try:
@@ -59,7 +61,8 @@ class Plugins(dunders.own.Files):
         module = loading.execute(source, dunders.of(source.kind, self._request))
         real_salt.adapt_plugin(module)
         names = [loading.start(module, source.name), *vars(module).get("__virtual_aliases__", ())]
-        self._kinds[module] = source.kind
+        if source.text is None:
+            self._kinds[module] = source.kind
         offers = loading.utilities if source.kind == "utils" else loading.functions
         return Plugin(module, names, offers(module))
 

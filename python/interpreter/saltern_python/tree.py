@@ -29,13 +29,21 @@ class Tree:
         # `None` is a folder without an `__init__.py`.
         self._modules: dict[str, Sent | None] = {}
         self._is_private = False
+        # The names in `sys.modules` of the files that have run, and of their folders.
+        self.loaded: set[str] = set()
         # What `__utils__` is made of.
         self.utilities: dict[str, None] = {}
         # What each file that is imported starts with, such as `__salt__`.
         self.variables: Mapping[str, object] = {}
 
+    def forget(self) -> None:
+        """Has each file sent, and run, again."""
+        for name in self.loaded:
+            sys.modules.pop(name, None)
+        self._modules, self.utilities, self.loaded = {}, {}, set()
+
     def add(self, file: Source, importable: list[Sent]) -> None:
-        """Lets `file` import these. The files that share an interpreter are trusted alike."""
+        """Lets `file` import these."""
         self._is_private = file.is_private
         self._add(package_of(file.kind), None)
         utilities = {sent["name"].partition(".")[0] for sent in importable if sent["kind"] == "utils"}
@@ -75,6 +83,7 @@ class Tree:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        self.loaded.add(module.__name__)
         if not (sent := self._modules[module.__name__]):
             return
         if "refusal" in sent:

@@ -35,6 +35,8 @@ pub(crate) struct Caller {
     pub(crate) loading: Loading,
     /// Whether it is a template, to which a function's value goes directly.
     pub(crate) is_template: bool,
+    /// Whether the module's own code is asking, and not a template or a state that the host runs for it.
+    pub(crate) is_guest: bool,
     /// Whether an sdb driver is being asked for an option above it.
     pub(crate) resolves_options: bool,
 }
@@ -54,6 +56,7 @@ impl Caller {
             depth: 0,
             loading: Loading::default(),
             is_template: false,
+            is_guest: false,
             resolves_options: false,
             job,
         }

@@ -154,6 +154,7 @@ impl Caller {
         };
         let module = Caller {
             call: call.clone(),
+            is_guest: true,
             ..author.clone()
         };
         let invocation = Invocation::new(author, module, function, values, run.requisites);
@@ -174,6 +175,8 @@ impl Caller {
         Ok(Self {
             depth: self.depth + 1,
             is_template: false,
+            // That is how Python asks whether there is a function.
+            is_guest: self.is_guest && name.starts_with("sys.list_"),
             ..self.clone()
         })
     }

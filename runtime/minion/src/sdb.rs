@@ -45,6 +45,7 @@ impl Caller {
     pub(crate) fn sdb_get(&self, text: &str) -> Result<Value> {
         match self.sdb_location(text) {
             Some(at) if sdb::is_built_in(&at.driver) => {
+                self.check_profile(at.uri)?;
                 sdb::get(at.uri, &at.profile).map_err(Error::Failed)
             }
             Some(at) => {
@@ -69,9 +70,7 @@ impl Caller {
                 "Cannot {action} {uri}: the sdb driver {driver} only reads"
             )));
         }
-        if self.call.grant().serves_third_party() {
-            (self.call).check_bounds(&Request::name(Capability::Option, uri.profile))?;
-        }
+        self.check_profile(*uri)?;
         value.iter().for_each(|value| self.learn_fetched(value, 0));
         let author = Caller {
             call: self.call.to_author(),
@@ -89,6 +88,14 @@ impl Caller {
             &args,
             &dict! { "profile" => &at.profile },
         )
+    }
+
+    /// A confined module may have chosen even a URI that it finds: its own files give grains.
+    fn check_profile(&self, uri: Uri<'_>) -> Result<()> {
+        if self.call.grant().serves_third_party() {
+            (self.call).check_bounds(&Request::name(Capability::Option, uri.profile))?;
+        }
+        Ok(())
     }
 
     /// The job's options, with the value of each URI that the config has in them.

@@ -4,6 +4,7 @@ mod authority;
 mod cost;
 mod installing;
 mod installing_states;
+mod isolation;
 mod kinds;
 mod running;
 mod services;
@@ -25,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         kinds::trials,
         services::trials,
         cost::trials,
+        isolation::trials,
     ];
     parts.iter().flat_map(|part| part()).collect()
 }

@@ -10,13 +10,21 @@ from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
 from .utilities import UTILS
 
-__all__ = ["COMMON", "CONTEXT", "GRAINS", "OPTS", "SALT", "begin", "end", "exceptions", "of", "own"]
+__all__ = ["COMMON", "CONTEXT", "GRAINS", "OPTS", "SALT", "exceptions", "own"]
+__all__ += ["begin", "end", "forget", "of"]
 
 _DATA = {"salt": SALT, "grains": GRAINS, "pillar": PILLAR, "opts": OPTS}
 
 # Those that every kind of file has.
 COMMON: dict[str, object] = {f"__{name}__": value for name, value in _DATA.items()}
 COMMON |= {"__context__": CONTEXT, "__utils__": UTILS, "__proxy__": {}}
+
+
+def forget() -> None:
+    """Drops what a tree's files have left here."""
+    OPTS.defaults = {}
+    CONTEXT.forget()
+    UTILS.forget()
 
 
 def begin(keeps_context: bool) -> None:

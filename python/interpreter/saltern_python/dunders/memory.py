@@ -27,6 +27,10 @@ class Memory(UserDict[Any, Any]):
         # A library's is its interpreter's alone, and so can hold connections.
         self.is_local = False
 
+    def forget(self) -> None:
+        """Has each item fetched again, since the classes of those at hand are no longer loaded."""
+        self._items, self._stored, self._is_current = {}, {}, False
+
     @property
     def data(self) -> dict[Any, Any]:  # type: ignore[override]
         if not self._is_current and not self.is_local:

@@ -22,6 +22,10 @@ class Utilities(Mapping[str, Function]):
         self._files: dict[str, dict[str, Function]] = {}
         self._failures: list[str] = []
 
+    def forget(self) -> None:
+        """Has the tree's files loaded again."""
+        self._files, self._failures = {}, []
+
     @property
     def _salts(self) -> dict[str, Function]:
         return {

@@ -91,8 +91,25 @@ impl<'a> Store<'a, Library> {
             candidate.check_unsigned(unsigned)?;
         }
         let mut installation = self.plan(turn, candidate.library, signer)?;
+        if installation.replaced().is_some() && installation.newly_shares() {
+            let name = installation.item().name();
+            return Err(Error::Failed(format!(
+                "the installed {name} is confined, and this one would be SHARED: others would import \
+                 all of it, and run it with their authority. If that is right, first run \
+                 `saltern library remove {name}`"
+            )));
+        }
         installation.warnings = candidate.warnings;
         Ok(installation)
+    }
+}
+
+impl Installation<'_, Library> {
+    /// Whether its contents would let others import all of it, where they could not before.
+    pub(crate) fn newly_shares(&self) -> bool {
+        let is_trusted = self.policy().trusts_library(self.item().name());
+        let was_shared = self.replaced().is_some_and(|(old, _)| old.is_shared(false));
+        !is_trusted && !was_shared && self.item().is_shared(false)
     }
 }
 

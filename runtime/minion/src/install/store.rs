@@ -296,6 +296,11 @@ impl<T: Installable> Installation<'_, T> {
         &self.warnings
     }
 
+    /// Adds to those.
+    pub(crate) fn warn(&mut self, text: String) {
+        self.warnings.push(text);
+    }
+
     /// Whether committing would change nothing.
     pub fn is_done_already(&self) -> bool {
         let name = self.new.name();

@@ -106,7 +106,13 @@ impl<'a> Task<'a> {
                 self.name
             )));
         }
-        let installation = store.prepare(candidate, self.unsigned())?;
+        let mut installation = store.prepare(candidate, self.unsigned())?;
+        if installation.newly_shares() {
+            installation.warn(format!(
+                "The library {} is SHARED: others can import all of it, which then runs with their authority.",
+                self.name
+            ));
+        }
         if digest.is_none() && installation.signer().is_none() {
             let way = "Write it as `- URL: sha256=HASH`, or give the library's digest";
             sources.iter().try_for_each(|it| it.check_pinned(way))?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_machine::{Call, TemporaryFolder};
-use saltern_policy::{Function, Module};
+use saltern_policy::{Function, Module, Origin};
 use saltern_sandbox::Resident;
 use saltern_value::{Dict, Value, dict};
 
@@ -32,7 +32,9 @@ struct Idle {
 /// What an interpreter may do, and what it may have imported.
 struct Standing {
     call: Call,
-    is_library: bool,
+    /// Whose code it runs, but for a trusted tree's files, which share. A confined file that calls one of
+    /// those gives it its own authority, and must not get at its code and its data.
+    owner: Option<Arc<Module>>,
     libraries: Vec<String>,
 }
 
@@ -40,7 +42,7 @@ impl Standing {
     fn is_same(&self, other: &Self) -> bool {
         self.call.grant().is_same_authority(other.call.grant())
             && self.call.is_test() == other.call.is_test()
-            && self.is_library == other.is_library
+            && self.owner == other.owner
             && self.libraries == other.libraries
     }
 }
@@ -51,7 +53,8 @@ impl Residents {
         if let Some(at) = idle.iter().rposition(|it| it.standing.is_same(&standing)) {
             return Ok(idle.remove(at));
         }
-        let temporary = (standing.is_library).then(|| TemporaryFolder::new(&standing.call));
+        let is_library = (standing.owner.as_ref()).is_some_and(|it| it.origin.is_library());
+        let temporary = is_library.then(|| TemporaryFolder::new(&standing.call));
         Ok(Idle {
             temporary: temporary.transpose()?,
             resident: Resident::default(),
@@ -84,7 +87,7 @@ impl Caller {
         let interpreter = self.registry().interpreter()?;
         let importable = self.importable(module);
         let libraries = || importable.iter().map(|it| it.library());
-        let lasts = !importable.is_empty();
+        let lasts = self.has_libraries();
         request.update(&dict! {
             "libraries" => libraries().map(|it| it.name()).collect::<Value>(),
             "has_salt" => libraries().any(|it| it.has_salt()),
@@ -96,7 +99,7 @@ impl Caller {
         let call = self.call.narrow(module.clone(), function, &none, self);
         let mut idle = self.job.python.residents.take(Standing {
             call: call.with_test(run.test || self.call.is_test()),
-            is_library: module.origin.is_library(),
+            owner: (module.origin != Origin::Tree).then(|| module.clone()),
             libraries: libraries().map(|it| it.digest().to_owned()).collect(),
         })?;
         let mut caller = self.clone();

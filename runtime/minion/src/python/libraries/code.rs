@@ -61,7 +61,8 @@ impl Libraries for Caller {
     fn entries(&self, folder: &str) -> Option<Vec<LibraryEntry>> {
         let (found, inner) = self.locate(folder)?;
         let entries = found.library().entries(inner)?.into_iter();
-        let shown = entries.filter(|(name, _)| !inner.is_empty() || found.has(name));
+        let is_shown = |name| found.has(format!("{inner}/{name}").trim_start_matches('/'));
+        let shown = entries.filter(|(name, _)| found.is_whole || is_shown(*name));
         Some(Vec::from_iter(shown.map(|(name, size)| LibraryEntry {
             name: name.to_owned(),
             size,

@@ -9,9 +9,9 @@ use crate::registry::suggest;
 impl Caller {
     /// The libraries' files of a kind, the one that wins first.
     ///
-    /// Those of the library that is calling are left out. Its interpreter is busy, and finds them itself.
+    /// Those of a library whose interpreter is asking are left out. That is busy, and finds them itself.
     pub(crate) fn library_files(&self, kind: Kind) -> impl Iterator<Item = &PythonFile> {
-        (self.all_library_files(kind)).filter(|file| !self.is_held_by(&file.identity))
+        (self.all_library_files(kind)).filter(|file| !self.is_asked_by(&file.identity))
     }
 
     /// A library's function.
@@ -78,7 +78,7 @@ impl Caller {
         (libraries.iter().flat_map(|it| &it.files)).filter(move |file| file.kind == kind)
     }
 
-    fn is_held_by(&self, module: &Module) -> bool {
-        (self.call.grant().module()).is_some_and(|holder| **holder == *module)
+    fn is_asked_by(&self, module: &Module) -> bool {
+        self.is_guest && (self.call.grant().module()).is_some_and(|holder| **holder == *module)
     }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Installed {
     identity: Arc<Module>,
     /// Whether the policy names another in its place.
     is_refused: bool,
+    /// Whether it is only being tried, before anyone has agreed to it.
+    is_on_trial: bool,
     /// One for each of its plug-ins.
     files: Vec<PythonFile>,
 }
@@ -46,6 +48,7 @@ impl Installed {
         Self {
             files: files.collect(),
             is_refused: refusal.is_some(),
+            is_on_trial: false,
             library,
             identity,
         }
@@ -78,6 +81,7 @@ fn find(job: &Job) -> Vec<Installed> {
 pub(super) struct Importable<'a> {
     installed: &'a Installed,
     is_whole: bool,
+    all: &'a [Installed],
 }
 
 impl Importable<'_> {
@@ -86,7 +90,23 @@ impl Importable<'_> {
     }
 
     fn has(&self, path: &str) -> bool {
-        self.is_whole || path.split('/').next() == Some(NAMESPACE)
+        let mut parts = path.split('/');
+        let is_in_namespace = parts.next() == Some(NAMESPACE);
+        self.is_whole || is_in_namespace && parts.next().is_none_or(|name| self.owns(name))
+    }
+
+    /// Whether `name` is a package in the namespace that no other library has. Anything else there, such
+    /// as an `__init__.py`, would run for those who meant to import another library's code.
+    fn owns(&self, name: &str) -> bool {
+        let package = format!("{NAMESPACE}/{name}");
+        let is_rival = |it: &Installed| {
+            let has_module = || it.library.hash(&format!("{package}.py")).is_some();
+            it.identity != self.installed.identity
+                && (it.library.entries(&package).is_some() || has_module())
+        };
+        !name.contains('.')
+            && self.library().entries(&package).is_some()
+            && !self.all.iter().any(is_rival)
     }
 }
 
@@ -107,14 +127,22 @@ impl Caller {
         all.find(|library| library.name == name)
     }
 
+    /// Whether any is installed, or is being tried.
+    pub(super) fn has_libraries(&self) -> bool {
+        !self.libraries().is_empty()
+    }
+
     /// The libraries that `importer` imports from, in order.
     pub(super) fn importable(&self, importer: &Module) -> Vec<Importable<'_>> {
-        let admitted = self.libraries().iter().filter(|it| !it.is_refused);
-        let mut all = Vec::from_iter(admitted.map(|installed| Importable {
+        let all = self.libraries();
+        let is_own = |it: &Installed| *it.identity == *importer;
+        let admitted = (all.iter()).filter(|it| !it.is_refused && (!it.is_on_trial || is_own(it)));
+        let mut found = Vec::from_iter(admitted.map(|installed| Importable {
             installed,
-            is_whole: *installed.identity == *importer || installed.is_shared(),
+            is_whole: is_own(installed) || installed.is_shared(),
+            all,
         }));
-        all.sort_by_key(|it| *it.installed.identity != *importer);
-        all
+        found.sort_by_key(|it| !is_own(it.installed));
+        found
     }
 }

@@ -50,14 +50,13 @@ impl Minion {
         let libraries = caller.job.python.libraries.current(|| {
             let mut all = find(&caller.job);
             all.retain(|it| it.identity.name != stranger.name);
-            all.push(Installed::as_module(
-                library.clone(),
-                stranger.clone(),
-                None,
-            ));
+            all.push(Installed {
+                is_on_trial: true,
+                ..Installed::as_module(library.clone(), stranger.clone(), None)
+            });
             in_order(all)
         });
-        let tried = libraries.iter().filter(|it| *it.identity == stranger);
+        let tried = libraries.iter().filter(|it| it.is_on_trial);
         // A utility matters only as far as another file needs it.
         let files = (tried.flat_map(|it| &it.files)).filter(|file| file.kind != Kind::Utils);
         let reports = files.map(|file| file.try_imports(&caller)).collect();

@@ -86,6 +86,9 @@ fn no_library_becomes_shared_in_silence() -> Result<()> {
     answer.ok()?;
     let warnings = answer.state("shop")?["warnings"].to_string();
     assert!(warnings.contains("shop is SHARED"), "{answer}");
+
+    let second = minion.apply(&sls.replacen("shop", "till", 1))?;
+    assert_fails(&second, &["so does the installed library shop"]);
     Ok(())
 }
 

@@ -56,6 +56,7 @@ ENVIRON = Environment()
 
 def begin() -> None:
     """Replaces WASI's variables, which componentize-py looks after until the call begins."""
+    ENVIRON.was_listed = False
     linux.provide(os, environ=ENVIRON, supports_bytes_environ=False)
     linux.provide(os, putenv=_set, unsetenv=lambda name: _set(name, None))
 

@@ -90,6 +90,10 @@ impl<'a> Store<'a, Library> {
         if signer.is_none() {
             candidate.check_unsigned(unsigned)?;
         }
+        let name = candidate.library.name();
+        if candidate.library.has_salt() && !turn.policy.trusts_library(name) {
+            self.refuse_a_second_salt(name)?;
+        }
         let mut installation = self.plan(turn, candidate.library, signer)?;
         if installation.replaced().is_some() && installation.newly_shares() {
             let name = installation.item().name();
@@ -101,6 +105,20 @@ impl<'a> Store<'a, Library> {
         }
         installation.warnings = candidate.warnings;
         Ok(installation)
+    }
+
+    /// An extension would only have to bring a package called `salt`, and others would import from it.
+    fn refuse_a_second_salt(&self, name: &str) -> Result<()> {
+        let paths = Library::list(&self.minion.libraries_dir());
+        let mut installed = paths.iter().filter_map(|path| Library::open(path).ok());
+        match installed.find(|other| other.has_salt() && other.name() != name) {
+            Some(other) => Err(Error::Failed(format!(
+                "{name} holds a package called salt, and so does the installed library {}. \
+                 Install it under that name, or remove that one first",
+                other.name()
+            ))),
+            None => Ok(()),
+        }
     }
 }
 

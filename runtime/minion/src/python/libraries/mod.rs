@@ -60,9 +60,10 @@ impl Installed {
     }
 }
 
-/// As in Salt, an extension's file comes before Salt's own.
+/// As in Salt, an extension's file comes before Salt's own. Then one that is trusted comes first.
 fn in_order(mut libraries: Vec<Installed>) -> Vec<Installed> {
-    libraries.sort_by_key(|it| (it.is_refused, it.library.has_salt()));
+    let is_confined = |it: &Installed| it.identity.origin.is_third_party();
+    libraries.sort_by_key(|it| (it.is_refused, it.library.has_salt(), is_confined(it)));
     // An upgrade that was interrupted leaves two files of one name.
     let mut names = std::collections::HashSet::new();
     libraries.retain(|it| names.insert(it.identity.name.clone()));

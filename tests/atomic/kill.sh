@@ -13,7 +13,10 @@ fresh; run 143 state.apply main atomic=True pillar='{signal: TERM}'; rolled_back
 killed
 test "$(stat -c %a "$JOURNAL"/atomic "$JOURNAL"/atomic/* | xargs)" = '700 600'
 run 0 state.single test.nop dry test=True; is conf new
+holds dry '.warnings[0] | test("The real run first rolls it back")'
 run 0 state.plan site atomic=True; is conf new; is log reload-new
+holds rollback '.result == null'; holds conf '.__plan__.after == ["rollback"]'
+says 2 'The real run first rolls it back' admin plan --local site
 says 0 'has yet to be rolled back' admin journal purge --entries
 run 0 state.single file.copy "$PWD/seen" source="$PWD/conf"; rolled_back; is seen old
 holds "$PWD/seen" '.warnings[0] | test("did not end, and was rolled back")'
@@ -38,7 +41,18 @@ trap 'kill $!' EXIT
 has_looked() { test -z "$(ls "${JOURNAL%/*}/saltern/drift/runs")"; }
 soon has_looked; rolled_back
 echo edited >conf; soon grep -q 'Drift was' ../daemon
-cat ../daemon; kill $!; wait; trap - EXIT; is conf old
+is conf old
+
+# Nor is the rollback of a killed run drift, though that run had left the file as the highstate wants it.
+released() { test "$(grep -c 'is not repaired' ../daemon)" = "$1"; }
+sls back <<'END'
+conf: {file.managed: [name: {{ R }}/conf, contents: old]}
+end: {cmd.run: [name: 'kill -KILL $PPID']}
+END
+run 0 state.single file.managed "$PWD/conf" contents=hotfix; soon released 1
+run 137 state.apply back atomic=True; soon has_looked
+run 0 state.recover; soon released 2
+cat ../daemon; kill $!; wait; trap - EXIT; is conf hotfix
 rm -r "$CONF/minion.d"
 
 # A later Saltern's file is left to that.

@@ -18,3 +18,12 @@ says 2 'with the grant of the module rogue' admin undo last --react; is conf old
 
 echo 'bad: test.fail_without_changes' >>"$STATES/main.sls"
 fresh; run 2 state.apply main atomic=True; is conf old; is log; grep 'the module rogue has started its run' ../out
+
+# Nor is drift repaired, with the operator's grant, to a highstate that had a module's.
+echo 'saltern_drift: repair' >"$CONF/minion.d/drift.conf"
+echo "base: {'*': [inner]}" >"$STATES/top.sls"
+watchlist=${JOURNAL%/*}/saltern/drift/watchlist
+echo 'outer: {rogue.wide: [steps: call state.top top.sls]}' | sls main
+fresh; run 0 state.apply main; is log new; test ! -e "$watchlist"
+echo 'outer: {module.run: [state.top: [top.sls]]}' | sls main
+fresh; run 0 state.apply main; is log new; test -e "$watchlist"

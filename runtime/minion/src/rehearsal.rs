@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use saltern_machine::rehearsal::{Played, Rehearsal};
-use saltern_policy::Capability;
+use saltern_policy::{Capability, Policy};
 use saltern_value::{Dict, Value};
 
 use crate::caller::Caller;
@@ -24,9 +24,12 @@ pub(crate) fn run(minion: &Minion, request: Request) -> Result<Return> {
     // What the job writes is kept in memory.
     let room = tenant.map(|tenant| tenant.limits.memory.unwrap_or(TENANTS_ROOM));
     let rehearsal = Rehearsal::new(room)?;
-    // A module that the plan installs must not be known to the minion's other jobs.
+    // Neither a module that the plan installs nor its entry must be known to the minion's other jobs.
+    let policy = Arc::new(Policy::clone(&minion.policy));
+    let registry = (minion.registry).apart(policy.clone(), crate::native::MODULES);
     let minion = Minion {
-        registry: Arc::new(minion.registry.apart(crate::native::MODULES)),
+        policy,
+        registry: Arc::new(registry),
         rehearsal: Some(rehearsal.clone()),
         ..minion.clone()
     };

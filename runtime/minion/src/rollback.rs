@@ -12,6 +12,7 @@ use saltern_states::Options;
 use saltern_value::{Dict, MAX_DEPTH, Value, dict};
 
 use crate::caller::Caller;
+use crate::drift::gate::Pass;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::pillar::Pillar;
@@ -55,6 +56,8 @@ impl Caller {
             let tenant = job.machine.settings().tenant.as_deref();
             let mut undoer = Undoer::new(&job.minion, tenant, job.own_master())?;
             undoer.caller.job.has_run_lock.store(true, Relaxed);
+            // What it puts back is no drift, though the killed job may have been forgotten by now.
+            let _pass = Pass::take(&undoer.caller).map(Pass::signed);
             let mut changes = journal::undo_within_grant(&undoer.for_files(), &killed.job);
             match killed.attempts {
                 ..MAX_ATTEMPTS => undoer.react(&killed.job, &mut changes),
@@ -166,8 +169,10 @@ impl Undoer {
         journal::undo(&self.for_files(), job)
     }
 
-    /// Repeats the reactions to what `changes` shows to be undone, and adds them to it.
+    /// Repeats the reactions to what `changes` shows to be undone, and adds them to it, with the
+    /// job's errands.
     pub(crate) fn react(&mut self, job: &journal::Job, changes: &mut Vec<Undone>) {
+        changes.extend(job.errands());
         journal::react(job, changes, |recipe| {
             if self.caller.call.is_test() {
                 return Ok("it would react again".to_owned());

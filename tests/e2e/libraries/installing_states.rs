@@ -13,6 +13,8 @@ pub fn trials() -> Vec<Trial> {
         a_library_is_predicted_installed_and_kept,
         a_job_uses_the_library_that_it_installs_or_upgrades: [Python],
         a_job_uses_the_module_that_it_installs,
+        a_plan_uses_the_library_that_it_installs: [Root, Python],
+        a_rollback_says_that_a_library_stays,
         a_download_needs_something_to_vouch_for_it,
         only_the_operator_installs,
     ]
@@ -144,6 +146,35 @@ fn a_job_uses_the_module_that_it_installs() -> Result<()> {
     converges(&minion, "rogue: component.removed", "rogue")?;
     let changes = converges(&minion, install, "rogue")?;
     assert_eq!(changes["signer"], json!({"old": null, "new": "acme"}));
+    Ok(())
+}
+
+fn a_plan_uses_the_library_that_it_installs() -> Result<()> {
+    let minion = Minion::new()?.with_python()?;
+    shop("1.0").save(&minion.path("states/wheels"))?;
+    let sls = installing("salt://wheels/", "") + "ask: {module.run: [shop.version: []]}";
+    minion.file("main.sls", &sls)?;
+    let before = config_files(&minion)?;
+    let plan = minion.call(&["state.plan", "main"])?;
+    plan.ok()?;
+    assert_eq!(config_files(&minion)?, before);
+    let real = minion.apply(&sls)?;
+    for id in ["shop", "ask"] {
+        assert_eq!(plan.state(id)?["changes"], real.state(id)?["changes"]);
+        assert_eq!(plan.state(id)?["__plan__"]["predicted"], json!(null));
+    }
+    Ok(())
+}
+
+fn a_rollback_says_that_a_library_stays() -> Result<()> {
+    let minion = Minion::new()?;
+    shop("1.0").save(&minion.path("states/wheels"))?;
+    let sls = installing("salt://wheels/", "") + "bad: test.fail_without_changes";
+    minion.file("main.sls", sls)?;
+    let answer = minion.call(&["state.apply", "main", "atomic=True"])?;
+    let left = &answer.state("rollback")?["changes"]["not_undone"];
+    let why = &left["library.install (library shop installed)"];
+    assert!(why.is_string(), "{answer}");
     Ok(())
 }
 

@@ -80,6 +80,13 @@ impl Entry {
             _ => !is_harmless && !self.action.condition,
         }
     }
+
+    /// Whether a function has acted on Saltern itself, as by installing a library or changing the daemon's
+    /// schedule. That counts as no change to the machine, and it lasts.
+    pub fn is_errand(&self) -> bool {
+        self.action.capability == saltern_policy::Capability::Call
+            && !matches!(self.status, Status::Denied | Status::Waived)
+    }
 }
 
 /// What came of an [`Entry`].

@@ -95,6 +95,23 @@ pub fn undo_within_grant(call: &Call, job: &Job) -> Vec<Undone> {
     undo_all(call, job, call.grant().tenant().is_some())
 }
 
+impl Job {
+    /// A row for each [errand](super::Entry::is_errand), of which [`undo`] says nothing.
+    pub fn errands(&self) -> impl Iterator<Item = Undone> {
+        let entries = self.entries.iter().enumerate().rev();
+        (entries.filter(|(_, it)| it.is_errand())).map(|(number, entry)| Undone {
+            object: match &entry.outcome.after {
+                Some(what) => format!("{} ({what})", entry.action.object),
+                None => entry.action.object.clone(),
+            },
+            state: entry.action.state.clone(),
+            verdict: Verdict::Irreversible,
+            detail: "undo does not reach Saltern's own files, nor what its daemon holds".to_owned(),
+            entry: Some(number),
+        })
+    }
+}
+
 fn undo_all(call: &Call, job: &Job, asks_policy: bool) -> Vec<Undone> {
     let mut held = Held::new();
     let mut entries = job.entries.iter().enumerate();

@@ -237,7 +237,7 @@ impl Ledger {
 
     pub(super) fn foresee(&mut self, change: Foreseen, is_for_state: bool) {
         if !is_for_state && change.is_opaque() {
-            self.doubt_templates();
+            self.doubt_all(TEMPLATES);
         }
         if self.scene.changes.last() != Some(&change) {
             self.scene.changes.push(change);
@@ -246,7 +246,7 @@ impl Ledger {
 
     pub(super) fn cut_off(&mut self, attempt: String, is_for_state: bool) {
         if !is_for_state {
-            self.doubt_templates();
+            self.doubt_all(TEMPLATES);
         }
         let attempts = &mut self.scene.attempts;
         if attempts.len() < MAX_NAMED && !attempts.contains(&attempt) {
@@ -254,11 +254,11 @@ impl Ledger {
         }
     }
 
-    /// Any state may have been rendered otherwise.
-    fn doubt_templates(&mut self) {
-        if self.uncertain.insert(TEMPLATES.to_owned()) {
+    /// Notes that any state may fare otherwise, because of what `id` stands for.
+    pub fn doubt_all(&mut self, id: &str) {
+        if self.uncertain.insert(id.to_owned()) {
             self.earlier.push(Prediction {
-                id: TEMPLATES.to_owned(),
+                id: id.to_owned(),
                 is_opaque: true,
                 accounts: Vec::new(),
             });

@@ -33,6 +33,10 @@ impl<'a> Recording<'a> {
         if options.test || options.mock || is_plan || tracking.survey.lock().is_some() {
             return None;
         }
+        // A repair would run a module's highstate with all of the minion's authority.
+        if !caller.call.grant().is_author() {
+            return None;
+        }
         keeper.begin();
         let survey = tracking.survey.lock().insert(Arc::default()).clone();
         Some(Self {

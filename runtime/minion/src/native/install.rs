@@ -194,8 +194,11 @@ impl<'a> Task<'a> {
         if is_test(self.caller, self.args) {
             return Ok(self.answer::<T>(&format!("would be {done}"), changes));
         }
-        let what = format!("{} {} {done}", T::NOUN, self.name);
-        self.caller.clear_as_operator(self.function, &what)?;
+        // It changes only files, so a plan makes it on its copy, where the later states find it.
+        if !self.caller.call.is_rehearsed() {
+            let what = format!("{} {} {done}", T::NOUN, self.name);
+            self.caller.clear_as_operator(self.function, &what)?;
+        }
         self.caller.exempt(make)?;
         self.caller.job.reload_modules();
         self.caller.job.reload_grains();

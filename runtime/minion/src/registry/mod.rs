@@ -70,8 +70,8 @@ impl Registry {
     }
 
     /// One with the same modules, of which this one learns nothing.
-    pub(crate) fn apart(&self, natives: Tables) -> Self {
-        let apart = Self::new(self.config.clone(), self.policy.clone(), natives);
+    pub(crate) fn apart(&self, policy: Arc<Policy>, natives: Tables) -> Self {
+        let apart = Self::new(self.config.clone(), policy, natives);
         apart.added.lock().clone_from(&self.added.lock());
         apart
     }

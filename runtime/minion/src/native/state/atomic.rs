@@ -2,6 +2,7 @@
 
 use saltern_machine::journal::{self, Atomic, Undone, Verdict};
 use saltern_machine::process::Reprieve;
+use saltern_machine::rehearsal::offstage;
 use saltern_value::{Dict, Value, dict};
 
 use super::Answer;
@@ -13,7 +14,8 @@ use crate::rollback::Undoer;
 use crate::run_lock::RunLock;
 use crate::{Undoing, has_killed_run};
 
-/// The key of the result that tells of a rollback.
+/// The ID and the key of the result that tells of a rollback.
+const ID: &str = "rollback";
 const TAG: &str = "state_|-rollback_|-rollback_|-atomic";
 
 /// Does a session's `work`, which includes rendering its files, and rolls that back if it is atomic and
@@ -70,7 +72,8 @@ fn roll_back(session: &Session, run: Atomic) -> Result<Report> {
     // The failure may be an interrupt, which would end each reaction too.
     let _reprieve = Reprieve::begin();
     let record = run.record()?;
-    let Some(job) = record.filter(|job| job.entries.iter().any(journal::Entry::is_change)) else {
+    let has_acted = |entry: &journal::Entry| entry.is_change() || entry.is_errand();
+    let Some(job) = record.filter(|job| job.entries.iter().any(has_acted)) else {
         run.settle()?;
         return Ok(Report {
             comment: "The run stopped. It had changed nothing.".to_owned(),
@@ -108,6 +111,46 @@ pub(super) fn after_killed(caller: &Caller) -> Vec<String> {
         }));
     }
     texts
+}
+
+/// The same for a dry run or a plan, which see the files as those runs have left them.
+pub(super) fn beside_killed(caller: &Caller) -> Vec<String> {
+    let machine = &caller.job.machine;
+    let killed = || journal::killed(&machine.settings().journal_dir);
+    // The lock of a job that is alive does not show on the stage.
+    let jids = offstage(machine.rehearsal(), killed).unwrap_or_default();
+    if let Some(rehearsal) = machine.rehearsal().filter(|_| !jids.is_empty()) {
+        rehearsal.ledger().doubt_all(ID);
+    }
+    let text = |jid| {
+        format!(
+            "The atomic run of job {jid} did not end. The real run first rolls it back, which these \
+             results leave out. To see what is left to do after that, first run state.recover."
+        )
+    };
+    jids.into_iter().map(text).collect()
+}
+
+/// Adds to a plan's `results` the rollback that is due, of which [`beside_killed`] gave the `texts`.
+pub(super) fn foresee(results: &Dict, texts: &[String]) {
+    let own = own_result(
+        None,
+        dict! { "predicted" => "a rollback" },
+        &texts.join("\n"),
+    );
+    own.insert("__run_num__", results.len());
+    results.insert(TAG, own);
+}
+
+fn own_result(result: Option<bool>, changes: Dict, comment: &str) -> Dict {
+    dict! {
+        "name" => ID,
+        "changes" => changes,
+        "result" => result,
+        "comment" => comment,
+        "__sls__" => Value::None,
+        "__id__" => ID,
+    }
 }
 
 /// `state.recover`.
@@ -224,14 +267,7 @@ impl Report {
             result.insert("__id__", id);
             add(tag, result);
         }
-        let own = dict! {
-            "name" => "rollback",
-            "changes" => self.changes,
-            "result" => false,
-            "comment" => self.comment,
-            "__sls__" => Value::None,
-            "__id__" => "rollback",
-        };
+        let own = own_result(Some(false), self.changes, &self.comment);
         add(TAG.to_owned(), own);
     }
 }

@@ -143,6 +143,8 @@ impl Session {
             if !is_nested {
                 session.killed_runs = super::atomic::after_killed(caller);
             }
+        } else if !is_nested {
+            session.killed_runs = super::atomic::beside_killed(caller);
         }
         Ok(session)
     }

@@ -11,7 +11,14 @@ use super::session::{Halt, Session};
 pub(super) fn tell(session: &Session, mut answer: Answer) -> Answer {
     let effects = session.watch.iter().flat_map(Watch::take);
     let effects = effects.map(|SideEffect { state, text, .. }| (state, text));
-    let killed = session.killed_runs.iter().map(|text| (None, text.clone()));
+    let mut killed = &session.killed_runs[..];
+    // A plan counts their rollback among its changes.
+    if let (Ok(Value::Dict(results)), Some(_), [_, ..]) =
+        (&answer, session.caller.director(), killed)
+    {
+        super::atomic::foresee(results, std::mem::take(&mut killed));
+    }
+    let killed = killed.iter().map(|text| (None, text.clone()));
     for (state, text) in killed.chain(effects) {
         match &mut answer {
             Ok(Value::Dict(value)) if session.runs_states => warn(&result_of(value, state), text),

@@ -21,6 +21,9 @@ pub fn trials() -> Vec<Trial> {
         only_a_real_highstate_with_the_option_is_kept,
         a_plan_is_no_highstate: [Root],
         other_runs_are_waited_for_and_not_fought,
+        a_killed_atomic_run_is_rolled_back_first,
+        what_a_stopped_highstate_did_not_reach_does_not_run,
+        a_runs_own_commands_are_no_drift,
         undo_and_disable_are_not_fought,
         a_file_that_keeps_changing_is_left_alone,
         all_is_checked_after_downtime_or_dropped_events,
@@ -345,6 +348,90 @@ hold: {cmd.run: [name: 'touch held; while test -e held; do sleep 0.05; done', cw
     minion.call(&["state.apply"])?.ok()?;
     minion.sh("echo wrong >a")?;
     daemon.event("repaired", "a").map(drop)
+}
+
+fn a_killed_atomic_run_is_rolled_back_first() -> Result<()> {
+    let restart =
+        "restart: {cmd.run: [name: cat a b extra >loaded, cwd: {{ root }}, onchanges: [file: a]]}";
+    let minion = Minion::new()?;
+    prepare(&minion, "repair", &format!("{FILES}{restart}"))?;
+    minion.sh("echo old >extra")?;
+    minion.call(&["state.apply"])?.ok()?;
+    let daemon = Daemon::start(&minion)?;
+    daemon.catch_up()?;
+    let held = "
+{% set root = pillar.root %}
+extra: {file.managed: [name: {{ root }}/extra, contents: half]}
+b: {file.managed: [name: {{ root }}/b, contents: half]}
+hold: {cmd.run: [name: 'touch held; while test -e held; do sleep 0.05; done', cwd: {{ root }}]}
+";
+    minion.file("held.sls", held)?;
+    let mut command = minion.command(Program::Saltern);
+    command.args(["state.apply", "held", "atomic=True"]);
+    let running = Running::start(&minion, &mut command, "run.log")?;
+    daemon.until_sh("test -e held")?;
+    minion.sh("rm loaded; echo wrong >a")?;
+    drop(running);
+    daemon.event("repaired", "a")?;
+    assert_eq!(minion.sh("rm held; cat loaded")?, "right\nright\nold\n");
+    // What was put back is still looked after.
+    daemon.catch_up()?;
+    minion.sh("echo wrong >b")?;
+    daemon.event("repaired", "b")?;
+    assert_eq!(daemon.kinds("b"), ["repaired"]);
+    Ok(())
+}
+
+fn what_a_stopped_highstate_did_not_reach_does_not_run() -> Result<()> {
+    let sls = "
+{% macro logs(id, requisite) %}
+{{ id }}: {cmd.run: [name: echo {{ id }} >>{{ root }}/log, {{ requisite }}]}
+{% endmacro %}
+conf: {file.managed: [name: {{ root }}/conf, contents: right]}
+quiet: test.succeed_without_changes
+{{ logs('reached', 'onchanges: [file: conf], require: [test: quiet]') }}
+broken: {test.fail_without_changes: [failhard: true, order: 20000]}
+migration: {test.succeed_with_changes: [order: 20001]}
+{{ logs('restart', 'onchanges: [file: conf], require: [test: migration], order: 20002') }}
+{{ logs('later', 'onchanges: [file: conf], order: 20003') }}
+{{ logs('listens', 'listen: [file: conf], order: 20004') }}
+";
+    let minion = Minion::new()?;
+    prepare(&minion, "repair", sls)?;
+    // A terse run shows no result for `quiet` either.
+    assert_eq!(minion.call(&["state.apply", "terse=True"])?.code, 2);
+    let daemon = Daemon::start(&minion)?;
+    minion.sh(": >log; echo wrong >conf")?;
+    daemon.event("repaired", "conf")?;
+    assert_eq!(minion.sh("cat conf log")?, "right\nreached\n");
+    Ok(())
+}
+
+fn a_runs_own_commands_are_no_drift() -> Result<()> {
+    let sls = "
+installer: {file.managed: [name: {{ root }}/installer, contents: right]}
+install:
+  cmd.run:
+    - name: echo ran >>log; rm installer; echo edited >>a
+    - cwd: {{ root }}
+    - onchanges: [file: installer]
+";
+    let minion = applied("repair", &format!("{FILES}{sls}"))?;
+    let daemon = Daemon::start(&minion)?;
+    let left = || {
+        daemon.catch_up()?;
+        daemon.catch_up()?;
+        minion.sh("! test -e installer && cat log a")
+    };
+    assert_eq!(left()?, "ran\nright\nedited\n");
+    minion.sh("echo wrong >new; mv new installer")?;
+    daemon.event("repaired", "installer")?;
+    assert_eq!(left()?, "ran\nran\nright\nedited\nedited\n");
+    // Anyone else's edit is drift still.
+    minion.sh("echo wrong >>a")?;
+    daemon.event("repaired", "a")?;
+    assert_eq!(left()?, "ran\nran\nright\n");
+    Ok(())
 }
 
 fn undo_and_disable_are_not_fought() -> Result<()> {

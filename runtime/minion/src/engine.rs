@@ -83,7 +83,8 @@ impl Modules for Caller {
             watch: state.watch,
             requisites,
         };
-        let mut outcome = caller.apply(state.function, &state.args, run)?;
+        let apply = || caller.apply(state.function, &state.args, run);
+        let mut outcome = self.job.drift.witness(state, apply)?;
         outcome.warnings.extend(caller.call.take_notes());
         // As in Salt, a file that wanted a program is tried again once a package may have brought it.
         let installs = matches!(state.function.split_once('.'), Some(("pkg" | "pip", _)));

@@ -56,6 +56,7 @@ impl Caller {
             let tenant = job.machine.settings().tenant.as_deref();
             let mut undoer = Undoer::new(&job.minion, tenant, job.own_master())?;
             undoer.caller.job.has_run_lock.store(true, Relaxed);
+            job.drift.admit(&undoer.caller.job.drift);
             // What it puts back is no drift, though the killed job may have been forgotten by now.
             let _pass = Pass::take(&undoer.caller).map(Pass::signed);
             let mut changes = journal::undo_within_grant(&undoer.for_files(), &killed.job);

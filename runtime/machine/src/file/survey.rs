@@ -102,16 +102,49 @@ pub struct Sightings {
     pub paths: HashMap<Arc<str>, BTreeSet<PathBuf>>,
     /// How each path looked to the first of them, before that one had read it.
     pub looks: HashMap<PathBuf, Look>,
+    /// How each path that changed during [`Survey::witness`] looked before the first time, and after the last.
+    pub effects: HashMap<PathBuf, (Look, Look)>,
 }
 
 /// Collects [`Sightings`].
 #[derive(Debug, Default)]
-pub struct Survey(Mutex<Sightings>);
+pub struct Survey {
+    seen: Mutex<Sightings>,
+    /// The paths that are managed, whether or not a state of this run looks at them.
+    known: Vec<(PathBuf, Look)>,
+}
 
 impl Survey {
+    /// For a run of only some of the states that manage the `known` paths.
+    pub fn beside(known: Vec<(PathBuf, Look)>) -> Self {
+        let seen = Mutex::default();
+        Self { seen, known }
+    }
+
+    /// Does `work`, and notes which managed paths change meanwhile. That shows what a program does to them.
+    pub fn witness<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut looks = self.seen.lock().looks.clone();
+        for (path, known) in &self.known {
+            let look = looks.entry(path.clone()).or_insert(*known);
+            look.names = look.names.or(known.names);
+        }
+        for (path, look) in &mut looks {
+            *look = look.again(path);
+        }
+        let done = work();
+        for (path, before) in looks {
+            let after = before.again(&path);
+            if after != before {
+                let effects = &mut self.seen.lock().effects;
+                effects.entry(path).or_insert((before, after)).1 = after;
+            }
+        }
+        done
+    }
+
     /// What has been seen since this was last called.
     pub fn take(&self) -> Sightings {
-        std::mem::take(&mut self.0.lock())
+        std::mem::take(&mut self.seen.lock())
     }
 }
 
@@ -124,7 +157,7 @@ pub(super) fn note(call: &Call, place: &Place, children: Option<&[Place]>) {
     if !is_own(&place.path) && !is_own(&place.asked) {
         return;
     }
-    let Sightings { paths, looks } = &mut *survey.0.lock();
+    let Sightings { paths, looks, .. } = &mut *survey.seen.lock();
     let paths = paths.entry(state.clone()).or_default();
     if paths.len() >= MAX_PATHS {
         return call.note(&format!(

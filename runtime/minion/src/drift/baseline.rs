@@ -25,6 +25,8 @@ pub(crate) struct Baseline {
     /// What [`Plan::order`] gave.
     pub(crate) order: Value,
     pub(crate) failed: BTreeSet<usize>,
+    /// Those that got no turn, because the run was stopped.
+    pub(crate) unreached: BTreeSet<usize>,
     /// The `pillar`, `options`, `secrets` and modules' `memory` of the run, and the index of its `sources`.
     surroundings: Dict,
     /// Each state, by the key of its result.
@@ -32,15 +34,19 @@ pub(crate) struct Baseline {
 }
 
 impl Baseline {
-    /// That of a run of `plan`, which has just ended with these `results`.
+    /// That of a run of `plan`, which has just ended with these `results`. None may be left out.
     pub(super) fn of(caller: &Caller, plan: &Plan, results: &Dict) -> Self {
         let (job, states) = (&caller.job, plan.states());
+        let indexed = states.iter().zip(0..);
+        let unreached = indexed.filter(|(state, _)| !results.contains(&*tag(state)));
+        let unreached = unreached.map(|(_, index)| index).collect();
         let mut baseline = Self {
             jid: job.jid().into(),
             by_tag: by_tag(&states),
             states,
             order: plan.order(),
             failed: BTreeSet::new(),
+            unreached,
             surroundings: dict! {
                 "pillar" => caller.pillar(),
                 "options" => job.opts().clone(),
@@ -66,6 +72,7 @@ impl Baseline {
             "states" => self.states.clone(),
             "order" => &self.order,
             "failed" => Value::from_iter(self.failed.iter().copied()),
+            "unreached" => Value::from_iter(self.unreached.iter().copied()),
             "sources" => sources.clone(),
         };
         stored.update(&self.surroundings);
@@ -93,6 +100,7 @@ impl Baseline {
             states,
             order: stored.get("order").unwrap_or_default(),
             failed: items("failed").iter().filter_map(number).collect(),
+            unreached: items("unreached").iter().filter_map(number).collect(),
             surroundings: stored.into_dict().unwrap_or_default(),
         })
     }
@@ -132,11 +140,13 @@ pub(super) fn number(value: &Value) -> Option<usize> {
     value.as_int()?.try_into().ok()
 }
 
+/// The key of a state's result.
+fn tag(state: &Dict) -> String {
+    let part = |key| state.get(key).unwrap_or_default().to_str();
+    ["state", "__id__", "name", "fun"].map(part).join("_|-")
+}
+
 fn by_tag(states: &[Dict]) -> HashMap<String, usize> {
-    let tag = |state: &Dict| {
-        let part = |key| state.get(key).unwrap_or_default().to_str();
-        ["state", "__id__", "name", "fun"].map(part).join("_|-")
-    };
     states.iter().map(tag).zip(0..).collect()
 }
 

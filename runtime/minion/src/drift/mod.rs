@@ -20,13 +20,14 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use saltern_config::Config;
 use saltern_files::{Archive, FileServer, Keeper};
 use saltern_machine::Call;
 use saltern_machine::file::Survey;
-use saltern_states::StateCall;
+use saltern_states::{Requisite, RequisiteKind, StateCall};
 use saltern_store::Folder;
 use saltern_value::{Dict, Value};
 
@@ -120,6 +121,29 @@ impl Tracking {
             ..Self::default()
         };
         (tracking, keeper)
+    }
+
+    /// If this is a check, which has shut the gate, lets in the job that it starts.
+    pub(crate) fn admit(&self, other: &Self) {
+        other.is_past_gate.fetch_or(self.is_check, Relaxed);
+    }
+
+    /// Does a `state`'s `work`. What a command or a reaction does to a managed path is noted as the run's own.
+    ///
+    /// That takes two looks at each path, which is too dear for every state.
+    pub(crate) fn witness<T>(&self, state: &StateCall<'_>, work: impl FnOnce() -> T) -> T {
+        let sets_off = |it: &Requisite<'_>| match it.kind {
+            RequisiteKind::Require | RequisiteKind::RequireAny => false,
+            RequisiteKind::Watch | RequisiteKind::WatchAny => it.changed,
+            _ => true,
+        };
+        let is_command = matches!(state.function.split_once('.'), Some(("cmd" | "module", _)));
+        let may_act = is_command || state.watch || state.requisites.iter().any(sets_off);
+        let survey = self.survey.lock().clone();
+        match survey {
+            Some(survey) if may_act && !state.test => survey.witness(work),
+            _ => work(),
+        }
     }
 
     /// The `call` of a `state`, with its paths noted if they are wanted.

@@ -65,7 +65,7 @@ impl<'a> Recording<'a> {
         let owners = BTreeSet::from_iter(seen.paths.keys().filter_map(|it| baseline.state(it)));
         let mut watchlist = Watchlist::default();
         watchlist.jid.clone_from(&baseline.jid);
-        let are_right = &owners - &baseline.failed;
+        let are_right = &owners - &(&baseline.failed | &baseline.unreached);
         watchlist.update(caller, &baseline, seen, &are_right);
 
         for (index, state) in baseline.states.iter().enumerate() {

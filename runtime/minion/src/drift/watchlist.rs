@@ -104,6 +104,12 @@ impl Watchlist {
         Some(self.paths.get(path)?.look)
     }
 
+    /// The same for all of them.
+    pub(crate) fn looks(&self) -> Vec<(PathBuf, Look)> {
+        let look = |(path, managed): (&PathBuf, &Managed)| (path.clone(), managed.look);
+        self.paths.iter().map(look).collect()
+    }
+
     /// How `path` looks now, if it is one of its paths and has changed since then.
     pub fn change(&self, path: &Path) -> Option<Look> {
         let right = self.look(path)?;
@@ -155,6 +161,12 @@ impl Watchlist {
         self.paths.retain(|_, managed| !managed.owners.is_empty());
         self.released.retain(|state, _| !are_right.contains(state));
 
+        // What the run's commands and reactions have made of a path that was right is right too.
+        for (path, (before, after)) in &seen.effects {
+            if let Some(managed) = self.paths.get_mut(path).filter(|it| it.look == *before) {
+                managed.look = *after;
+            }
+        }
         let journal = job.minion.journal(None, job.jid());
         let written = journal.map(|it| it.written()).unwrap_or_default();
         for (path, mut look) in seen.looks {
@@ -166,7 +178,10 @@ impl Watchlist {
             }
             // The look comes first, so that an edit cannot slip in between and pass for the run's own.
             let now = Look::at(&path, false);
-            if now.own != look.own && written.stands(&caller.call, &path) {
+            let effect = seen.effects.get(&path).map(|(_, after)| *after);
+            if let Some(after) = effect.filter(|it| it.own == now.own) {
+                look = after;
+            } else if now.own != look.own && written.stands(&caller.call, &path) {
                 look.own = now.own;
                 // A state has no need to list a folder that it makes, even if it keeps that clean.
                 look.names = look.names.or_else(|| Look::at(&path, true).names);

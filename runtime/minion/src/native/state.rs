@@ -131,11 +131,11 @@ fn highstate(session: &Session, _: &Args) -> Answer {
         }));
     }
     let plan = session.compile(high)?;
-    let results = session.execute(&plan);
+    let results = session.execute_in_full(&plan);
     if let Some(recording) = recording.filter(|_| atomic::will_stand(session)) {
         recording.keep(&plan, &results);
     }
-    Ok(results)
+    Ok(session.abridge(results))
 }
 
 fn sls(session: &Session, args: &Args) -> Answer {

@@ -17,7 +17,7 @@ pub struct Focus {
     pub due: BTreeSet<usize>,
     /// Those that must not react.
     pub barred: BTreeSet<usize>,
-    /// Those that failed last time.
+    /// Those that failed last time, or got no turn.
     pub failed: BTreeSet<usize>,
 }
 

@@ -24,6 +24,7 @@ pub(super) fn triggered(plan: &Plan, outcomes: &[Option<Outcome>]) -> Ordered<St
     }
     let index = Index::new(&plan.chunks);
     let changed = |&chunk: &usize| outcomes[chunk].as_ref().is_some_and(Outcome::changed);
+    let is_barred = |chunk| (plan.focus.as_ref()).is_some_and(|it| it.barred.contains(&chunk));
     let mut listeners: Ordered<usize, Vec<usize>> = Ordered::default();
     let mut errors = Ordered::default();
     for &at in plan.steps.iter().filter(|&&step| step < plan.chunks.len()) {
@@ -39,7 +40,7 @@ pub(super) fn triggered(plan: &Plan, outcomes: &[Option<Outcome>]) -> Ordered<St
                         "listen" => (at, other),
                         _ => (other, at),
                     };
-                    if changed(&cause) {
+                    if changed(&cause) && !is_barred(listener) {
                         listeners.entry(listener).or_default().push(cause);
                     }
                 }

@@ -50,8 +50,7 @@ impl Minion {
         };
         let mut watchlist = Watchlist::read(config)?;
         let change = |path: &PathBuf| Some((path.clone(), watchlist.change(path)?));
-        let mut changed: BTreeMap<_, _> = paths.iter().filter_map(change).collect();
-        if changed.is_empty() {
+        if paths.iter().find_map(change).is_none() {
             return Ok(Some(Checked::default()));
         }
         let baseline = Baseline::read(config, &watchlist.jid)?;
@@ -61,6 +60,12 @@ impl Minion {
         };
         // What is wrong may hold a newer secret than the highstate knew.
         (request.pillar.iter()).for_each(|pillar| caller.job.learn_secrets(pillar));
+        // As before any real run, so that nothing reacts on the files of one that was killed.
+        if mode == Drift::Repair {
+            caller.job.machine.recover();
+            super::atomic::after_killed(&caller);
+        }
+        let mut changed: BTreeMap<_, _> = paths.iter().filter_map(change).collect();
         let runs = gate::runs(config);
         let others = runs.names();
         for jid in &others {
@@ -132,10 +137,11 @@ impl Check<'_> {
         }
         for course in BTreeSet::from_iter(courses.values().copied()) {
             let due = courses.iter().filter(|(_, it)| **it == course);
+            let unreached = &self.baseline.unreached;
             let focus = Focus {
                 due: due.map(|(state, _)| *state).collect(),
-                barred: own.keys().copied().collect(),
-                failed: self.baseline.failed.clone(),
+                barred: own.keys().chain(unreached).copied().collect(),
+                failed: &self.baseline.failed | unreached,
             };
             self.take(course, focus)?;
         }
@@ -180,10 +186,7 @@ impl Check<'_> {
         let Baseline { states, order, .. } = &self.baseline;
         let plan = Plan::again(states, order, focus, &session.options);
         let plan = plan.map_err(|errors| error(errors.into()))?;
-        if is_real {
-            job.machine.recover();
-        }
-        let survey = Arc::new(Survey::default());
+        let survey = Arc::new(Survey::beside(self.watchlist.looks()));
         *job.drift.survey.lock() = Some(survey.clone());
         let results = session.execute(&plan).into_dict().unwrap_or_default();
 

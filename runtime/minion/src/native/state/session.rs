@@ -360,6 +360,11 @@ impl Session {
 
     /// Runs a plan, and sets the exit code.
     pub(super) fn execute(&self, plan: &Plan) -> Value {
+        self.abridge(self.execute_in_full(plan))
+    }
+
+    /// The same, with the result of each state that got a turn.
+    pub(super) fn execute_in_full(&self, plan: &Plan) -> Value {
         let job = &self.caller.job;
         let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
         let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
@@ -379,7 +384,12 @@ impl Session {
         } else {
             STATE_FAILURE
         });
-        let results = results.to_value();
+        results.to_value()
+    }
+
+    /// Leaves out the `results` that a terse run does not show.
+    pub(super) fn abridge(&self, results: Value) -> Value {
+        let job = &self.caller.job;
         let is_terse = self.settings.flag("terse", false)
             || job.option("state_data").is_some_and(|it| it == "terse");
         if let Some(results) = results.as_dict().filter(|_| is_terse) {

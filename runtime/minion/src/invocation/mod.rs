@@ -45,6 +45,15 @@ impl Invocation {
         for others in rest.filter_map(|param| arguments.remove(param.name.as_str())) {
             arguments.update(&others.as_dict().cloned().unwrap_or_default());
         }
+        // A default is the module's word, so it stands for the author's only if the policy trusts that.
+        let template = HostArgument::Template.name();
+        if !arguments.contains(template)
+            && !module.call.grant().is_third_party()
+            && let Some(param) = function.params.iter().find(|it| it.name == template)
+            && let Some(engine) = param.default.as_ref().and_then(|it| it.as_str())
+        {
+            arguments.insert(template, engine);
+        }
         Self {
             author,
             module,

@@ -93,8 +93,7 @@ impl Invocation {
             &self.module.call,
             url.strip_prefix("file://").unwrap_or(url),
         );
-        let is_confined = (call.grant().module()).is_some_and(|it| it.origin.is_third_party());
-        is_confined
+        call.grant().is_third_party()
             && match path.starts_with('/') {
                 true => file::is_within_bounds(call, path.as_ref()),
                 false => (call

@@ -206,6 +206,11 @@ impl Grant {
         self.call.is_none()
     }
 
+    /// Whether a third-party module holds it.
+    pub fn is_third_party(&self) -> bool {
+        self.module().is_some_and(|it| it.origin.is_third_party())
+    }
+
     /// Whether a third-party module holds it, or is among its callers.
     pub fn serves_third_party(&self) -> bool {
         self.third_parties().next().is_some()

@@ -1,16 +1,17 @@
 //! The stored format.
 //!
 //! ```text
-//! saltern-library 1 HEADER_BYTES INDEX_BYTES
+//! saltern-library 1 HEADER_BYTES INDEX_BYTES [grains]
 //! the header, as JSON
 //! the index: a line "SHA256 SIZE PATH" for each file, sorted by path
 //! the files' bytes, in that order
 //! ```
 //!
 //! The digest is that of the index. The header holds what installing found out, so that no job has to.
+//! Most jobs look for a grain that is not there, so the first line says whether a library gives any.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ use crate::{LibraryError, Plugin};
 
 const MAGIC: &str = "saltern-library";
 const VERSION: u64 = 1;
+/// How the first line ends if the library has files of grains.
+const GRAINS: &str = " grains";
 /// No first line is longer.
 const FIRST_LINE: u64 = 80;
 
@@ -42,15 +45,24 @@ pub(crate) struct Header {
 
 /// Writes all that comes before the files' bytes.
 pub(crate) fn write_front(out: &mut impl Write, header: &Header, index: &str) -> io::Result<()> {
+    let has_grains = header.plugins.iter().any(|it| it.kind == "grains");
+    let mark = if has_grains { GRAINS } else { "" };
     let header = serde_json::to_string(header)? + "\n";
     let (header_size, index_size) = (header.len(), index.len());
     write!(
         out,
-        "{MAGIC} {VERSION} {header_size} {index_size}\n{header}{index}"
+        "{MAGIC} {VERSION} {header_size} {index_size}{mark}\n{header}{index}"
     )
 }
 
-/// Reads that, from the file of the library `name`.
+/// Whether the first line has the mark of grains.
+pub(crate) fn has_grains(file: &File) -> bool {
+    let mut line = String::new();
+    let read = BufReader::new(file.take(FIRST_LINE)).read_line(&mut line);
+    read.is_ok() && line.trim_end().ends_with(GRAINS)
+}
+
+/// Reads all that comes before the files' bytes, from the file of the library `name`.
 pub(crate) fn read_front(name: &str, file: &File) -> Result<(Header, Index), LibraryError> {
     let damaged = |problem: &str| LibraryError::damaged(name, problem);
     let failed = |error: io::Error| LibraryError::damaged(name, error);

@@ -50,6 +50,12 @@ impl Library {
         Self::from_file(Self::name_in(path), file)
     }
 
+    /// Whether the one in this file has plug-ins that give grains. That is far cheaper than to open it.
+    #[expect(clippy::disallowed_methods, reason = "the operator may link to one")]
+    pub fn has_grains(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| format::has_grains(&file))
+    }
+
     pub(crate) fn from_file(name: &str, file: File) -> Result<Self, LibraryError> {
         let (header, index) = format::read_front(name, &file)?;
         Ok(Self(Arc::new(Inner {

@@ -256,7 +256,8 @@ fn damage_is_mended_or_named() -> Result<()> {
     }
     assert_fails(&call(&minion, "shop.open")?, &["library shop is damaged"]);
     // A job that needs no library opens none.
-    assert_eq!(call(&minion, "test.ping")?.stderr, "");
+    let answer = minion.apply("{{ grains.get('absent', 'a') }}: test.nop")?;
+    assert_eq!((answer.code, &*answer.stderr), (0, ""), "{answer}");
     Ok(())
 }
 

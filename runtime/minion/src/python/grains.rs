@@ -47,7 +47,8 @@ impl Facts {
         // A library that asks for a grain gets its own too. A tenant gets none but those of its tree.
         let author = self.asker.as_author();
         let is_minions = author.call.grant().tenant().is_none();
-        let files = is_minions.then(|| author.library_files(Kind::Grains));
+        let files =
+            (is_minions && author.has_library_grains()).then(|| author.library_files(Kind::Grains));
         let given = self.asker.grains_of(files.into_iter().flatten());
         let found = given
             .iter()

@@ -117,6 +117,12 @@ impl Caller {
         (self.job.python.libraries).current(|| in_order(find(&self.job)))
     }
 
+    /// Whether any gives grains. This opens none.
+    pub(super) fn has_library_grains(&self) -> bool {
+        let paths = Library::list(&self.job.minion.libraries_dir());
+        paths.iter().any(|path| Library::has_grains(path))
+    }
+
     /// Whether a library is installed under this name.
     pub(crate) fn has_library(&self, name: &str) -> bool {
         self.library_named(name).is_some()

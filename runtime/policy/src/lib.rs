@@ -31,6 +31,7 @@ mod policy;
 mod probes;
 mod request;
 mod root;
+mod share;
 mod signing;
 mod template;
 
@@ -54,4 +55,5 @@ pub use parse::PolicyError;
 pub use paths::{Links, Route};
 pub use policy::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant};
 pub use request::{Access, Object, Request};
+pub use share::{Limit, Share};
 pub use signing::Signing;

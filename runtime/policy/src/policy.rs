@@ -99,6 +99,8 @@ pub struct Limits {
     pub disk: Option<u64>,
     /// How many of a tenant's jobs may run at once.
     pub jobs: Option<u64>,
+    /// How many processes and threads the programs of one of a tenant's jobs may have at once.
+    pub processes: Option<u64>,
 }
 
 /// How much the journal keeps.
@@ -155,6 +157,8 @@ pub struct Tenant {
     pub pillar_roots: Vec<PathBuf>,
     /// How much its jobs may use.
     pub limits: Limits,
+    /// Whether its programs may stay behind.
+    pub background: bool,
     pub(crate) user_line: Option<Line>,
     pub(crate) profile: Option<Profile>,
     pub(crate) bounds: Bounds,

@@ -181,6 +181,7 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
         "pillar_roots",
         "profile",
         "limits",
+        "background",
     ];
     for field in section.entries()? {
         match field.key() {
@@ -192,8 +193,9 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
             "limits" => limits(
                 &field,
                 &mut tenant.limits,
-                &["memory", "time", "wait", "disk", "jobs"],
+                &["memory", "time", "wait", "disk", "jobs", "processes"],
             )?,
+            "background" => tenant.background = field.flag()?,
             _ => bounds(&field, &mut tenant.bounds, KEYS, false)?,
         }
     }
@@ -293,6 +295,7 @@ fn limits(section: &Field<'_>, limits: &mut Limits, keys: &[&str]) -> Result {
             "time" => limits.time = Some(field.duration()?),
             "wait" => limits.wait = Some(field.duration()?),
             "disk" => limits.disk = Some(field.size()?),
+            "processes" => limits.processes = Some(field.count()?),
             _ => limits.jobs = Some(field.count()?),
         }
     }

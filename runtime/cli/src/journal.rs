@@ -264,7 +264,10 @@ fn details(job: &Job) -> String {
                 (module, None) => cell(module),
             },
             action.capability.to_string(),
-            action.object.clone(),
+            match action.verb {
+                Some(verb) => format!("{} ({verb})", action.object),
+                None => action.object.clone(),
+            },
             entry
                 .rule
                 .clone()

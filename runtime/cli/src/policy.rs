@@ -9,7 +9,7 @@ use saltern_machine::journal::Status;
 use saltern_machine::users;
 use saltern_minion::Minion;
 use saltern_minion::install::Store;
-use saltern_policy::{Access, Capability, Object, Permit};
+use saltern_policy::{Access, Capability, Object, Permit, Verb};
 use serde_json::json;
 
 use crate::common::Common;
@@ -62,6 +62,9 @@ struct Explain {
     /// The mode that the path would get, such as 0644
     #[arg(long, value_parser = |text: &str| u32::from_str_radix(text, 8))]
     mode: Option<u32>,
+    /// What would be done to a service [default: everything]
+    #[arg(long, value_parser = verb())]
+    verb: Option<Verb>,
     #[command(flatten)]
     report: Report,
 }
@@ -77,6 +80,11 @@ struct Learn {
 fn capability() -> impl TypedValueParser<Value = Capability> {
     PossibleValuesParser::new(Capability::ALL.iter().map(|capability| capability.name()))
         .map(|name| Capability::from_name(&name).expect("it is one of the possible values"))
+}
+
+fn verb() -> impl TypedValueParser<Value = Verb> {
+    PossibleValuesParser::new(Verb::ALL.map(Verb::name))
+        .map(|name| Verb::from_name(&name).expect("it is one of the possible values"))
 }
 
 /// Runs the command.
@@ -116,7 +124,7 @@ fn check(args: &Check, minion: &Minion) -> Result<bool> {
 
 fn explain(args: &Explain, minion: &Minion) -> Result<bool> {
     let capability = args.capability;
-    let access = Access::new(capability, args.object.as_deref().unwrap_or_default());
+    let access = Access::new(capability, args.object.as_deref().unwrap_or_default()).with_verb(args.verb);
     let object = access.request().object;
     let is_bare = matches!(object, Object::None);
     ensure!(
@@ -127,6 +135,10 @@ fn explain(args: &Explain, minion: &Minion) -> Result<bool> {
     ensure!(
         args.mode.is_none() || matches!(object, Object::Path(_)),
         "--mode goes only with a path"
+    );
+    ensure!(
+        args.verb.is_none() || capability == Capability::Service,
+        "--verb goes only with service"
     );
 
     let answer = minion.explain(

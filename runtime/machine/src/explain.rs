@@ -10,13 +10,15 @@ impl Machine {
     /// What the policy says of `request` under `grant`: why each level allows it, or the denial. A path
     /// is resolved first, and `mode` is the one that a change would leave there. Nothing is journaled.
     pub fn explain(
-        &self,
+        self: &std::sync::Arc<Self>,
         grant: &Grant,
         request: &Request<'_>,
         mode: Option<u32>,
     ) -> Result<Vec<Permit>, Box<Denial>> {
         let Object::Path(asked) = request.object else {
-            return grant.check_bounds(request).map(|()| grant.permits(request));
+            grant.check_bounds(request)?;
+            crate::service::check_aliases(&self.author(), grant, request)?;
+            return Ok(grant.permits(request));
         };
         let capability = request.capability;
         let place = match Place::find(grant, asked, capability != Capability::Link) {

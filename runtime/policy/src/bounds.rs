@@ -1,14 +1,16 @@
 //! What the policy gives the minion's jobs, a tenant or a module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::capability::Kind;
 use crate::command::{CommandPattern, Word, is_plain};
+use crate::denial::yaml_scalar;
 use crate::paths::bytes;
 use crate::pattern::{Pattern, wildcards};
+use crate::services::{short_name, yaml_item};
 use crate::signing::SignRule;
-use crate::{Address, Capability, Line, Module, Object, Request};
+use crate::{Address, Capability, Line, Module, Object, Request, Verb};
 
 /// An entry for `packages` that matches none, and still allows listing and refreshing.
 pub(crate) const NO_PACKAGE: &str = "(none)";
@@ -94,6 +96,8 @@ pub(crate) struct Entry {
     pub pattern: Pattern,
     /// Where it is written, if it came from a file.
     pub line: Option<Line>,
+    /// What it allows on a service. `None` is everything.
+    pub verbs: Option<BTreeSet<Verb>>,
     command: Option<CommandPattern>,
 }
 
@@ -127,8 +131,17 @@ impl Entry {
             text: text.to_owned(),
             pattern,
             line: None,
+            verbs: None,
             command,
         })
+    }
+
+    /// The item of a YAML list that it was read from.
+    pub fn yaml(&self) -> String {
+        match &self.verbs {
+            Some(verbs) => yaml_item(&self.text, verbs),
+            None => yaml_scalar(&self.text),
+        }
     }
 
     pub fn allows(&self, request: &Request<'_>) -> bool {
@@ -152,6 +165,9 @@ impl Entry {
                     || line.trim() == self.text.trim()
                     || simple && !assigns && runs(&words)
             }
+            (Capability::Service | Capability::ServiceStatus, _, Object::Name(name)) => {
+                self.names_service(name) && self.has_verb_of(request)
+            }
             (_, Kind::Command, Object::Command(words)) => self.pattern.is_any() || runs(words),
             (_, Kind::Nothing, _) => true,
             (can, Kind::Path, Object::Path(path)) => covers(&self.pattern, can, path),
@@ -162,6 +178,18 @@ impl Entry {
             ) => self.pattern.matches(kind, name.as_bytes()),
             _ => false,
         }
+    }
+}
+
+/// It prints as a denial shows it: `php-*`, or `nginx (reload)`.
+impl std::fmt::Display for Entry {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.text)?;
+        let Some(verbs) = &self.verbs else {
+            return Ok(());
+        };
+        let verbs: Vec<_> = verbs.iter().map(|verb| verb.name()).collect();
+        write!(out, " ({})", verbs.join(", "))
     }
 }
 
@@ -351,12 +379,8 @@ impl Section<'_> {
     /// The rule that refuses `request`, and the line that would allow it.
     pub fn explain(&self, request: &Request<'_>) -> (String, String) {
         let key = request.capability.key().unwrap_or(Key::Functions);
-        let listed: Vec<_> = self
-            .bounds
-            .list(key)
-            .iter()
-            .map(|entry| entry.text.as_str())
-            .collect();
+        let entries = self.bounds.list(key);
+        let listed: Vec<_> = entries.iter().map(Entry::to_string).collect();
         let rule = match listed.as_slice() {
             [] => format!("{} has nothing under {}", self.subject(), key.name()),
             _ => format!("{} is limited to {}", self.subject(), listed.join(", ")),
@@ -365,7 +389,21 @@ impl Section<'_> {
             object if object.is_empty() => "*".to_owned(),
             object => object,
         };
-        let line = crate::denial::yaml_list(listed.into_iter().chain([wanted.as_str()]));
-        (rule, format!("set {}: {line}", self.path_of(key.name())))
+        let verb = match request.capability {
+            Capability::ServiceStatus => Some(Verb::Status),
+            _ => request.verb,
+        };
+        let mut items: Vec<_> = entries.iter().map(Entry::yaml).collect();
+        let is_same = |entry: &Entry| short_name(&entry.text) == short_name(&wanted);
+        match (verb, entries.iter().position(is_same)) {
+            (Some(verb), Some(at)) => {
+                let verbs = entries[at].verbs.iter().flatten().copied();
+                items[at] = yaml_item(&entries[at].text, &verbs.chain([verb]).collect());
+            }
+            (Some(verb), None) => items.push(yaml_item(&wanted, &[verb].into())),
+            (None, _) => items.push(yaml_scalar(&wanted)),
+        }
+        let (key, items) = (self.path_of(key.name()), items.join(", "));
+        (rule, format!("set {key}: [{items}]"))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::Capability;
+use crate::{Capability, Verb};
 
 /// Why a request was refused. It prints as `Denied by policy: ...`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Denial {
     pub capability: Capability,
     /// What it asked to do that to. Empty if the capability has no object.
     pub object: String,
+    /// What it asked to do to a service.
+    pub verb: Option<Verb>,
     /// The kind of rule that refused.
     pub reason: Reason,
     /// That rule, as a clause: `tenant shop is limited to php-*`.
@@ -62,7 +64,11 @@ impl Denial {
             None => "this job".to_owned(),
         };
         let gap = if self.object.is_empty() { "" } else { " " };
-        let (verb, object, rule) = (self.capability.verb(), &self.object, &self.rule);
+        let verb = match self.verb {
+            Some(verb) => format!("{verb} the service"),
+            None => self.capability.verb().to_owned(),
+        };
+        let (object, rule) = (&self.object, &self.rule);
         let mut text = one_line(&format!("{who} may not {verb}{gap}{object}: {rule}."));
         if let Some(remedy) = &self.remedy {
             let _ = write!(text, "\nTo allow it, {}", one_line(remedy));

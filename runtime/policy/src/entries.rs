@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use crate::Policy;
-use crate::denial::yaml_list;
+use crate::bounds::Entry;
 use crate::policy::ModuleEntry;
 
 #[derive(Clone, Debug, Default)]
@@ -69,8 +69,8 @@ impl Policy {
     /// The keys of the entry for `name`, each with its list as a line of YAML.
     pub fn lists_of(&self, name: &str) -> Vec<(&'static str, String)> {
         let lists = (self.modules.get(name).into_iter()).flat_map(|entry| &entry.bounds.lists);
-        let lines =
-            lists.map(|(key, list)| (key.name(), yaml_list(list.iter().map(|it| &*it.text))));
+        let line = |list: &[Entry]| Vec::from_iter(list.iter().map(Entry::yaml)).join(", ");
+        let lines = lists.map(|(key, list)| (key.name(), format!("[{}]", line(list))));
         lines.collect()
     }
 }

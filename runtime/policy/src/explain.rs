@@ -97,7 +97,7 @@ impl Section<'_> {
         if let Some((listed, entry)) = entries.find(|(listed, entry)| allows_alone(*listed, entry))
         {
             return Permit {
-                rule: format!("{} lists {}", self.path_of(listed.name()), entry.text),
+                rule: format!("{} lists {entry}", self.path_of(listed.name())),
                 line: entry.line.clone(),
             };
         }

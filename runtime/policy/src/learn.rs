@@ -26,6 +26,9 @@ pub struct Use {
     pub capability: Capability,
     /// What it was on.
     pub object: String,
+    /// What was to be done to a service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verb: Option<crate::Verb>,
     /// What the key at `object` was to sign.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,

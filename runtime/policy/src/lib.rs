@@ -32,6 +32,7 @@ mod probes;
 mod request;
 mod root;
 mod share;
+mod services;
 mod signing;
 mod template;
 
@@ -56,4 +57,5 @@ pub use paths::{Links, Route};
 pub use policy::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant};
 pub use request::{Access, Object, Request};
 pub use share::{Limit, Share};
+pub use services::{Verb, unit_name};
 pub use signing::Signing;

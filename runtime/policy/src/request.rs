@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::Capability;
 use crate::capability::Kind;
+use crate::{Capability, Verb};
 
 /// A capability and the thing that it would be used on.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +13,8 @@ pub struct Request<'a> {
     pub capability: Capability,
     /// What it acts on. An object of the wrong kind for the capability matches no grant.
     pub object: Object<'a>,
+    /// What is to be done to a service. A request for `service` that has none is for every verb.
+    pub verb: Option<Verb>,
 }
 
 /// The thing that a [`Request`] acts on.
@@ -34,6 +36,7 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::None,
+verb: None,
         }
     }
 
@@ -42,6 +45,7 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::Path(path),
+verb: None,
         }
     }
 
@@ -51,6 +55,7 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::Name(name),
+verb: None,
         }
     }
 
@@ -59,6 +64,18 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::Command(words),
+verb: None,
+        }
+    }
+
+    /// A request to do `verb` to the service `name`.
+    pub fn service(name: &'a str, verb: Verb) -> Self {
+        match verb {
+            Verb::Status => Self::name(Capability::ServiceStatus, name),
+            _ => Self {
+                verb: Some(verb),
+                ..Self::name(Capability::Service, name)
+            },
         }
     }
 
@@ -79,6 +96,7 @@ pub struct Access {
     capability: Capability,
     object: String,
     words: Vec<String>,
+    verb: Option<Verb>,
 }
 
 impl Access {
@@ -88,11 +106,22 @@ impl Access {
             capability,
             object: object.to_owned(),
             words: shlex::split(object).unwrap_or_default(),
+            verb: None,
         }
+    }
+
+    /// The same for one verb, if it is on a service.
+    #[must_use]
+    pub fn with_verb(self, verb: Option<Verb>) -> Self {
+        let verb = verb.filter(|_| self.capability == Capability::Service);
+        Self { verb, ..self }
     }
 
     /// The request that it stands for.
     pub fn request(&self) -> Request<'_> {
+        if let Some(verb) = self.verb {
+ return Request::service(&self.object, verb);
+}
         match self.capability.kind() {
             Kind::Nothing => Request::bare(self.capability),
             Kind::Path => Request::path(self.capability, Path::new(&self.object)),

@@ -3,6 +3,7 @@
 mod commands;
 mod containment;
 mod serve;
+mod services;
 
 use std::process::Command;
 
@@ -14,7 +15,7 @@ use crate::support::{Answer, Minion, Program, Result, checkout, write};
 const CANARY: &str = "CANARY";
 
 pub fn trials() -> Vec<Trial> {
-    let areas = [commands::trials(), containment::trials(), serve::trials()];
+    let areas = [commands::trials(), containment::trials(), serve::trials(), services::trials()];
     areas.into_iter().flatten().collect()
 }
 

@@ -65,7 +65,8 @@ impl Call {
         {
             *text = self.machine.secrets.mask_record(text);
         }
-        let action = self.action(denial.capability, denial.object.clone());
+        let mut action = self.action(denial.capability, denial.object.clone());
+        action.verb = denial.verb;
         self.machine
             .journal
             .denied(action, &denial.rule, self.waives(&denial));

@@ -254,6 +254,7 @@ impl Call {
             state: self.state().map(mask),
             capability,
             object: mask(&object),
+            verb: None,
             condition: false,
             replacement: self.trial().number(),
         }

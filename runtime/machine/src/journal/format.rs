@@ -51,6 +51,9 @@ pub struct Action {
     pub capability: Capability,
     /// What it acted on, with secrets masked.
     pub object: String,
+    /// What a service was denied. What was done to one is the outcome's `after`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verb: Option<saltern_policy::Verb>,
     /// Whether it is a program that only ran as a condition, such as an `unless`, and so is no change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub condition: bool,

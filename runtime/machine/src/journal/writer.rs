@@ -109,6 +109,7 @@ impl Journal {
                     is_library: module.is_some_and(|it| it.origin.is_library()),
                     capability,
                     object,
+                    verb: request.verb,
                     signed: signed.clone(),
                 })
             {

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::Output;
 use super::environment::{self, Variables};
+use super::identity::Identity;
 use super::launch::{Launch, memory_file};
 use crate::Call;
 use crate::rehearsal::{Escort, Leash};
@@ -35,6 +36,7 @@ impl<'a> Tools<'a> {
             timeout: None,
             outliving: false,
             leash: Leash::Long,
+            user: None,
         }
     }
 
@@ -76,6 +78,7 @@ pub(crate) struct Tool<'a> {
     timeout: Option<Duration>,
     outliving: bool,
     leash: Leash,
+    user: Option<String>,
 }
 
 impl Tool<'_> {
@@ -115,6 +118,12 @@ impl Tool<'_> {
         self
     }
 
+    /// Runs it as `user`, who sees none of the host's variables.
+    pub fn user(mut self, user: &str) -> Self {
+        self.user = Some(user.to_owned());
+        self
+    }
+
     /// Runs it. Its failure is no error.
     pub fn run(&self) -> io::Result<Output> {
         let mut launch = Launch {
@@ -131,6 +140,10 @@ impl Tool<'_> {
             escort: Escort::of(self.tools.call, self.leash),
             ..Launch::default()
         };
+        if let Some(user) = &self.user {
+            launch.identity = Identity::find(Some(user), None)?;
+            (launch.variables).retain(|name, _| name == "PATH" || name == "LC_ALL");
+        }
         launch.variables.extend(self.variables.clone());
         if !self.outliving || launch.escort.is_some() {
             let output = launch.run(None)?;

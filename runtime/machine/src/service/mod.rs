@@ -1,5 +1,6 @@
 //! Services: the checks, in front of systemd or SysV init.
 
+mod asker;
 mod switched;
 mod systemd;
 mod sysv;
@@ -7,7 +8,7 @@ mod sysv;
 use std::path::Path;
 use std::{fs, io};
 
-use saltern_policy::{Capability, Request};
+use saltern_policy::{Capability, Denial, Grant, Object, Request, Verb};
 
 use crate::journal::UNDO;
 use crate::process::Tools;
@@ -80,6 +81,20 @@ impl Action {
         )
     }
 
+    /// What the policy calls it. `force-reload` may restart.
+    fn in_policy(self) -> Verb {
+        match self {
+            Self::Start => Verb::Start,
+            Self::Stop => Verb::Stop,
+            Self::Restart | Self::ForceReload => Verb::Restart,
+            Self::Reload => Verb::Reload,
+            Self::Enable => Verb::Enable,
+            Self::Disable => Verb::Disable,
+            Self::Mask | Self::RuntimeMask => Verb::Mask,
+            Self::Unmask | Self::RuntimeUnmask => Verb::Unmask,
+        }
+    }
+
     fn verb(self) -> &'static str {
         match self {
             Self::Start => "start",
@@ -108,11 +123,12 @@ pub fn manager(call: &Call) -> Manager {
 
 /// How a service stands. Needs `service-status`.
 pub fn inspect(call: &Call, name: &str) -> Result<Status> {
-    call.check(&request(Capability::ServiceStatus, name)?)?;
-    let control = request(Capability::Service, name)?;
+    call.check(&request(name, Verb::Status)?)?;
+    let changes = Verb::ALL.into_iter().filter(|verb| *verb != Verb::Status);
+    let mut controls = changes.map(|verb| Request::service(name, verb));
     let name = switched::meant(call, name)?;
     let status = read_status(call, name)?;
-    if status.stale && !call.is_test() && call.allows(&control) {
+    if status.stale && !call.is_test() && let Some(control) = controls.find(|it| call.allows(it)) {
         if call.is_rehearsed() {
             // systemd would have the unit once it had read the planned files.
             let available = true;
@@ -129,7 +145,7 @@ pub fn inspect(call: &Call, name: &str) -> Result<Status> {
 
 /// Whether `matches` accepts the command line of any other process. Needs `service-status`.
 pub fn has_process(call: &Call, name: &str, matches: impl Fn(&str) -> bool) -> Result<bool> {
-    call.check(&request(Capability::ServiceStatus, name)?)?;
+    call.check(&request(name, Verb::Status)?)?;
     // A pattern can probe command lines, and so any password in one, a letter at a time.
     call.check_bounds(&Request::path(Capability::Read, Path::new("/proc")))?;
     let processes = fs::read_dir("/proc").map_err(|error| Error::io("list", "/proc", error))?;
@@ -149,7 +165,7 @@ pub fn has_process(call: &Call, name: &str, matches: impl Fn(&str) -> bool) -> R
 
 /// systemd's properties of a unit. Needs `service-status`.
 pub fn properties(call: &Call, name: &str) -> Result<Vec<(String, String)>> {
-    call.check(&request(Capability::ServiceStatus, name)?)?;
+    call.check(&request(name, Verb::Status)?)?;
     let name = switched::meant(call, name)?;
     systemd::show(&Tools::new(call), name, &[]).map_err(cannot("show", name))
 }
@@ -172,7 +188,7 @@ pub fn list_running(call: &Call) -> Result<Vec<String>> {
         Manager::Systemd => systemd::list_running(&tools).map_err(cannot("list", "services")),
         Manager::OfflineSystemd | Manager::Sysv => Ok(sysv::list()
             .into_keys()
-            .filter(|name| sysv::is_running(&tools, name))
+            .filter(|name| sysv::is_running(call, name))
             .collect()),
     }
 }
@@ -180,7 +196,10 @@ pub fn list_running(call: &Call) -> Result<Vec<String>> {
 /// Acts on a service. Needs `service`.
 pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()> {
     let tools = Tools::new(call);
-    let request = request(Capability::Service, name)?;
+    let request = request(name, action.in_policy())?;
+    if call.allows(&request) {
+        call.enforce(check_aliases(call, call.grant(), &request))?;
+    }
     call.foresee(&request, action.verb())?;
     call.effect(&request, |effect| {
         let name = switched::meant_for(call, name, action)?;
@@ -208,9 +227,36 @@ pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()
     })
 }
 
+/// Holds a request to control a service to the verbs that `grant` has under the service's other names.
+pub(crate) fn check_aliases(
+    call: &Call,
+    grant: &Grant,
+    asked: &Request<'_>,
+) -> Result<(), Box<Denial>> {
+    let (Capability::Service, Object::Name(name)) = (asked.capability, asked.object) else {
+        return Ok(());
+    };
+    if !grant.policy().limits_verbs() || request(name, Verb::Status).is_err() {
+        return Ok(());
+    }
+    let meant = switched::meant(call, name).unwrap_or(name);
+    let mut real = vec![meant.to_owned()];
+    real.extend(sysv::linked(meant));
+    real.extend(systemd::linked(meant));
+    if manager(call) == Manager::Systemd {
+        // A unit that cannot be shown cannot be controlled either.
+        let shown = systemd::show(&Tools::new(call), meant, &["Id"]).unwrap_or_default();
+        real.extend(shown.into_iter().map(|(_, id)| id));
+    }
+    real.iter().try_for_each(|real| {
+        let object = Object::Name(real);
+        grant.check_alias(name, &Request { object, ..*asked })
+    })
+}
+
 /// Has systemd read all unit files again. Needs `service` on `systemd`.
 pub fn reload_units(call: &Call) -> Result<()> {
-    reload_for(call, &Request::name(Capability::Service, "systemd"))
+    reload_for(call, &Request::service("systemd", Verb::Reload))
 }
 
 fn reload_for(call: &Call, request: &Request<'_>) -> Result<()> {
@@ -226,27 +272,27 @@ fn read_status(call: &Call, name: &str) -> Result<Status> {
     match manager(call) {
         Manager::Systemd => systemd::status(&tools, name),
         Manager::OfflineSystemd => systemd::offline_status(&tools, name).map(|unit| {
-            let script = sysv::status(&tools, name);
+            let script = sysv::status(call, name);
             let known = if unit.available { unit } else { script };
             Status {
                 running: script.running,
                 ..known
             }
         }),
-        Manager::Sysv => Ok(sysv::status(&tools, name)),
+        Manager::Sysv => Ok(sysv::status(call, name)),
     }
     .map_err(cannot("ask about", name))
 }
 
 /// systemctl would expand a glob, and link a path in as a new unit.
-fn request(capability: Capability, name: &str) -> Result<Request<'_>> {
+fn request(name: &str, verb: Verb) -> Result<Request<'_>> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || ":_.@\\-".contains(c);
     if name.is_empty() || name.starts_with(['-', '.']) || !name.chars().all(is_allowed) {
         return Err(Error::failed(format!(
             "{name:?} is not the name of a service: use letters, digits and : _ . @ \\ -, and no - or . in front"
         )));
     }
-    Ok(Request::name(capability, name))
+    Ok(Request::service(name, verb))
 }
 
 fn cannot<'a>(action: &'a str, object: &'a str) -> impl Fn(io::Error) -> Error + 'a {
@@ -260,10 +306,10 @@ mod tests {
     #[test]
     fn a_name_is_never_an_option_a_path_or_a_glob() {
         for name in ["nginx", "getty@tty1.service", "dev-disk-by\\x2did.swap"] {
-            assert!(request(Capability::Service, name).is_ok());
+            assert!(request(name, Verb::Stop).is_ok());
         }
         for name in ["", "--now", "/tmp/x.service", "..", "ssh*", "a b", "a\nb"] {
-            assert!(request(Capability::Service, name).is_err());
+            assert!(request(name, Verb::Stop).is_err());
         }
     }
 }

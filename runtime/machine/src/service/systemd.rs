@@ -3,22 +3,19 @@
 use std::path::Path;
 use std::{fs, io};
 
+use saltern_policy::unit_name as unit;
+
 use super::{Action, Boot, Status, sysv};
 use crate::process::{Tool, Tools};
 use crate::rehearsal::Leash;
 
-const UNIT_TYPES: [&str; 11] = [
-    "automount",
-    "device",
-    "mount",
-    "path",
-    "scope",
-    "service",
-    "slice",
-    "socket",
-    "swap",
-    "target",
-    "timer",
+/// Where a link makes an alias, the first that counts first.
+const UNIT_FOLDERS: [&str; 5] = [
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
 ];
 
 fn systemctl<'a>(tools: &'a Tools<'_>, arguments: &[&str]) -> Tool<'a> {
@@ -28,11 +25,15 @@ fn systemctl<'a>(tools: &'a Tools<'_>, arguments: &[&str]) -> Tool<'a> {
         .args(arguments)
 }
 
-fn unit(name: &str) -> String {
-    match name.rsplit_once('.') {
-        Some((_, ending)) if UNIT_TYPES.contains(&ending) => name.to_owned(),
-        _ => format!("{name}.service"),
-    }
+/// The units that links on disk lead `name` to, whether or not systemd has read them yet.
+pub(super) fn linked(name: &str) -> impl Iterator<Item = String> + use<> {
+    let follow = |unit: &String| {
+        let mut paths = UNIT_FOLDERS.iter().map(|it| Path::new(it).join(unit));
+        let target = paths.find_map(|path| fs::read_link(path).ok())?;
+        Some(target.file_name()?.to_str()?.to_owned()).filter(|next| next != unit)
+    };
+    // Links may form a ring.
+    std::iter::successors(follow(&unit(name)), follow).take(8)
 }
 
 pub(super) fn show(

@@ -2,13 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
-use super::{Action, Boot, Status};
+use super::{Action, Boot, Status, asker};
+use crate::Call;
 use crate::process::{Tool, Tools};
 use crate::rehearsal::Leash;
 
 const SCRIPTS: &str = "/etc/init.d";
+
+/// How long a script that may obey a tenant has to tell its status.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What starts at boot, in Debian's usual runlevel and in Red Hat's.
 const RUNLEVELS: [&str; 3] = ["/etc/rcS.d", "/etc/rc2.d", "/etc/rc3.d"];
@@ -43,6 +48,12 @@ pub(super) fn exists(name: &str) -> bool {
     script(name).is_file()
 }
 
+/// The script that `name` is a link to, or else itself.
+pub(super) fn linked(name: &str) -> Option<String> {
+    let real = script(name).canonicalize().ok()?;
+    Some(real.file_name()?.to_str()?.to_owned())
+}
+
 pub(super) fn boot(name: &str) -> Boot {
     boot_among(&enabled(), name)
 }
@@ -63,17 +74,24 @@ fn command<'a>(tools: &'a Tools<'_>, name: &str, verb: &str) -> Tool<'a> {
     }
 }
 
-pub(super) fn is_running(tools: &Tools<'_>, name: &str) -> bool {
+pub(super) fn is_running(call: &Call, name: &str) -> bool {
+    let tools = &Tools::new(call);
     // A script may know its daemon by the program's inode, which a plan's copy does not share.
     let status = command(tools, name, "status").leash(Leash::Offstage);
-    status.read().is_ok()
+    match asker::user(call, name) {
+        None => status.read().is_ok(),
+        Some(user) => {
+            let says_so = status.user(user).timeout(PATIENCE).read().is_ok();
+            says_so || asker::finds_daemon(name, &script(name))
+        }
+    }
 }
 
-pub(super) fn status(tools: &Tools<'_>, name: &str) -> Status {
+pub(super) fn status(call: &Call, name: &str) -> Status {
     let available = exists(name);
     Status {
         available,
-        running: available && is_running(tools, name),
+        running: available && is_running(call, name),
         boot: boot(name),
         ..Status::default()
     }

@@ -387,6 +387,7 @@ impl Grant {
             is_library: self.module().is_some_and(|it| it.origin.is_library()),
             capability: request.capability,
             object: request.object.to_string(),
+            verb: request.verb,
             reason,
             rule: rule.into(),
             remedy: None,

@@ -13,7 +13,7 @@ use crate::manifest::is_name;
 use crate::policy::{ModuleEntry, Rule};
 use crate::probes::Probe;
 use crate::signing::SignRule;
-use crate::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant};
+use crate::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant, Verb};
 
 /// What is wrong with a policy file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -228,12 +228,34 @@ fn bounds(
             .collect();
         return Err(field.unknown(&known));
     };
-    bounds
-        .lists
-        .entry(key)
-        .or_default()
-        .extend(entries(field, key.kind())?);
+    let listed = match key {
+        Key::Services => field.list(services)?.concat(),
+        _ => entries(field, key.kind())?,
+    };
+    bounds.lists.entry(key).or_default().extend(listed);
     Ok(())
+}
+
+/// An item of `services`: a name, or a map from names to their verbs.
+fn services(item: &Field<'_>) -> Result<Vec<Entry>> {
+    if !item.is_map() {
+        return Ok(vec![entry(item, Kind::Name)?]);
+    }
+    let verb = |word: &Field<'_>| {
+        let (text, known) = (word.text()?, Verb::ALL.map(Verb::name).join(", "));
+        Verb::from_name(&text)
+            .ok_or_else(|| word.error(format!("must be one of {known}, and is {text:?}")))
+    };
+    let limited = |service: &Field<'_>| {
+        let mut entry = Entry::parse(Kind::Name, service.key()).map_err(|it| service.error(it))?;
+        let verbs = service.list(verb)?;
+        if verbs.is_empty() {
+            return Err(service.error("lists no verb. Write [status] to allow only asking about it"));
+        }
+        (entry.line, entry.verbs) = (Some(service.line()), Some(verbs.into_iter().collect()));
+        Ok(entry)
+    };
+    item.entries()?.iter().map(limited).collect()
 }
 
 fn entries(field: &Field<'_>, kind: Kind) -> Result<Vec<Entry>> {

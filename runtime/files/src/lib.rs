@@ -7,6 +7,7 @@ mod cache;
 mod download;
 mod kept;
 mod remote;
+mod reply;
 mod roots;
 mod sources;
 
@@ -19,6 +20,7 @@ use saltern_sandbox::SourceEntry;
 
 pub use self::kept::{Archive, Keeper, Kept};
 pub use self::remote::{FileMaster, FileQuestion, RemoteFiles};
+pub use self::reply::{Awaited, Reply};
 pub use self::roots::Roots;
 pub use self::sources::{Origins, Sources, check_source};
 

@@ -64,6 +64,7 @@ pub use job::new_jid;
 pub use job_cache::cache_job;
 pub use limits::await_excess_memory;
 pub use master::Master;
+pub use saltern_files::Reply;
 pub use minion::Minion;
 pub use pem::{Fingerprint, PublicPem};
 pub use python::{PluginReport, PythonReport, compile_interpreter};

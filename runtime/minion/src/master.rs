@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use saltern_files::{FileMaster, FileQuestion};
+use saltern_files::{FileMaster, FileQuestion, Reply};
 use saltern_formats::msgpack;
 use saltern_machine::Clearance;
 use saltern_policy::{Capability, Request};
@@ -39,6 +39,13 @@ pub trait Master: Send + Sync {
     /// Sends one of Salt's commands, such as `_pillar` or `_serve_file`, and gives its verified
     /// result. It adds what identifies the minion to `load`.
     fn request(&self, command: &str, load: &Dict) -> Result<Value>;
+
+    /// Sends a command that changes nothing, and returns at once. Its verified result goes to `reply`.
+    ///
+    /// A job may have some hundreds of these open, and mostly wants their results in order. One whose
+    /// `reply` is dropped, as it is by default, comes again through [`Self::request`] if it is needed.
+    /// So an error needs no report.
+    fn request_ahead(&self, _command: &str, _load: &Dict, _reply: Reply) {}
 }
 
 /// The commands that change nothing, and so need no [`Clearance`].

@@ -124,7 +124,8 @@ fn check(args: &Check, minion: &Minion) -> Result<bool> {
 
 fn explain(args: &Explain, minion: &Minion) -> Result<bool> {
     let capability = args.capability;
-    let access = Access::new(capability, args.object.as_deref().unwrap_or_default()).with_verb(args.verb);
+    let access =
+        Access::new(capability, args.object.as_deref().unwrap_or_default()).with_verb(args.verb);
     let object = access.request().object;
     let is_bare = matches!(object, Object::None);
     ensure!(

@@ -10,7 +10,7 @@ use crate::bounds::{Bounds, Entry, Holder, Key, NO_PACKAGE, Section};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
 use crate::manifest::is_name;
-use crate::signing::SignRule;
+use crate::signing::{Extra, SignRule};
 use crate::{Access, Capability, Module, Origin, Policy, Signing};
 
 /// Something that a job asked for at least once, whether it was a change or not. The journal stores it.
@@ -39,8 +39,8 @@ pub struct Use {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Signed {
-    /// A certificate for these names and this many days.
-    Leaf(Vec<String>, u64),
+    /// A certificate for these names and this many days, and what else it has.
+    Leaf(Vec<String>, u64, #[serde(default)] Vec<Extra>),
     /// What no entry of `sign` allows.
     Other,
 }
@@ -48,7 +48,11 @@ pub enum Signed {
 impl From<Signing<'_>> for Signed {
     fn from(signing: Signing<'_>) -> Self {
         match signing {
-            Signing::Leaf { names, days } if !names.is_empty() => Self::Leaf(names.to_vec(), days),
+            Signing::Leaf {
+                names,
+                days,
+                extras,
+            } if !names.is_empty() => Self::Leaf(names.to_vec(), days, extras.to_vec()),
             _ => Self::Other,
         }
     }
@@ -216,15 +220,7 @@ fn lists(holder: Holder<'_>, mut requests: Vec<&Use>, indent: &str) -> String {
         if index == 0 {
             let _ = writeln!(yaml, "{indent}sign:");
         }
-        let (ca, names) = (
-            scalar(&rule.ca.to_string_lossy()),
-            yaml_list(rule.names.iter().map(String::as_str)),
-        );
-        let _ = writeln!(
-            yaml,
-            "{indent}  - {{ca: {ca}, names: {names}, max_days: {}}}",
-            rule.max_days.unwrap_or(1)
-        );
+        let _ = writeln!(yaml, "{indent}  - {rule}");
     }
     yaml
 }
@@ -239,17 +235,12 @@ fn sign_rules(requests: &[&Use]) -> Vec<SignRule> {
         .map(|item| &item.object)
         .collect();
     let leaves = requests.iter().filter_map(|item| match &item.signed {
-        Some(Signed::Leaf(names, days)) if !wider.contains(&item.object) => {
-            Some((&item.object, names, *days))
+        Some(Signed::Leaf(names, days, extras)) if !wider.contains(&item.object) => {
+            Some(SignRule::just(item.object.as_ref(), names, *days, extras))
         }
         _ => None,
     });
-    let rule = |(ca, names, days): (&String, &Vec<String>, u64)| SignRule {
-        ca: ca.into(),
-        names: names.clone(),
-        max_days: Some(days.max(1)),
-    };
-    BTreeSet::from_iter(leaves).into_iter().map(rule).collect()
+    BTreeSet::from_iter(leaves).into_iter().collect()
 }
 
 fn scalar(text: &str) -> String {

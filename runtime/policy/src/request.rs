@@ -36,7 +36,7 @@ impl<'a> Request<'a> {
         Self {
             capability,
             object: Object::None,
-verb: None,
+            verb: None,
         }
     }
 
@@ -45,7 +45,7 @@ verb: None,
         Self {
             capability,
             object: Object::Path(path),
-verb: None,
+            verb: None,
         }
     }
 
@@ -55,7 +55,7 @@ verb: None,
         Self {
             capability,
             object: Object::Name(name),
-verb: None,
+            verb: None,
         }
     }
 
@@ -64,7 +64,7 @@ verb: None,
         Self {
             capability,
             object: Object::Command(words),
-verb: None,
+            verb: None,
         }
     }
 
@@ -120,8 +120,8 @@ impl Access {
     /// The request that it stands for.
     pub fn request(&self) -> Request<'_> {
         if let Some(verb) = self.verb {
- return Request::service(&self.object, verb);
-}
+            return Request::service(&self.object, verb);
+        }
         match self.capability.kind() {
             Kind::Nothing => Request::bare(self.capability),
             Kind::Path => Request::path(self.capability, Path::new(&self.object)),

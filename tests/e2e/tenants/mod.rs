@@ -4,6 +4,7 @@ mod commands;
 mod containment;
 mod serve;
 mod services;
+mod work;
 
 use std::process::Command;
 
@@ -15,7 +16,13 @@ use crate::support::{Answer, Minion, Program, Result, checkout, write};
 const CANARY: &str = "CANARY";
 
 pub fn trials() -> Vec<Trial> {
-    let areas = [commands::trials(), containment::trials(), serve::trials(), services::trials()];
+    let areas = [
+        commands::trials(),
+        containment::trials(),
+        serve::trials(),
+        services::trials(),
+        work::trials(),
+    ];
     areas.into_iter().flatten().collect()
 }
 

@@ -136,7 +136,8 @@ impl Order {
         }
     }
 
-    /// Works out the certificate. Unless one is asked for, its serial number is `serial`, or else random.
+    /// Works out the certificate. Unless a serial number is asked for, the host chooses it. A self-signed
+    /// certificate may name its own in an extension, so it gets `serial`, or else a random one.
     pub fn prepare(&self, keys: Keys, serial: Option<&[u8]>) -> Result<Prepared> {
         let digest = fields::digest(&self.digest)?;
         let (request, ca) = (
@@ -158,6 +159,7 @@ impl Order {
             );
         };
         let serial = match &self.serial_number {
+            Value::Null if ca.is_some() => Vec::new(),
             Value::Null => serial.map_or_else(random_serial, <[u8]>::to_vec),
             number => fields::serial(number)?,
         };

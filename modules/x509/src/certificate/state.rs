@@ -129,10 +129,14 @@ impl Job {
 
     fn compare(&self, bundle: &Bundle, keys: Keys, findings: &mut Findings) -> Result<()> {
         let (current, order) = (&bundle.certificate, self.authority.effective(&self.order)?);
-        let wanted = order.prepare(
+        let mut wanted = order.prepare(
             order.keys(keys, self.authority.remote()?.is_none())?,
             Some(&current.serial),
         )?;
+        if let Some(key) = &wanted.keys.signing {
+            let added = key.handle.added_extensions(&wanted.draft)?;
+            wanted.draft.extensions.extend(added);
+        }
         let is_signed_by = |ca: &Certificate| x509::verify(&current.signed.der, &ca.public_key.der);
         self.packaging.compare(
             bundle,
@@ -150,7 +154,7 @@ impl Job {
             order.digest,
         );
         findings.note_if(
-            current.serial != wanted.draft.serial,
+            !order.serial_number.is_null() && current.serial != wanted.draft.serial,
             "serial_number",
             order.serial_number,
         );

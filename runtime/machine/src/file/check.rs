@@ -12,7 +12,7 @@ use super::place::Place;
 use super::xattrs::Xattrs;
 use super::{Kind, Target};
 use crate::process::{self, Command, Program};
-use crate::{Call, Content, Error, Result, users};
+use crate::{Call, Content, Error, Result, TemporaryFolder, users};
 
 /// Runs the call's `check_cmd`, if it has one, on a private copy of `content`.
 ///
@@ -23,7 +23,7 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
     let Some(commands) = argument(HostArgument::CheckCmd) else {
         return Ok(());
     };
-    let caller = call.to_caller().for_condition();
+    let mut caller = call.to_caller().for_condition();
     let suffix = argument(HostArgument::TmpExt)
         .map(|suffix| suffix.to_string())
         .unwrap_or_default();
@@ -34,17 +34,25 @@ pub(super) fn run(call: &Call, target: &Place, content: &Content) -> Result<()> 
     }
     let tenant = call.tenant_user();
     let chosen = argument(HostArgument::TmpDir).map(|folder| PathBuf::from(folder.to_string()));
+    let name = temporary_name(&target.path) + "-check" + &suffix;
+    let beside = target.path.parent().unwrap_or(Path::new("/"));
+    let may_write = |path: &Path| caller.bounds_allow(&Request::path(Capability::Write, path));
     let folder = match &chosen {
         Some(folder) => folder.clone(),
         // A tenant's command can read nothing of the minion's cache.
-        None if tenant.is_some() => target.path.parent().unwrap_or(Path::new("/")).to_owned(),
+        None if tenant.is_some() && may_write(&beside.join(&name)) => beside.to_owned(),
+        None if tenant.is_some() => {
+            let private = TemporaryFolder::new(&caller)?;
+            caller = caller.within(&private);
+            private.path().to_owned()
+        }
         None => call
             .machine()
             .temp_dir()
             .map_err(|error| target.error("check", error))?
             .to_owned(),
     };
-    let path = folder.join(temporary_name(&target.path) + "-check" + &suffix);
+    let path = folder.join(name);
     let candidate = Place::reach(&caller, Capability::Write, &path, false)?;
     if chosen.is_some() {
         caller.check(&Request::path(Capability::Write, &candidate.path))?;

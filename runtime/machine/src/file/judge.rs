@@ -96,6 +96,7 @@ impl Proposal<'_> {
         }
         ownership.mode = self.attributes.mode.unwrap_or(ownership.mode);
         let ceilings = ceilings(call, self.place, self.kind, ownership.mode, self.content)?;
+        let chosen = ownership.mode;
         let is_open_choice = self.attributes.mode.is_none();
         match is_open_choice
             .then(|| narrowed(call, path, ownership.mode, &ceilings))
@@ -117,6 +118,9 @@ impl Proposal<'_> {
             }
             None => call.enforce(call.grant().check_mode(path, ownership.mode, &ceilings))?,
         }
+        if self.old.is_none() || ownership.mode != chosen {
+            ownership.gid = self.readers(call, ownership).unwrap_or(ownership.gid);
+        }
         if self.kind != Kind::Directory && ownership.mode & 0o6000 != 0 {
             check_setid(call, path, ownership)?;
         }
@@ -128,6 +132,28 @@ impl Proposal<'_> {
             is_closed,
             bars_acls: bars_acls(call, &ceilings),
         })
+    }
+
+    /// The group of a tenant's user, for what only root's group could read although nobody chose that.
+    /// The tenant's application then reads its own config.
+    fn readers(&self, call: &Call, ownership: Ownership) -> Option<u32> {
+        let Ownership { mode, uid, gid } = ownership;
+        let is_chosen = self.attributes.user.is_some() || self.attributes.group.is_some();
+        if is_chosen || (uid, gid, mode & 0o044) != (0, 0, 0o040) {
+            return None;
+        }
+        let user = call.tenant_user()?;
+        // A group such as `users` may have the neighbours in it.
+        let group = call.machine().group(&user.gid.to_string());
+        let own = group.filter(|group| group.name == user.name);
+        if own.is_none() {
+            call.note(&format!(
+                "The user {0} cannot read {1}, and has no group of its own to give it. Set user: {0}, or a group.",
+                user.name,
+                self.place.path.display()
+            ));
+        }
+        own.map(|group| group.gid)
     }
 
     fn owner(&self, call: &Call, start: Ownership, folder: Option<&Metadata>) -> Result<Ownership> {

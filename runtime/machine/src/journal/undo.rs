@@ -318,6 +318,7 @@ impl<'a> Undo<'a> {
         let paths = step.paths().filter(|_| self.asks_policy && !is_new_folder);
         paths
             .map(|it| path_from_text(it))
+            .filter(|path| !crate::process::is_tenants_table(self.call.grant(), path))
             .try_for_each(|path| (self.call).check_bounds(&Request::path(Capability::Write, &path)))
     }
 

@@ -27,6 +27,8 @@ use saltern_policy::{Capability, Request};
 use self::authority::Warrant;
 pub use self::child::{Reprieve, interrupt, interrupted};
 pub use self::command::{BaseEnvironment, Bounds, Command, Output, Program, Status};
+use self::crontab::Crontab;
+pub(crate) use self::crontab::is_tenants_table;
 pub use self::descriptors::{raise_descriptor_limit, restore_descriptor_limit};
 pub(crate) use self::environment::{Environment, Scopes};
 pub use self::memory::limit_memory;
@@ -119,7 +121,7 @@ pub fn start(call: &Call, command: &Command) -> Result<u32> {
 /// A program that has been allowed.
 enum Start {
     Real(Box<Prepared>),
-    /// A module's test has answered for it.
+    /// A module's test has answered for it, or one of the host's tools.
     Canned(Output),
 }
 
@@ -140,11 +142,18 @@ fn launch<T>(
         (Warrant::Probe(_), Program::Arguments(_)) => Leash::Watched,
         _ => Leash::Short,
     };
+    let crontab = Crontab::of(command);
+    let tenants_crontab = crontab.filter(|_| call.grant().tenant().is_some());
+    if let Some(crontab) = tenants_crontab {
+        call.enforce(call.grant().check_crontab(&request, crontab.owner))?;
+    }
     let perform = |effect: &mut Effect| {
         tracing::debug!("Running {}", call.for_log(&request));
         let line = || request.object.to_string();
         let stand_in = call.machine().settings.stand_in.as_ref();
-        let start = match stand_in.and_then(|it| it.run(&line(), command.stdin.as_deref())) {
+        let canned = (stand_in.and_then(|it| it.run(&line(), command.stdin.as_deref())))
+            .or_else(|| Some(tenants_crontab?.run_for_tenant(call, leash).map_err(failed)));
+        let start = match canned {
             Some(output) => Start::Canned(output?),
             None => Start::Real(
                 Prepared::new(call, command, user, leash)
@@ -162,7 +171,8 @@ fn launch<T>(
     if matches!(warrant, Warrant::Probe(_)) {
         return perform(&mut Effect::default());
     }
-    match crontab::table(call, command, user) {
+    let as_host = tenants_crontab.or(crontab.filter(|_| user.is_none()));
+    match as_host.and_then(|crontab| crontab.table(call)) {
         Some(table) => call.effect_on(&request, &table, perform),
         None => call.effect(&request, perform),
     }

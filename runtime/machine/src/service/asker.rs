@@ -49,7 +49,10 @@ pub(super) fn user<'a>(call: &'a Call, name: &str) -> Option<&'a str> {
 pub(super) fn finds_daemon(name: &str, script: &Path) -> bool {
     let text = start_of(script, 1 << 20).unwrap_or_default();
     let (variables, named) = read_script(&text);
-    let usual = [format!("/run/{name}.pid"), format!("/run/{name}/{name}.pid")];
+    let usual = [
+        format!("/run/{name}.pid"),
+        format!("/run/{name}/{name}.pid"),
+    ];
     let pid_files = named.iter().chain(&usual);
     let pids: Vec<u32> = pid_files
         .filter_map(|file| start_of(Path::new(file), 64))
@@ -75,7 +78,8 @@ fn start_of(path: &Path, most: u64) -> Option<String> {
 fn read_script(text: &str) -> (BTreeMap<&str, String>, BTreeSet<String>) {
     let (mut variables, mut pid_files) = (BTreeMap::new(), BTreeSet::new());
     let lines = text.lines().filter_map(|line| line.split('#').next());
-    let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ";()`<>".contains(c)));
+    let words =
+        lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ";()`<>".contains(c)));
     for word in words {
         let (name, value) = word.split_once('=').unwrap_or(("", word));
         let Some(value) = expand(&value.replace(['"', '\''], ""), &variables) else {

@@ -128,7 +128,10 @@ pub fn inspect(call: &Call, name: &str) -> Result<Status> {
     let mut controls = changes.map(|verb| Request::service(name, verb));
     let name = switched::meant(call, name)?;
     let status = read_status(call, name)?;
-    if status.stale && !call.is_test() && let Some(control) = controls.find(|it| call.allows(it)) {
+    if status.stale
+        && !call.is_test()
+        && let Some(control) = controls.find(|it| call.allows(it))
+    {
         if call.is_rehearsed() {
             // systemd would have the unit once it had read the planned files.
             let available = true;

@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
+use openssl::asn1::{Asn1Object, Asn1ObjectRef};
 use openssl::nid::Nid;
-use saltern_policy::Signing;
+use saltern_policy::{Extra, Signing};
 
-use super::draft::{CertificateDraft, parse_name};
+use super::draft::{CertificateDraft, Extension, parse_name};
 use super::signature::oid;
 use super::{Invalid, der};
 
@@ -20,6 +21,10 @@ pub(super) struct Claims {
     pub days: u64,
     /// Whether its holder could speak for the issuer: sign certificates, revocation lists or OCSP responses.
     pub authority: bool,
+    /// Whether it has an extended key usage.
+    pub has_purpose: bool,
+    /// What it has beyond a plain server certificate.
+    pub extras: Vec<Extra>,
 }
 
 impl Claims {
@@ -30,6 +35,7 @@ impl Claims {
             Signing::Leaf {
                 names: &self.names,
                 days: self.days,
+                extras: &self.extras,
             }
         }
     }
@@ -44,55 +50,112 @@ impl Claims {
             days,
             ..Self::default()
         };
+        if !draft.serial.is_empty() {
+            claims.extras.push(Extra::Serial);
+        }
         for entry in parse_name(&draft.subject)?.entries() {
-            if matches!(
-                entry.object().nid(),
-                Nid::COMMONNAME | Nid::PKCS9_EMAILADDRESS
-            ) {
-                claims
-                    .names
-                    .push(String::from_utf8_lossy(entry.data().as_slice()).into_owned());
+            let value = String::from_utf8_lossy(entry.data().as_slice()).into_owned();
+            match entry.object().nid() {
+                Nid::COMMONNAME | Nid::PKCS9_EMAILADDRESS => claims.names.push(value),
+                _ => (claims.extras).push(Extra::Subject(short_name(entry.object()), value)),
             }
         }
         for extension in &draft.extensions {
-            let value = &extension.value[..];
-            // Match on the encoding: one identifier has several dotted spellings.
-            match der::body(der::OID, &oid(&extension.oid)?).unwrap_or_default() {
-                SUBJECT_ALT_NAME | OLD_SUBJECT_ALT_NAME => {
-                    let names = der::members(value)
-                        .ok_or_else(|| Invalid("subjectAltName is not valid DER.".into()))?;
-                    claims.names.extend(names.into_iter().map(general_name));
-                }
-                BASIC_CONSTRAINTS => claims.authority |= value != [der::SEQUENCE, 0],
-                KEY_USAGE => {
-                    const CERTIFICATES_OR_CRLS: u8 = 0b0000_0110;
-                    claims.authority |= der::body(der::BIT_STRING, value).is_none_or(|bits| {
-                        bits.get(1)
-                            .is_some_and(|usages| usages & CERTIFICATES_OR_CRLS != 0)
-                    });
-                }
-                EXTENDED_KEY_USAGE => {
-                    claims.authority |= der::members(value).is_none_or(|usages| {
-                        usages
-                            .iter()
-                            .any(|usage| matches!(usage.body, OCSP_SIGNING | ANY_USAGE))
-                    });
-                }
-                // OpenSSL takes a certificate for a CA on this extension's word alone.
-                NETSCAPE_TYPE => claims.authority = true,
-                _ => {}
-            }
+            claims.read(extension)?;
         }
         Ok(claims)
     }
+
+    fn read(&mut self, extension: &Extension) -> Result<(), Invalid> {
+        let (id, value) = (oid(&extension.oid)?, &extension.value[..]);
+        // Match on the encoding: one identifier has several dotted spellings.
+        match der::body(der::OID, &id).unwrap_or_default() {
+            SUBJECT_ALT_NAME | OLD_SUBJECT_ALT_NAME => {
+                let names = der::members(value)
+                    .ok_or_else(|| Invalid("subjectAltName is not valid DER.".into()))?;
+                self.names.extend(names.into_iter().map(general_name));
+            }
+            BASIC_CONSTRAINTS => self.authority |= value != [der::SEQUENCE, 0],
+            KEY_USAGE => self.read_usages(value),
+            EXTENDED_KEY_USAGE => self.read_purposes(value),
+            // OpenSSL takes a certificate for a CA on this extension's word alone.
+            NETSCAPE_TYPE => self.authority = true,
+            SUBJECT_KEY_ID | AUTHORITY_KEY_ID => {}
+            other => self.extras.push(Extra::Extension(name_of(other))),
+        }
+        Ok(())
+    }
+
+    fn read_usages(&mut self, value: &[u8]) {
+        let Some([_unused, bytes @ ..]) = der::body(der::BIT_STRING, value) else {
+            self.authority = true;
+            return;
+        };
+        let has = |bit: usize| (bytes.get(bit / 8)).is_some_and(|it| it & (0x80 >> (bit % 8)) != 0);
+        self.authority |= AUTHORITY_USAGES.into_iter().any(has);
+        let rare = RARE_USAGES.into_iter().filter(|(bit, _)| has(*bit));
+        (self.extras).extend(rare.map(|(_, name)| Extra::Usage(name.into())));
+    }
+
+    fn read_purposes(&mut self, value: &[u8]) {
+        self.has_purpose = true;
+        let purposes = der::members(value).unwrap_or_default();
+        // Some readers take an empty list for no limit.
+        self.authority |= purposes.is_empty();
+        for purpose in purposes {
+            match (purpose.tag, purpose.body) {
+                (der::OID, SERVER_AUTH) => {}
+                (der::OID, OCSP_SIGNING | ANY_USAGE) => self.authority = true,
+                (der::OID, other) => self.extras.push(Extra::Usage(name_of(other))),
+                _ => self.authority = true,
+            }
+        }
+    }
 }
 
+/// The extension that makes a certificate a server's, and nothing else.
+pub(super) fn for_servers() -> Extension {
+    Extension {
+        oid: "2.5.29.37".into(),
+        critical: false,
+        value: der::sequence(&[der::frame(der::OID, SERVER_AUTH)]),
+    }
+}
+
+/// OpenSSL's name for the identifier with this encoding, as a state spells it, or else its dotted form.
+fn name_of(body: &[u8]) -> String {
+    match der::dotted(body).and_then(|text| Asn1Object::from_str(&text).ok()) {
+        Some(object) => short_name(&object),
+        None => format!("other:{}", hex::encode(body)),
+    }
+}
+
+fn short_name(object: &Asn1ObjectRef) -> String {
+    match (object.nid(), object.nid().short_name()) {
+        (Nid::UNDEF, _) | (_, Err(_)) => object.to_string(),
+        (_, Ok(name)) => name.to_owned(),
+    }
+}
+
+/// The bits of `keyUsage` for signing certificates and revocation lists.
+const AUTHORITY_USAGES: [usize; 2] = [5, 6];
+/// Those for which a server has no use.
+const RARE_USAGES: [(usize, &str); 4] = [
+    (1, "nonRepudiation"),
+    (3, "dataEncipherment"),
+    (7, "encipherOnly"),
+    (8, "decipherOnly"),
+];
+
 const OLD_SUBJECT_ALT_NAME: &[u8] = &[0x55, 0x1d, 7];
+const SUBJECT_KEY_ID: &[u8] = &[0x55, 0x1d, 14];
 const KEY_USAGE: &[u8] = &[0x55, 0x1d, 15];
 const SUBJECT_ALT_NAME: &[u8] = &[0x55, 0x1d, 17];
 const BASIC_CONSTRAINTS: &[u8] = &[0x55, 0x1d, 19];
+const AUTHORITY_KEY_ID: &[u8] = &[0x55, 0x1d, 35];
 const EXTENDED_KEY_USAGE: &[u8] = &[0x55, 0x1d, 37];
 const ANY_USAGE: &[u8] = &[0x55, 0x1d, 37, 0];
+const SERVER_AUTH: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 1];
 const OCSP_SIGNING: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 9];
 const NETSCAPE_TYPE: &[u8] = &[0x60, 0x86, 0x48, 1, 0x86, 0xf8, 0x42, 1, 1];
 

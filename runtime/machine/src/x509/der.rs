@@ -89,6 +89,22 @@ pub fn integer(digits: &[u8]) -> Vec<u8> {
     }
 }
 
+/// The dotted form of an identifier's body, unless that is cut short or padded.
+pub fn dotted(body: &[u8]) -> Option<String> {
+    let arc = |digits: &[u8]| {
+        let is_plain = digits[0] != 0x80 && digits.last()? & 0x80 == 0;
+        let add = |sum: u128, digit: &u8| Some(sum.checked_mul(128)? | u128::from(digit & 0x7f));
+        digits.iter().try_fold(0, add).filter(|_| is_plain)
+    };
+    let mut arcs = body.split_inclusive(|digit| digit & 0x80 == 0).map(arc);
+    // The first two share a number.
+    let first = arcs.next()??;
+    let top = (first / 40).min(2);
+    arcs.try_fold(format!("{top}.{}", first - 40 * top), |text, arc| {
+        Some(format!("{text}.{}", arc?))
+    })
+}
+
 /// A time in the form that RFC 5280 prescribes for its year.
 pub fn time(seconds: i64) -> Option<Vec<u8>> {
     let time = Offset::UTC.to_datetime(Timestamp::from_second(seconds).ok()?);

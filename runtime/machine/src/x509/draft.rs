@@ -21,7 +21,7 @@ pub struct Extension {
 /// A certificate before it is signed. Times are seconds since 1970.
 #[derive(Clone, Debug)]
 pub struct CertificateDraft {
-    /// An unsigned big-endian number.
+    /// An unsigned big-endian number. If it is empty, the host chooses one.
     pub serial: Vec<u8>,
     /// The issuer's name, as DER.
     pub issuer: Vec<u8>,

@@ -8,11 +8,11 @@ use openssl::pkey::{PKey, Private};
 use openssl::rsa::Rsa;
 use saltern_policy::{Capability, Request, Signing};
 
-use super::claims::Claims;
+use super::claims::{self, Claims};
 use super::signature::Scheme;
 use super::{
-    CertificateDraft, CrlDraft, Digest, Invalid, KeyEncoding, KeyFormat, RequestDraft, Unreadable,
-    bytes_of, encoding, remembered,
+    CertificateDraft, CrlDraft, Digest, Extension, Invalid, KeyEncoding, KeyFormat, RequestDraft,
+    Unreadable, bytes_of, encoding, remembered,
 };
 use crate::{Builder, Call, Content, Result, file};
 
@@ -157,19 +157,39 @@ impl PrivateKey {
         }
     }
 
+    /// The extensions that [`Self::sign_certificate`] would add to `draft`. A certificate that names no
+    /// purpose serves for all, so under `sign` it gets that of a server.
+    pub fn added_extensions(
+        &self,
+        call: &Call,
+        draft: &CertificateDraft,
+    ) -> Result<Vec<Extension>> {
+        let claims = claims_of(draft)?;
+        let needs_purpose = matches!(&self.origin, Origin::File(path)
+            if !claims.has_purpose && call.grant().needs_purpose(path, claims.signing()));
+        Ok(Vec::from_iter(needs_purpose.then(claims::for_servers)))
+    }
+
     /// Judges a [`Self::sign_certificate`] without doing it.
-    pub fn plan_certificate(&self, call: &Call, draft: &CertificateDraft) -> Result<()> {
-        self.permit(call, claims_of(draft)?.signing())
+    pub fn plan_certificate(&self, call: &Call, mut draft: CertificateDraft) -> Result<()> {
+        let added = self.added_extensions(call, &draft)?;
+        draft.extensions.extend(added);
+        self.permit(call, claims_of(&draft)?.signing())
     }
 
     /// Issues a certificate.
     pub fn sign_certificate(
         &self,
         call: &Call,
-        draft: &CertificateDraft,
+        mut draft: CertificateDraft,
         digest: Digest,
     ) -> Result<Vec<u8>> {
-        let claims = claims_of(draft)?;
+        let added = self.added_extensions(call, &draft)?;
+        draft.extensions.extend(added);
+        let claims = claims_of(&draft)?;
+        if draft.serial.is_empty() {
+            draft.serial = random_serial()?;
+        }
         let kind = if claims.authority {
             "CA certificate"
         } else {
@@ -243,4 +263,12 @@ impl PrivateKey {
 
 fn claims_of(draft: &CertificateDraft) -> Result<Claims, Invalid> {
     Claims::of(draft, jiff::Timestamp::now().as_second())
+}
+
+/// The 159 bits that fit a positive serial number of 20 bytes.
+fn random_serial() -> Result<Vec<u8>, Invalid> {
+    let mut serial = vec![0; 20];
+    openssl::rand::rand_bytes(&mut serial)?;
+    serial[0] &= 0x7f;
+    Ok(serial)
 }

@@ -125,8 +125,8 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_map(&self) -> bool {
- matches!(self.value, Value::Dict(_))
- }
+        matches!(self.value, Value::Dict(_))
+    }
 
     pub fn get(&self, key: &str) -> Option<Self> {
         Some(self.child(key, self.value.get(key)?))

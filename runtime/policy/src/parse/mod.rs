@@ -12,7 +12,7 @@ use crate::capability::Kind;
 use crate::manifest::is_name;
 use crate::policy::{ModuleEntry, Rule};
 use crate::probes::Probe;
-use crate::signing::SignRule;
+use crate::signing::{Extra, SignRule};
 use crate::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant, Verb};
 
 /// What is wrong with a policy file, and where.
@@ -250,7 +250,9 @@ fn services(item: &Field<'_>) -> Result<Vec<Entry>> {
         let mut entry = Entry::parse(Kind::Name, service.key()).map_err(|it| service.error(it))?;
         let verbs = service.list(verb)?;
         if verbs.is_empty() {
-            return Err(service.error("lists no verb. Write [status] to allow only asking about it"));
+            return Err(
+                service.error("lists no verb. Write [status] to allow only asking about it")
+            );
         }
         (entry.line, entry.verbs) = (Some(service.line()), Some(verbs.into_iter().collect()));
         Ok(entry)
@@ -300,11 +302,35 @@ fn secret_key(item: &Field<'_>) -> Result<SecretKey> {
 }
 
 fn sign_rule(item: &Field<'_>) -> Result<SignRule> {
-    item.only(&["ca", "names", "max_days"])?;
+    const KEYS: &[&str] = &[
+        "ca",
+        "names",
+        "max_days",
+        "serial",
+        "subject",
+        "usages",
+        "extensions",
+    ];
+    let mut extras = Vec::new();
+    for field in item.only(KEYS)? {
+        match field.key() {
+            "serial" => extras.extend(field.flag()?.then_some(Extra::Serial)),
+            "subject" => {
+                for part in field.entries()? {
+                    let extra = |value| Extra::Subject(part.key().to_owned(), value);
+                    extras.extend(part.list(Field::text)?.into_iter().map(extra));
+                }
+            }
+            "usages" => extras.extend(field.list(|it| it.text().map(Extra::Usage))?),
+            "extensions" => extras.extend(field.list(|it| it.text().map(Extra::Extension))?),
+            _ => {}
+        }
+    }
     Ok(SignRule {
         ca: item.required("ca")?.path()?,
         names: item.required("names")?.list(Field::text)?,
         max_days: item.get("max_days").map(|days| days.count()).transpose()?,
+        extras,
     })
 }
 

@@ -153,6 +153,7 @@ fn a_tenant_signs_only_its_names_for_its_days() {
                 Signing::Leaf {
                     names: &[name.to_owned()],
                     days,
+                    extras: &[],
                 },
             )
             .is_ok()

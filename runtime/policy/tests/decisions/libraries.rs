@@ -165,7 +165,7 @@ fn python_cannot_vouch_for_itself() {
 #[test]
 fn a_learned_entry_has_no_digest_and_keeps_the_probes() {
     let used = Use {
-verb: None,
+        verb: None,
         module: Some(("shop".into(), DIGEST.into())),
         is_library: true,
         capability: Capability::Connect,

@@ -117,14 +117,23 @@ impl x509::HostPrivateKey for Host {
         Ok(self
             .table
             .get(&key)?
-            .sign_certificate(&self.call, &draft.into(), digest.into())?)
+            .sign_certificate(&self.call, draft.into(), digest.into())?)
     }
 
     fn plan_certificate(&mut self, key: Handle, draft: x509::CertificateDraft) -> Result<()> {
         Ok(self
             .table
             .get(&key)?
-            .plan_certificate(&self.call, &draft.into())?)
+            .plan_certificate(&self.call, draft.into())?)
+    }
+
+    fn added_extensions(
+        &mut self,
+        key: Handle,
+        draft: x509::CertificateDraft,
+    ) -> Result<Vec<x509::Extension>> {
+        let key = self.table.get(&key)?;
+        Ok(each(key.added_extensions(&self.call, &draft.into())?))
     }
 
     fn sign_request(
@@ -168,6 +177,7 @@ same_variants!(x509::Digest => machine::Digest:
     Sha1, Sha224, Sha256, Sha384, Sha512, Sha512T224, Sha512T256, Sha3T224, Sha3T256, Sha3T384, Sha3T512);
 same_fields!(x509::Archive => machine::Archive: certificates, friendly_name);
 same_fields!(machine::Archive => x509::Archive: certificates, friendly_name);
+same_fields!(machine::Extension => x509::Extension: oid, critical, value);
 same_fields!(x509::Extension => machine::Extension: oid, critical, value);
 
 impl From<x509::KeyKind> for machine::KeyKind {

@@ -94,6 +94,7 @@ impl Config {
     pub fn settled(&self) -> Dict {
         let settled = self.set.copy();
         settled.insert("id", self.id());
+        settled.insert("root_dir", &*self.root_dir.to_string_lossy());
         settled
     }
 
@@ -102,8 +103,7 @@ impl Config {
         let text = |name| set.get(name).unwrap_or_default().to_string();
         Self {
             file: text("conf_file").into(),
-            // Only needed to find what is settled by now.
-            root_dir: PathBuf::new(),
+            root_dir: text("root_dir").into(),
             limits: Limits::read(set.get(limits::OPTION)).unwrap_or_default(),
             warnings: Vec::new(),
             id: text("id").into(),

@@ -15,7 +15,9 @@ use rustix::time::{ClockId, clock_gettime};
 use saltern_config::Config;
 use saltern_formats::msgpack;
 use saltern_machine::{PolicyFiles, process};
-use saltern_minion::{Master, Minion, Observer, Request, RunningJob, returner_names};
+use saltern_minion::{
+    Master, Minion, Observer, Request, Requester, RunningJob, Via, returner_names,
+};
 use saltern_policy::Limits;
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
@@ -142,12 +144,28 @@ impl Worker {
         self.order.value("tenant").as_str().map(Into::into)
     }
 
+    /// Only a publication has a target.
+    fn requester(&self, job: &Value) -> Requester {
+        let text = |key| job.get(key).filter(Value::is_true).map(|it| it.to_string());
+        if job.get("tgt").is_some() {
+            let mut requester = Requester::new(Via::Master, text("user"));
+            requester.from = text("id");
+            return requester;
+        }
+        match text("schedule") {
+            Some(name) => Requester::new(Via::Schedule, Some(name)),
+            None if self.order.flag("drifted") => Requester::new(Via::Drift, None),
+            None => Requester::new(Via::Daemon, None),
+        }
+    }
+
     fn work(&self, job: &Value, observer: Arc<dyn Observer + Send + Sync>) -> Result<Dict> {
         let files = PolicyFiles::from_value(&self.order.value("policy"));
         let files = files.ok_or_else(|| Error::local("The daemon's order has no policy"))?;
         let mut policy = files.parse().map_err(Error::local)?;
         let mut request = Request::default();
         request.tenant = self.tenant();
+        request.requester = self.requester(job);
         if let Some(tenant) = request.tenant.as_ref().and_then(|name| policy.tenant(name)) {
             confine(&tenant.limits)?;
             // Unenforced, the policy would make root of the tenant's users.

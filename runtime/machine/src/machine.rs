@@ -11,7 +11,7 @@ use saltern_policy::{Grant, Policy, UnknownTenant};
 use saltern_store::{Draft, Folder, OwnFile};
 
 use crate::file::{Hidden, Leftovers, Protected, Unlabelled};
-use crate::journal::Journal;
+use crate::journal::{Journal, Requester};
 use crate::net::Network;
 use crate::{Call, Secrets, StandIn, users};
 
@@ -23,6 +23,10 @@ pub struct Settings {
     pub jid: String,
     /// The function that the job runs, for the journal.
     pub function: String,
+    /// Who asked for the job, for the journal.
+    pub requester: Requester,
+    /// The folder below which to look for the socket of the system's log. Without one, nothing goes there.
+    pub system_root: Option<PathBuf>,
     /// The policy.
     pub policy: Arc<Policy>,
     /// The tenant that the job acts as.
@@ -63,6 +67,8 @@ impl Settings {
         Self {
             jid: jid.into(),
             function: String::new(),
+            requester: Requester::default(),
+            system_root: None,
             policy,
             tenant: None,
             journal_dir: cache.part("journal"),
@@ -110,7 +116,7 @@ impl Machine {
     pub fn new(settings: Settings, secrets: Arc<Secrets>) -> Result<Arc<Self>, UnknownTenant> {
         Ok(Arc::new(Self {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
-            journal: Journal::new(&settings),
+            journal: Journal::new(&settings, secrets.clone()),
             leftovers: Leftovers::new(&settings.journal_dir),
             unlabelled: Unlabelled::default(),
             accounts: users::Known::default(),

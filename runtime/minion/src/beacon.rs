@@ -13,7 +13,7 @@ use crate::job::Job;
 use crate::memory::Memory;
 use crate::pillar::Pillar;
 use crate::python::{JobGrains, Kind, Step};
-use crate::{Minion, Request, run_lock};
+use crate::{Minion, Request, Requester, Via, run_lock};
 
 /// An entry of `beacons`, as it is understood.
 #[non_exhaustive]
@@ -241,6 +241,7 @@ impl Beacon {
     ) -> Result<T> {
         let request = Request {
             kept: Some(self.kept.clone()),
+            requester: Requester::new(Via::Beacon, Some(self.entry.name.clone())),
             ..Request::new(self.entry.function())
         };
         let job = Arc::new(Job::new(&self.minion, &request)?);

@@ -78,7 +78,7 @@ impl Minion {
     /// Prunes the journals of the tenants, who may never run another job.
     pub(crate) fn prune_tenants_journals(&self) {
         for folder in self.tenants_journals() {
-            journal::prune(&folder, self.policy.retention());
+            journal::prune_tenants(&folder, self.policy.retention());
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_files::{FileServer, Origins, RemoteFiles, Roots};
+use saltern_machine::journal::{self, Argument};
 use saltern_machine::{Machine, Secrets, Settings};
 use saltern_policy::{FunctionKind, ParamKind};
 use saltern_render::Renderer;
@@ -23,7 +24,7 @@ use crate::python::{self, JobGrains};
 use crate::registry::Code;
 use crate::sdb::Waiting;
 use crate::secrecy::{Listed, Outlet};
-use crate::{Config, Minion, Request, Return};
+use crate::{Config, Minion, Request, Return, has_killed_run};
 
 /// One request, from start to return.
 pub(crate) struct Job {
@@ -68,6 +69,7 @@ impl Job {
         for pillar in held.iter().chain(&request.pillar_overrides) {
             job.learn_secrets(pillar);
         }
+        job.begin(&caller, &request)?;
         let kwargs = job.with_publication(&caller, &request);
         let outlet = Outlet::open(&caller, &request, &kwargs)?;
         let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
@@ -111,7 +113,7 @@ impl Job {
     pub(crate) fn new(minion: &Minion, request: &Request) -> Result<Self> {
         let config = &minion.config;
         let jid = request.jid.clone().unwrap_or_else(new_jid);
-        if !saltern_machine::journal::is_jid(&jid) {
+        if !journal::is_jid(&jid) {
             return Err(Error::Arguments(format!("{jid:?} is not a job id")));
         }
         let own_dir = Folder::ambient(config.cachedir()).part("saltern");
@@ -119,6 +121,8 @@ impl Job {
         let mut settings = Settings::new(jid, minion.policy.clone(), cache.path());
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
+        settings.requester.clone_from(&request.requester);
+        settings.system_root = (request.stand_in.is_none()).then(|| config.root_dir().to_owned());
         settings.turns_file = own_dir.file("turns");
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
@@ -189,6 +193,39 @@ impl Job {
             opts: OnceLock::new(),
             renderer: OnceLock::new(),
         })
+    }
+
+    /// Puts the request on record, and refuses it if it is a tenant's whose journal is full.
+    fn begin(&self, caller: &Caller, request: &Request) -> Result<()> {
+        let tenant = request.tenant.as_deref();
+        // A run that was killed must not stay half done for want of room.
+        if !(request.function == "state.recover" && has_killed_run(&self.minion.config, tenant)) {
+            self.machine.check_room()?;
+        }
+        let find = || caller.function(FunctionKind::Execution, &request.function);
+        let function = (!request.args.is_empty()).then(find).flatten();
+        let params = function.iter().flat_map(|(it, _)| &it.params);
+        let mut names = params
+            .take_while(|param| param.kind == ParamKind::Positional)
+            .fuse();
+        let positional = request.args.iter().map(|value| Argument {
+            name: names.next().map(|it| it.name.clone()).unwrap_or_default(),
+            is_named: false,
+            value: value.clone(),
+        });
+        let named = request.kwargs.iter().map(|(name, value)| Argument {
+            name: name.to_string(),
+            is_named: true,
+            value,
+        });
+        // A state run may compile a pillar without these before the one that has them.
+        if request.function.starts_with("state.")
+            && let Some(Value::Dict(overrides)) = request.kwargs.get("pillar")
+        {
+            self.learn_secrets(&overrides);
+        }
+        self.machine.begin(positional.chain(named).collect());
+        Ok(())
     }
 
     /// The request's named arguments. As in Salt, a module's function that takes any name is also

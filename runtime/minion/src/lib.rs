@@ -75,6 +75,7 @@ pub use returners::returner_names;
 pub use running::RunningJob;
 pub use saltern_config::Config;
 pub use saltern_files::Reply;
+pub use saltern_machine::journal::{Requester, Via};
 pub use saltern_policy::Policy;
 pub use saltern_sandbox::serve_as_compiler;
 pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use saltern_machine::journal::Requester;
 use saltern_policy::SecretKey;
 use saltern_secrets::PrivateKeys;
 use saltern_states::Observer;
@@ -29,6 +30,8 @@ pub struct Request {
     pub pillar_overrides: Option<Dict>,
     /// The tenant whose bounds apply, if not only the minion's.
     pub tenant: Option<String>,
+    /// Who asks, for the journal and the system's log. By default it is the user of this process.
+    pub requester: Requester,
     /// The job's id. By default it is the time, as in Salt.
     pub jid: Option<String>,
     /// The minion that asked, by the master's word, for a job from a peer.

@@ -48,6 +48,7 @@ impl Job {
     /// The same, for a pillar that has just been compiled.
     pub(crate) fn learn_compiled(&self, pillar: &Dict) {
         self.learn_secrets(pillar);
+        self.machine.know_secrets();
         self.listed.0.lock().has_pillar |= !pillar.contains("_errors");
     }
 
@@ -108,6 +109,9 @@ impl<'a> Outlet<'a> {
             .any(|it| may_hold_secret(&it))
         {
             outlet.read_pillar();
+        }
+        if outlet.family != "state" {
+            caller.job.machine.know_secrets();
         }
         Ok(outlet)
     }

@@ -28,6 +28,7 @@ pub struct Policy {
     pub(crate) signers: BTreeMap<String, String>,
     pub(crate) modules: Entries,
     pub(crate) tenants: BTreeMap<String, Tenant>,
+    digest: Option<String>,
 }
 
 /// A place in a policy file. It prints as `FILE:NUMBER`.
@@ -109,7 +110,8 @@ pub struct Limits {
 pub struct Retention {
     /// Older jobs are removed.
     pub max_age: Duration,
-    /// While all jobs take more bytes than this, the oldest lose their old contents, and then their entries.
+    /// While all jobs take more bytes than this, the oldest lose their old contents. Then the minion's
+    /// lose their entries, and a tenant's jobs are refused.
     pub max_size: u64,
     /// The old content of a larger file is not kept, so its change cannot be undone.
     pub max_file: u64,
@@ -177,6 +179,20 @@ impl Policy {
             unenforced: None,
             ..self
         }
+    }
+
+    /// The same policy, known by the `digest` of its files.
+    #[must_use]
+    pub fn with_digest(self, digest: String) -> Self {
+        Self {
+            digest: Some(digest),
+            ..self
+        }
+    }
+
+    /// That digest, by which the journal tells which policy a job ran under.
+    pub fn digest(&self) -> Option<&str> {
+        self.digest.as_deref()
     }
 
     /// The pillar keys whose values are secret, whatever they are called.

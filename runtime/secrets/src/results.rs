@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use saltern_value::{Dict, MAX_DEPTH, Value};
 
-use crate::assignments::is_credential;
+use crate::assignments::{credentials_in_line, is_credential};
 use crate::keys::Format;
 use crate::mask::replaced;
 use crate::{MASK, Secrets, keys};
@@ -32,6 +32,20 @@ impl Secrets {
             done: HashMap::new(),
         };
         (masking.value(value, &"".into(), 0)).unwrap_or_else(|| value.clone())
+    }
+
+    /// The `value` of a job's argument `name`, as text for its record. What is named like a credential is
+    /// masked, whether or not the job knows it.
+    pub fn mask_argument(&self, name: &str, value: &Value) -> String {
+        let mut masking = Masking {
+            secrets: self,
+            private_keys: PrivateKeys::Masked,
+            in_changes: true,
+            done: HashMap::new(),
+        };
+        let masked = masking.value(value, &name.into(), 0);
+        let text = self.mask_record(&masked.as_ref().unwrap_or(value).to_str());
+        replaced(&text, credentials_in_line(text.as_bytes()).collect(), MASK).into_owned()
     }
 
     /// `key` masked, and so that `map` does not have it yet.

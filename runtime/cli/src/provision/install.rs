@@ -35,6 +35,7 @@ pub fn all(staged: &Staged, config: Config, force: bool) -> Result<String> {
     let (config, jid) = (minion.config(), new_jid());
     let mut settings = Settings::new(&jid, Arc::new(minion.policy().clone()), &config.cachedir());
     settings.function = "provision".into();
+    settings.system_root = Some(config.root_dir().to_owned());
     settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
     let backups = settings.backup_dir.path().to_owned();
     let machine = Machine::new(settings, Arc::default())?;

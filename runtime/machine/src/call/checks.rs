@@ -18,6 +18,7 @@ impl Call {
 
     /// Permits a read or a probe, or one of the rights that an effect needs besides its main one.
     pub fn check(&self, request: &Request<'_>) -> Result<()> {
+        self.check_bar()?;
         self.machine.journal.used(&self.grant, request);
         if let Some(rehearsal) = self.machine.rehearsal() {
             rehearsal.ledger().saw(request);
@@ -30,6 +31,7 @@ impl Call {
     /// Permits, by the policy alone, a step that the host takes on the call's behalf and that no
     /// manifest could name, such as removing a package that is in the way.
     pub fn check_bounds(&self, request: &Request<'_>) -> Result<()> {
+        self.check_bar()?;
         self.machine.journal.used(&self.grant, request);
         self.enforce(self.decide(request, Grant::check_bounds))
     }
@@ -59,6 +61,9 @@ impl Call {
 
     /// Journals a denial, and gives it back as an error that shows no secret.
     pub fn refuse(&self, mut denial: Box<Denial>) -> Error {
+        if let Err(barred) = self.check_bar() {
+            return barred;
+        }
         for text in [&mut denial.object, &mut denial.rule]
             .into_iter()
             .chain(&mut denial.remedy)
@@ -67,10 +72,14 @@ impl Call {
         }
         let mut action = self.action(denial.capability, denial.object.clone());
         action.verb = denial.verb;
-        self.machine
-            .journal
-            .denied(action, &denial.rule, self.waives(&denial));
+        let (rule, waived) = (self.for_record(&denial.rule), self.waives(&denial));
+        (self.machine.journal).denied(action, rule, waived, self.is_operators());
         denial.into()
+    }
+
+    /// Fails once the journal takes no more of this caller's.
+    pub(super) fn check_bar(&self) -> Result<()> {
+        self.machine.journal.check_bar(|| self.is_operators())
     }
 
     pub(crate) fn bounds_allow(&self, request: &Request<'_>) -> bool {

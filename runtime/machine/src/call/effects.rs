@@ -1,13 +1,14 @@
 //! Making a change, with its record in the journal.
 
 use saltern_policy::{Capability, Request};
+use sha2::{Digest, Sha256};
 
 use super::Call;
 use crate::file::place::Place;
-use crate::journal::{Action, Event, Left, Node, Outcome, Step};
+use crate::journal::{Action, Event, Left, Node, Outcome, Script, Step};
 use crate::{Error, Result};
 
-/// The most characters of an object or a state's ID that the journal takes, since the caller chooses both.
+/// The most characters of one text that the journal takes, since the caller may choose it.
 const MAX_RECORDED: usize = 4096;
 
 /// A change that is under way, on which to record what it did.
@@ -147,6 +148,7 @@ impl Call {
         mut steps: Vec<Step>,
         perform: impl FnOnce(&mut Effect) -> Result<T>,
     ) -> Result<T> {
+        self.check_bar()?;
         // A program or a service may need the labels, or set others.
         if steps.is_empty()
             && requests
@@ -189,7 +191,7 @@ impl Call {
         if result.is_ok() {
             self.machine.unlabelled.note(&steps);
         }
-        let mask = |text: &String| self.machine.secrets.mask_record(text);
+        let mask = |text: &String| self.for_record(text);
         let outcome = Outcome {
             before: effect.before.as_ref().map(mask),
             after: effect.after.as_ref().map(mask),
@@ -234,10 +236,18 @@ impl Call {
 
     /// `text` as the journal may show it.
     pub(crate) fn for_record(&self, text: &str) -> String {
-        let text = self.machine.secrets.mask_record(text);
-        match text.char_indices().nth(MAX_RECORDED) {
-            Some((end, _)) => format!("{}...", &text[..end]),
-            None => text,
+        crate::journal::cut(self.machine.secrets.mask_record(text), MAX_RECORDED)
+    }
+
+    /// The same call, whose entries name the script with this `body`.
+    pub(crate) fn for_script(&self, source: Option<&str>, body: &[u8]) -> Self {
+        let script = Script {
+            source: source.map(|it| self.for_record(it)),
+            digest: format!("sha256:{}", hex::encode(Sha256::digest(body))),
+        };
+        Self {
+            script: Some(script.into()),
+            ..self.clone()
         }
     }
 
@@ -257,6 +267,7 @@ impl Call {
             verb: None,
             condition: false,
             replacement: self.trial().number(),
+            script: (self.script.as_deref().cloned()).filter(|_| capability == Capability::Script),
         }
     }
 }

@@ -14,6 +14,7 @@ use saltern_value::{Dict, Value};
 
 use crate::file::Survey;
 use crate::file::replace::Trial;
+use crate::journal::Script;
 use crate::net::Names;
 use crate::process::Scopes;
 use crate::{Machine, TemporaryFolder};
@@ -35,6 +36,8 @@ pub struct Call {
     variables: Scopes,
     test: bool,
     is_condition: bool,
+    /// The script that it is about to run.
+    script: Option<Arc<Script>>,
     state: Option<Arc<str>>,
     /// The numbers of that state and of those that it is nested in, outermost first.
     lineage: Arc<[u64]>,
@@ -62,6 +65,7 @@ impl Call {
             variables: Scopes::default(),
             test: false,
             is_condition: false,
+            script: None,
             state: None,
             lineage: Arc::default(),
             umask: None,

@@ -37,6 +37,7 @@ struct Inner {
     data: Data,
     source: Source,
     holds_key: OnceLock<bool>,
+    url: OnceLock<String>,
 }
 
 enum Data {
@@ -66,6 +67,7 @@ impl Content {
             data,
             source,
             holds_key: OnceLock::new(),
+            url: OnceLock::new(),
         }))
     }
 
@@ -132,6 +134,18 @@ impl Content {
             return Err(io::Error::other("it has no size, and does not end"));
         }
         Ok(Self::new(Data::Memory(bytes), source))
+    }
+
+    /// Notes the source that it was fetched or rendered from.
+    #[must_use]
+    pub fn with_url(self, url: String) -> Self {
+        let _ = self.0.url.set(url);
+        self
+    }
+
+    /// That source, by which the journal names a script.
+    pub fn url(&self) -> Option<&str> {
+        self.0.url.get().map(String::as_str)
     }
 
     /// Its length in bytes.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::atomic::Span;
 use super::brief::Also;
 use super::reactions::Trigger;
-use super::{Left, Step};
+use super::{Left, Requester, Step};
 
 /// The version of the format that is written. Each earlier one is read as this one with fields left out.
 pub(super) const FORMAT: u32 = 2;
@@ -30,6 +30,12 @@ pub struct Header {
     /// A number above that of each earlier job in the same journal, whatever the clock did.
     #[serde(default)]
     pub order: u64,
+    /// Who asked for it. Format 1 does not tell.
+    #[serde(default)]
+    pub by: Option<Requester>,
+    /// The digest of the policy that it ran under, if that came from files.
+    #[serde(default)]
+    pub policy: Option<String>,
 }
 
 /// Who did what, or asked to.
@@ -60,6 +66,33 @@ pub struct Action {
     /// The job's replacement that it is a part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replacement: Option<u64>,
+    /// The script that it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+}
+
+impl Action {
+    /// Its object, or the script that stands for one.
+    pub fn subject(&self) -> String {
+        match &self.script {
+            Some(Script {
+                source: Some(source),
+                digest,
+            }) => format!("{source} {digest}"),
+            Some(script) => script.digest.clone(),
+            None => self.object.clone(),
+        }
+    }
+}
+
+/// Which script it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Script {
+    /// Where it was fetched from, unless it was an argument or a module made it.
+    pub source: Option<String>,
+    /// `sha256:` and the digest of the bytes that ran, after any template.
+    pub digest: String,
 }
 
 /// How a change ended. Secrets are masked.
@@ -81,6 +114,8 @@ pub struct Outcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Event {
+    /// The job's arguments, which wait until the secrets among them are known.
+    Arguments(Vec<String>),
     /// A change is about to be made.
     Begin {
         number: u64,
@@ -118,6 +153,8 @@ pub(crate) enum Event {
         rule: String,
         waived: bool,
     },
+    /// For this reason, the job's tenant or its third parties get nothing more.
+    Barred(String),
     /// The job ran to its end.
     Finished { time: u64, used: Vec<Use> },
 }

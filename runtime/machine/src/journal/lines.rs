@@ -4,10 +4,13 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 
+use saltern_policy::Retention;
 use saltern_store::Folder;
 
-use super::room::lacks_room;
-use super::{Event, Header, order};
+use super::retention::{count, room_left};
+use super::room::{Disk, lacks_room};
+use super::tally::{Totals, in_blocks};
+use super::{Event, Header, Requester, order};
 
 /// The most bytes of lines that wait.
 const MAX_WAITING: usize = 16 << 20;
@@ -16,6 +19,7 @@ const MAX_WAITING: usize = 16 << 20;
 pub(super) struct Lines {
     folder: Folder,
     header: Header,
+    retention: Retention,
     open: Option<Open>,
     /// Each line, and the change that it begins, in words.
     waiting: VecDeque<(Vec<u8>, Option<String>)>,
@@ -29,13 +33,18 @@ struct Open {
     file: File,
     length: u64,
     order: Option<File>,
+    /// How much of it the journal's tally has.
+    counted: u64,
+    /// What a tenant's journal had left for entries when this last grew.
+    room: Option<u64>,
 }
 
 impl Lines {
-    pub fn new(folder: Folder, header: Header) -> Self {
+    pub fn new(folder: Folder, header: Header, retention: Retention) -> Self {
         Self {
             folder,
             header,
+            retention,
             open: None,
             waiting: VecDeque::new(),
             waiting_bytes: 0,
@@ -48,6 +57,11 @@ impl Lines {
         self.open.is_some() || !self.waiting.is_empty()
     }
 
+    /// How many more bytes of entries a tenant's journal takes, if the job has written any.
+    pub fn room(&self) -> Option<u64> {
+        self.open.as_ref()?.room
+    }
+
     /// The file, made if need be.
     pub fn file(&mut self) -> io::Result<&File> {
         Ok(&self.opened()?.file)
@@ -56,7 +70,7 @@ impl Lines {
     /// Writes the lines that wait, and then `event`. With `may_wait`, a lack of room is no error.
     pub fn append(&mut self, event: &Event, may_wait: bool) -> io::Result<()> {
         let line = line(event)?;
-        match self.catch_up().and_then(|()| self.opened()?.write(&line)) {
+        match self.catch_up().and_then(|()| self.write(&line)) {
             Err(error) if may_wait && lacks_room(&error) => {
                 let change = match event {
                     Event::Begin { action, .. } => {
@@ -110,13 +124,30 @@ impl Lines {
 
     fn catch_up(&mut self) -> io::Result<()> {
         while let Some(first) = self.waiting.pop_front() {
-            if let Err(error) = self.opened().and_then(|open| open.write(&first.0)) {
+            if let Err(error) = self.write(&first.0) {
                 self.waiting.push_front(first);
                 return Err(error);
             }
             self.waiting_bytes -= first.0.len();
         }
         Ok(())
+    }
+
+    /// Each block is counted before it is written, so that a job which is killed is counted too.
+    fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        let (is_tenants, retention) = (self.header.tenant.is_some(), self.retention);
+        let open = self.opened()?;
+        let needed = in_blocks(open.length + line.len() as u64);
+        if needed > open.counted {
+            let lines = needed - open.counted;
+            let totals = count(&self.folder, Totals { lines, data: 0 }, is_tenants)?;
+            let open = self.opened()?;
+            open.counted = needed;
+            if let Some(totals) = totals {
+                open.room = Some(room_left(totals, retention, Disk::of(&open.file)?));
+            }
+        }
+        self.opened()?.write(line)
     }
 
     fn opened(&mut self) -> io::Result<&mut Open> {
@@ -135,10 +166,13 @@ impl Open {
         let _ = file.lock();
         let order;
         (header.order, order) = order::next(folder);
+        header.by = header.by.take().map(Requester::looked_up);
         let mut open = Self {
             file,
             length: 0,
             order,
+            counted: 0,
+            room: None,
         };
         // Left behind, it would be in the way of the next attempt.
         (open.write(&line(header)?)).inspect_err(|_| _ = log.remove())?;

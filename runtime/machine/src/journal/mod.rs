@@ -5,7 +5,9 @@
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
 mod appended;
+mod arguments;
 mod atomic;
+mod audit;
 mod brief;
 mod format;
 pub(crate) mod identity;
@@ -14,21 +16,27 @@ mod lines;
 mod order;
 mod reactions;
 mod reader;
+mod requester;
 mod retention;
 mod room;
+mod search;
 mod step;
+mod system_log;
+mod tally;
 mod undo;
 mod writer;
 
 use saltern_store::{Folder, OwnFile};
 
+pub use arguments::Argument;
 pub use atomic::{Atomic, Killed, killed};
-pub use format::{Action, Header, Outcome};
+pub use format::{Action, Header, Outcome, Script};
 pub(crate) use format::{Event, now};
 pub(crate) use identity::Left;
 pub use reactions::{Reaction, react};
 pub use reader::{Entry, Job, Status, jobs, read};
-pub use retention::{Purged, prune, purge};
+pub use requester::{Login, Requester, Via};
+pub use retention::{Purged, prune_tenants, purge};
 pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
 pub use undo::{FUNCTION as UNDO, Undone, Verdict, Written, undo, undo_within_grant};
@@ -37,6 +45,14 @@ pub(crate) use writer::Journal;
 /// One of a job's two files.
 fn file(folder: &Folder, jid: &str, extension: &str) -> OwnFile {
     folder.file(format!("{jid}.{extension}"))
+}
+
+/// `text`, of at most `length` characters and a mark that there were more.
+pub(crate) fn cut(text: String, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
 }
 
 /// Whether `text`, which may come from the network or the command line, can be a job's ID.

@@ -21,6 +21,11 @@ pub struct Job {
     /// Which job it is.
     #[serde(flatten)]
     pub header: Header,
+    /// Its arguments as the words of a command line, with secrets masked.
+    pub arguments: Vec<String>,
+    /// Why its tenant or its third parties got nothing after its last entry, if so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub barred: Option<String>,
     /// When it ended, in Unix milliseconds. `None` if it was killed, or is still running.
     pub finished: Option<u64>,
     /// Its changes and denials, in order.
@@ -147,12 +152,16 @@ pub(super) fn read_with(folder: &Folder, jid: &str, more: &[u8]) -> Result<Job> 
         tenant: None,
         started: 0,
         order: 0,
+        by: None,
+        policy: None,
     };
     let header = serde_json::from_value(first).unwrap_or_else(|_| blank());
 
     let data = super::file(folder, jid, "data");
     let mut job = Job {
         header,
+        arguments: Vec::new(),
+        barred: None,
         finished: None,
         entries: Vec::new(),
         used: Vec::new(),
@@ -227,6 +236,8 @@ pub(super) fn read_with(folder: &Folder, jid: &str, more: &[u8]) -> Result<Job> 
                     .push(entry(action, status, Some(rule), Vec::new()));
             }
             Ok(Event::Finished { time, used }) => (job.finished, job.used) = (Some(time), used),
+            Ok(Event::Arguments(arguments)) => job.arguments = arguments,
+            Ok(Event::Barred(why)) => job.barred = Some(why),
             Ok(Event::Committed { replacement }) => committed.push(replacement),
             Ok(Event::Trigger(trigger)) => job.triggers.push(trigger),
             Ok(Event::Atomic(span)) => job.unsettled.push(span),

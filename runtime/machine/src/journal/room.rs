@@ -33,14 +33,14 @@ impl Disk {
         self.size == other.size || self.free == other.free
     }
 
-    /// The most old bytes to have here, where `held` are here already: a tenth of what would be free.
+    /// The most bytes of one kind to have here, where `held` are here already: a tenth of what would be free.
     pub fn share(self, held: u64) -> u64 {
         self.free.saturating_add(held) / 10
     }
 
-    /// So few old bytes that dropping them would not help a full disk.
-    pub fn trifle(self) -> u64 {
-        (self.size / 200).min(1 << 20)
+    /// The same, but never less than so few that dropping them would not help a full disk.
+    pub fn allowance(self, held: u64) -> u64 {
+        self.share(held).max((self.size / 200).min(1 << 20))
     }
 
     /// How much one job keeps of the files that it removes from here, unless the policy says.

@@ -11,13 +11,15 @@ use saltern_policy::{Grant, Request, Retention, Signed, Use};
 use saltern_store::Folder;
 
 use super::atomic::Spans;
+use super::audit::Audit;
 use super::brief::Brief;
 use super::format::{Action, Event, FORMAT, Header, now};
 use super::kept::{Kept, Old, Stowed, Unkept, sync_folder};
 use super::lines::Lines;
 use super::reader::read_with;
-use super::retention::{prune, prune_now};
+use super::retention::{Upkeep, count};
 use super::room::{Disk, lacks_room};
+use super::tally::Totals;
 use super::{Job, Step};
 use crate::file::path_from_text;
 use crate::rehearsal::{Rehearsal, offstage};
@@ -26,8 +28,8 @@ use crate::{Algorithm, Content, Error, Result, Secrets, Settings};
 /// The most changes that the log names when the journal has no room for them.
 const MAX_LOGGED: usize = 20;
 
-/// The most denials that one job records, so that a module in a loop cannot fill the disk.
-const MAX_DENIALS: u64 = 10_000;
+/// The most characters of a function's name that the journal takes, since the caller chooses it.
+const MAX_FUNCTION: usize = 256;
 
 /// The most bytes of distinct requests that one job remembers.
 const MAX_USED: usize = 16 << 20;
@@ -46,31 +48,29 @@ pub(crate) struct Journal {
     /// The folders whose entries have changed, which are synced once, at the end.
     touched: Mutex<HashSet<PathBuf>>,
     changes: AtomicU64,
-    denials: AtomicU64,
+    pub(super) audit: Audit,
     used: Mutex<(HashSet<Use>, usize)>,
-    rehearsal: Option<Arc<Rehearsal>>,
+    pub(super) rehearsal: Option<Arc<Rehearsal>>,
 }
 
 impl Journal {
-    pub fn new(settings: &Settings) -> Self {
-        let Settings {
-            jid,
-            function,
-            tenant,
-            ..
-        } = settings.clone();
+    pub fn new(settings: &Settings, secrets: Arc<Secrets>) -> Self {
         let (folder, retention) = (&settings.journal_dir, settings.policy.retention());
+        let jid = settings.jid.clone();
         let header = Header {
             format: FORMAT,
             jid: jid.clone(),
-            function,
-            tenant,
+            function: super::cut(settings.function.clone(), MAX_FUNCTION),
+            tenant: settings.tenant.clone(),
             started: now(),
             order: 0,
+            by: Some(settings.requester.clone()),
+            policy: settings.policy.digest().map(str::to_owned),
         };
         Self {
             folder: folder.clone(),
-            lines: Mutex::new(Lines::new(folder.clone(), header)),
+            audit: Audit::new(header.clone(), secrets, settings.system_root.clone()),
+            lines: Mutex::new(Lines::new(folder.clone(), header, retention)),
             kept: Mutex::new(Kept::new(folder.clone(), jid.clone(), retention)),
             brief: Mutex::default(),
             jid,
@@ -80,7 +80,6 @@ impl Journal {
             has_made_room: AtomicBool::new(false),
             touched: Mutex::default(),
             changes: AtomicU64::new(0),
-            denials: AtomicU64::new(0),
             used: Mutex::default(),
             rehearsal: settings.rehearsal.clone(),
         }
@@ -194,7 +193,11 @@ impl Journal {
                 at.unkept = kept.admit(old, frees, disk)?;
             }
             match at.unkept {
-                None => disk.and_then(|_| kept.save(old)),
+                None => disk.and_then(|_| {
+                    let data = old.size();
+                    count(&self.folder, Totals { lines: 0, data }, self.is_tenants())?;
+                    kept.save(old)
+                }),
                 Some(Unkept::Key | Unkept::Removed) if is_vital => self.hold(old),
                 Some(_) => return Ok(at),
             }
@@ -229,19 +232,6 @@ impl Journal {
         lines.waiting().map(read).transpose()
     }
 
-    /// Records a denial. The denial stands even if that fails.
-    pub fn denied(&self, action: Action, rule: &str, waived: bool) {
-        if self.denials.fetch_add(1, Relaxed) < MAX_DENIALS
-            && let Err(error) = self.append(&Event::Denied {
-                action,
-                rule: rule.to_owned(),
-                waived,
-            })
-        {
-            tracing::warn!("{error}");
-        }
-    }
-
     /// Records what has happened, as soon as there is room.
     pub fn append(&self, event: &Event) -> Result<()> {
         self.write(event, true)
@@ -261,9 +251,28 @@ impl Journal {
     }
 
     pub(super) fn write(&self, event: &Event, may_wait: bool) -> Result<()> {
-        offstage(self.rehearsal.as_ref(), || {
-            (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))
-        })?
+        self.announce();
+        let room = offstage(self.rehearsal.as_ref(), || {
+            let is_ending = matches!(event, Event::Finished { .. });
+            if let Some(arguments) = self.audit.arguments_due(is_ending) {
+                self.write_line(&arguments, true)?;
+            }
+            (self.brief.lock()).write(event, |event| self.write_line(event, may_wait))?;
+            Result::<_>::Ok(self.lines.lock().room().filter(|_| !is_ending))
+        })??;
+        if room == Some(0) {
+            self.run_out_of_room();
+        }
+        Ok(())
+    }
+
+    fn upkeep(&self) -> Upkeep<'_> {
+        Upkeep {
+            folder: &self.folder,
+            retention: self.retention,
+            is_tenants: self.is_tenants(),
+            current: &self.jid,
+        }
     }
 
     fn write_line(&self, event: &Event, may_wait: bool) -> Result<()> {
@@ -271,7 +280,7 @@ impl Journal {
         match lines.append(event, false) {
             Err(error) if lacks_room(&error) => {
                 if !self.has_made_room.swap(true, Relaxed) {
-                    prune_now(&self.folder, self.retention, &self.jid);
+                    self.upkeep().prune_now();
                 }
                 lines.append(event, may_wait)
             }
@@ -283,14 +292,20 @@ impl Journal {
     /// Ends the job's record, if it has one, and prunes the journal.
     pub fn finish(&self, secrets: &Secrets) -> Result<()> {
         if !self.lines.lock().is_begun() {
-            prune(&self.folder, self.retention);
+            self.log_end();
+            self.upkeep().prune();
             return Ok(());
         }
         let mask = |item: Use| Use {
             object: secrets.mask_record(&item.object),
             ..item
         };
-        let mut used: Vec<_> = self.used.lock().0.drain().map(mask).collect();
+        let (mut used, bytes) = std::mem::take(&mut *self.used.lock());
+        // They serve only to learn a policy, which is no reason to pass a tenant's limit.
+        if (self.lines.lock().room()).is_some_and(|room| bytes as u64 > room) {
+            used.clear();
+        }
+        let mut used: Vec<_> = used.into_iter().map(mask).collect();
         used.sort();
         self.sync_touched();
         let ended = self.append(&Event::Finished { time: now(), used });
@@ -300,7 +315,8 @@ impl Journal {
             _ => Ok(()),
         };
         self.log_unrecorded();
-        prune_now(&self.folder, self.retention, &self.jid);
+        self.log_end();
+        self.upkeep().prune();
         ended.and(closed)
     }
 

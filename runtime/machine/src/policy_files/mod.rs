@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use saltern_policy::{Policy, PolicyError};
 use saltern_value::{Value, list};
+use sha2::{Digest, Sha256};
 
 pub(crate) use self::changes::{PolicyGuard, check_policy, is_linked_with_policy, is_policy_file};
 pub(crate) use self::disk::Change;
@@ -34,8 +35,28 @@ impl PolicyFiles {
 
     /// The policy that they make up.
     pub fn parse(&self) -> Result<Policy> {
-        self.merge()
-            .map_err(|error| Error::failed(format!("The policy is not valid: {error}")))
+        let policy = self.merge().map(|policy| policy.with_digest(self.digest()));
+        policy.map_err(|error| Error::failed(format!("The policy is not valid: {error}")))
+    }
+
+    /// What `sha256sum *.yaml | sha256sum` gives in their folder.
+    fn digest(&self) -> String {
+        let mut all = Sha256::new();
+        for (path, bytes) in &self.0 {
+            let name = path.file_name().unwrap_or_default().as_bytes();
+            let own = hex::encode(Sha256::digest(bytes));
+            all.update(
+                [
+                    own.as_bytes(),
+                    b"  ",
+                    name,
+                    b"
+",
+                ]
+                .concat(),
+            );
+        }
+        format!("sha256:{}", hex::encode(all.finalize()))
     }
 
     /// A list of each file's path and bytes.

@@ -42,6 +42,8 @@ pub enum Program {
     Script {
         /// The program's bytes.
         body: Vec<u8>,
+        /// Where they were fetched from, for the journal.
+        source: Option<String>,
         /// The end of its temporary file's name.
         suffix: String,
         /// A program to hand the file to.

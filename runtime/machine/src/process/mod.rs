@@ -132,6 +132,10 @@ fn launch<T>(
     warrant: Warrant,
     go: impl FnOnce(Start, &mut Effect) -> io::Result<T>,
 ) -> Result<T> {
+    let call = match &command.program {
+        Program::Script { body, source, .. } => &call.for_script(source.as_deref(), body),
+        _ => call,
+    };
     let request = warrant.request();
     call.check(&request)?;
     authority::check_environment(call, command)?;

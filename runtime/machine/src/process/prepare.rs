@@ -143,6 +143,7 @@ impl Prepared {
                 suffix,
                 interpreter,
                 arguments,
+                ..
             } => {
                 let path = self.write_script(call, body, suffix, command.folder.as_deref())?;
                 let is_executable = body.starts_with(b"#!") || body.starts_with(b"\x7fELF");

@@ -31,6 +31,7 @@ impl Host {
                 interpreter,
                 arguments,
             }) => Program::Script {
+                source: self.table.get(&body)?.url().map(str::to_owned),
                 body: self.readable(&body)?,
                 suffix,
                 interpreter,

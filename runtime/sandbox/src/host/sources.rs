@@ -26,7 +26,7 @@ impl sources::Host for Host {
             .services
             .fetch(&url, expected.map(Into::into).as_ref())?;
         Ok(sources::Source {
-            content: self.hand_over(source.content)?,
+            content: self.hand_over(source.content.with_url(url))?,
             mode: source.mode,
         })
     }
@@ -64,7 +64,10 @@ impl sources::Host for Host {
         destination: String,
     ) -> Result<Resource<Content>> {
         let content = self.services.render(&template, &destination)?;
-        self.hand_over(content)
+        self.hand_over(match template {
+            sources::Template::Source(url) => content.with_url(url),
+            _ => content,
+        })
     }
 
     fn render_text(&mut self, text: String, variables: String) -> Result<String> {

@@ -58,6 +58,7 @@ impl Minion {
         let Ok(_turn) = RunLock::take(&caller, false) else {
             return Ok(None);
         };
+        caller.job.machine.begin(Vec::new());
         // What is wrong may hold a newer secret than the highstate knew.
         (request.pillar.iter()).for_each(|pillar| caller.job.learn_secrets(pillar));
         // As before any real run, so that nothing reacts on the files of one that was killed.

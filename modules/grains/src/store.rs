@@ -1,14 +1,18 @@
 //! The grains file, and paths into a grain.
 
-use saltern_sdk::file::{self, Text};
+use saltern_sdk::file::{self, Attributes, Text};
 use saltern_sdk::{
     Arg, Map, Needs, Result, ResultExt, Value, ValueExt, bail, context, json, modules, needs, path,
 };
 
 pub const WRITE: Needs = needs![
     grain("*"),
-    option("conf_file"),
-    write("{$conf_file|dirname}/grains"),
+    option("conf_file", "proxyid"),
+    write(
+        "{$conf_file|dirname}/grains",
+        "{$conf_file|dirname}/proxy.d/*/grains"
+    ),
+    parents("{$conf_file|dirname}/proxy.d/*/grains"),
     call(
         "slsutil.serialize",
         "slsutil.deserialize",
@@ -16,9 +20,16 @@ pub const WRITE: Needs = needs![
     ),
 ];
 
+/// Proxies share a config folder, in which each has a folder of its own.
+fn proxys_folder() -> Result<Option<String>> {
+    let id = context::option("proxyid")?.filter(ValueExt::is_true);
+    Ok(id.map(|id| format!("proxy.d/{}/", id.to_text())))
+}
+
 fn path() -> Result<String> {
     let config = context::option("conf_file")?.unwrap_or_default().to_text();
-    Ok(path::join(path::dirname(&config), "grains"))
+    let name = proxys_folder()?.unwrap_or_default() + "grains";
+    Ok(path::join(path::dirname(&config), &name))
 }
 
 /// Has the job read its grains again.
@@ -45,6 +56,9 @@ fn load() -> Result<(Text, Map)> {
 /// Stores top-level grains, and has the job read its grains again. With `destructive`, `None`
 /// removes a grain.
 pub fn save(grains: &Map, destructive: bool) -> Result<()> {
+    if proxys_folder()?.is_some() {
+        file::make_parents(&path()?, &Attributes::UNCHANGED)?;
+    }
     let (text, mut stored) = load()?;
     for (name, value) in grains {
         match value {

@@ -1,7 +1,6 @@
 //! A loaded configuration.
 
 use std::fs::File;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -43,20 +42,9 @@ impl Config {
     pub fn load(folder: Option<&Path>, overrides: &Dict) -> Result<Self, Error> {
         let file = paths::config_file(folder);
         let mut reader = Reader::default();
-        let is_forbidden =
-            || File::open(&file).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
-        let set = if folder.is_none() && is_forbidden() {
-            let message =
-                "only root may read this, so the defaults apply. Name another folder with -c"
-                    .into();
-            reader.warnings.push(Warning {
-                path: file.clone(),
-                line: 1,
-                message,
-            });
-            Dict::new()
-        } else {
-            reader.read_all(&file)?
+        let set = match folder {
+            Some(_) => reader.read_all(&file)?,
+            None => reader.read_usual(&file)?,
         };
         // Grains are read later, and again on a refresh. Running without them could apply the
         // wrong states, so a file that does not parse stops the run here.
@@ -65,13 +53,22 @@ impl Config {
             read_map(&grains)?;
         }
         set.update(overrides);
-        let set = sdb::resolve(&set).map_err(|cause| Error::new(&file, cause))?;
+        Self::checked(&set, file, reader.warnings)
+    }
+
+    /// The configuration of the options that `file` and the command line have `set`.
+    pub(crate) fn checked(
+        set: &Dict,
+        file: PathBuf,
+        warnings: Vec<Warning>,
+    ) -> Result<Self, Error> {
+        let set = sdb::resolve(set).map_err(|cause| Error::new(&file, cause))?;
         let limits =
             Limits::read(set.get(limits::OPTION)).map_err(|cause| Error::new(&file, cause))?;
         Drift::read(set.get(drift::OPTION)).map_err(|cause| Error::new(&file, cause))?;
         Ok(Self {
             limits,
-            warnings: reader.warnings,
+            warnings,
             ..Self::derive(set, file)
         })
     }

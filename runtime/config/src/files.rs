@@ -1,5 +1,6 @@
 //! Reading a config file and those that it includes.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -10,14 +11,47 @@ use saltern_value::{Dict, Value, merge};
 use crate::{Error, Warning, known, paths};
 
 /// Reads files, and collects what is doubtful in them.
-#[derive(Default)]
 pub(crate) struct Reader {
+    /// What `default_include` is where the main file does not set it.
+    usual_include: Option<Value>,
+    judge: Judge,
     pub(crate) warnings: Vec<Warning>,
     /// The files whose includes are being read.
     open: Vec<PathBuf>,
 }
 
+/// Says what is wrong with setting an option to a value, if anything.
+pub type Judge = fn(&str, &Value) -> Option<String>;
+
+/// The reader of a minion's files.
+impl Default for Reader {
+    fn default() -> Self {
+        let usual_include = known::find("default_include").and_then(known::Known::default);
+        Self::new(usual_include, known::objection)
+    }
+}
+
 impl Reader {
+    pub(crate) fn new(usual_include: Option<Value>, judge: Judge) -> Self {
+        Self {
+            usual_include,
+            judge,
+            warnings: Vec::new(),
+            open: Vec::new(),
+        }
+    }
+
+    /// As [`Self::read_all`], for a file that nobody named. One that only root may read counts as empty.
+    pub(crate) fn read_usual(&mut self, main: &Path) -> Result<Dict, Error> {
+        if fs::File::open(main).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+            let message =
+                "only root may read this, so the defaults apply. Name another folder with -c";
+            self.warn(main, 1, message.into());
+            return Ok(Dict::new());
+        }
+        self.read_all(main)
+    }
+
     /// The options that `main`, which need not exist, and its includes set.
     ///
     /// As in Salt, included files merge with one another, lists and all, and an option that they
@@ -30,7 +64,7 @@ impl Reader {
         };
         let usual = options
             .get("default_include")
-            .or_else(|| known::find("default_include")?.default());
+            .or_else(|| self.usual_include.clone());
         let named = options.get("include");
         options.update(&self.include(usual, main, None)?);
         options.update(&self.include(named, main, Some(&lines))?);
@@ -88,7 +122,7 @@ impl Reader {
             options.insert("id", id.to_str());
         }
         for (name, value) in options.iter() {
-            if let Some(message) = known::objection(&name.to_str(), &value) {
+            if let Some(message) = (self.judge)(&name.to_str(), &value) {
                 self.warn(path, lines.find([name.to_str()]), message);
             }
         }
@@ -105,7 +139,7 @@ impl Reader {
 }
 
 /// A YAML file that holds a map, or nothing.
-pub(crate) fn read_map(path: &Path) -> Result<(Dict, Lines), Error> {
+pub fn read_map(path: &Path) -> Result<(Dict, Lines), Error> {
     let bytes = fs::read(path).map_err(|error| Error::new(path, error))?;
     let parsed = text::decode(&bytes)
         .and_then(|text| yaml::parse_with_lines(&text, &ParseOptions::default()));

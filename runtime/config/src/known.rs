@@ -41,8 +41,13 @@ pub(crate) fn find(name: &str) -> Option<&'static Known> {
     Some(&ALL[ALL.binary_search_by_key(&name, |known| known.name).ok()?])
 }
 
+/// Whether Salt's minion has this option.
+pub fn is_known(name: &str) -> bool {
+    find(name).is_some()
+}
+
 /// Whether Saltern itself acts on this option.
-pub(crate) fn is_honoured(name: &str) -> bool {
+pub fn is_honoured(name: &str) -> bool {
     find(name).is_some_and(|known| known.honoured)
 }
 
@@ -61,7 +66,7 @@ impl Known {
 
 /// What is wrong with setting `name` to `value`, if anything. The value may be a password, so it
 /// is not quoted.
-pub(crate) fn objection(name: &str, value: &Value) -> Option<String> {
+pub fn objection(name: &str, value: &Value) -> Option<String> {
     let Some(known) = find(name) else {
         let names = ALL.iter().map(|known| known.name);
         let meant = nearest(name, names, ..=(name.len() / 5).min(2))?;

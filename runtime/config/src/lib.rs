@@ -13,12 +13,15 @@ mod files;
 mod id;
 mod known;
 mod limits;
+mod master;
 mod paths;
 pub mod sdb;
 
 pub use config::{Config, Roots};
 pub use drift::Drift;
 pub use error::{Error, Warning};
+pub use files::{Judge, read_map};
 pub use id::{fqdn, hostname};
+pub use known::{is_honoured, is_known, objection};
 pub use limits::Limits;
 pub use paths::config_file;

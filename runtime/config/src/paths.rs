@@ -5,19 +5,25 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-const DEFAULT_FILE: &str = "/etc/salt/minion";
+const DEFAULT_FOLDER: &str = "/etc/salt";
 
 /// The main config file: in `folder`, or where the environment says, or in `/etc/salt`.
 pub fn config_file(folder: Option<&Path>) -> PathBuf {
-    let variable = |name| {
+    main_file(folder, "minion")
+}
+
+/// The same for the program whose file is called `name`.
+pub(crate) fn main_file(folder: Option<&Path>, name: &str) -> PathBuf {
+    let variable = |name: &str| {
         env::var_os(name)
             .filter(|value| !value.is_empty())
             .map(PathBuf::from)
     };
-    let file = (folder.map(|folder| folder.join("minion")))
-        .or_else(|| variable("SALT_CONFIG_DIR").map(|folder| folder.join("minion")))
-        .or_else(|| variable("SALT_MINION_CONFIG").filter(|file| file.is_file()))
-        .unwrap_or_else(|| DEFAULT_FILE.into());
+    let own_variable = format!("SALT_{}_CONFIG", name.to_uppercase());
+    let file = (folder.map(|folder| folder.join(name)))
+        .or_else(|| variable("SALT_CONFIG_DIR").map(|folder| folder.join(name)))
+        .or_else(|| variable(&own_variable).filter(|file| file.is_file()))
+        .unwrap_or_else(|| Path::new(DEFAULT_FOLDER).join(name));
     absolute(&file)
 }
 

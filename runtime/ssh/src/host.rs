@@ -22,7 +22,7 @@ pub struct Host {
     pub port: Option<u16>,
     /// The password of `user`, for logging in and for sudo.
     pub passwd: Option<Password>,
-    /// The roster's `priv`. `ssh` tries the agent and the user's own keys too.
+    /// The roster's `priv`. `ssh` tries the agent and the keys in its config too.
     pub private_key: Option<PathBuf>,
     /// The passphrase of `private_key`.
     pub priv_passwd: Option<Password>,
@@ -50,6 +50,8 @@ pub struct Host {
     pub set_path: Option<String>,
     /// The umask of its jobs.
     pub cmd_umask: Option<u32>,
+    /// The roster's `ssh_pre_hook`: a command for the login's shell, which must succeed before each job.
+    pub pre_hook: Option<String>,
     /// Options for its minion: the master's `ssh_minion_opts`, and the entry's `minion_opts` over those.
     pub minion_opts: Dict,
     /// Grains to lay over those that it finds.
@@ -81,6 +83,7 @@ impl Host {
             wipe: false,
             set_path: None,
             cmd_umask: None,
+            pre_hook: None,
             minion_opts: Dict::new(),
             grains: Dict::new(),
             mine_functions: None,

@@ -6,6 +6,7 @@
 
 mod accounts;
 mod atomic;
+mod audit;
 mod authoring;
 mod cases;
 mod check;
@@ -50,6 +51,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     // One area a line.
     accounts::trials,
     atomic::trials,
+    audit::trials,
     authoring::trials,
     cases::trials,
     check::trials,

@@ -1,27 +1,44 @@
 //! `saltern journal`: what jobs changed, and what they were denied.
 
+mod search;
+mod text;
+
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
-use saltern_machine::journal::{Entry, Header, Job, Purged, Reaction, Status};
+use anyhow::{Result, bail, ensure};
+use saltern_machine::journal::{Entry, Header, Job, Reaction, Status};
 use saltern_minion::{Error, Minion};
 use saltern_policy::Capability;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use self::search::Search;
 use crate::common::Common;
-use crate::report::{Report, cell, table, word};
+use crate::query::{self, Answer, Audience, Door, Query};
+use crate::report::Report;
 
 /// What `saltern journal` is given.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The job to show, or `last` [default: list the jobs]
-    jid: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    report: Report,
+    door: Door,
+    #[command(flatten)]
+    lookup: Lookup,
+}
+
+/// What to show.
+#[derive(clap::Args, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lookup {
+    /// The job to show, or `last` [default: list the jobs]
+    jid: Option<String>,
+    #[command(flatten)]
+    out: Report,
+    #[command(flatten)]
+    search: Search,
 }
 
 #[derive(clap::Subcommand)]
@@ -42,19 +59,25 @@ enum Command {
 pub struct Scope {
     /// Look only at this tenant's jobs [default: the minion's and every tenant's]
     #[arg(long, value_name = "NAME", global = true)]
-    tenant: Option<String>,
+    pub tenant: Option<String>,
 }
 
 impl Scope {
-    fn owners<'a>(&'a self, minion: &'a Minion) -> Vec<Option<&'a str>> {
+    /// Those that `audience` has named, or may see.
+    pub fn of(audience: Audience<'_>) -> Self {
+        let tenant = audience.tenant().map(str::to_owned);
+        Self { tenant }
+    }
+
+    fn owners(&self, minion: &Minion) -> Vec<Option<String>> {
         match &self.tenant {
-            Some(name) => vec![Some(name)],
-            None => minion
-                .policy()
-                .tenants()
-                .map(|(name, _)| Some(name))
-                .chain([None])
-                .collect(),
+            Some(name) => vec![Some(name.clone())],
+            None => (minion
+                .recorded_tenants()
+                .into_iter()
+                .map(Some)
+                .chain([None]))
+            .collect(),
         }
     }
 
@@ -80,7 +103,7 @@ impl Scope {
     /// The job with this ID, or for `last`, the newest.
     pub fn find(&self, minion: &Minion, jid: &str) -> Result<Job> {
         let mut found = Vec::new();
-        for owner in self.owners(minion) {
+        for owner in self.owners(minion).iter().map(Option::as_deref) {
             let jid = match jid {
                 "last" => minion.latest_jobs(owner)?.next(),
                 jid => Some(jid.to_owned()),
@@ -130,29 +153,23 @@ struct Whole<'a> {
     reactions: Option<Vec<&'a Reaction>>,
 }
 
-impl Whole<'_> {
-    fn on_reactions(&self) -> String {
-        let row = |it: &&Reaction| [it.state.clone(), it.function.clone()];
-        match self.reactions.as_deref() {
-            None => "\nThis journal's format holds no reactions.".to_owned(),
-            Some([]) => String::new(),
-            Some(all) => format!("\n{}", table(["REACTED", "FUNCTION"], all.iter().map(row))),
-        }
-    }
-}
-
 /// One row of the list.
 #[derive(Serialize)]
 struct Summary {
     #[serde(flatten)]
     header: Header,
+    arguments: Vec<String>,
     finished: Option<u64>,
     changes: usize,
     denials: usize,
+    /// Those that a search for entries has found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entries: Option<Vec<Entry>>,
 }
 
-impl From<Job> for Summary {
-    fn from(job: Job) -> Self {
+impl Summary {
+    /// That of `job`, if `search` finds it. The counts are of the whole job.
+    fn of(mut job: Job, search: &Search) -> Option<Self> {
         let count = |wanted: [Status; 2]| {
             job.entries
                 .iter()
@@ -163,144 +180,85 @@ impl From<Job> for Summary {
                 })
                 .count()
         };
-        Self {
-            changes: count([Status::Done, Status::Interrupted]),
-            denials: count([Status::Denied, Status::Waived]),
-            finished: job.finished,
+        let changes = count([Status::Done, Status::Interrupted]);
+        let denials = count([Status::Denied, Status::Waived]);
+        search.narrow(&mut job).then(|| Self {
             header: job.header,
-        }
+            arguments: job.arguments,
+            finished: job.finished,
+            changes,
+            denials,
+            entries: search.is_for_entries().then_some(job.entries),
+        })
     }
 }
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
+    let (lookup, tenant) = (&args.lookup, args.scope.tenant.as_deref());
+    let Some(Command::Purge { jid, entries }) = &args.command else {
+        return query::run(lookup, tenant, &args.door, common);
+    };
+    ensure!(
+        lookup.jid.is_none(),
+        "name the job after the command: saltern journal purge JID"
+    );
+    ensure!(
+        !lookup.search.is_given(),
+        "purge takes no search: name a job or a tenant"
+    );
+    ensure!(
+        args.door.route(tenant, common)?.is_none(),
+        "only the host's owner can purge a journal, and not through `saltern serve`"
+    );
     let minion = common.minion()?;
-    if let Some(Command::Purge { jid, entries }) = &args.command {
-        if args.jid.is_some() {
-            bail!("name the job after the command: saltern journal purge JID");
-        }
-        let job = jid.as_ref().map(|jid| args.scope.find(&minion, jid));
-        let job = job.transpose()?.map(|job| job.header);
-        let tenant = job.as_ref().map_or(&args.scope.tenant, |job| &job.tenant);
-        let only = job.as_ref().map(|job| job.jid.as_str());
-        let purged = minion.purge(tenant.as_deref(), only, *entries)?;
-        args.report.show(&purged, || freed(&purged, *entries))?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    if let Some(jid) = &args.jid {
-        let job = args.scope.find(&minion, jid)?;
-        let reactions = job.knows_reactions().then(|| job.reactions());
-        let whole = Whole {
-            job: &job,
-            reactions,
-        };
-        args.report
-            .show(&whole, || details(&job) + &whole.on_reactions())?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    let mut jobs = Vec::new();
-    for owner in args.scope.owners(&minion) {
-        for jid in minion.jobs(owner)? {
-            jobs.extend(read(&minion, owner, &jid)?.map(Summary::from));
-        }
-    }
-    jobs.sort_by_key(|job| rank(&job.header));
-    args.report.show(&jobs, || list(&jobs))?;
+    let job = jid.as_ref().map(|jid| args.scope.find(&minion, jid));
+    let job = job.transpose()?.map(|job| job.header);
+    let tenant = job.as_ref().map_or(tenant, |job| job.tenant.as_deref());
+    let only = job.as_ref().map(|job| job.jid.as_str());
+    let purged = minion.purge(tenant, only, *entries)?;
+    (lookup.out).show(&purged, || text::freed(&purged, *entries))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn freed(purged: &Purged, entries: bool) -> String {
-    let Purged { jobs, bytes, .. } = purged;
-    let what = if entries {
-        "entries and old files"
-    } else {
-        "old files"
-    };
-    let running = (purged.running.iter()).map(|jid| {
-        format!("\nJob {jid} is running or has yet to be rolled back, and was left alone.")
-    });
-    let running: String = running.collect();
-    format!("Removed the {what} of {jobs} jobs: {bytes} bytes.{running}")
-}
+impl Query for Lookup {
+    const FUNCTION: &str = "journal";
 
-fn list(jobs: &[Summary]) -> String {
-    let row = |job: &Summary| {
-        [
-            job.header.jid.clone(),
-            time(job.header.started),
-            cell(&job.header.tenant),
-            job.header.function.clone(),
-            job.changes.to_string(),
-            job.denials.to_string(),
-            job.finished.map_or("no", |_| "yes").into(),
-        ]
-    };
-    table(
-        [
-            "JID", "STARTED", "TENANT", "FUNCTION", "CHANGES", "DENIALS", "FINISHED",
-        ],
-        jobs.iter().map(row),
-    )
-}
-
-fn details(job: &Job) -> String {
-    let row = |entry: &Entry| {
-        let (action, outcome) = (&entry.action, &entry.outcome);
-        let change = match (&outcome.before, &outcome.after) {
-            (Some(before), Some(after)) => Some(format!("{before} -> {after}")),
-            (before, after) => after.clone().or(before.clone()),
+    fn answer(&self, minion: &Minion, audience: Audience<'_>) -> Result<Answer> {
+        let scope = Scope::of(audience);
+        let text = match &self.jid {
+            Some(jid) => self.one(scope.find(minion, jid)?),
+            None => self.all(minion, &scope),
         };
-        [
-            match action.condition {
-                true => "condition".into(),
-                false => word(entry.status),
-            },
-            cell(&action.state),
-            match (&action.module, &action.library) {
-                (Some(module), Some(library)) if module != library => {
-                    format!("{module}, for library {library}")
-                }
-                (_, Some(library)) => format!("library {library}"),
-                (module, None) => cell(module),
-            },
-            action.capability.to_string(),
-            match action.verb {
-                Some(verb) => format!("{} ({verb})", action.object),
-                None => action.object.clone(),
-            },
-            entry
-                .rule
-                .clone()
-                .or(outcome.error.clone())
-                .or(change)
-                .unwrap_or_default(),
-        ]
-    };
-    let Header {
-        jid,
-        function,
-        tenant,
-        started,
-        ..
-    } = &job.header;
-    format!(
-        "Job {jid}: {}{}, started {}{}\n\n{}",
-        function.escape_debug(),
-        tenant
-            .as_ref()
-            .map(|name| format!(" for tenant {name}"))
-            .unwrap_or_default(),
-        time(*started),
-        job.finished
-            .map_or(". It was killed, or is still running", |_| ""),
-        table(
-            ["STATUS", "STATE", "MODULE", "ACTION", "OBJECT", "DETAIL"],
-            job.entries.iter().map(row)
-        )
-    )
+        text.map(|text| Answer { text, code: 0 })
+    }
 }
 
-fn time(milliseconds: u64) -> String {
-    let time = jiff::Timestamp::from_millisecond(milliseconds as i64).unwrap_or_default();
-    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+impl Lookup {
+    fn one(&self, job: Job) -> Result<String> {
+        let reactions = job.knows_reactions().then(|| job.reactions());
+        let mut found = job.clone();
+        self.search.narrow(&mut found);
+        let whole = Whole {
+            job: &found,
+            reactions,
+        };
+        self.out.render(&whole, || text::details(&whole))
+    }
+
+    fn all(&self, minion: &Minion, scope: &Scope) -> Result<String> {
+        let mut jobs = Vec::new();
+        for owner in scope.owners(minion).iter().map(Option::as_deref) {
+            for jid in minion.jobs(owner)? {
+                let job = read(minion, owner, &jid)?;
+                jobs.extend(job.and_then(|job| Summary::of(job, &self.search)));
+            }
+        }
+        jobs.sort_by_key(|job| rank(&job.header));
+        self.out
+            .render(&jobs, || match self.search.is_for_entries() {
+                true => text::found(&jobs),
+                false => text::list(&jobs),
+            })
+    }
 }

@@ -23,6 +23,7 @@ mod output;
 mod plan;
 mod policy;
 mod provision;
+mod query;
 mod report;
 mod roots;
 mod serve;

@@ -1,17 +1,18 @@
 //! `saltern policy`: check the policy, ask it a question, or learn one from a job.
 
+mod explain;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use saltern_library::Library;
 use saltern_machine::journal::Status;
 use saltern_machine::users;
 use saltern_minion::Minion;
 use saltern_minion::install::Store;
-use saltern_policy::{Access, Capability, Object, Permit, Verb};
 use serde_json::json;
 
+pub use self::explain::Question;
 use crate::common::Common;
 use crate::journal::Scope;
 use crate::report::Report;
@@ -32,7 +33,7 @@ enum Command {
     /// Validate the policy, and warn of grants that amount to root
     Check(Check),
     /// Say whether something is allowed, and by which rule
-    Explain(Explain),
+    Explain(explain::Args),
     /// Print the smallest policy under which a job would run
     Learn(Learn),
 }
@@ -47,29 +48,6 @@ struct Check {
 }
 
 #[derive(clap::Args)]
-struct Explain {
-    /// What would be done
-    #[arg(value_parser = capability())]
-    capability: Capability,
-    /// What it would be done to: a path, function, package, URL or command line
-    object: Option<String>,
-    /// Ask for a job of this tenant [default: one of the minion's own]
-    #[arg(long, value_name = "NAME")]
-    tenant: Option<String>,
-    /// Ask for this module or library. Its manifest may allow less
-    #[arg(long, value_name = "NAME")]
-    module: Option<String>,
-    /// The mode that the path would get, such as 0644
-    #[arg(long, value_parser = |text: &str| u32::from_str_radix(text, 8))]
-    mode: Option<u32>,
-    /// What would be done to a service [default: everything]
-    #[arg(long, value_parser = verb())]
-    verb: Option<Verb>,
-    #[command(flatten)]
-    report: Report,
-}
-
-#[derive(clap::Args)]
 struct Learn {
     /// The job, or `last`
     jid: String,
@@ -77,23 +55,12 @@ struct Learn {
     scope: Scope,
 }
 
-fn capability() -> impl TypedValueParser<Value = Capability> {
-    PossibleValuesParser::new(Capability::ALL.iter().map(|capability| capability.name()))
-        .map(|name| Capability::from_name(&name).expect("it is one of the possible values"))
-}
-
-fn verb() -> impl TypedValueParser<Value = Verb> {
-    PossibleValuesParser::new(Verb::ALL.map(Verb::name))
-        .map(|name| Verb::from_name(&name).expect("it is one of the possible values"))
-}
-
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
-    let minion = common.minion()?;
     let yes = match args.command {
-        Command::Check(args) => check(&args, &minion)?,
-        Command::Explain(args) => explain(&args, &minion)?,
-        Command::Learn(args) => learn(&args, &minion).map(|()| true)?,
+        Command::Check(args) => check(&args, &common.minion()?)?,
+        Command::Explain(args) => return explain::run(&args, common),
+        Command::Learn(args) => learn(&args, &common.minion()?).map(|()| true)?,
     };
     Ok(ExitCode::from(if yes { 0 } else { NO }))
 }
@@ -120,55 +87,6 @@ fn check(args: &Check, minion: &Minion) -> Result<bool> {
             }
         })?;
     Ok(warnings.is_empty() || !args.deny_warnings)
-}
-
-fn explain(args: &Explain, minion: &Minion) -> Result<bool> {
-    let capability = args.capability;
-    let access =
-        Access::new(capability, args.object.as_deref().unwrap_or_default()).with_verb(args.verb);
-    let object = access.request().object;
-    let is_bare = matches!(object, Object::None);
-    ensure!(
-        is_bare == args.object.is_none(),
-        "{capability} takes {} object",
-        if is_bare { "no" } else { "an" }
-    );
-    ensure!(
-        args.mode.is_none() || matches!(object, Object::Path(_)),
-        "--mode goes only with a path"
-    );
-    ensure!(
-        args.verb.is_none() || capability == Capability::Service,
-        "--verb goes only with service"
-    );
-
-    let answer = minion.explain(
-        args.tenant.as_deref(),
-        args.module.as_deref(),
-        &access,
-        args.mode,
-    )?;
-    let waived = answer
-        .as_ref()
-        .is_err_and(|denial| denial.is_waivable() && !minion.policy().enforces());
-    let data = match &answer {
-        Ok(permits) => json!({"allowed": true, "because": permits}),
-        Err(denial) => {
-            json!({"allowed": false, "rule": denial.rule, "remedy": denial.remedy, "waived": waived})
-        }
-    };
-    let reason = |permit: &Permit| match &permit.line {
-        Some(line) => format!("\n  {} ({line})", permit.rule),
-        None => format!("\n  {}", permit.rule),
-    };
-    args.report.show(&data, || match &answer {
-        Ok(permits) => format!("Allowed:{}", String::from_iter(permits.iter().map(reason))),
-        Err(denial) if waived => {
-            format!("{denial}\nThe policy is not enforced, so a job would go on.")
-        }
-        Err(denial) => denial.to_string(),
-    })?;
-    Ok(answer.is_ok())
 }
 
 fn learn(args: &Learn, minion: &Minion) -> Result<()> {

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::terminal;
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Format {
     #[default]
     #[value(alias = "table")]
@@ -15,7 +16,8 @@ enum Format {
 }
 
 /// The choice between the two.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Report {
     /// How to show the result
     #[arg(
@@ -30,13 +32,17 @@ pub struct Report {
 }
 
 impl Report {
-    /// Prints `data` as JSON, or else what `text` gives.
-    pub fn show(&self, data: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        let shown = match self.out {
+    /// `data` as JSON, or else what `text` gives.
+    pub fn render(&self, data: &impl Serialize, text: impl FnOnce() -> String) -> Result<String> {
+        Ok(match self.out {
             Format::Json => serde_json::to_string_pretty(data)?,
             Format::Text => terminal::defuse(text().trim_end(), &[]).into_owned(),
-        };
-        terminal::print(&shown).context("cannot write to standard output")
+        })
+    }
+
+    /// Prints that.
+    pub fn show(&self, data: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        terminal::print(&self.render(data, text)?).context("cannot write to standard output")
     }
 
     /// The same for a list, of which no rows make no line.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use saltern_machine::journal::{self, Entry, Killed, Purged, Undone};
+use saltern_machine::journal::{self, Argument, Authority, Entry, Killed, Purged, Undone};
 use saltern_policy::{Access, Capability, Denial, FunctionKind, Object, Permit};
 use saltern_store::Folder;
 
@@ -32,6 +32,11 @@ pub fn has_killed_run(config: &Config, tenant: Option<&str>) -> bool {
 }
 
 impl Minion {
+    /// The tenants that may have a journal, with those whom the policy no longer has.
+    pub fn recorded_tenants(&self) -> Vec<String> {
+        self.tenants_dir().names()
+    }
+
     /// The IDs in the journal of `tenant`, or in the minion's own, oldest first.
     pub fn jobs(&self, tenant: Option<&str>) -> Result<Vec<String>> {
         Ok(journal::jobs(&self.journal_dir(tenant)?)?)
@@ -68,10 +73,18 @@ impl Minion {
         if tenant.is_none() {
             folders.extend(self.tenants_journals());
         }
+        let caller = self.bare_caller("journal.purge", None)?;
+        let named = |name, value: Option<&str>| Some(Argument::named(name, value?));
+        let arguments = [named("tenant", tenant), named("jid", only)]
+            .into_iter()
+            .flatten();
+        let arguments = arguments.chain([Argument::named("entries", entries)]);
+        caller.job.machine.begin(arguments.collect());
         let mut purged = Purged::default();
         for folder in folders {
             journal::purge(&folder, only, entries, &mut purged)?;
         }
+        caller.job.machine.finish()?;
         Ok(purged)
     }
 
@@ -90,10 +103,12 @@ impl Minion {
 
     /// Puts back the files that a job changed. It waits for a state run of the same tenant to end.
     pub fn undo(&self, tenant: Option<&str>, jid: &str, dry_run: bool) -> Result<Undoing> {
-        let mut undoer = Undoer::new(self, tenant, None)?;
-        let _turn = undoer.take_turn(dry_run)?;
-        let changes = undoer.put_back(&self.journal(tenant, jid)?);
-        undoer.finish(changes)
+        // A tenant that has left the policy has no jobs, so the minion's own does it.
+        let request = Request {
+            tenant: (tenant.filter(|name| self.policy.tenant(name).is_some())).map(str::to_owned),
+            ..Request::default()
+        };
+        self.take_back(Undoer::new(self, request)?, tenant, jid, dry_run, false)
     }
 
     /// The same, and then the services and commands that had reacted to those files react again. They
@@ -105,15 +120,46 @@ impl Minion {
         dry_run: bool,
         master: Option<Arc<dyn Master>>,
     ) -> Result<Undoing> {
-        let mut undoer = Undoer::new(self, tenant, master)?;
+        let request = Request {
+            tenant: tenant.map(str::to_owned),
+            master,
+            ..Request::default()
+        };
+        self.take_back(Undoer::new(self, request)?, tenant, jid, dry_run, true)
+    }
+
+    /// Either of those at a tenant's own `request`, and so within its present grant and limits.
+    pub fn undo_for_tenant(
+        &self,
+        request: &Request,
+        jid: &str,
+        dry_run: bool,
+        reacts: bool,
+    ) -> Result<Undoing> {
+        let tenant = request.tenant.as_deref();
+        let tenant = tenant.ok_or_else(|| Error::Arguments("the request has no tenant".into()))?;
+        let undoer = Undoer::new(self, request.clone())?.with_authority(Authority::Tenant)?;
+        self.take_back(undoer, Some(tenant), jid, dry_run, reacts)
+    }
+
+    fn take_back(
+        &self,
+        mut undoer: Undoer,
+        tenant: Option<&str>,
+        jid: &str,
+        dry_run: bool,
+        reacts: bool,
+    ) -> Result<Undoing> {
         let _turn = undoer.take_turn(dry_run)?;
         let job = self.journal(tenant, jid)?;
-        let killed = match dry_run {
-            true => None,
-            false => Killed::claim(&self.journal_dir(tenant)?, jid)?,
+        let killed = match reacts && !dry_run {
+            true => Killed::claim(&self.journal_dir(tenant)?, jid)?,
+            false => None,
         };
         let mut changes = undoer.put_back(&job);
-        undoer.react(&job, &mut changes);
+        if reacts {
+            undoer.react(&job, &mut changes);
+        }
         let undoing = undoer.finish(changes)?;
         killed.map_or(Ok(()), Killed::settle)?;
         Ok(undoing)
@@ -147,7 +193,11 @@ impl Minion {
     }
 
     fn journal_dir(&self, tenant: Option<&str>) -> Result<Folder> {
-        Ok(self.cache(tenant)?.part("journal"))
+        let departed = |error| {
+            let name = tenant.filter(|name| self.recorded_tenants().iter().any(|it| it == name));
+            name.map(|name| self.tenants_dir().part(name)).ok_or(error)
+        };
+        Ok(self.cache(tenant).or_else(departed)?.part("journal"))
     }
 
     /// The author of a job that calls no function.

@@ -213,11 +213,7 @@ impl Job {
             is_named: false,
             value: value.clone(),
         });
-        let named = request.kwargs.iter().map(|(name, value)| Argument {
-            name: name.to_string(),
-            is_named: true,
-            value,
-        });
+        let named = (request.kwargs.iter()).map(|(name, value)| Argument::named(name, value));
         // A state run may compile a pillar without these before the one that has them.
         if request.function.starts_with("state.")
             && let Some(Value::Dict(overrides)) = request.kwargs.get("pillar")

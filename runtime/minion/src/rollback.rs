@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use saltern_formats::wire;
-use saltern_machine::journal::{self, Killed, Undone, Verdict};
+use saltern_machine::journal::{self, Argument, Authority, Killed, Undone, Verdict};
 use saltern_machine::process::Reprieve;
 use saltern_states::Options;
 use saltern_value::{Dict, MAX_DEPTH, Value, dict};
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::pillar::Pillar;
 use crate::run_lock::RunLock;
-use crate::{Master, Minion, Request, Undoing};
+use crate::{Minion, Request, Undoing};
 
 /// The version of a recipe, which is `{format, state, pillar, pillarenv, secrets}` in the wire form.
 const FORMAT: i128 = 1;
@@ -53,13 +53,20 @@ impl Caller {
                 return Ok(None);
             };
             let _reprieve = Reprieve::begin();
-            let tenant = job.machine.settings().tenant.as_deref();
-            let mut undoer = Undoer::new(&job.minion, tenant, job.own_master())?;
+            let settings = job.machine.settings();
+            let request = Request {
+                tenant: settings.tenant.clone(),
+                requester: settings.requester.clone(),
+                master: job.own_master(),
+                ..Request::default()
+            };
+            let undoer = Undoer::new(&job.minion, request)?;
+            let mut undoer = undoer.with_authority(Authority::Recovery)?;
             undoer.caller.job.has_run_lock.store(true, Relaxed);
             job.drift.admit(&undoer.caller.job.drift);
             // What it puts back is no drift, though the killed job may have been forgotten by now.
             let _pass = Pass::take(&undoer.caller).map(Pass::signed);
-            let mut changes = journal::undo_within_grant(&undoer.for_files(), &killed.job);
+            let mut changes = undoer.put_back(&killed.job);
             match killed.attempts {
                 ..MAX_ATTEMPTS => undoer.react(&killed.job, &mut changes),
                 attempts => journal::react(&killed.job, &mut changes, |_| {
@@ -100,6 +107,7 @@ fn each_text(value: &Value, depth: usize, visit: &mut impl FnMut(&[u8])) {
 /// The job that undoes another.
 pub(crate) struct Undoer {
     caller: Caller,
+    authority: Authority,
     /// Those of the run that it rolls back, if that is still at hand.
     options: Option<Options>,
     /// The low data and the result of each reaction so far.
@@ -109,21 +117,21 @@ pub(crate) struct Undoer {
 impl Undoer {
     /// For a job that has ended. A tenant's is held to the policy even under `enforce: false`, as the
     /// daemons hold it.
-    pub(crate) fn new(
-        minion: &Minion,
-        tenant: Option<&str>,
-        master: Option<Arc<dyn Master>>,
-    ) -> Result<Self> {
+    pub(crate) fn new(minion: &Minion, mut request: Request) -> Result<Self> {
         let mut minion = minion.clone();
-        if tenant.is_some() {
+        if request.tenant.is_some() {
             minion.policy = Arc::new((*minion.policy).clone().enforced());
         }
-        let request = Request {
-            tenant: tenant.map(str::to_owned),
-            master,
-            ..Request::new(journal::UNDO)
-        };
+        request.function = journal::UNDO.to_owned();
         Self::with(&minion, &request)
+    }
+
+    /// The same on less than the owner's word. A tenant's own needs room in its journal.
+    pub(crate) fn with_authority(self, authority: Authority) -> Result<Self> {
+        if authority == Authority::Tenant {
+            self.caller.job.machine.check_room()?;
+        }
+        Ok(Self { authority, ..self })
     }
 
     /// For the run that `caller` has just made under `options`.
@@ -132,6 +140,7 @@ impl Undoer {
         let request = Request {
             tenant: settings.tenant.clone(),
             master: job.own_master(),
+            requester: settings.requester.clone(),
             secrets: Some(job.machine.shared_secrets()),
             stand_in: settings.stand_in.clone(),
             ..Request::new(journal::UNDO)
@@ -146,6 +155,7 @@ impl Undoer {
     fn with(minion: &Minion, request: &Request) -> Result<Self> {
         Ok(Self {
             caller: Caller::author(Arc::new(Job::new(minion, request)?)),
+            authority: Authority::Owner,
             options: None,
             reacted: Vec::new(),
         })
@@ -167,7 +177,12 @@ impl Undoer {
 
     /// Puts back the files of `job`, and reports on each change.
     pub(crate) fn put_back(&self, job: &journal::Job) -> Vec<Undone> {
-        journal::undo(&self.for_files(), job)
+        let machine = &self.caller.job.machine;
+        let dry_run = (self.caller.call.is_test()).then(|| Argument::named("dry_run", true));
+        let arguments = [Argument::named("jid", &job.header.jid)].into_iter();
+        machine.begin(arguments.chain(dry_run).collect());
+        machine.know_secrets();
+        journal::undo_with(&self.for_files(), job, self.authority)
     }
 
     /// Repeats the reactions to what `changes` shows to be undone, and adds them to it, with the

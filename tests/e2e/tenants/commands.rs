@@ -47,7 +47,7 @@ astray: {file.managed: [name: \"$ROOT/other/a\\ndone forged\", contents: x]}",
     assert!(done["digest"].to_string().contains("sha256:"), "{job}");
     let table = host.run(&format!("journal {jid}"))?;
     assert_says(&table, "tenant shop is limited to");
-    assert_eq!(table.stdout.lines().count(), 5, "{table}");
+    assert_eq!(table.stdout.lines().count(), 8, "{table}");
     assert!(!format!("{job}{table}").contains("for everyone"), "{table}");
     host.run(&format!(
         "call --tenant shop file.mkdir /{}",

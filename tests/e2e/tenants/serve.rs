@@ -22,14 +22,13 @@ const STRANGER: u32 = 2;
 pub fn trials() -> Vec<Trial> {
     trials![
         a_user_acts_only_as_their_own_tenant: [Root],
-        a_stranger_is_logged: [Root],
         a_socket_may_have_a_bare_name: [Root],
         a_client_chooses_no_config: [Root],
         a_job_uses_the_daemons_own_cache: [Root],
         a_job_is_stopped_at_its_limits: [Root],
         a_stuck_job_gives_its_results_so_far: [Root],
         a_flood_waits_in_its_own_queue: [Root],
-        a_reload_keeps_the_old_policy_if_the_new_is_wrong: [Root],
+        a_signal_reloads_the_policy_or_ends_the_daemon: [Root],
         a_module_is_compiled_and_bounded_for_a_tenant: [Root],
         a_tenant_installs_only_its_packages: [Debian],
         the_example_shows_two_tenants: [Root, Tool("setpriv")],
@@ -160,13 +159,6 @@ fn a_user_acts_only_as_their_own_tenant() -> Result<()> {
     Ok(())
 }
 
-fn a_stranger_is_logged() -> Result<()> {
-    let mut served = Served::new("{}")?;
-    served.call(STRANGER, "--tenant shop test.ping")?;
-    served.signal(Signal::TERM)?;
-    served.await_log(&format!("Refused user {STRANGER}"))
-}
-
 fn a_socket_may_have_a_bare_name() -> Result<()> {
     let host = Host::new()?;
     let mut command = host.command("serve --socket bare.sock");
@@ -279,7 +271,7 @@ fn a_flood_waits_in_its_own_queue() -> Result<()> {
     served.host.sh("test -d own/c; test ! -e own/b").map(drop)
 }
 
-fn a_reload_keeps_the_old_policy_if_the_new_is_wrong() -> Result<()> {
+fn a_signal_reloads_the_policy_or_ends_the_daemon() -> Result<()> {
     let mut served = Served::new("{}")?;
     let make = |served: &Served, name| {
         served.call(
@@ -290,14 +282,13 @@ fn a_reload_keeps_the_old_policy_if_the_new_is_wrong() -> Result<()> {
     served
         .host
         .add_policy("tenants: {shop: {write: [$ROOT/den/**]}}")?;
-    assert_says(&make(&served, "a")?, "Denied by policy");
     served.signal(Signal::HUP)?;
     served.await_log("Reloaded")?;
     make(&served, "a")?.ok()?;
 
     served.host.add_policy("tenants: {shop: {wirte: []}}")?;
     served.signal(Signal::HUP)?;
-    served.await_log("Keeping the old policy")?;
+    served.await_log("Keeping the last good policy")?;
     make(&served, "b")?.ok()?;
     served.signal(Signal::TERM)?;
     ensure!(

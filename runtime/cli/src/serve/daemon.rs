@@ -9,27 +9,25 @@ use std::time::Duration;
 
 use anyhow::Result;
 use saltern_config::Config;
-use saltern_formats::wire;
-use saltern_machine::{LastGoodPolicy, process, users};
-use saltern_minion::{Request, has_killed_run};
-use saltern_policy::Limits;
+use saltern_machine::{LastGoodPolicy, process};
+use saltern_minion::{Request, Requester, Via, has_killed_run};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::protocol::{self, Ask, Ending, FORMAT, Outcome, Reply};
+use super::protocol::{self, Ask, Ending, Outcome};
+use super::refusals::Refusals;
+use super::rules::{Followed, Rules, Seat};
 use super::socket::Socket;
 use super::supervise;
-use super::worker::{Host, Order};
+use super::worker::Order;
 use crate::terminal;
 
 /// The limits of a tenant whose entry sets none.
 const MEMORY: u64 = 256 << 20;
 const TIME: Duration = Duration::from_secs(600);
-const JOBS: u64 = 2;
 
 /// How many jobs a user may have running or waiting, for each of that user's tenants, unless
 /// the tenant's `jobs` is more.
@@ -39,94 +37,39 @@ const MAX_REQUEST: u64 = 1 << 20;
 /// How long a client may take to send its request, or to read the reply.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// The policy as it was last read, and what follows from it.
-struct Rules {
-    config: Config,
-    /// A worker's first line.
-    host: Vec<u8>,
-    tenants: HashMap<String, Seat>,
+/// What the daemon's tasks share.
+struct Daemon {
+    rules: Followed,
+    refusals: Refusals,
 }
 
-/// What the daemon needs to know of a tenant.
-struct Seat {
-    uid: Option<u32>,
-    limits: Limits,
-    jobs: usize,
-    turns: Arc<Semaphore>,
+/// The user at the other end of a connection.
+struct Client {
+    uid: u32,
+    requester: Requester,
 }
 
-impl Rules {
-    /// A tenant whose `jobs` is the same as in `old` keeps its queue.
-    fn new(config: &Config, last_good: &LastGoodPolicy, old: Option<&Self>) -> Self {
-        let policy = last_good.policy();
-        if !policy.enforces() {
-            tracing::warn!(
-                "The policy has `enforce: false`. The jobs of this daemon are enforced all the same."
-            );
-        }
-        let seats = policy.tenants().map(|(name, tenant)| {
-            let limits = tenant.limits;
-            let kept = old
-                .and_then(|old| old.tenants.get(name))
-                .filter(|seat| seat.limits.jobs == limits.jobs);
-            let jobs = limits
-                .jobs
-                .unwrap_or(JOBS)
-                .min(Semaphore::MAX_PERMITS as u64) as usize;
-            let turns =
-                kept.map_or_else(|| Arc::new(Semaphore::new(jobs)), |seat| seat.turns.clone());
-            let uid = tenant.user.as_deref().and_then(users::uid);
-            (
-                name.to_owned(),
-                Seat {
-                    uid,
-                    limits,
-                    jobs,
-                    turns,
-                },
-            )
-        });
-        let host = Host {
-            options: wire::encode(&config.settled().into()),
-            policy: last_good.files().clone(),
-        };
-        Self {
-            config: config.clone(),
-            host: protocol::line(&host),
-            tenants: seats.collect(),
-        }
-    }
-
-    /// The tenants that a user may act as. Root may act as any.
-    fn seats(&self, uid: u32) -> impl Iterator<Item = (&String, &Seat)> {
-        self.tenants
-            .iter()
-            .filter(move |(_, seat)| uid == 0 || seat.uid == Some(uid))
-    }
-
-    /// The refusal does not tell whether the tenant exists.
-    fn seat(&self, uid: u32, tenant: &str) -> Result<&Seat, String> {
-        let found = self.seats(uid).find(|(name, _)| *name == tenant);
-        found.map(|(_, seat)| seat).ok_or_else(|| {
-            format!("the policy has no tenant {tenant:?} that user {uid} may act as")
+impl Client {
+    fn of(stream: &UnixStream) -> std::io::Result<Self> {
+        let peer = stream.peer_cred()?;
+        Ok(Self {
+            uid: peer.uid(),
+            requester: Requester::client(peer.uid(), peer.pid()),
         })
     }
+}
 
-    fn reply(&self, ending: Ending) -> Vec<u8> {
-        protocol::line(&Reply {
-            format: FORMAT,
-            id: self.config.id().to_owned(),
-            log: ending.log,
-            outcome: ending.outcome,
-            so_far: ending.so_far,
-        })
+impl Daemon {
+    /// Logs a refusal, and gives the line that tells the client.
+    fn refuse(&self, client: &Client, why: String) -> Vec<u8> {
+        self.refusals.log(&client.requester, &why);
+        self.rules.latest().reply(Outcome::Refused(why).into())
     }
 }
 
 /// Serves until `SIGTERM` or `SIGINT`, and then until the jobs that it has accepted have ended.
 pub async fn run(config: &Config, path: &Path) -> Result<()> {
-    let mut last_good = LastGoodPolicy::open(config.conf_dir(), &config.cachedir())?;
-    let rules = watch::Sender::new(Arc::new(Rules::new(config, &last_good, None)));
+    let last_good = LastGoodPolicy::open(config.conf_dir(), &config.cachedir())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -134,15 +77,16 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
     let socket = Socket::bind(path)?;
     // Not before: it would make the folders that both share private.
     last_good.save();
+    let daemon = Arc::new(Daemon {
+        rules: Followed::new(config, last_good),
+        refusals: Refusals::default(),
+    });
     terminal::complain(&format!("Listening at {}", path.display()));
 
     let mut clients = JoinSet::new();
-    for (tenant, _) in last_good
-        .policy()
-        .tenants()
-        .filter(|it| has_killed_run(config, Some(it.0)))
-    {
-        let (current, tenant) = (rules.borrow().clone(), tenant.to_owned());
+    let first = daemon.rules.latest();
+    for tenant in (first.tenants.keys()).filter(|it| has_killed_run(config, Some(it))) {
+        let (current, tenant) = (first.clone(), tenant.clone());
         clients.spawn(async move { roll_back(&current, &tenant).await });
     }
     // Each of a user's connections holds a clone, so the count says how many are open.
@@ -150,14 +94,11 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
     loop {
         tokio::select! {
             accepted = socket.listener.accept() => {
-                match accepted.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream))) {
-                    Ok((uid, stream)) => {
-                        let current = rules.borrow().clone();
-                        match admit(&current, uid, &mut open) {
-                            Ok(ticket) => drop(clients.spawn(attend(stream, uid, rules.subscribe(), ticket))),
-                            Err(why) => turn_away(stream, uid, &current, why),
-                        }
-                    }
+                match accepted.and_then(|(stream, _)| Ok((Client::of(&stream)?, stream))) {
+                    Ok((client, stream)) => match admit(&daemon.rules.current(), client.uid, &mut open) {
+                        Ok(ticket) => drop(clients.spawn(attend(stream, client, daemon.clone(), ticket))),
+                        Err(why) => turn_away(stream, &daemon.refuse(&client, why)),
+                    },
                     Err(error) => {
                         tracing::warn!("Cannot accept a connection: {error}");
                         sleep(Duration::from_millis(100)).await;
@@ -165,16 +106,7 @@ pub async fn run(config: &Config, path: &Path) -> Result<()> {
                 }
             }
             Some(_) = clients.join_next() => {}
-            _ = hangup.recv() => {
-                let old = rules.borrow().clone();
-                match last_good.reload() {
-                    Ok(()) => {
-                        rules.send_replace(Arc::new(Rules::new(config, &last_good, Some(&old))));
-                        terminal::complain("Reloaded the policy");
-                    }
-                    Err(error) => tracing::error!("Keeping the old policy. {error}"),
-                }
-            }
+            _ = hangup.recv() => daemon.rules.reload(),
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         }
@@ -208,52 +140,38 @@ fn admit(rules: &Rules, uid: u32, open: &mut HashMap<u32, Arc<()>>) -> Result<Ar
 }
 
 /// A new socket has room for a short line, so this does not wait.
-fn turn_away(stream: UnixStream, uid: u32, rules: &Rules, why: String) {
-    tracing::info!("Refused user {uid}: {why}");
-    let line = rules.reply(Outcome::Refused(why).into());
+fn turn_away(stream: UnixStream, line: &[u8]) {
     let _ = stream
         .into_std()
-        .and_then(|mut stream| std::io::Write::write_all(&mut stream, &line));
+        .and_then(|mut stream| std::io::Write::write_all(&mut stream, line));
 }
 
-async fn attend(
-    mut stream: UnixStream,
-    uid: u32,
-    rules: watch::Receiver<Arc<Rules>>,
-    _ticket: Arc<()>,
-) {
-    if let Err(why) = run_job(&mut stream, uid, &rules).await {
-        tracing::info!("Refused user {uid}: {why}");
-        let line = rules.borrow().reply(Outcome::Refused(why).into());
-        let _ = timeout(PATIENCE, stream.write_all(&line)).await;
+async fn attend(mut stream: UnixStream, client: Client, daemon: Arc<Daemon>, _ticket: Arc<()>) {
+    if let Err(why) = run_job(&mut stream, &client, &daemon.rules).await {
+        let _ = timeout(PATIENCE, stream.write_all(&daemon.refuse(&client, why))).await;
     }
 }
 
 /// Reads a job, runs it in its turn, and replies. The error is a refusal that is yet to be sent.
-async fn run_job(
-    stream: &mut UnixStream,
-    uid: u32,
-    rules: &watch::Receiver<Arc<Rules>>,
-) -> Result<(), String> {
-    let ask = read_request(stream).await?;
-    let is_idle = |seat: &Seat| seat.turns.available_permits() == seat.jobs;
-    let is_alone = is_idle(rules.borrow().seat(uid, &ask.tenant)?);
-    let (current, _turn) = loop {
-        let turns = rules.borrow().seat(uid, &ask.tenant)?.turns.clone();
-        let turn = tokio::select! {
-            turn = turns.clone().acquire_owned() => turn.expect("a queue is never closed"),
-            () = hung_up(stream) => return Ok(()),
-        };
-        // The policy may have been reloaded meanwhile.
-        let current = rules.borrow().clone();
-        if Arc::ptr_eq(&current.seat(uid, &ask.tenant)?.turns, &turns) {
-            break (current, turn);
-        }
+async fn run_job(stream: &mut UnixStream, client: &Client, rules: &Followed) -> Result<(), String> {
+    let (ask, uid) = (read_request(stream).await?, client.uid);
+    let queue = rules.latest().seat(uid, &ask.tenant)?.queue.clone();
+    let is_alone = queue.is_idle();
+    // The policy that counts is the one at the job's start.
+    let judge = || {
+        let current = rules.current();
+        let jobs = current.seat(uid, &ask.tenant)?.jobs;
+        Ok::<_, String>((jobs, current))
+    };
+    let (_turn, current) = tokio::select! {
+        turn = queue.wait(judge) => turn?,
+        () = hung_up(stream) => return Ok(()),
     };
     let limits = current.seat(uid, &ask.tenant)?.limits;
     let order = Order {
         jid: saltern_minion::new_jid(),
         memory: limits.memory.unwrap_or(MEMORY),
+        requester: client.requester.clone(),
         ask,
     };
     tracing::info!(
@@ -293,6 +211,7 @@ async fn roll_back(rules: &Rules, tenant: &str) {
     let order = Order {
         jid: saltern_minion::new_jid(),
         memory: limits.memory.unwrap_or(MEMORY),
+        requester: Requester::new(Via::Daemon, None),
         ask: Ask::new(tenant, &Request::new("state.recover")),
     };
     let (time, never) = (limits.time.unwrap_or(TIME), std::future::pending::<()>());

@@ -1,11 +1,15 @@
 //! `saltern serve`: runs the jobs that tenants' users send to a Unix socket.
 //!
-//! The [`client`] is `saltern call --tenant`. The [`daemon`] knows its caller by peer credentials, and
+//! The [`client`] is a command with `--tenant`. The [`daemon`] knows its caller by peer credentials, and
 //! gives each job to a [`worker`], a process of its own under the tenant's limits.
 
 pub mod client;
 mod daemon;
 mod protocol;
+mod queries;
+mod queue;
+mod refusals;
+mod rules;
 mod socket;
 mod supervise;
 mod worker;

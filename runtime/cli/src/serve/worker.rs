@@ -9,7 +9,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use saltern_config::Config;
 use saltern_formats::wire;
 use saltern_machine::PolicyFiles;
-use saltern_minion::{Error, Minion, Return, SoFar};
+use saltern_minion::{Error, Minion, Requester, Return, SoFar};
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{self, Ask, Outcome};
@@ -33,6 +33,7 @@ pub struct Order {
     pub jid: String,
     /// The tenant's limit, in bytes.
     pub memory: u64,
+    pub requester: Requester,
     pub ask: Ask,
 }
 
@@ -62,9 +63,9 @@ pub fn run() -> Result<()> {
         let _ = followed.to_return(jid).map(|results| answer(Ok(results)));
     })?;
     let result = order.ask.request().and_then(|mut request| {
-        request.jid = Some(order.jid);
+        (request.jid, request.requester) = (Some(order.jid), order.requester);
         request.observer = Some(so_far.follow(Arc::new(interrupt)));
-        minion.call(request)
+        super::queries::call(&minion, request)
     });
     Ok(answer(result)?)
 }

@@ -169,6 +169,12 @@ async fn attempt(
         true => None,
         false => Some(turn(daemon, job, &owner).await?),
     };
+    // Its user must not keep an authority that is gone, nor get one that the job was not sent under.
+    if self::owner(daemon, job)?.tenant != owner.tenant {
+        return Err(Error::local(
+            "While the job waited, the policy has changed as whom its user acts. Send it again",
+        ));
+    }
     let order = Order {
         job: Some(job.clone()),
         tenant: owner.tenant,

@@ -7,40 +7,24 @@ use saltern_machine::LastGoodPolicy;
 
 use crate::error::{Error, Result};
 
-pub(super) struct FollowedPolicy {
-    last_good: RefCell<LastGoodPolicy>,
-    /// What is wrong with the files, which is logged once.
-    fault: RefCell<Option<String>>,
-}
+pub(super) struct FollowedPolicy(RefCell<LastGoodPolicy>);
 
 impl FollowedPolicy {
     pub(super) fn open(config: &Config) -> Result<Self> {
         let last_good = LastGoodPolicy::open(config.conf_dir(), &config.cachedir());
-        let mut last_good = last_good.map_err(Error::local)?;
+        let last_good = last_good.map_err(Error::local)?;
         last_good.save();
-        // Opening it has logged this.
-        let fault = last_good.reload().err().map(|error| error.to_string());
-        Ok(Self {
-            last_good: last_good.into(),
-            fault: fault.into(),
-        })
+        Ok(Self(last_good.into()))
     }
 
     /// Takes up any change to the files.
     pub(super) fn refresh(&self) {
-        let reloaded = self.last_good.borrow_mut().reload();
-        let fault = reloaded.err().map(|error| error.to_string());
-        if self.fault.replace(fault.clone()) != fault {
-            match fault {
-                Some(fault) => tracing::error!("Keeping the last good policy. {fault}"),
-                None => tracing::warn!("The policy is valid again, and in force"),
-            }
-        }
+        self.0.borrow_mut().refresh();
     }
 
     /// The policy for a job that starts now. Let go of it before waiting for anything.
     pub(super) fn current(&self) -> Ref<'_, LastGoodPolicy> {
         self.refresh();
-        self.last_good.borrow()
+        self.0.borrow()
     }
 }

@@ -218,7 +218,7 @@ impl Proposal<'_> {
 }
 
 /// Permits a setuid or setgid file. A tenant's may give only what the tenant's user has already.
-fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
+pub(super) fn check_setid(call: &Call, path: &Path, ownership: Ownership) -> Result<()> {
     let request = Request::path(Capability::Setuid, path);
     call.check(&request)?;
     let Some((name, _)) = call.grant().tenant() else {

@@ -25,6 +25,7 @@ pub(crate) mod place;
 mod protect;
 mod read;
 pub mod replace;
+pub(crate) mod restored;
 mod survey;
 pub(crate) mod temporary;
 mod tree;

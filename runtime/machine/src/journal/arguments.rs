@@ -22,6 +22,17 @@ pub struct Argument {
     pub value: Value,
 }
 
+impl Argument {
+    /// One that was given by its name.
+    pub fn named(name: impl ToString, value: impl Into<Value>) -> Self {
+        Self {
+            name: name.to_string(),
+            is_named: true,
+            value: value.into(),
+        }
+    }
+}
+
 /// `arguments` as the words of a command line, masked and of a bounded size.
 pub(super) fn shown(arguments: &[Argument], secrets: &Secrets) -> Vec<String> {
     let word = |argument: &Argument| {

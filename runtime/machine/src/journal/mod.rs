@@ -39,7 +39,7 @@ pub use requester::{Login, Requester, Via};
 pub use retention::{Purged, prune_tenants, purge};
 pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
-pub use undo::{FUNCTION as UNDO, Undone, Verdict, Written, undo, undo_within_grant};
+pub use undo::{Authority, FUNCTION as UNDO, Undone, Verdict, Written, undo, undo_with};
 pub(crate) use writer::Journal;
 
 /// One of a job's two files.

@@ -1,10 +1,13 @@
 //! Putting back what a job changed, last change first.
 
+mod authority;
+mod change;
 mod folders;
 mod held;
 mod links;
 mod observe;
 mod preview;
+mod report;
 mod restore;
 mod written;
 
@@ -12,74 +15,25 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
 
-use saltern_policy::{Capability, Request};
-use serde::Serialize;
+use saltern_policy::Capability;
 
+pub use self::authority::Authority;
+use self::change::Change;
 use self::held::{Held, Unit};
 use self::observe::Observed;
 use self::preview::Preview;
+use self::report::{OTHER_FOLDER, OTHER_FOLDER_ABOVE, Outcome, but_for, refused, unchanged};
+pub use self::report::{Undone, Verdict};
 use self::restore::Way;
 pub use self::written::Written;
 use super::identity::Identity;
 use super::kept::Unkept;
 use super::{Job, Left, Node, Status, Step};
-use crate::file::{Kind, Permitted, Xattrs, check_shared, disk, path_from_text, path_to_text};
+use crate::file::{Kind, Permitted, check_shared, disk, path_from_text, path_to_text};
 use crate::{Call, Error, Result};
 
 /// The function that an undo's own job has in the journal.
 pub const FUNCTION: &str = "undo";
-
-/// What [`undo`] did about one change, or would do.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Undone {
-    /// The path, or the package, command or other object.
-    pub object: String,
-    /// The ID of the state that changed it.
-    pub state: Option<String>,
-    /// How it went.
-    pub verdict: Verdict,
-    /// What is there again, or why it is not.
-    pub detail: String,
-    /// The change's place among the job's entries.
-    #[serde(skip)]
-    pub(super) entry: Option<usize>,
-}
-
-impl Undone {
-    /// Whether it tells of a reaction. Its object is then the state's function.
-    pub fn is_reaction(&self) -> bool {
-        self.entry.is_none()
-    }
-}
-
-/// How undoing one change went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It is as it was before.
-    Restored,
-    /// It is back, but for what the detail names.
-    Partial,
-    /// It was already as before: the change never happened, or has been undone.
-    Unchanged,
-    /// It has changed since, and is left alone.
-    Refused,
-    /// Undo cannot reach it: a command, a package, or a file whose bytes were not kept.
-    Irreversible,
-    /// Putting it back went wrong.
-    Failed,
-    /// It is a state that had reacted to the change, and has reacted again.
-    Reacted,
-}
-
-impl Verdict {
-    /// Whether the old thing is there again, if not in every detail.
-    pub(super) fn is_back(self) -> bool {
-        matches!(self, Self::Restored | Self::Partial | Self::Unchanged)
-    }
-}
 
 /// Undoes `job`, and reports on each change. Under `test=True` it only predicts.
 ///
@@ -87,12 +41,7 @@ impl Verdict {
 /// a path that is no longer as the job left it is refused, while the others are still put back.
 /// A replacement is undone as a whole, or not at all.
 pub fn undo(call: &Call, job: &Job) -> Vec<Undone> {
-    undo_all(call, job, false)
-}
-
-/// The same, where no operator has asked for it: a path that a tenant may no longer write is refused.
-pub fn undo_within_grant(call: &Call, job: &Job) -> Vec<Undone> {
-    undo_all(call, job, call.grant().tenant().is_some())
+    undo_with(call, job, Authority::Owner)
 }
 
 impl Job {
@@ -112,23 +61,24 @@ impl Job {
     }
 }
 
-fn undo_all(call: &Call, job: &Job, asks_policy: bool) -> Vec<Undone> {
+/// [`undo`], as far as `authority` goes.
+pub fn undo_with(call: &Call, job: &Job, authority: Authority) -> Vec<Undone> {
     let mut held = Held::new();
     let mut entries = job.entries.iter().enumerate();
     if entries.any(|(index, entry)| Unit::of(index, entry).is_some()) {
         // One that stays may be in the way of an earlier one.
         let rehearsal = call.clone().with_test(true);
-        while let more = pass(&rehearsal, job, &held, asks_policy).1
+        while let more = pass(&rehearsal, job, &held, authority).1
             && !more.is_empty()
         {
             held.extend(more);
         }
     }
-    pass(call, job, &held, asks_policy).0
+    pass(call, job, &held, authority).0
 }
 
 /// Undoes all but what is `held`. Also gives the other units that it could not undo as a whole.
-fn pass(call: &Call, job: &Job, held: &Held, asks_policy: bool) -> (Vec<Undone>, Held) {
+fn pass(call: &Call, job: &Job, held: &Held, authority: Authority) -> (Vec<Undone>, Held) {
     let changes = job
         .entries
         .iter()
@@ -137,7 +87,7 @@ fn pass(call: &Call, job: &Job, held: &Held, asks_policy: bool) -> (Vec<Undone>,
     let mut undo = Undo {
         call,
         job,
-        asks_policy,
+        authority,
         data: job.data.open().ok(),
         atomic: job.held.open().ok(),
         first: HashMap::new(),
@@ -193,12 +143,10 @@ fn pass(call: &Call, job: &Job, held: &Held, asks_policy: bool) -> (Vec<Undone>,
     (undo.report, broken)
 }
 
-type Outcome = (Verdict, String);
-
 struct Undo<'a> {
     call: &'a Call,
     job: &'a Job,
-    asks_policy: bool,
+    authority: Authority,
     /// The job's old bytes, unless they have been pruned.
     data: Option<File>,
     /// Those that only its atomic run holds, until that is settled.
@@ -215,70 +163,12 @@ struct Undo<'a> {
     report: Vec<Undone>,
 }
 
-/// A [`Step::Set`] that is to be undone.
-struct Change<'a> {
-    text: &'a String,
-    path: &'a Path,
-    before: Option<&'a Node>,
-    after: Option<&'a Node>,
-    /// The folder that it was made in.
-    above: Option<Identity>,
-    /// The folder that it left at the path.
-    own: Option<Identity>,
-    status: Status,
-}
-
-impl Change<'_> {
-    /// Whether it was one of mode, owner or time, which left the same inode in place and kept no bytes.
-    fn is_in_place(&self) -> bool {
-        self.before.zip(self.after).is_some_and(|(before, after)| {
-            (before.kind, &before.target, before.size) == (after.kind, &after.target, after.size)
-                && before.inode == after.inode
-                && before.kept_at.or(before.held_at).is_none()
-                && after.sha256.is_none()
-        })
-    }
-
-    /// Whether `now` is what was there before it.
-    fn is_undone(&self, now: &Observed) -> Result<bool> {
-        let stands = match (self.before, self.after, &now.node) {
-            (Some(before), Some(after), Some(_)) if after.has_new_acl => Xattrs::of(&now.place)
-                .is_ok_and(|found| !before.xattrs.differences(&found).is_empty()),
-            (Some(before), Some(after), Some(now)) if self.is_in_place() => {
-                before.modified != after.modified && now.modified != before.modified
-            }
-            // One link may have taken the place of another with the same text.
-            (Some(before), _, Some(now)) if before.kind == Kind::Symlink => {
-                before.modified.is_some() && now.modified != before.modified
-            }
-            // A hard link may have taken the place of a copy.
-            (Some(before), Some(after), Some(now)) => {
-                after.inode.is_some() && after.inode != before.inode && now.inode == after.inode
-            }
-            _ => false,
-        };
-        Ok(!stands && now.is(self.before)?)
-    }
-
-    /// Whether `now` is what it left.
-    fn stands(&self, now: &Observed) -> Result<bool> {
-        // Making a folder and changing an owner take several system calls, and may have stopped between two.
-        let halfway = (self.after.zip(now.node.as_ref()))
-            .filter(|(after, _)| self.status == Status::Interrupted && after.sha256.is_none())
-            .map(|(after, now)| Node {
-                ownership: now.ownership,
-                ..after.clone()
-            });
-        now.is(halfway.as_ref().or(self.after))
-    }
-}
-
 impl<'a> Undo<'a> {
     fn step(&mut self, step: &'a Step, left: Left, status: Status) -> Outcome {
         if step.paths().any(|path| self.stuck.contains(path)) {
             return refused("a later change to it could not be undone");
         }
-        let result = self.check_policy(step).and_then(|()| match step {
+        let result = self.check_paths(step).and_then(|()| match step {
             Step::Set {
                 path,
                 before,
@@ -307,19 +197,6 @@ impl<'a> Undo<'a> {
             self.stuck.extend(step.paths());
         }
         outcome
-    }
-
-    /// A new folder may lie above the grant, and goes only if it is empty.
-    fn check_policy(&self, step: &Step) -> Result<()> {
-        let is_new_folder = matches!(
-            step,
-            Step::Set { before: None, after: Some(node), .. } if node.kind == Kind::Directory
-        );
-        let paths = step.paths().filter(|_| self.asks_policy && !is_new_folder);
-        paths
-            .map(|it| path_from_text(it))
-            .filter(|path| !crate::process::is_tenants_table(self.call.grant(), path))
-            .try_for_each(|path| (self.call).check_bounds(&Request::path(Capability::Write, &path)))
     }
 
     fn unset(&mut self, change: &Change) -> Result<Outcome> {
@@ -484,6 +361,7 @@ impl<'a> Undo<'a> {
         way: Way,
     ) -> Result<Outcome> {
         let place = &now.place;
+        self.check_result(place, node, way)?;
         let same = now.node.as_ref().filter(|_| way.keeps_inode());
         let new = node.map(|node| Node {
             inode: same.map_or(node.inode, |same| same.inode),
@@ -546,6 +424,7 @@ impl<'a> Undo<'a> {
         if !self.lies_in(&from, &source, left.above)? {
             return Ok(refused(OTHER_FOLDER_ABOVE));
         }
+        self.check_move(&target.place, &from)?;
         if self.call.is_test() {
             self.preview.rename(&to, &from);
         } else {
@@ -565,28 +444,5 @@ impl<'a> Undo<'a> {
             self.folders.rename(&to, &from);
         }
         Ok((Verdict::Restored, format!("at {}", from.display())))
-    }
-}
-
-const OTHER_FOLDER: &str = "another folder has taken its place";
-
-const OTHER_FOLDER_ABOVE: &str = "the folder above it is gone, or another has taken its place";
-
-fn refused(why: &str) -> Outcome {
-    (Verdict::Refused, why.to_owned())
-}
-
-fn unchanged() -> Outcome {
-    (Verdict::Unchanged, "it is as it was before".to_owned())
-}
-
-/// `outcome`, unless something was `missed`.
-fn but_for(outcome: Outcome, missed: &[String]) -> Outcome {
-    match missed {
-        [] => outcome,
-        _ => (
-            Verdict::Partial,
-            format!("{}, but for {}", outcome.1, missed.join(", ")),
-        ),
     }
 }

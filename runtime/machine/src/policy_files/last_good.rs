@@ -1,7 +1,9 @@
 //! A daemon's policy, which outlasts a mistake in the files.
 
 use std::io::{self, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use saltern_policy::Policy;
 use saltern_store::{Folder, OwnFile};
@@ -14,6 +16,9 @@ use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
 
+/// A file's times are coarse, so one that has changed more lately than this may do so again unseen.
+const SETTLING: Duration = Duration::from_secs(2);
+
 /// The policy as it last was when it was valid. A copy in the cache serves after a restart, since a
 /// crash that damages a file also restarts the daemon.
 #[derive(Debug)]
@@ -22,7 +27,14 @@ pub struct LastGoodPolicy {
     copy: OwnFile,
     files: PolicyFiles,
     policy: Policy,
+    /// How the files looked when they were last found valid.
+    looks: Option<Vec<Look>>,
+    /// What is wrong with them, which has been logged.
+    fault: Option<String>,
 }
+
+/// A file's device, inode and time of last change, if it is there.
+type Look = Option<(u64, u64, SystemTime)>;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
@@ -44,6 +56,7 @@ impl LastGoodPolicy {
             (kept.iter()).try_for_each(|kept| cut::check_against(&files, kept))?;
             parsed(files)
         });
+        let fault = found.as_ref().err().map(Error::to_string);
         let (policy, files) = found.or_else(|error| {
             let kept = kept.and_then(|files| parsed(files).ok());
             (kept.inspect(|_| tracing::error!("Keeping the last good policy. {error}")))
@@ -54,18 +67,40 @@ impl LastGoodPolicy {
             copy,
             files,
             policy,
+            looks: None,
+            fault,
         })
     }
 
-    /// Reads the files again. After an error, it is as it was.
-    pub fn reload(&mut self) -> Result<()> {
+    /// Takes up any change to the files, and says whether the policy is another now. A mistake in them is
+    /// logged once. While they stay as they are, this costs one `stat` for each.
+    pub fn refresh(&mut self) -> bool {
+        let looks = looks(&self.config_dir);
+        if looks.is_some() && looks == self.looks {
+            return false;
+        }
+        let reloaded = self.reload();
+        self.looks = looks.filter(|_| reloaded.is_ok());
+        let fault = reloaded.as_ref().err().map(Error::to_string);
+        if std::mem::replace(&mut self.fault, fault) != self.fault {
+            match &self.fault {
+                Some(fault) => tracing::error!("Keeping the last good policy. {fault}"),
+                None => tracing::warn!("The policy is valid again, and in force"),
+            }
+        }
+        reloaded.unwrap_or(false)
+    }
+
+    /// Reads the files again, and says whether they have changed. After an error, it is as it was.
+    pub fn reload(&mut self) -> Result<bool> {
         let files = PolicyFiles::read(&self.config_dir)?;
-        if files != self.files {
+        let has_changed = files != self.files;
+        if has_changed {
             cut::check_against(&files, &self.files)?;
             (self.policy, self.files) = (files.parse()?, files);
             self.save();
         }
-        Ok(())
+        Ok(has_changed)
     }
 
     /// Its files, for a worker.
@@ -102,6 +137,22 @@ impl LastGoodPolicy {
         };
         self.copy.write(&serde_json::to_vec(&saved)?, 0o600)
     }
+}
+
+/// Those of the config folder, of `policy.d` and of all in that, unless one has only just changed.
+fn looks(config_dir: &Path) -> Option<Vec<Look>> {
+    let folder = config_dir.join("policy.d");
+    let files = folder.read_dir().into_iter().flatten().flatten();
+    let look = |path: PathBuf| {
+        let found = path.metadata().ok()?;
+        let since = Duration::new(found.ctime() as u64, found.ctime_nsec() as u32);
+        let changed = SystemTime::UNIX_EPOCH.checked_add(since)?;
+        Some((found.dev(), found.ino(), changed))
+    };
+    let paths = [config_dir.to_owned(), folder].into_iter();
+    let all: Vec<_> = paths.chain(files.map(|it| it.path())).map(look).collect();
+    let is_settled = |time: SystemTime| time.elapsed().is_ok_and(|since| since > SETTLING);
+    (all.iter().flatten().all(|it| is_settled(it.2))).then_some(all)
 }
 
 fn restore(copy: &OwnFile, config_dir: &Path) -> Option<PolicyFiles> {

@@ -70,7 +70,10 @@ impl Undo<'_> {
             return Ok(None);
         };
         let found = self.observe(other)?;
-        let is_twin = other != path && found.inode() == Some(inode) && found.is(Some(node))?;
+        let is_twin = other != path
+            && self.may_write(other)
+            && found.inode() == Some(inode)
+            && found.is(Some(node))?;
         Ok(is_twin.then_some(Twin { found, copy: None }))
     }
 }

@@ -32,7 +32,7 @@ impl Undo<'_> {
             _ => {
                 let request = Request::path(Capability::Write, path);
                 let rule = "a folder above it has been replaced by a link";
-                return Err(grant.deny(&request, Reason::Link, rule).into());
+                return Err(self.call.refuse(grant.deny(&request, Reason::Link, rule)));
             }
         };
         let node = match self.preview.set.get(path) {

@@ -1,22 +1,21 @@
 //! `saltern policy`: check the policy, ask it a question, or learn one from a job.
 
 mod explain;
+mod learn;
+mod machine;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use saltern_library::Library;
-use saltern_machine::journal::Status;
-use saltern_machine::users;
 use saltern_minion::Minion;
 use saltern_minion::install::Store;
 use serde_json::json;
 
 pub use self::explain::Question;
+use self::machine::ThisMachine;
 use crate::common::Common;
-use crate::journal::Scope;
 use crate::report::Report;
-use crate::terminal;
 
 /// The exit code for the answer no. An error gives 1.
 const NO: u8 = 2;
@@ -34,8 +33,8 @@ enum Command {
     Check(Check),
     /// Say whether something is allowed, and by which rule
     Explain(explain::Args),
-    /// Print the smallest policy under which a job would run
-    Learn(Learn),
+    /// Print the lines of policy that a job needs
+    Learn(learn::Args),
 }
 
 #[derive(clap::Args)]
@@ -47,27 +46,19 @@ struct Check {
     report: Report,
 }
 
-#[derive(clap::Args)]
-struct Learn {
-    /// The job, or `last`
-    jid: String,
-    #[command(flatten)]
-    scope: Scope,
-}
-
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let yes = match args.command {
         Command::Check(args) => check(&args, &common.minion()?)?,
         Command::Explain(args) => return explain::run(&args, common),
-        Command::Learn(args) => learn(&args, &common.minion()?).map(|()| true)?,
+        Command::Learn(args) => learn::run(&args, common).map(|()| true)?,
     };
     Ok(ExitCode::from(if yes { 0 } else { NO }))
 }
 
 /// A policy that is not valid has stopped the command before this.
 fn check(args: &Check, minion: &Minion) -> Result<bool> {
-    let mut warnings = minion.policy().warnings(&minion.own_folders(), users::uid);
+    let mut warnings = minion.policy().warnings(&ThisMachine::of(minion));
     let libraries = Store::<Library>::of(minion);
     warnings.extend((minion.policy()).missing_libraries(|name| libraries.has(name)));
     let folder = minion.config().conf_dir().join("policy.d");
@@ -87,28 +78,4 @@ fn check(args: &Check, minion: &Minion) -> Result<bool> {
             }
         })?;
     Ok(warnings.is_empty() || !args.deny_warnings)
-}
-
-fn learn(args: &Learn, minion: &Minion) -> Result<()> {
-    let job = args.scope.find(minion, &args.jid)?;
-    let jid = &job.header.jid;
-    ensure!(
-        job.finished.is_some(),
-        "job {jid} did not run to its end, so what it needs is not known"
-    );
-    if job
-        .entries
-        .iter()
-        .any(|entry| entry.status == Status::Denied)
-    {
-        tracing::warn!(
-            "Job {jid} was denied something, and may need more than it came to ask for. \
-             To learn it all, run it with `enforce: false` in the policy."
-        );
-    }
-    let policy = minion
-        .policy()
-        .learn(job.header.tenant.as_deref(), &job.used);
-    terminal::print(&format!("# Learned from job {jid}.\n{}", policy.trim_end()))
-        .context("cannot write to standard output")
 }

@@ -21,6 +21,7 @@ mod guarded;
 #[warn(clippy::disallowed_methods, reason = "the journal is Saltern's own")]
 pub mod journal;
 pub mod kmod;
+mod learning;
 mod machine;
 pub mod mount;
 pub mod net;
@@ -42,6 +43,7 @@ pub use content::{Algorithm, Builder, Content};
 pub use error::{Error, Failure, Result};
 pub use file::temporary::TemporaryFolder;
 pub use guarded::check_guarded_path;
+pub use learning::Learning;
 pub use machine::{Machine, Settings};
 pub use policy_files::{LastGoodPolicy, PolicyFiles, load_policy};
 pub use saltern_secrets::Secrets;

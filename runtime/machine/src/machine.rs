@@ -58,6 +58,8 @@ pub struct Settings {
     pub watches: Arc<crate::file::Watches>,
     /// The stage that the job runs on, if it is a plan.
     pub rehearsal: Option<Arc<crate::rehearsal::Rehearsal>>,
+    /// What notes the lacks of one entry of the policy, if the job is run for that.
+    pub learning: Option<Arc<crate::Learning>>,
 }
 
 impl Settings {
@@ -84,6 +86,7 @@ impl Settings {
             stand_in: None,
             watches: Arc::default(),
             rehearsal: None,
+            learning: None,
         }
     }
 }

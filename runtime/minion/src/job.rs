@@ -138,6 +138,7 @@ impl Job {
         settings.network = crate::network::network(config);
         settings.stand_in.clone_from(&request.stand_in);
         settings.rehearsal.clone_from(&minion.rehearsal);
+        settings.learning.clone_from(&request.learning);
         let kept = request.kept.clone().unwrap_or_default();
         settings.watches = kept.watches;
         let tenant = request

@@ -26,6 +26,7 @@ mod invocation;
 mod job;
 mod job_cache;
 mod lacks;
+mod learning;
 mod limits;
 mod lookups;
 mod master;

@@ -53,6 +53,8 @@ pub struct Request {
     pub show_secrets: bool,
     /// Collects the job's secrets, for a caller that has more to mask than the job's value.
     pub secrets: Option<Arc<Secrets>>,
+    /// What notes the lacks of one entry of the policy.
+    pub(crate) learning: Option<Arc<saltern_machine::Learning>>,
     /// What the last poll of a beacon has left for this one.
     pub(crate) kept: Option<crate::beacon::Kept>,
 }

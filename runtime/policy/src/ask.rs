@@ -7,9 +7,8 @@ use crate::bounds::{Entry, Key, NO_PACKAGE};
 use crate::capability::Kind;
 use crate::denial::yaml_list;
 use crate::needs::{Shape, Slot};
-use crate::paths::bytes;
-use crate::pattern::{Pattern, STAR, glob, path_parts, wildcards};
-use crate::root::{CREDENTIALS, obeyed, root_socket};
+use crate::pattern::Pattern;
+use crate::root;
 use crate::{Access, Capability, Function, Manifest, Nature, Need};
 
 /// One capability on one template or argument list.
@@ -127,11 +126,6 @@ impl Ask {
     pub fn root_reason(&self, own: &[&Path]) -> Option<&'static str> {
         use Capability::*;
         let pattern = Pattern::new(Kind::Path, &self.entry);
-        let reaches = |places: &[&str]| {
-            let places = places.iter().map(|place| wildcards(place));
-            let mut places = places.chain(own.iter().map(|folder| bytes(folder).to_vec()));
-            places.any(|place| meets(&pattern, &place, self.capability == Read))
-        };
         Some(match self.capability {
             Install | Uninstall => "a package's scripts run as root",
             KernelModule => "a kernel module is part of the kernel",
@@ -141,33 +135,18 @@ impl Ask {
             Setuid => "a setuid file runs as its owner",
             User | Group => "an account can be given root's rights",
             Publish => "it reaches other machines",
-            Connect | Consult if root_socket(&self.entry).is_some() => {
+            Connect | Consult if root::socket(&self.entry).is_some() => {
                 "that can be a socket, such as Docker's, whose server obeys root"
             }
-            Write | Link | Chown | Mount if reaches(&obeyed()) => {
+            Write | Link | Chown | Mount if root::obeyed(&pattern, own, None).is_some() => {
                 "that can be a file which root runs or obeys"
             }
-            Read | ReadKey | UseKey if reaches(CREDENTIALS) => {
+            Read | ReadKey | UseKey if root::credentials(&pattern, own).is_some() => {
                 "that can be one of root's credentials"
             }
             _ => return None,
         })
     }
-}
-
-/// Whether `pattern` may name something in `place`, or, unless it `only_reads`, a folder above it.
-fn meets(pattern: &Pattern, place: &[u8], only_reads: bool) -> bool {
-    let agree = |(one, other): (&[u8], &[u8])| {
-        let [one_fixed, other_fixed] =
-            [one, other].map(|part| part.iter().position(|&byte| byte == STAR));
-        match one_fixed.zip(other_fixed) {
-            Some((a, b)) => one[..a.min(b)] == other[..a.min(b)],
-            None => glob(one, other) || glob(other, one),
-        }
-    };
-    let is_above = path_parts(&pattern.text).count() < path_parts(place).count();
-    path_parts(&pattern.text).zip(path_parts(place)).all(agree)
-        && !(only_reads && is_above && !pattern.subtree)
 }
 
 #[cfg(test)]

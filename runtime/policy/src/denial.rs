@@ -78,7 +78,7 @@ impl Denial {
 }
 
 /// Escapes control characters, so that an object's name cannot forge a line of advice.
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() {

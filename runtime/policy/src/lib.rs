@@ -7,7 +7,6 @@
 mod address;
 mod arguments;
 mod ask;
-mod audit;
 mod bounds;
 mod capability;
 mod command;
@@ -35,18 +34,19 @@ mod root;
 mod services;
 mod share;
 mod signing;
+mod surroundings;
 mod template;
+mod warnings;
 
 pub use address::Address;
 pub use arguments::{ArgumentError, Arguments};
 pub use ask::Ask;
-pub use audit::Warning;
 pub use capability::{Capability, Nature};
 pub use denial::{Denial, Reason};
 pub use explain::Permit;
 pub use grant::{Grant, PRIVATE_PREFIX, UnknownTenant};
 pub use host_arguments::HostArgument;
-pub use learn::{Signed, Use};
+pub use learn::{Lack, Learner, Lesson, Signed, Use};
 pub use lookups::{Lookups, NoLookups};
 pub use manifest::{
     Function, FunctionKind, Manifest, ManifestError, Need, Param, ParamKind, is_name,
@@ -57,6 +57,9 @@ pub use parse::PolicyError;
 pub use paths::{Links, Route};
 pub use policy::{Limits, Line, Policy, Profile, Retention, SecretKey, Tenant};
 pub use request::{Access, Object, Request};
+pub use root::is_obeyed_by_root;
 pub use services::{Verb, unit_name};
 pub use share::{Limit, Share};
 pub use signing::{Extra, Signing};
+pub use surroundings::Surroundings;
+pub use warnings::Warning;

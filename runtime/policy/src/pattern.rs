@@ -28,6 +28,14 @@ impl Pattern {
         }
     }
 
+    /// The pattern of one path, in which a `*` is an ordinary character.
+    pub fn of(path: &Path) -> Self {
+        Self {
+            text: path.as_os_str().as_bytes().to_vec(),
+            subtree: false,
+        }
+    }
+
     /// Whether it is a lone wildcard.
     pub fn is_any(&self) -> bool {
         !self.text.is_empty() && self.text.iter().all(|&byte| byte == STAR)
@@ -69,7 +77,12 @@ impl Pattern {
     pub fn meets(&self, other: &Self) -> bool {
         path_parts(&self.text)
             .zip(path_parts(&other.text))
-            .all(|(own, other)| glob(own, other) || glob(other, own))
+            .all(|(own, other)| overlap(own, other))
+    }
+
+    /// How many parts a path pattern has.
+    pub fn depth(&self) -> usize {
+        path_parts(&self.text).count()
     }
 
     /// A socket's path matches as any path does.
@@ -186,6 +199,21 @@ fn starts_with<'a>(
     patterns
         .all(|pattern| parts.next().is_some_and(|part| glob(pattern, part)))
         .then(|| parts.next().is_some())
+}
+
+/// Whether some text matches both patterns.
+pub(crate) fn overlap(one: &[u8], other: &[u8]) -> bool {
+    /// What stands before the first wildcard, and after the last.
+    fn ends(pattern: &[u8]) -> Option<(&[u8], &[u8])> {
+        let mut pieces = pattern.split(|&byte| byte == STAR);
+        pieces.next().zip(pieces.next_back())
+    }
+    match ends(one).zip(ends(other)) {
+        Some(((a, y), (b, z))) => {
+            (a.starts_with(b) || b.starts_with(a)) && (y.ends_with(z) || z.ends_with(y))
+        }
+        None => glob(one, other) || glob(other, one),
+    }
 }
 
 /// Matches the whole of `text`, without backtracking.

@@ -14,6 +14,8 @@ pub struct Policy {
     pub(crate) profile: Option<Profile>,
     /// Where it says `enforce: false`.
     pub(crate) unenforced: Option<Line>,
+    /// Where it has a top-level `write`.
+    pub(crate) write_line: Option<Line>,
     /// Whether `trust` lists `tree`.
     pub(crate) trusts_tree: bool,
     /// The libraries that it lists.
@@ -162,6 +164,7 @@ pub struct Tenant {
     /// Whether its programs may stay behind.
     pub background: bool,
     pub(crate) user_line: Option<Line>,
+    pub(crate) sign_line: Option<Line>,
     pub(crate) profile: Option<Profile>,
     pub(crate) bounds: Bounds,
 }

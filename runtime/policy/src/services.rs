@@ -118,6 +118,11 @@ impl Entry {
         verb == Verb::Status || (self.verbs.as_ref()).is_none_or(|verbs| verbs.contains(&verb))
     }
 
+    /// Whether it allows nothing but `status`.
+    pub(crate) fn only_asks(&self) -> bool {
+        (self.verbs.as_ref()).is_some_and(|verbs| verbs.iter().all(|verb| *verb == Verb::Status))
+    }
+
     /// A request to control a service that names no verb is for all of them.
     pub(crate) fn has_verb_of(&self, request: &Request<'_>) -> bool {
         match (request.capability, request.verb) {

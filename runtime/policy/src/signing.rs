@@ -200,7 +200,11 @@ impl Grant {
 
 impl Section<'_> {
     /// The rule that refuses to sign this with `key`, and what would allow it.
-    fn signing_objection(&self, key: &Path, signing: Signing<'_>) -> Option<(String, String)> {
+    pub(crate) fn signing_objection(
+        &self,
+        key: &Path,
+        signing: Signing<'_>,
+    ) -> Option<(String, String)> {
         let objections: Option<Vec<_>> = self
             .sign_rules(key)
             .map(|rule| rule.objection(signing))

@@ -216,7 +216,7 @@ fn learn_and_rerun(host: &Host, call: &str) -> Result<()> {
     host.add_policy("enforce: false")?;
     host.run(call)?.ok()?;
     let changed = host.sh("find . -type f | sort")?;
-    let learned = host.run("policy learn last")?;
+    let learned = host.run("policy learn last --exact")?;
     learned.ok()?;
     host.run(&format!("undo {}", host.json("journal last")?["jid"]))?;
     assert_ne!(host.sh("find . -type f | sort")?, changed);

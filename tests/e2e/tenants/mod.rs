@@ -2,6 +2,7 @@
 
 mod commands;
 mod containment;
+mod learning;
 mod serve;
 mod services;
 mod work;
@@ -19,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
     let areas = [
         commands::trials(),
         containment::trials(),
+        learning::trials(),
         serve::trials(),
         services::trials(),
         work::trials(),

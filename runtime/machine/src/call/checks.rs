@@ -23,7 +23,7 @@ impl Call {
         if let Some(rehearsal) = self.machine.rehearsal() {
             rehearsal.ledger().saw(request);
         }
-        self.enforce(self.decide(request, Grant::check))?;
+        self.settle(self.decide(request, Grant::check), request, None)?;
         tracing::debug!("Granted {} {}", request.capability, self.for_log(request));
         Ok(())
     }
@@ -33,7 +33,7 @@ impl Call {
     pub fn check_bounds(&self, request: &Request<'_>) -> Result<()> {
         self.check_bar()?;
         self.machine.journal.used(&self.grant, request);
-        self.enforce(self.decide(request, Grant::check_bounds))
+        self.settle(self.decide(request, Grant::check_bounds), request, None)
     }
 
     /// Permits a signature with the key at the resolved path `key`.
@@ -42,7 +42,22 @@ impl Call {
         self.machine
             .journal
             .remember(&self.grant, &request, Some(signing.into()));
-        self.enforce(self.grant.check_signing(key, signing))
+        let decision = self.grant.check_signing(key, signing);
+        self.settle(
+            self.lend(decision, &request, Some(signing)),
+            &request,
+            Some(signing),
+        )
+    }
+
+    fn settle(
+        &self,
+        decision: Result<(), Box<Denial>>,
+        request: &Request<'_>,
+        signing: Option<Signing<'_>>,
+    ) -> Result<()> {
+        self.note_lack(&decision, request, signing);
+        self.enforce(decision)
     }
 
     /// Acts on a decision: journals a denial, and lets it pass with a note under `enforce: false`.
@@ -119,6 +134,7 @@ impl Call {
             self.pin_links();
             decision = ask(&self.grant, request);
         }
+        let decision = self.lend(decision, request, None);
         if decision
             .as_ref()
             .err()

@@ -14,7 +14,7 @@ impl Call {
     }
 
     /// Whether it does a state's own work. A template's, a slot's or a condition's is done in a dry run too.
-    fn is_acting(&self) -> bool {
+    pub(crate) fn is_acting(&self) -> bool {
         self.state().is_some() && !self.is_condition()
     }
 

@@ -53,7 +53,7 @@ impl Grant {
     }
 
     /// Refuses what else there is to do with a temporary folder, its own or another's.
-    pub(super) fn check_temporary(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
+    pub(crate) fn check_temporary(&self, request: &Request<'_>) -> Result<(), Box<Denial>> {
         let is_private =
             |program: &str| program.contains(PRIVATE_PREFIX) && self.is_bounded(Capability::Change);
         let runs_from_one = match (request.capability, request.object) {

@@ -34,7 +34,18 @@ impl Policy {
     /// Merges files, each a name and its bytes, in the order given. Lists add up, maps merge by key, and
     /// for anything else the last file wins.
     pub fn parse<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Self> {
-        let mut reader = Reader::default();
+        Self::default().merged(files)
+    }
+
+    /// The same policy with more files.
+    pub(crate) fn merged<'a>(
+        self,
+        files: impl IntoIterator<Item = (&'a Path, &'a [u8])>,
+    ) -> Result<Self> {
+        let mut reader = Reader {
+            policy: self,
+            ..Reader::default()
+        };
         for (file, bytes) in files {
             let document = text::decode(bytes)
                 .and_then(|text| yaml::parse_with_lines(&text, &Default::default()));
@@ -115,6 +126,9 @@ impl Reader {
                     }
                 }
                 _ => bounds(&field, &mut policy.bounds, KEYS, false)?,
+            }
+            if field.key() == Key::Write.name() {
+                self.policy.write_line = Some(field.line());
             }
         }
         Ok(())
@@ -197,6 +211,9 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
             )?,
             "background" => tenant.background = field.flag()?,
             _ => bounds(&field, &mut tenant.bounds, KEYS, false)?,
+        }
+        if field.key() == "sign" {
+            tenant.sign_line = Some(field.line());
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The authority of libraries, and what passes in a dry run.
 
-use saltern_policy::{Access, Reason, Use};
+use saltern_policy::{Access, Reason};
 
 use super::*;
 
@@ -160,23 +160,4 @@ fn python_cannot_vouch_for_itself() {
             &["consult tcp://db:1", "probe id"],
         );
     }
-}
-
-#[test]
-fn a_learned_entry_has_no_digest_and_keeps_the_probes() {
-    let used = Use {
-        verb: None,
-        module: Some(("shop".into(), DIGEST.into())),
-        is_library: true,
-        capability: Capability::Connect,
-        object: "tcp://db:1".into(),
-        signed: None,
-    };
-    let known = policy("trust: [salt]\nmodules: {shop: {digest: DIGEST, probes: ['*']}}").unwrap();
-    let learned = known.learn(None, &[used]);
-    let entry = "modules:\n  shop:\n    connect:\n      - 'tcp://db:1'\n    probes: ['*']\n";
-    assert!(
-        learned.starts_with("trust: [salt]\n") && learned.ends_with(entry),
-        "{learned}"
-    );
 }

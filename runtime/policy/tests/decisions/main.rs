@@ -1,5 +1,6 @@
 //! Manifests, policy files and grants, as tables and properties.
 
+mod advice;
 mod bounds;
 mod files;
 mod libraries;

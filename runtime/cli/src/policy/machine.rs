@@ -1,0 +1,36 @@
+//! This machine, as advice on a policy sees it.
+
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use saltern_machine::users;
+use saltern_minion::Minion;
+use saltern_policy::Surroundings;
+
+/// The machine of a minion.
+pub struct ThisMachine(Vec<PathBuf>);
+
+impl ThisMachine {
+    pub fn of(minion: &Minion) -> Self {
+        Self(minion.own_folders())
+    }
+}
+
+impl Surroundings for ThisMachine {
+    fn own_folders(&self) -> &[PathBuf] {
+        &self.0
+    }
+
+    fn user(&self, name: &str) -> Option<(u32, PathBuf)> {
+        users::user(name).map(|user| (user.uid, user.home))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<(u32, Vec<PathBuf>)> {
+        let entries = folder.read_dir()?.map(|entry| Ok(entry?.path()));
+        Ok((
+            folder.metadata()?.uid(),
+            entries.collect::<io::Result<_>>()?,
+        ))
+    }
+}

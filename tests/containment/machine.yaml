@@ -41,6 +41,26 @@ mounts-with-setuid-files:
   call: --tenant shop mount.mount $ROOT/own/a tmpfs fstype=tmpfs opts=$X
   denied: suid
   allowed: noexec
+mounts-a-tmpfs-that-is-larger-than-its-memory:
+  <<: *anywhere
+  call: --tenant shop mount.mount $ROOT/own/a tmpfs fstype=tmpfs opts=size=$X
+  denied: 257m
+  allowed: 256m
+  says: raise tenants.shop.limits.memory
+mounts-more-tmpfs-than-its-memory-together:
+  <<: *anywhere
+  setup: mkdir own/a own/b; mount -t tmpfs -o size=200m tmpfs own/b
+  call: --tenant shop mount.mount $ROOT/own/a tmpfs fstype=tmpfs opts=$X
+  denied: size=57m
+  allowed: defaults
+  says: raise tenants.shop.limits.memory
+  proof: findmnt -no options own/a | grep -q size=57344k
+mounts-a-tmpfs-for-endless-files:
+  <<: *anywhere
+  call: --tenant shop mount.mount $ROOT/own/a tmpfs fstype=tmpfs opts=nr_inodes=$X
+  denied: '0'
+  allowed: 1k
+  says: raise tenants.shop.limits.memory
 mounts-a-tmpfs-for-another-user:
   <<: *anywhere
   call: --tenant shop mount.mount $ROOT/own/a tmpfs fstype=tmpfs opts=uid=$X

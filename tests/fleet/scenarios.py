@@ -241,7 +241,13 @@ def policy(master: Master, web: Minion) -> None:
     write(master.states / "hoard.sls", hoard + "done: test.nop")
     tenant = {"master_users": users, "functions": ["state.*", "test.*"], "file_roots": [str(master.states)]}
     web.policy({"tenants": {"shop": tenant | {"limits": {"memory": "64MiB"}}}})
-    holds(master.salt(web.id, "state.apply", "hoard")[web.id], "reached a limit")
+    holds(master.salt(web.id, "state.apply", "hoard")[web.id], "tenants.shop.limits.memory")
+    # Waiting counts as time, and the results so far come with the limit's name.
+    write(master.states / "slow.sls", "done: test.nop\nslow: {module.run: [test.sleep: [50]]}")
+    web.policy({"tenants": {"shop": tenant | {"limits": {"time": "3s"}}}})
+    results = {result["__id__"]: result for result in master.salt(web.id, "state.apply", "slow")[web.id].values()}
+    same(results["done"]["result"], True)
+    holds(results["limits"]["comment"], "tenants.shop.limits.time")
     web.policy({})
     succeeded(master.salt(web.id, "state.apply", "hoard")[web.id])
 

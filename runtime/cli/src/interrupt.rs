@@ -1,4 +1,4 @@
-//! What cuts a job short: Ctrl-C, `SIGTERM` and its memory limit. What was done is still reported.
+//! What cuts a job short: Ctrl-C, `SIGTERM` and its limits. What was done is still reported.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use saltern_config::Config;
+use saltern_machine::cell::{Hold, limit_reached};
 use saltern_machine::process::Reprieve;
-use saltern_minion::{Observer, await_excess_memory};
+use saltern_minion::{Minion, Observer, await_excess_memory};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -54,6 +55,9 @@ impl Interrupt {
                 }
             }
             let_speak(last_words);
+            if limit_reached().is_some() {
+                std::process::exit(1);
+            }
             emulate_default_handler(signal).ok()
         })?;
         Ok(interrupt)
@@ -69,6 +73,14 @@ impl Observer for Interrupt {
     fn should_stop(&self) -> bool {
         self.signal().is_some()
     }
+}
+
+/// Holds this process to all the limits of `tenant`, for a job that no daemon has started.
+pub fn hold(minion: &Minion, tenant: &str) -> anyhow::Result<Hold> {
+    let mut hold = minion.hold(tenant)?;
+    hold.await_turn()?;
+    hold.start_clock()?;
+    Ok(hold)
 }
 
 fn let_speak(last_words: impl FnOnce() + Send + 'static) {

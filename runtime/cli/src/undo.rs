@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::common::Common;
+use crate::interrupt::hold;
 use crate::journal::Scope;
 use crate::query::{self, Answer, Audience, Door, Query};
 use crate::report::{Report, cell, table, word};
@@ -67,6 +68,8 @@ impl Query for Order {
                 minion.undo_for_tenant(request, &job.jid, self.dry_run, self.react)?
             }
             Audience::Owner(_) if self.react => {
+                // The reactions are the tenant's own commands and templates.
+                let _hold = tenant.map(|name| hold(minion, name)).transpose()?;
                 let master = uses_master(config).then(|| Remote::on_demand(config));
                 let master = master.transpose()?.map(|master| Arc::new(master) as _);
                 minion.undo_and_react(tenant, &job.jid, self.dry_run, master)?

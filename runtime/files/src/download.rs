@@ -27,6 +27,9 @@ pub(crate) fn get(
         404 => return Err(Error::not_found(refusal().to_string())),
         _ => return Err(refusal()),
     }
-    let limit = limit.min(call.grant().limits().disk.unwrap_or(u64::MAX));
+    let limit = [call.grant().limits().disk, call.cache_share()]
+        .into_iter()
+        .flatten()
+        .fold(limit, u64::min);
     (response.copy_body(out, limit)).map_err(|error| request.failure(error))
 }

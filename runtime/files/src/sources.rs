@@ -177,6 +177,7 @@ impl<'a> Sources<'a> {
             return Err(Error::failed("Only a salt:// folder can be cached"));
         };
         let copy = cache::served(self.origins.cache, saltenv, path)?;
+        self.call.charge_cache(&copy.path(), 0)?;
         let made = self.origins.cache.part(copy.path()).make();
         made.map_err(|error| cache::cannot("make", &copy, error))?;
         Ok(copy.path())
@@ -199,7 +200,7 @@ impl<'a> Sources<'a> {
     }
 
     fn keep(&self, copy: &OwnFile, content: &Content) -> Result<PathBuf> {
-        self.call.charge_disk(&copy.path(), content.size())?;
+        self.call.charge_cache(&copy.path(), content.size())?;
         cache::store(self.call.machine(), copy, |file| {
             (content.copy_to(file)).map_err(|error| cache::cannot("write", copy, error))
         })?;
@@ -290,7 +291,7 @@ impl<'a> Sources<'a> {
             let written = file.rewind().and_then(|()| file.try_clone());
             let written = written.map_err(|error| cache::cannot("read", &copy, error))?;
             let content = Content::host_open(written, &path)?;
-            self.call.charge_disk(&path, content.size())?;
+            self.call.charge_cache(&path, content.size())?;
             verify(content.clone())?;
             replace::caching(&self.local, &path, &content)
         })?;

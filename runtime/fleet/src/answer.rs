@@ -12,6 +12,9 @@ pub(crate) const UNASKED: &str = "req";
 /// Salt's `retcode` for a function that does not exist.
 const UNAVAILABLE: i32 = 254;
 
+/// Salt's `retcode` for a run in which a state failed.
+const STATE_FAILURE: i32 = 2;
+
 /// How one function ended: its `return`, `retcode`, `success` and `out`.
 pub(crate) fn outcome(request: &Request, outcome: &Result<Return, Error>) -> Dict {
     let function = &request.function;
@@ -38,6 +41,27 @@ pub(crate) fn outcome(request: &Request, outcome: &Result<Return, Error>) -> Dic
 pub(crate) fn failure(message: &str) -> Dict {
     let outcome = ended(format!("ERROR: {message}").into(), 1);
     outcome.insert("out", "nested");
+    outcome
+}
+
+/// The outcome of a job that a limit has stopped. A state run keeps its results, and gains one that says `why`.
+pub(crate) fn stopped(so_far: &Dict, why: &str) -> Dict {
+    let is_state_run = so_far.get("out") == Some("highstate".into());
+    let results = so_far.get("return").and_then(Value::into_dict);
+    let Some(results) = results.filter(|_| is_state_run).map(|it| it.copy()) else {
+        return failure(why);
+    };
+    let result = dict! {
+        "__id__" => "limits",
+        "__run_num__" => results.len(),
+        "name" => "limits",
+        "result" => false,
+        "changes" => Dict::new(),
+        "comment" => why,
+    };
+    results.insert("job_|-limits_|-limits_|-stopped", result);
+    let outcome = ended(results.into(), STATE_FAILURE);
+    outcome.insert("out", "highstate");
     outcome
 }
 

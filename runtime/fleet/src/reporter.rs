@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_formats::msgpack;
+use saltern_machine::cell::limit_reached;
 use saltern_minion::{Secrets, SoFar};
 use saltern_value::{Dict, Value};
 
@@ -53,7 +54,7 @@ impl Reporter {
     /// Reports a state run that is about to be ended: what it did, and where it was stuck.
     pub(crate) fn send_so_far(&self) -> Result<()> {
         let Some(returned) = self.so_far.to_return(self.job.text("jid")) else {
-            return Ok(());
+            return limit_reached().map_or(Ok(()), |why| self.answer(&answer::failure(why)));
         };
         let outcome = answer::ended(returned.value, returned.retcode);
         outcome.insert("out", "highstate");
@@ -62,6 +63,8 @@ impl Reporter {
 
     /// Reports how the job ended.
     pub(crate) fn answer(&self, outcome: &Dict) -> Result<()> {
+        let stopped = limit_reached().map(|why| answer::stopped(outcome, why));
+        let outcome = stopped.as_ref().unwrap_or(outcome);
         self.send(&answer::masked(&self.job, outcome, &self.secrets))
     }
 }

@@ -7,36 +7,24 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, setrlimit};
-use rustix::time::{ClockId, clock_gettime};
 use saltern_config::Config;
 use saltern_formats::msgpack;
-use saltern_machine::{PolicyFiles, process};
+use saltern_machine::PolicyFiles;
+use saltern_machine::cell::Hold;
 use saltern_minion::{
     Master, Minion, Observer, Request, Requester, RunningJob, Via, returner_names,
 };
-use saltern_policy::Limits;
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
+use crate::daemon::is_control;
 use crate::error::{Error, Result};
 use crate::options::{Address, Options};
 use crate::outbox::Outbox;
 use crate::remote::Remote;
 use crate::reporter::Reporter;
 use crate::{answer, drift_check};
-
-/// The memory that a tenant's job has for the host itself, beside its modules' limit.
-const HOST_MEMORY: u64 = 64 << 20;
-
-/// That limit, where the policy sets no `memory`.
-const USUAL_MEMORY: u64 = 256 << 20;
-
-/// The processor time of a tenant's job whose policy sets no `time`.
-const USUAL_TIME: Duration = Duration::from_secs(600);
 
 /// What the daemon asks of a worker.
 #[derive(Default)]
@@ -166,12 +154,12 @@ impl Worker {
         let mut request = Request::default();
         request.tenant = self.tenant();
         request.requester = self.requester(job);
-        if let Some(tenant) = request.tenant.as_ref().and_then(|name| policy.tenant(name)) {
-            confine(&tenant.limits)?;
+        if request.tenant.is_some() {
             // Unenforced, the policy would make root of the tenant's users.
             policy = policy.enforced();
         }
         let minion = Minion::with_policy(self.config.clone(), policy);
+        let _hold = (request.tenant.as_ref().map(|it| hold(&minion, it, job))).transpose()?;
         request.master = self.master()?;
         request.pillar = self.order.value("pillar").as_dict().cloned();
         if let Some(result) = self.order.value("result").as_dict() {
@@ -253,32 +241,13 @@ pub(crate) fn take_stdout() -> io::Result<File> {
     Ok(pipe.into())
 }
 
-/// Bounds what the sandbox cannot: a tenant's templates, which run in the host.
-///
 /// Root's jobs get none of this. They may run any program anyway, and one that is ended halfway leaves
 /// the machine half changed.
-fn confine(limits: &Limits) -> Result<()> {
-    let memory = HOST_MEMORY.saturating_add(limits.memory.unwrap_or(USUAL_MEMORY));
-    process::limit_memory(memory).map_err(Error::local)?;
-    // A job that runs out of memory aborts, and its core would hold the minion's options.
-    let none = Rlimit {
-        current: Some(0),
-        maximum: Some(0),
-    };
-    setrlimit(Resource::Core, none).map_err(Error::local)?;
-    // Not an rlimit, which would also end a package manager halfway.
-    let time = limits.time.unwrap_or(USUAL_TIME);
-    let watch = move || {
-        while Duration::try_from(clock_gettime(ClockId::ProcessCPUTime))
-            .is_ok_and(|used| used < time)
-        {
-            thread::sleep(Duration::from_millis(200));
-        }
-        tracing::error!("A tenant's job has used its {time:?} of processor time, and is ended");
-        std::process::exit(1);
-    };
-    thread::Builder::new()
-        .spawn(watch)
-        .map(drop)
-        .map_err(Error::local)
+fn hold(minion: &Minion, tenant: &str, job: &Value) -> Result<Hold> {
+    let mut hold = minion.hold(tenant).map_err(Error::local)?;
+    if !is_control(job) {
+        hold.await_turn().map_err(Error::local)?;
+    }
+    hold.start_clock().map_err(Error::local)?;
+    Ok(hold)
 }

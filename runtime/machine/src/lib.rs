@@ -12,6 +12,7 @@
 
 pub mod accounts;
 mod call;
+pub mod cell;
 #[warn(clippy::disallowed_methods, reason = "the findings are Saltern's own")]
 mod content;
 mod error;

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use saltern_policy::{Grant, Policy, UnknownTenant};
 use saltern_store::{Draft, Folder, OwnFile};
 
+use crate::cell::Cell;
 use crate::file::{Hidden, Leftovers, Protected, Unlabelled};
 use crate::journal::{Journal, Requester};
 use crate::net::Network;
@@ -31,6 +32,8 @@ pub struct Settings {
     pub policy: Arc<Policy>,
     /// The tenant that the job acts as.
     pub tenant: Option<String>,
+    /// The folder for all that the job keeps: the minion's, or its tenant's.
+    pub cache_dir: Folder,
     /// The folder of the job's journal. It is always protected.
     pub journal_dir: Folder,
     /// Where the digests of large files are kept. It is always protected.
@@ -78,6 +81,7 @@ impl Settings {
             turns_file: cache.file("turns"),
             backup_dir: cache.part("file_backup"),
             temp_dir: cache.part("tmp"),
+            cache_dir: cache,
             protected: Vec::new(),
             config_dir: None,
             private_dirs: Vec::new(),
@@ -105,8 +109,11 @@ pub struct Machine {
     pub(crate) hidden: OnceLock<Hidden>,
     pub(crate) policy_guard: crate::policy_files::PolicyGuard,
     pub(crate) witness: crate::witness::Witness,
-    /// The bytes that count against a tenant's `disk` limit.
-    pub(crate) written: AtomicU64,
+    pub(crate) began: Instant,
+    /// A tenant's.
+    pub(crate) cell: Option<Arc<Cell>>,
+    /// The bytes in a tenant's cache, once they have been counted.
+    pub(crate) cached: parking_lot::Mutex<Option<u64>>,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
     pub(crate) keys: crate::x509::Known,
     pub(crate) packages: crate::pkg::Cache,
@@ -127,7 +134,9 @@ impl Machine {
             hidden: OnceLock::new(),
             policy_guard: Default::default(),
             witness: Default::default(),
-            written: AtomicU64::new(0),
+            began: Instant::now(),
+            cell: Cell::new(&settings),
+            cached: Default::default(),
             environment: Default::default(),
             keys: Default::default(),
             packages: Default::default(),
@@ -184,6 +193,7 @@ impl Machine {
     /// reporting the job's result.
     pub fn finish(&self) -> crate::Result<()> {
         self.leftovers.close();
+        self.cell.iter().for_each(|cell| cell.close());
         crate::rehearsal::offstage(self.rehearsal(), || self.journal.finish(&self.secrets))?
     }
 }

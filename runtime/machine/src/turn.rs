@@ -207,6 +207,17 @@ impl Turns {
     }
 }
 
+/// Takes one of the `count` turns that the jobs of `tenant` have, for as long as `locks` is open.
+pub(crate) fn take_one_of(locks: &File, tenant: &str, count: u64) -> io::Result<bool> {
+    for index in 0..count {
+        let [slot, _] = Slot::pair(&[b"job", tenant.as_bytes(), &index.to_be_bytes()]);
+        if set_lock(locks, slot.0, libc::F_WRLCK)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn byte(offset: libc::off_t, kind: libc::c_int) -> libc::flock {
     libc::flock {
         l_type: kind as _,

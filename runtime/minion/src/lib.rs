@@ -78,8 +78,16 @@ pub use saltern_config::Config;
 pub use saltern_files::Reply;
 pub use saltern_machine::journal::{Requester, Via};
 pub use saltern_policy::Policy;
-pub use saltern_sandbox::serve_as_compiler;
 pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};
 pub use saltern_states::{Missing, Observer, PLAN as PLAN_KEY, Progress};
 pub use saltern_value::{Dict, List, Value, dict, list};
 pub use so_far::SoFar;
+
+/// Lets this program be its own helpers. Call it first in `main`: in a helper's process it never returns.
+///
+/// Third parties' modules are then compiled in a child process that has limits on its time and memory, and not
+/// in this one. And a tenant's programs get their [keepers](saltern_machine::cell), without which they do not start.
+pub fn serve_as_compiler() {
+    saltern_sandbox::serve_as_compiler();
+    saltern_machine::cell::serve_as_keeper();
+}

@@ -116,7 +116,7 @@ fn edit(caller: &Caller, _: &Clearance, change: impl FnOnce(&Dict)) -> Result<Va
     change(&mine);
     store.insert(KEY, mine);
     let bytes = msgpack::encode(&store.into()).map_err(Error::failed)?;
-    caller.call.charge_disk(&path, bytes.len() as u64)?;
+    caller.call.charge_cache(&path, bytes.len() as u64)?;
     let write = || {
         let mut draft = file.draft()?.durable();
         draft.file.write_all(&bytes)?;

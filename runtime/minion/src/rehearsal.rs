@@ -15,15 +15,11 @@ use crate::{Minion, Request, Return};
 /// The function whose job is a rehearsal.
 pub const PLAN: &str = "state.plan";
 
-/// As much as a tenant's job may take of memory, unless the policy says otherwise.
-const TENANTS_ROOM: u64 = 256 << 20;
-
 /// Runs a job so that nothing comes of it. The calling thread and its process stay where they are.
 pub(crate) fn run(minion: &Minion, request: Request) -> Result<Return> {
-    let tenant = (request.tenant.as_deref()).and_then(|name| minion.policy.tenant(name));
+    let share = (request.tenant.as_deref()).and_then(|name| minion.policy.share(name));
     // What the job writes is kept in memory.
-    let room = tenant.map(|tenant| tenant.limits.memory.unwrap_or(TENANTS_ROOM));
-    let rehearsal = Rehearsal::new(room)?;
+    let rehearsal = Rehearsal::new(share.map(|share| share.memory))?;
     // Neither a module that the plan installs nor its entry must be known to the minion's other jobs.
     let policy = Arc::new(Policy::clone(&minion.policy));
     let registry = (minion.registry).apart(policy.clone(), crate::native::MODULES);

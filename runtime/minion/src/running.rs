@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use saltern_config::Config;
 use saltern_formats::msgpack;
 use saltern_machine::Clearance;
+use saltern_machine::cell::KEEPER;
 use saltern_secrets::{PrivateKeys, Secrets};
 use saltern_store::{Folder, OwnFile};
 use saltern_value::{Dict, Value, dict};
@@ -136,12 +137,14 @@ impl Listed {
         }
         let names = processes().names();
         let pids = names.iter().filter_map(|name| name.parse().ok());
-        let parents: Vec<(i32, i32)> = pids
-            .filter_map(|pid| Some((pid, Process::read(pid)?.parent)))
-            .collect();
+        let all = Vec::from_iter(pids.filter_map(|pid| Some((pid, Process::read(pid)?))));
         let mut family = vec![pid];
         while let Some(member) = family.pop() {
-            family.extend(parents.iter().filter(|it| it.1 == member).map(|it| it.0));
+            family.extend(all.iter().filter(|it| it.1.parent == member).map(|it| it.0));
+            // It must live to end what this misses.
+            if all.iter().any(|it| it.0 == member && it.1.is_keeper) {
+                continue;
+            }
             let sent = Pid::from_raw(member).map(|member| kill_process(member, signal));
             // One further down may just have ended.
             if let Some(Err(error)) = sent.filter(|_| member == pid) {
@@ -163,6 +166,7 @@ fn processes() -> Folder {
 struct Process {
     parent: i32,
     born: u64,
+    is_keeper: bool,
 }
 
 impl Process {
@@ -171,11 +175,13 @@ impl Process {
         let stat = processes().file(format!("{pid}/stat")).read().ok()??;
         // The name before these may hold anything, brackets included.
         let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
+        let fields: Vec<_> = fields.split(' ').collect();
         fields.first().filter(|state| **state != "Z")?;
         Some(Self {
             parent: fields.get(1)?.parse().ok()?,
             born: fields.get(19)?.parse().ok()?,
+            is_keeper: name.as_bytes() == KEEPER.to_bytes(),
         })
     }
 }

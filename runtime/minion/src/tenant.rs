@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use saltern_machine::cell::Hold;
 use saltern_policy::{Tenant, UnknownTenant};
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict, list};
@@ -45,6 +46,17 @@ pub(crate) fn tenants_dir(minion: &Config) -> Folder {
 }
 
 impl Minion {
+    /// Holds this whole process to the limits of `tenant`, for good. It is for a process that runs one job.
+    /// Without it they still hold for that job's module calls, programs and writes, but not for its templates.
+    pub fn hold(&self, tenant: &str) -> Result<Hold> {
+        let share = self.policy.share(tenant);
+        let share = share.ok_or_else(|| Error::failed(UnknownTenant(tenant.to_owned())))?;
+        let turns = Folder::ambient(self.config.cachedir())
+            .part("saltern")
+            .file("turns");
+        Hold::begin(share, turns).map_err(Error::failed)
+    }
+
     /// The folder for what the jobs of `tenant`, or the minion's own, may keep.
     pub(crate) fn cache(&self, tenant: Option<&str>) -> Result<Folder> {
         match tenant {

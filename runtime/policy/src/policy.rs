@@ -115,6 +115,8 @@ pub struct Retention {
     /// While all jobs take more bytes than this, the oldest lose their old contents. Then the minion's
     /// lose their entries, and a tenant's jobs are refused.
     pub max_size: u64,
+    /// The most bytes of old contents: a tenant's `disk`.
+    pub max_kept: u64,
     /// The old content of a larger file is not kept, so its change cannot be undone.
     pub max_file: u64,
     /// How much one job keeps of the files that it removes from the journal's own disk. By default
@@ -127,6 +129,7 @@ impl Default for Retention {
         Self {
             max_age: Duration::from_secs(30 * 24 * 3600),
             max_size: 1 << 30,
+            max_kept: u64::MAX,
             max_file: 64 << 20,
             max_removed: None,
         }
@@ -206,6 +209,15 @@ impl Policy {
     /// How much the journal keeps.
     pub fn retention(&self) -> Retention {
         self.journal
+    }
+
+    /// The same for the journal of `tenant`, or the minion's own.
+    pub fn retention_of(&self, tenant: Option<&str>) -> Retention {
+        let disk = tenant.and_then(|name| self.tenant(name)?.limits.disk);
+        Retention {
+            max_kept: disk.unwrap_or(u64::MAX),
+            ..self.journal
+        }
     }
 
     /// The public keys that are trusted to sign modules, by name.

@@ -3,6 +3,7 @@
 mod commands;
 mod containment;
 mod learning;
+mod limits;
 mod serve;
 mod services;
 mod work;
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         commands::trials(),
         containment::trials(),
         learning::trials(),
+        limits::trials(),
         serve::trials(),
         services::trials(),
         work::trials(),

@@ -15,6 +15,7 @@ use saltern_minion::{outputter, parse_arguments, returner_names};
 use saltern_value::{Dict, dict};
 
 use crate::common::Common;
+use crate::interrupt::hold;
 use crate::output::{Format, Output};
 use crate::serve::client;
 use crate::terminal;
@@ -50,6 +51,7 @@ pub fn execute(args: &Args, common: &Common, show: Show) -> Result<ExitCode> {
     // A mistake in how to show the result must come out before anything is changed.
     let output = Output::open(&args.output, &config)?;
     let minion = Minion::new(config)?;
+    let _hold = (args.target.tenant.as_deref().map(|it| hold(&minion, it))).transpose()?;
     let has_master = uses_master(minion.config()) && args.target.tenant.is_none();
     let master = has_master
         .then(|| Remote::connect(minion.config()).map(Arc::new))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_config::Config;
+use saltern_machine::cell::limit_reached;
 use saltern_minion::Observer;
 use saltern_value::Dict;
 
@@ -47,9 +48,10 @@ impl Watcher {
         so_far.output.take()
     }
 
-    /// The exit code of a job that a signal has stopped.
+    /// The exit code of a job that a limit or a signal has stopped.
     pub fn exit_code(&self) -> Option<u8> {
-        self.interrupt.signal().map(|signal| 128 + signal as u8)
+        let signalled = self.interrupt.signal().map(|signal| 128 + signal as u8);
+        limit_reached().map(|_| 1).or(signalled)
     }
 }
 

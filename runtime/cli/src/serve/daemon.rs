@@ -25,10 +25,6 @@ use super::supervise;
 use super::worker::Order;
 use crate::terminal;
 
-/// The limits of a tenant whose entry sets none.
-const MEMORY: u64 = 256 << 20;
-const TIME: Duration = Duration::from_secs(600);
-
 /// How many jobs a user may have running or waiting, for each of that user's tenants, unless
 /// the tenant's `jobs` is more.
 const MAX_OPEN: usize = 64;
@@ -167,10 +163,9 @@ async fn run_job(stream: &mut UnixStream, client: &Client, rules: &Followed) -> 
         turn = queue.wait(judge) => turn?,
         () = hung_up(stream) => return Ok(()),
     };
-    let limits = current.seat(uid, &ask.tenant)?.limits;
+    let share = &current.seat(uid, &ask.tenant)?.share;
     let order = Order {
         jid: saltern_minion::new_jid(),
-        memory: limits.memory.unwrap_or(MEMORY),
         requester: client.requester.clone(),
         ask,
     };
@@ -180,15 +175,9 @@ async fn run_job(stream: &mut UnixStream, client: &Client, rules: &Followed) -> 
         order.ask.function,
         order.ask.tenant
     );
-    let ending = supervise::run(
-        &current.host,
-        &order,
-        limits.time.unwrap_or(TIME),
-        is_alone,
-        hung_up(stream),
-    )
-    .await
-    .map_err(|error| format!("the job could not be started: {error}"))?;
+    let ending = supervise::run(&current.host, &order, share, is_alone, hung_up(stream))
+        .await
+        .map_err(|error| format!("the job could not be started: {error}"))?;
     let was_stopped = matches!(ending.outcome, Outcome::Stopped(_));
     if let Outcome::Stopped(why) = &ending.outcome {
         tracing::warn!("Tenant {}: {why}", order.ask.tenant);
@@ -205,17 +194,16 @@ async fn run_job(stream: &mut UnixStream, client: &Client, rules: &Followed) -> 
 
 /// Rolls back a tenant's atomic runs that were killed, in a job that has the tenant's limits.
 async fn roll_back(rules: &Rules, tenant: &str) {
-    let Some(Seat { limits, .. }) = rules.tenants.get(tenant) else {
+    let Some(Seat { share, .. }) = rules.tenants.get(tenant) else {
         return;
     };
     let order = Order {
         jid: saltern_minion::new_jid(),
-        memory: limits.memory.unwrap_or(MEMORY),
         requester: Requester::new(Via::Daemon, None),
         ask: Ask::new(tenant, &Request::new("state.recover")),
     };
-    let (time, never) = (limits.time.unwrap_or(TIME), std::future::pending::<()>());
-    let failure = match supervise::run(&rules.host, &order, time, false, never).await {
+    let never = std::future::pending::<()>();
+    let failure = match supervise::run(&rules.host, &order, share, false, never).await {
         Ok(Ending {
             log,
             outcome: Outcome::Return { .. },

@@ -7,15 +7,12 @@ use parking_lot::Mutex;
 use saltern_config::Config;
 use saltern_formats::wire;
 use saltern_machine::{LastGoodPolicy, users};
-use saltern_policy::Limits;
+use saltern_policy::Share;
 
 use super::protocol::{self, Ending, FORMAT, Reply};
 use super::queue::Queue;
 use super::worker::Host;
 use crate::terminal;
-
-/// That of a tenant whose entry sets none.
-const JOBS: u64 = 2;
 
 /// The policy as it was at one moment.
 pub struct Rules {
@@ -30,7 +27,7 @@ pub struct Rules {
 /// What the daemon needs to know of a tenant.
 pub struct Seat {
     uid: Option<u32>,
-    pub limits: Limits,
+    pub share: Share,
     pub jobs: usize,
     pub queue: Arc<Queue>,
 }
@@ -45,16 +42,17 @@ impl Rules {
             );
         }
         let mut awaited = Vec::new();
-        let seats = policy.tenants().map(|(name, tenant)| {
+        let seats = policy.tenants().filter_map(|(name, tenant)| {
+            let share = policy.share(name)?;
             let kept = old.and_then(|old| old.tenants.get(name));
             let seat = Seat {
                 uid: tenant.user.as_deref().and_then(users::uid),
-                limits: tenant.limits,
-                jobs: usize::try_from(tenant.limits.jobs.unwrap_or(JOBS)).unwrap_or(usize::MAX),
+                jobs: usize::try_from(share.jobs).unwrap_or(usize::MAX),
+                share,
                 queue: kept.map(|seat| seat.queue.clone()).unwrap_or_default(),
             };
             awaited.extend(tenant.user.clone().filter(|_| seat.uid.is_none()));
-            (name.to_owned(), seat)
+            Some((name.to_owned(), seat))
         });
         let host = Host {
             options: wire::encode(&config.settled().into()),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, setpriority_pgrp};
 use saltern_machine::process::restore_descriptor_limit;
+use saltern_policy::{Limit, Share};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::time::sleep;
@@ -29,12 +30,12 @@ const MAX_LOG: u64 = 64 << 10;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// Runs `order` under `host`, a worker's first line, for at most `time` or until `abandoned` ends.
+/// Runs `order` under `host`, a worker's first line, for at most its `share` of time or until `abandoned` ends.
 /// Only a job that `is_alone` among its tenant's has a head start.
 pub async fn run(
     host: &[u8],
     order: &Order,
-    time: Duration,
+    share: &Share,
     is_alone: bool,
     abandoned: impl Future,
 ) -> io::Result<Ending> {
@@ -44,6 +45,8 @@ pub async fn run(
         .args(["serve", "--worker"])
         .env_clear()
         .envs([("PATH", PATH), ("LANG", "C.UTF-8")])
+        // By this a package manager knows to leave the daemon's unit, and so outlasts a stop of that.
+        .envs(std::env::var_os("INVOCATION_ID").map(|id| ("INVOCATION_ID", id)))
         .current_dir("/")
         .process_group(0)
         .stdin(Stdio::piped())
@@ -70,7 +73,7 @@ pub async fn run(
             .await;
         tokio::join!(collect(stdout, MAX_RESULT), collect(stderr, MAX_LOG))
     };
-    let mut overran = false;
+    let (time, mut overran) = (share.time, false);
     // The worker is not reaped until this has been dropped, so `pid` cannot be another's.
     let watch = async {
         let clock = async {
@@ -98,11 +101,10 @@ pub async fn run(
         said = talk => said,
         never = watch => never,
     };
-    // What the job's programs left behind ends with it, unless it was started with `bg`.
+    // Its programs are in other groups, and their keepers end them.
     let _ = kill_process_group(pid, Signal::KILL);
     let status = child.wait().await?;
 
-    let limits = format!("tenants.{}.limits", order.ask.tenant);
     let stopped = |why: String| Outcome::Stopped(format!("job {} {why}", order.jid));
     let first = result.split(|&byte| byte == b'\n').next();
     let mut so_far = None;
@@ -111,9 +113,7 @@ pub async fn run(
             if let Ok(Outcome::Return { value, .. }) = said {
                 so_far = Some(value);
             }
-            stopped(format!(
-                "reached its time limit of {time:?}. To raise that, set {limits}.time in the policy"
-            ))
+            stopped(format!("reached {}", share.describe(Limit::Time)))
         }
         Ok(outcome) => outcome,
         Err(_) if result.len() as u64 == MAX_RESULT => stopped(format!(
@@ -122,8 +122,8 @@ pub async fn run(
         )),
         // Rust aborts where an allocation fails.
         Err(_) if status.signal() == Some(Signal::ABORT.as_raw()) => stopped(format!(
-            "was aborted, most likely at its memory limit of {} MiB. To raise that, set {limits}.memory in the policy",
-            order.memory >> 20
+            "was aborted, most likely at {}",
+            share.describe(Limit::Memory)
         )),
         Err(_) => stopped(format!("ended without a result ({status})")),
     };

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rustix::process::{Resource, Rlimit, setrlimit};
 use saltern_config::Config;
 use saltern_formats::wire;
 use saltern_machine::PolicyFiles;
@@ -15,9 +14,6 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{self, Ask, Outcome};
 use crate::interrupt::Interrupt;
 use crate::logging::{Level, Log};
-
-/// What the runtime itself may take, on top of the tenant's `memory`: stacks, code and buffers.
-const OVERHEAD: u64 = 64 << 20;
 
 /// The first line: the daemon's own config and policy. The files may have changed since it read them.
 #[derive(Serialize, Deserialize)]
@@ -31,8 +27,6 @@ pub struct Host {
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub jid: String,
-    /// The tenant's limit, in bytes.
-    pub memory: u64,
     pub requester: Requester,
     pub ask: Ask,
 }
@@ -42,20 +36,13 @@ pub fn run() -> Result<()> {
     // A more talkative log would tell the tenant of the minion's own affairs.
     Log::start(Level::Warning);
     let (host, order): (Host, Order) = (read_line()?, read_line()?);
-    // A job that runs out of memory aborts, and its core would hold the minion's options.
-    setrlimit(
-        Resource::Core,
-        Rlimit {
-            current: Some(0),
-            maximum: Some(0),
-        },
-    )?;
-    saltern_machine::process::limit_memory(order.memory.saturating_add(OVERHEAD))?;
-
     let options = wire::decode(&host.options)?;
     let config = Config::from_settled(options.into_dict().context("the options are no map")?);
     // Unenforced, the policy would make root of every tenant's user.
     let minion = Minion::with_policy(config, host.policy.parse()?.enforced());
+    let mut hold = minion.hold(&order.ask.tenant)?;
+    hold.note_parents_priority()?;
+    hold.await_turn()?;
     let (so_far, jid) = (SoFar::default(), order.jid.clone());
     let followed = so_far.clone();
     let interrupt = Interrupt::with_last_words(minion.config(), move || {

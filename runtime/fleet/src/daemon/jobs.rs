@@ -39,6 +39,11 @@ const CONTROLS: [&str; 13] = [
     "state.soft_kill",
 ];
 
+/// Whether the job's function is one of the [`CONTROLS`].
+pub(crate) fn is_control(job: &Value) -> bool {
+    CONTROLS.contains(&&*job.text("fun"))
+}
+
 /// The tenant of each job that is running.
 #[derive(Default)]
 pub(super) struct Slots {
@@ -165,7 +170,7 @@ async fn attempt(
         ));
     }
     let owner = owner(daemon, job)?;
-    let _turn = match CONTROLS.contains(&&*job.text("fun")) {
+    let _turn = match is_control(job) {
         true => None,
         false => Some(turn(daemon, job, &owner).await?),
     };
@@ -202,9 +207,9 @@ pub(super) fn owner(daemon: &Daemon, job: &Value) -> Result<Owner> {
             "Denied by policy: the user {user} is in the master_users of both {one} and {other}. \
              Leave it to one tenant"
         ))),
-        (Some((name, tenant)), None) => Ok(Owner {
+        (Some((name, _)), None) => Ok(Owner {
             tenant: Some(name.into()),
-            most: tenant.limits.jobs,
+            most: current.policy().share(name).map(|share| share.jobs),
         }),
         (None, _) => Ok(Owner::default()),
     }

@@ -26,6 +26,7 @@ use saltern_value::{Dict, Value, list};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet, spawn_local};
 
+pub(crate) use self::jobs::is_control;
 use self::link::Link;
 use self::policy::FollowedPolicy;
 use crate::client::Client;

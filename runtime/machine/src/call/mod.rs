@@ -3,6 +3,7 @@
 mod checks;
 mod clearance;
 mod effects;
+mod keeping;
 mod quota;
 
 use std::path::Path;

@@ -71,7 +71,7 @@ fn add(used: &AtomicU64, bytes: u64, limit: Option<u64>) -> Option<u64> {
 }
 
 /// The device that `path` is on, or would be, and its free bytes.
-fn free_space(path: &Path) -> Option<(u64, u64)> {
+pub(super) fn free_space(path: &Path) -> Option<(u64, u64)> {
     let folder = path.ancestors().find(|it| it.is_dir())?;
     let disk = rustix::fs::statvfs(folder).ok()?;
     let device = rustix::fs::stat(folder).ok()?.st_dev;
@@ -89,7 +89,9 @@ impl Call {
         };
         if let Some((name, tenant)) = self.grant.tenant()
             && let Some(limit) = tenant.limits.disk
-            && add(&self.machine.written, bytes, Some(limit)).is_none()
+            && let Some(cell) = &self.machine.cell
+            && let left = limit.saturating_sub(cell.written_by_programs.load(Relaxed))
+            && add(&cell.written_by_host, bytes, Some(left)).is_none()
         {
             let rule = format!("a job of tenant {name} may write at most {limit} bytes");
             return refuse(rule, format!("raise tenants.{name}.limits.disk"));

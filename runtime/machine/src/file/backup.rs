@@ -92,13 +92,13 @@ impl Backup {
 /// Copies the file at `place` under the backup folder, by Salt's name for a backup.
 pub(super) fn keep(call: &Call, place: &Place) -> Result<()> {
     let (found, content) = (place.existing("back up")?, place.content()?);
-    call.charge_disk(&place.path, content.size())?;
     let mut name: PathBuf = place.path.iter().skip(1).collect();
     name.as_mut_os_string()
         .push(jiff::ZonedDateTime::now().strftime(STAMP).to_string());
 
     let backups = &call.machine().settings.backup_dir;
     let path = backups.path().join(&name);
+    call.charge_cache(&path, content.size())?;
     let copy = || {
         // The original's folders may be all that kept it private.
         backups.part(name.parent().unwrap_or(&name)).make()?;

@@ -153,6 +153,7 @@ pub(super) fn obstacle(why: Unkept) -> &'static str {
         Unkept::Large => {
             "it is too large to keep. Raise journal.max_file or journal.max_size in the policy"
         }
+        Unkept::Share => "it is too large to keep. Raise the tenant's limits.disk in the policy",
         Unkept::Memory => {
             "it lies on a tmpfs, and so is not copied to the disk. Change it in a run of its own"
         }

@@ -26,6 +26,7 @@ pub(crate) enum Unkept {
     Memory,
     Unreadable,
     Large,
+    Share,
     Removed,
     Room,
     Pruned,
@@ -38,6 +39,7 @@ impl fmt::Display for Unkept {
             Self::Memory => "it lay on a tmpfs",
             Self::Unreadable => "the job could not read it",
             Self::Large => "it was over the policy's journal.max_file or journal.max_size",
+            Self::Share => "it was over what the tenant's limits.disk leaves for old files",
             Self::Removed => "a copy would have taken the room it freed (see journal.max_removed)",
             Self::Room => "the journal's disk was too full",
             Self::Pruned => "the job's old bytes have been pruned or purged",
@@ -133,6 +135,8 @@ impl Kept {
         let max_removed = retention.max_removed.unwrap_or(disk.usual_removed());
         let reason = if size > retention.max_file || length > retention.max_size {
             Unkept::Large
+        } else if length > retention.max_kept {
+            Unkept::Share
         } else if length > disk.share(self.length) {
             Unkept::Room
         } else if removed > 0 && self.removed.saturating_add(removed) > max_removed {

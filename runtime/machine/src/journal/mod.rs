@@ -37,6 +37,7 @@ pub use reactions::{Reaction, react};
 pub use reader::{Entry, Job, Status, jobs, read};
 pub use requester::{Login, Requester, Via};
 pub use retention::{Purged, prune_tenants, purge};
+pub(crate) use room::is_in_memory;
 pub use room::lacks_room;
 pub(crate) use step::{Node, Step};
 pub use undo::{Authority, FUNCTION as UNDO, Undone, Verdict, Written, undo, undo_with};

@@ -162,7 +162,9 @@ impl<'a> Upkeep<'a> {
 
     /// The most old bytes to keep beside these entries.
     fn max_data(&self, totals: Totals, max_size: u64) -> io::Result<u64> {
-        let most = max_size.saturating_sub(totals.lines);
+        let most = max_size
+            .saturating_sub(totals.lines)
+            .min(self.retention.max_kept);
         Ok(match totals.data {
             0 => most,
             data => most.min(Disk::of(self.folder.handle()?)?.allowance(data)),

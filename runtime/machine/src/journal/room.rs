@@ -54,7 +54,7 @@ impl Disk {
     clippy::unnecessary_cast,
     reason = "the type of this field differs between architectures"
 )]
-pub(super) fn is_in_memory(file: impl AsFd) -> io::Result<bool> {
+pub(crate) fn is_in_memory(file: impl AsFd) -> io::Result<bool> {
     const TMPFS: u32 = 0x0102_1994;
     const RAMFS: u32 = 0x8584_58f6;
     Ok(matches!(fs::fstatfs(file)?.f_type as u32, TMPFS | RAMFS))

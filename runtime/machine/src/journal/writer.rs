@@ -55,7 +55,8 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub fn new(settings: &Settings, secrets: Arc<Secrets>) -> Self {
-        let (folder, retention) = (&settings.journal_dir, settings.policy.retention());
+        let folder = &settings.journal_dir;
+        let retention = settings.policy.retention_of(settings.tenant.as_deref());
         let jid = settings.jid.clone();
         let header = Header {
             format: FORMAT,

@@ -4,6 +4,7 @@
 //! Any other gets the little that [`plain`] can make without them.
 
 mod plain;
+mod room;
 pub(crate) mod syscalls;
 pub(crate) mod table;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rustix::fs::OFlags;
 use saltern_policy::{Capability, Reason, Request};
 
-use super::{Spec, syscalls, table};
+use super::{Spec, room, syscalls, table};
 use crate::file::place::Place;
 use crate::file::{Attributes, mounting};
 use crate::{Call, Result};
@@ -74,6 +74,7 @@ impl Wish {
                 call.enforce(Err(call.grant().deny(&request, Reason::Bounds, rule)))?;
             }
         } else {
+            room::fit(call, &point.path, &mut self.settings)?;
             let top = mounting::judge_top(call, point, &self.top)?;
             self.settings.extend([
                 ("mode".into(), format!("{:o}", top.mode)),

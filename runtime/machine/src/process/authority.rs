@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use saltern_policy::{Capability, Reason, Request};
+use saltern_policy::{Capability, Denial, Reason, Request};
 
 use super::environment::{is_harmless, is_well_formed};
 use super::{BaseEnvironment, Command, Program};
@@ -105,6 +105,16 @@ pub(super) fn check_folder(call: &Call, command: &Command, user: Option<&str>) -
     };
     // A program obeys what it finds there, such as `.git/config`, which no entry let the call write.
     (call.without_temporary()).check_bounds(&Request::path(Capability::Stat, &real))
+}
+
+/// Decides whether a program may go on running after its call. `lead` begins the rule of a denial.
+pub(super) fn check_staying(call: &Call, warrant: &Warrant, lead: &str) -> Result<(), Box<Denial>> {
+    let Some((name, _)) = call.grant().tenant().filter(|(_, it)| !it.background) else {
+        return Ok(());
+    };
+    let rule = format!("{lead}tenant {name} may keep no program in the background");
+    let denial = call.grant().deny(&warrant.request(), Reason::Bounds, rule);
+    Err(denial.with_remedy(format!("set tenants.{name}.background: true")))
 }
 
 pub(super) fn check_form(name: &str, value: &str) -> Result<()> {

@@ -96,19 +96,70 @@ impl Write for Capture {
     }
 }
 
-/// A child that is killed and reaped if it is dropped before it ends.
-pub(super) struct Running {
-    child: Child,
-    leads_group: bool,
+/// A program that has been started.
+pub(crate) trait Handle {
+    /// Its process ID.
+    fn id(&self) -> u32;
+    /// How it ended, if it has. It is not asked again after that.
+    fn try_wait(&mut self) -> io::Result<Option<ExitStatus>>;
+    /// Whether the host has decided to end it.
+    fn is_cut_short(&self) -> bool {
+        false
+    }
+    /// Asks it to end.
+    fn terminate(&mut self);
+    /// Ends it, and waits for that.
+    fn kill(&mut self);
+}
+
+/// A program that is the host's own child.
+pub(super) struct Direct {
+    pub child: Child,
+    pub leads_group: bool,
+}
+
+impl Direct {
+    fn signal(&self, signal: Signal) {
+        let pid = Pid::from_child(&self.child);
+        // The child is not reaped, so the ID is still its own. A failure means that it has ended.
+        let _ = if self.leads_group {
+            kill_process_group(pid, signal)
+        } else {
+            kill_process(pid, signal)
+        };
+    }
+}
+
+impl Handle for Direct {
+    fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.child.try_wait()
+    }
+
+    fn terminate(&mut self) {
+        self.signal(Signal::TERM);
+    }
+
+    fn kill(&mut self) {
+        self.signal(Signal::KILL);
+        let _ = self.child.wait();
+    }
+}
+
+/// A child that is killed and reaped if this is dropped before it ends.
+pub(super) struct Running<'a> {
+    child: &'a mut dyn Handle,
     deadline: Option<Instant>,
     reaped: bool,
 }
 
-impl Running {
-    pub fn new(child: Child, leads_group: bool, deadline: Option<Instant>) -> Self {
+impl<'a> Running<'a> {
+    pub fn new(child: &'a mut dyn Handle, deadline: Option<Instant>) -> Self {
         Self {
             child,
-            leads_group,
             deadline,
             reaped: false,
         }
@@ -124,6 +175,9 @@ impl Running {
             {
                 self.reaped = true;
                 return Ok(status.into());
+            }
+            if self.child.is_cut_short() {
+                return Ok(Status::Signalled(Signal::KILL.as_raw() as u8));
             }
             if interrupted() {
                 self.terminate();
@@ -156,30 +210,19 @@ impl Running {
 
     /// Asks the child to end, and gives it a moment.
     fn terminate(&mut self) {
-        self.signal(Signal::TERM);
+        self.child.terminate();
         let end = Instant::now() + GRACE;
         while !self.reaped && Instant::now() < end {
             std::thread::sleep(Duration::from_millis(10));
             self.reaped = !matches!(self.child.try_wait(), Ok(None));
         }
     }
-
-    fn signal(&self, signal: Signal) {
-        let pid = Pid::from_child(&self.child);
-        // The child is not reaped, so the ID is still its own. A failure means that it has ended.
-        let _ = if self.leads_group {
-            kill_process_group(pid, signal)
-        } else {
-            kill_process(pid, signal)
-        };
-    }
 }
 
-impl Drop for Running {
+impl Drop for Running<'_> {
     fn drop(&mut self) {
         if !self.reaped {
-            self.signal(Signal::KILL);
-            let _ = self.child.wait();
+            self.child.kill();
         }
     }
 }

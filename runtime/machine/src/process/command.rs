@@ -150,6 +150,8 @@ pub struct Output {
     pub stderr: Vec<u8>,
     /// Whether either was over [`Bounds::output`], so that only its first 16 MiB are here.
     pub truncated: bool,
+    /// The names of the processes that a tenant's program left running, and that were ended.
+    pub(super) strays: Vec<String>,
 }
 
 impl Output {
@@ -162,6 +164,7 @@ impl Output {
             stdout,
             stderr,
             truncated: false,
+            strays: Vec::new(),
         }
     }
 

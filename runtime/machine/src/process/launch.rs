@@ -7,18 +7,19 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{self, Child, Stdio};
+use std::process::{self, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::unistd;
 use rustix::fs::{MemfdFlags, Mode, memfd_create};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::Signal;
 
-use super::child::{Capture, Running};
+use super::child::{Capture, Direct, Handle, Running};
 use super::environment::{self, Variables};
 use super::identity::Identity;
 use super::{Bounds, Output};
+use crate::cell::{Admission, Inmate, Usual};
 use crate::rehearsal::Escort;
 
 /// A child that is ready to start.
@@ -38,6 +39,8 @@ pub(super) struct Launch {
     pub bounds: Bounds,
     /// In a plan.
     pub escort: Option<Escort>,
+    /// For a tenant's program.
+    pub admission: Option<Admission>,
 }
 
 impl Launch {
@@ -56,17 +59,25 @@ impl Launch {
             streams.push((err, &mut stderr));
             end
         };
-        // Without a timeout it stays in the host's group, and so keeps the terminal and its Ctrl-C.
-        let grouping = if self.timeout.is_some() {
-            Grouping::OwnGroup
-        } else {
-            Grouping::Inherited
+        // Without a timeout it stays in the host's group, and so keeps the terminal and its Ctrl-C. But
+        // the group of a tenant's job loses its priority.
+        let grouping = match self.timeout.is_some() || Usual::get().is_some() {
+            true => Grouping::OwnGroup,
+            false => Grouping::Inherited,
         };
-        let child = self.spawn(out_end.into(), err_end.into(), grouping)?;
-        let pid = child.id();
+        let started = self.spawn(out_end.into(), err_end.into(), grouping)?;
         let timeout = self.timeout.and_then(|it| Instant::now().checked_add(it));
         let deadline = timeout.into_iter().chain(self.bounds.deadline).min();
-        let status = Running::new(child, self.timeout.is_some(), deadline).finish(streams)?;
+        let (pid, status, strays) = match started {
+            Started::Direct(mut child) => {
+                let status = Running::new(&mut child, deadline).finish(streams)?;
+                (child.id(), status, Vec::new())
+            }
+            Started::Kept(mut inmate) => {
+                let status = Running::new(&mut inmate, deadline).finish(streams)?;
+                (inmate.id(), status, inmate.dismiss(status)?)
+            }
+        };
         let truncated = stdout.truncated || stderr.truncated;
         Ok(Output {
             pid,
@@ -74,6 +85,7 @@ impl Launch {
             stdout: stdout.bytes,
             stderr: stderr.bytes,
             truncated,
+            strays,
         })
     }
 
@@ -84,11 +96,14 @@ impl Launch {
         for file in &files {
             rustix::fs::fcntl_setfl(file, rustix::fs::OFlags::APPEND)?;
         }
-        let mut child = self.spawn(
-            files[0].try_clone()?.into(),
-            files[1].try_clone()?.into(),
-            Grouping::OwnSession,
-        )?;
+        let (stdout, stderr) = (files[0].try_clone()?, files[1].try_clone()?);
+        let Started::Direct(Direct { mut child, .. }) =
+            self.spawn(stdout.into(), stderr.into(), Grouping::OwnSession)?
+        else {
+            return Err(io::Error::other(
+                "a tenant's program cannot outlive its job",
+            ));
+        };
         let status = child.wait()?.into();
         let [stdout, stderr] = files.map(|mut file| {
             let mut bytes = Vec::new();
@@ -101,12 +116,25 @@ impl Launch {
             stdout: stdout?,
             stderr: stderr?,
             truncated: false,
+            strays: Vec::new(),
         })
     }
 
-    /// Starts it in a session of its own, without output.
-    pub fn start(&self) -> io::Result<Child> {
-        self.spawn(Stdio::null(), Stdio::null(), Grouping::OwnSession)
+    /// Starts it in a session of its own, without output, and gives its process ID.
+    pub fn start(&self) -> io::Result<u32> {
+        match self.spawn(Stdio::null(), Stdio::null(), Grouping::OwnSession)? {
+            Started::Direct(Direct { mut child, .. }) => {
+                let pid = child.id();
+                // If it ends before the job does, it must not linger as a zombie.
+                std::thread::Builder::new().spawn(move || child.wait())?;
+                Ok(pid)
+            }
+            Started::Kept(inmate) => {
+                let pid = inmate.id();
+                inmate.release();
+                Ok(pid)
+            }
+        }
     }
 
     /// A pipe that the child's user may open again, as `>/dev/stdout` does.
@@ -122,7 +150,7 @@ impl Launch {
         Ok((reader, writer))
     }
 
-    fn spawn(&self, stdout: Stdio, stderr: Stdio, grouping: Grouping) -> io::Result<Child> {
+    fn spawn(&self, stdout: Stdio, stderr: Stdio, grouping: Grouping) -> io::Result<Started> {
         let (name, arguments) = self
             .words
             .split_first()
@@ -157,19 +185,39 @@ impl Launch {
             new_session: grouping == Grouping::OwnSession,
             identity: self.identity.clone().filter(Identity::is_a_change),
             umask: self.umask,
-            memory: super::memory::for_child(self.ruleset.is_some()),
+            usual: Usual::get().map(|usual| (usual, self.admission.is_some())),
+            // That signal comes when the thread that forked ends, as an escort's does at once.
+            ends_with_host: grouping == Grouping::OwnGroup
+                && self.escort.is_none()
+                && Usual::get().is_some(),
             confinement: self
                 .ruleset
                 .clone()
                 .zip(Some(CString::new(self.folder.as_os_str().as_bytes())?)),
         };
-        steps.add_to(&mut command);
-        match &self.escort {
-            Some(escort) => escort.spawn(&mut command),
+        let fork = |command: &mut process::Command| match &self.escort {
+            Some(escort) => escort.spawn(command),
             None => command.spawn(),
+        };
+        match &self.admission {
+            Some(admission) => {
+                let user = (self.identity.as_ref()).map_or_else(unistd::geteuid, |it| it.user.uid);
+                let started = admission.start(command, user.as_raw(), |it| steps.add_to(it), fork);
+                started.map(Started::Kept)
+            }
+            None => {
+                steps.add_to(&mut command);
+                let leads_group = grouping != Grouping::Inherited;
+                fork(&mut command).map(|child| Started::Direct(Direct { child, leads_group }))
+            }
         }
         .map_err(failed)
     }
+}
+
+enum Started {
+    Direct(Direct),
+    Kept(Inmate),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -184,7 +232,9 @@ struct Steps {
     new_session: bool,
     identity: Option<Identity>,
     umask: Option<u32>,
-    memory: Option<Rlimit>,
+    /// What the host had before it was held to a tenant's limits, and whether the child is the tenant's.
+    usual: Option<(Usual, bool)>,
+    ends_with_host: bool,
     /// The ruleset, and the working folder.
     confinement: Option<(Arc<OwnedFd>, CString)>,
 }
@@ -196,7 +246,7 @@ impl Steps {
         if self.new_session
             || self.identity.is_some()
             || self.umask.is_some()
-            || self.memory.is_some()
+            || self.usual.is_some()
             || self.confinement.is_some()
         {
             // SAFETY: `take` makes system calls only. It neither allocates nor locks.
@@ -211,14 +261,17 @@ impl Steps {
         if let Some(umask) = self.umask {
             rustix::process::umask(Mode::from_raw_mode(umask));
         }
-        if let Some(memory) = self.memory {
-            setrlimit(Resource::Data, memory)?;
+        if let Some((usual, is_tenants)) = self.usual {
+            usual.restore(is_tenants)?;
         }
         if let Some(identity) = &self.identity {
             // The user goes last, since it takes away the right to change the others.
             unistd::setgroups(&identity.groups)?;
             unistd::setgid(identity.gid)?;
             unistd::setuid(identity.user.uid)?;
+        }
+        if self.ends_with_host {
+            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         }
         if let Some((ruleset, folder)) = &self.confinement {
             // Root entered the folder. The tenant must be able to reach it too.

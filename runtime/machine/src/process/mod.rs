@@ -13,7 +13,6 @@ mod descriptors;
 mod environment;
 mod identity;
 mod launch;
-mod memory;
 mod prepare;
 mod script;
 mod tool;
@@ -25,13 +24,13 @@ use std::path::{Path, PathBuf};
 use saltern_policy::{Capability, Request};
 
 use self::authority::Warrant;
+pub(crate) use self::child::Handle;
 pub use self::child::{Reprieve, interrupt, interrupted};
 pub use self::command::{BaseEnvironment, Bounds, Command, Output, Program, Status};
 use self::crontab::Crontab;
 pub(crate) use self::crontab::is_tenants_table;
 pub use self::descriptors::{raise_descriptor_limit, restore_descriptor_limit};
 pub(crate) use self::environment::{Environment, Scopes};
-pub use self::memory::limit_memory;
 use self::prepare::Prepared;
 pub(crate) use self::tool::{Tool, Tools};
 pub use self::words::split;
@@ -73,7 +72,7 @@ pub fn run_to_content(call: &Call, command: &Command) -> Result<(Output, Content
 
 fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Result<Output> {
     let warrant = Warrant::of(call, &command.program);
-    let output = launch(call, command, warrant, |start, effect| {
+    let output = launch(call, command, &warrant, |start, effect| {
         let output = match (start, sink) {
             (Start::Real(prepared), sink) => prepared.launch.run(sink)?,
             (Start::Canned(mut output), Some(sink)) => sink
@@ -84,6 +83,17 @@ fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Res
         effect.after(output.status.to_string());
         Ok(output)
     })?;
+    if let Some(name) = output.strays.first() {
+        let lead = format!("it left {name:?} running, which was ended, since ");
+        match (
+            authority::check_staying(call, &warrant, &lead),
+            &command.program,
+        ) {
+            // What a module runs, such as git, may leave a helper that nobody has asked for.
+            (Err(denial), Program::Arguments(_)) => call.note(&denial.explanation()),
+            (decision, _) => call.enforce(decision)?,
+        }
+    }
     if output.truncated {
         let setting = match call.grant().is_confined() {
             true => "limits.memory in the policy",
@@ -106,9 +116,11 @@ pub fn start(call: &Call, command: &Command) -> Result<u32> {
         ));
     }
     let warrant = Warrant::of(call, &command.program);
+    call.check(&warrant.request())?;
+    call.enforce(authority::check_staying(call, &warrant, ""))?;
     call.foresee(&warrant.request(), "run in the background")?;
     call.refuse_in_test(&warrant.request())?;
-    launch(call, command, warrant, |start, effect| {
+    launch(call, command, &warrant, |start, effect| {
         let pid = match start {
             Start::Real(prepared) => prepared.start()?,
             Start::Canned(output) => output.pid,
@@ -129,7 +141,7 @@ enum Start {
 fn launch<T>(
     call: &Call,
     command: &Command,
-    warrant: Warrant,
+    warrant: &Warrant,
     go: impl FnOnce(Start, &mut Effect) -> io::Result<T>,
 ) -> Result<T> {
     let call = match &command.program {
@@ -139,9 +151,9 @@ fn launch<T>(
     let request = warrant.request();
     call.check(&request)?;
     authority::check_environment(call, command)?;
-    let user = authority::check_user(call, command, &warrant)?;
+    let user = authority::check_user(call, command, warrant)?;
     authority::check_folder(call, command, user)?;
-    let leash = match (&warrant, &command.program) {
+    let leash = match (warrant, &command.program) {
         // A line is the author's, whatever a manifest says of it.
         (Warrant::Probe(_), Program::Arguments(_)) => Leash::Watched,
         _ => Leash::Short,

@@ -14,6 +14,7 @@ use super::identity::Identity;
 use super::launch::{Launch, memory_file};
 use super::{BaseEnvironment, Command, Program, confine, job_variables, script, split};
 use crate::Call;
+use crate::cell::Admission;
 use crate::rehearsal::{Escort, Leash};
 
 /// How long a user's profile may take.
@@ -57,6 +58,7 @@ impl Prepared {
             let ruleset = confine::ruleset(tenant, &folders)?;
             this.launch.ruleset = Some(Arc::new(ruleset));
             variables.insert("TMPDIR".into(), scratch.path().into());
+            this.launch.admission = Admission::of(call, Some(scratch.path()));
             this.scratch = Some(scratch);
         }
 
@@ -107,12 +109,9 @@ impl Prepared {
 
     /// Starts it in the background. Its temporary files stay, since it may need them at any time.
     pub fn start(self) -> io::Result<u32> {
-        let mut child = self.launch.start()?;
+        let pid = self.launch.start()?;
         self.script.map(TempPath::keep).transpose()?;
         let _kept = self.scratch.map(TempDir::keep);
-        let pid = child.id();
-        // If it ends before the job does, it must not linger as a zombie.
-        std::thread::Builder::new().spawn(move || child.wait())?;
         Ok(pid)
     }
 

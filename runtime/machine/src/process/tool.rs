@@ -14,6 +14,7 @@ use super::environment::{self, Variables};
 use super::identity::Identity;
 use super::launch::{Launch, memory_file};
 use crate::Call;
+use crate::cell::Admission;
 use crate::rehearsal::{Escort, Leash};
 
 /// Makes the host's own commands for one call.
@@ -142,6 +143,8 @@ impl Tool<'_> {
         };
         if let Some(user) = &self.user {
             launch.identity = Identity::find(Some(user), None)?;
+            // It may obey what a tenant wrote.
+            launch.admission = Admission::of(self.tools.call, None);
             (launch.variables).retain(|name, _| name == "PATH" || name == "LC_ALL");
         }
         launch.variables.extend(self.variables.clone());

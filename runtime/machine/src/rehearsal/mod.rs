@@ -19,6 +19,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub(crate) use self::leash::{Escort, Leash};
 pub use self::ledger::{Ledger, Played};
 use self::stage::Stage;
+pub(crate) use self::warden::kill_past_warden;
 use crate::{Error, Machine, Result};
 
 /// The stage of one job, and what has happened on it. Dropping it frees all that the job wrote.

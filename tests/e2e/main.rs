@@ -37,6 +37,7 @@ mod provision;
 mod python;
 mod reference;
 mod render;
+pub mod ssh;
 mod states;
 pub mod support;
 mod switching;
@@ -80,6 +81,7 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     reference::trials,
     render::trials,
     pkg::trials,
+    ssh::trials,
     states::trials,
     engine_arguments::trials,
     labels::trials,

@@ -27,6 +27,7 @@ mod query;
 mod report;
 mod roots;
 mod serve;
+mod ssh_target;
 mod terminal;
 mod undo;
 
@@ -86,6 +87,9 @@ enum Command {
     /// Answer one request of the Salt extension
     #[command(hide = true)]
     Bridge,
+    /// Do one job for `saltern ssh`
+    #[command(hide = true)]
+    SshTarget(ssh_target::Args),
     /// Write, test, sign, publish and install modules
     Module(module::Args),
     /// Install Salt's own Python modules and its extensions
@@ -94,6 +98,7 @@ enum Command {
 
 fn main() -> ExitCode {
     saltern_minion::serve_as_compiler();
+    saltern_ssh::serve_as_askpass();
     #[cfg(target_env = "gnu")]
     merge_freed_memory();
     let Cli { command, common } = match parse() {
@@ -106,6 +111,7 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Bridge => bridge::run(&common),
+        Command::SshTarget(args) => ssh_target::run(args),
         Command::Call(args) => call::run(*args, &common),
         Command::Plan(args) => plan::run(*args, &common),
         Command::Minion(args) => minion::run(args, &common),

@@ -109,6 +109,19 @@ impl Config {
         }
     }
 
+    /// A copy with `options` laid over it. Nothing is derived from those.
+    #[must_use]
+    pub fn with(&self, options: &Dict) -> Self {
+        let set = self.set.copy();
+        set.update(options);
+        Self {
+            id: (options.get("id")).map_or_else(|| self.id.clone(), |id| id.to_string().into()),
+            all: OnceLock::new(),
+            set,
+            ..self.clone()
+        }
+    }
+
     fn derive(set: Dict, file: PathBuf) -> Self {
         let root_dir = match set.get("root_dir").filter(Value::is_true) {
             Some(folder) => paths::absolute(Path::new(&*folder.to_str())),

@@ -63,6 +63,16 @@ impl Grains {
         grains
     }
 
+    /// Those of another machine. None is found on this one.
+    pub fn given(config: &Config, all: Dict) -> Self {
+        Self {
+            config: config.clone(),
+            configured: Dict::new(),
+            found: Default::default(),
+            all: all.into(),
+        }
+    }
+
     /// One top-level grain.
     pub fn get(&self, name: &str) -> Option<Value> {
         if let Some(all) = self.all.get() {

@@ -133,6 +133,8 @@ impl Job {
         settings
             .protected
             .extend(python::interpreter::places(config));
+        let visit = minion.registry.visit.as_ref();
+        settings.protected.extend(visit.map(|it| it.home.clone()));
         settings.config_dir = Some(config.conf_dir().to_owned());
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
         settings.network = crate::network::network(config);

@@ -53,6 +53,7 @@ mod settings;
 mod so_far;
 mod templates;
 mod tenant;
+mod visit;
 
 pub use agenda::{Section, change_entries};
 pub use arguments::parse_arguments;
@@ -64,7 +65,7 @@ pub use inventory::Inventory;
 pub use job::new_jid;
 pub use job_cache::cache_job;
 pub use limits::await_excess_memory;
-pub use master::Master;
+pub use master::{Master, STATE_OPTIONS};
 pub use minion::Minion;
 pub use pem::{Fingerprint, PublicPem};
 pub use python::{PluginReport, PythonReport, compile_interpreter};
@@ -82,6 +83,7 @@ pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};
 pub use saltern_states::{Missing, Observer, PLAN as PLAN_KEY, Progress};
 pub use saltern_value::{Dict, List, Value, dict, list};
 pub use so_far::SoFar;
+pub use visit::{Stranger, Visit};
 
 /// Lets this program be its own helpers. Call it first in `main`: in a helper's process it never returns.
 ///

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::returners::function_of;
 
 /// The master's options that shape a state run, and so replace the minion's.
-const STATE_OPTIONS: [&str; 12] = [
+pub const STATE_OPTIONS: [&str; 12] = [
     "default_top",
     "env_order",
     "jinja_env",

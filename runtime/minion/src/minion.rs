@@ -10,7 +10,7 @@ use saltern_value::Dict;
 use crate::caller::Caller;
 use crate::job::Job;
 use crate::registry::Registry;
-use crate::{Error, Master, ModuleFile, Request, Return, StartError};
+use crate::{Error, Master, ModuleFile, Request, Return, StartError, Visit};
 
 /// A Salt minion. Clones share the compiled modules, and may run jobs side by side.
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Minion {
     pub(crate) is_preview: bool,
     /// The stage of a plan. It is the minion's, so that a job which the plan starts is on it too.
     pub(crate) rehearsal: Option<Arc<Rehearsal>>,
+    /// Another machine's grains, while it renders that one's pillar.
+    pub(crate) given_grains: Option<Dict>,
 }
 
 impl Minion {
@@ -51,6 +53,18 @@ impl Minion {
             registry,
             is_preview: false,
             rehearsal: None,
+            given_grains: None,
+        }
+    }
+
+    /// A minion that is on this machine for one job.
+    pub fn visiting(config: Config, policy: Policy, visit: Visit) -> Self {
+        let minion = Self::with_policy(config, policy);
+        let mut registry = (minion.registry).apart(minion.policy.clone(), crate::native::MODULES);
+        registry.visit = Some(Arc::new(visit));
+        Self {
+            registry: Arc::new(registry),
+            ..minion
         }
     }
 

@@ -9,7 +9,7 @@ use saltern_formats::wire;
 use saltern_machine::journal::{self, Argument, Authority, Killed, Undone, Verdict};
 use saltern_machine::process::Reprieve;
 use saltern_states::Options;
-use saltern_value::{Dict, MAX_DEPTH, Value, dict};
+use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
 use crate::drift::gate::Pass;
@@ -19,7 +19,8 @@ use crate::pillar::Pillar;
 use crate::run_lock::RunLock;
 use crate::{Minion, Request, Undoing};
 
-/// The version of a recipe, which is `{format, state, pillar, pillarenv, secrets}` in the wire form.
+/// The version of a recipe, which is `{format, state, pillar, pillarenv, secrets}` in the wire form. A
+/// visitor's is `{format, sealed}`, with that inside.
 const FORMAT: i128 = 1;
 
 /// The state under whose number an undo puts files back, so that its own undo knows what reacted to them.
@@ -34,14 +35,15 @@ impl Caller {
     pub(crate) fn recipe(&self, low: Dict) -> Vec<u8> {
         let low = Value::from(low);
         // That job masks these whatever its pillar has by then, and even if it has none.
-        let mut secrets = Vec::new();
-        each_text(&low, 0, &mut |text: &[u8]| {
-            let spans = self.job.machine.secrets().spans(text);
-            secrets.extend(spans.into_iter().map(|it| Value::text_or_bytes(&text[it])));
-        });
+        let secrets = self.job.secrets_in(&low);
         let recipe = dict! { "format" => FORMAT, "state" => low, "secrets" => secrets };
         recipe.update(&self.pillar.origin());
-        wire::encode(&recipe.into()).into_bytes()
+        let plain = wire::encode(&recipe.into()).into_bytes();
+        let Some(visit) = &self.registry().visit else {
+            return plain;
+        };
+        let sealed = dict! { "format" => FORMAT, "sealed" => visit.seal(&plain).as_deref() };
+        wire::encode(&sealed.into()).into_bytes()
     }
 
     /// Rolls back the atomic runs of its job's owner that were killed, and gives each job's ID with what
@@ -89,19 +91,6 @@ impl Caller {
             .filter_map(each)
             .collect()
     }
-}
-
-fn each_text(value: &Value, depth: usize, visit: &mut impl FnMut(&[u8])) {
-    let inner: Vec<Value> = match value {
-        _ if depth > MAX_DEPTH => return,
-        Value::Dict(dict) => dict.iter().flat_map(|(key, it)| [key, it]).collect(),
-        other => match (other.items(), other.as_bytes()) {
-            (Some(items), _) => items,
-            (_, Some(bytes)) => return visit(bytes),
-            _ => return visit(other.to_str().as_bytes()),
-        },
-    };
-    inner.iter().for_each(|it| each_text(it, depth + 1, visit));
 }
 
 /// The job that undoes another.
@@ -207,8 +196,22 @@ impl Undoer {
         });
     }
 
+    fn open(&self, recipe: &[u8]) -> Result<Value> {
+        let decode =
+            |bytes: &[u8]| wire::decode(&String::from_utf8_lossy(bytes)).map_err(Error::failed);
+        let recipe = decode(recipe)?;
+        let Some(sealed) = recipe.get("sealed") else {
+            return Ok(recipe);
+        };
+        let visit = self.caller.registry().visit.as_ref();
+        let plain = visit.and_then(|visit| visit.unseal(sealed.as_bytes()?));
+        decode(&plain.ok_or_else(|| {
+            Error::failed("its arguments are sealed for the `saltern ssh` that ran it")
+        })?)
+    }
+
     fn repeat(&mut self, recipe: &[u8]) -> Result<Dict> {
-        let recipe = wire::decode(&String::from_utf8_lossy(recipe)).map_err(Error::failed)?;
+        let recipe = self.open(recipe)?;
         let part = |key| recipe.get(key).unwrap_or_default();
         let (Some(FORMAT), Value::Dict(low)) = (part("format").as_int(), part("state")) else {
             return Err(Error::Failed(format!(

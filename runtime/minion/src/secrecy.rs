@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use saltern_policy::SecretKey;
 use saltern_secrets::{PrivateKeys, Secrets};
-use saltern_value::{Dict, Value};
+use saltern_value::{Dict, MAX_DEPTH, Value};
 
 use crate::Request;
 use crate::caller::Caller;
@@ -62,12 +62,35 @@ impl Job {
         !known.includes(self.machine.secrets())
     }
 
+    /// Those of its secrets that `value` holds, for another job to [relearn](Secrets::relearn).
+    pub(crate) fn secrets_in(&self, value: &Value) -> Vec<Value> {
+        let mut secrets = Vec::new();
+        each_text(value, 0, &mut |text: &[u8]| {
+            let spans = self.machine.secrets().spans(text);
+            secrets.extend(spans.into_iter().map(|it| Value::text_or_bytes(&text[it])));
+        });
+        secrets
+    }
+
     /// Hides the job's secrets in a text that a module or the user will see.
     pub(crate) fn mask(&self, text: &mut String) {
         if let Cow::Owned(masked) = self.machine.secrets().mask(text) {
             *text = masked;
         }
     }
+}
+
+fn each_text(value: &Value, depth: usize, visit: &mut impl FnMut(&[u8])) {
+    let inner: Vec<Value> = match value {
+        _ if depth > MAX_DEPTH => return,
+        Value::Dict(dict) => dict.iter().flat_map(|(key, it)| [key, it]).collect(),
+        other => match (other.items(), other.as_bytes()) {
+            (Some(items), _) => items,
+            (_, Some(bytes)) => return visit(bytes),
+            _ => return visit(other.to_str().as_bytes()),
+        },
+    };
+    inner.iter().for_each(|it| each_text(it, depth + 1, visit));
 }
 
 /// The way out of a job.

@@ -73,6 +73,13 @@ impl Debian {
         Ok(root)
     }
 
+    /// Starts a root with `packages` installed, and neither the binary, nor Salt, nor any Python.
+    pub fn bare(packages: &[&str]) -> Result<Self> {
+        let mut packages = packages.to_vec();
+        packages.sort_unstable();
+        Self::start(Init::Idle, vec![layer(&packages)?, base()], &[])
+    }
+
     fn start(init: Init, layers: Vec<PathBuf>, mounts: &[Mount]) -> Result<Self> {
         // Beside the layers: /tmp may be small, or unfit for an overlay.
         let scratch = TempDir::with_prefix_in("scratch-", tools().join("debian"))?;

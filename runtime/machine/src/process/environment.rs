@@ -68,10 +68,15 @@ impl Scopes {
     }
 }
 
-/// The host's own variables, but the one with which a child could speak to systemd in its name.
+/// The host's own variables, but the one with which a child could speak to systemd in its name, and the
+/// path of the libraries that `saltern ssh` has put beside the binary.
 pub(super) fn inherited() -> Variables {
+    let is_own = |folder: &OsString| {
+        std::env::current_exe().is_ok_and(|binary| binary.with_file_name("lib") == *folder)
+    };
     std::env::vars_os()
         .filter(|(name, _)| name != "NOTIFY_SOCKET")
+        .filter(|(name, value)| !(name == "LD_LIBRARY_PATH" && is_own(value)))
         .collect()
 }
 

@@ -77,10 +77,15 @@ impl Pass {
         if caller.call.grant().tenant().is_some() {
             return None;
         }
-        if config.drift().is_none() {
-            // Once the option was back, what is kept would take this run's changes back.
-            forget(config);
-            return None;
+        match (config.drift(), &job.minion.registry.visit) {
+            (Some(_), _) => {}
+            // A visitor keeps nothing itself, but an installed minion may be watching.
+            (None, Some(_)) if Watchlist::file(config).exists() => {}
+            (None, _) => {
+                // Once the option was back, what is kept would take this run's changes back.
+                forget(config);
+                return None;
+            }
         }
         if job.drift.is_past_gate.swap(true, Relaxed) {
             return None;

@@ -64,6 +64,12 @@ impl Caller {
     /// tree's files run at the first need. Files of grains see only the other grains.
     pub(crate) fn facts(&self) -> Facts {
         let make = || {
+            if let Some(given) = &self.job.minion.given_grains {
+                return Arc::new(JobGrains {
+                    own: Grains::given(&self.job.config, given.clone()),
+                    of_libraries: Dict::new().into(),
+                });
+            }
             let custom = self.grains_of(self.python_files(Kind::Grains));
             Arc::new(JobGrains {
                 own: Grains::with_custom(&self.job.config, custom),

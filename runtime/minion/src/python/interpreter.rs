@@ -68,7 +68,7 @@ pub(crate) fn places(config: &Config) -> Vec<PathBuf> {
 }
 
 /// Its file, if it is installed where no other user can have tampered with it.
-fn find(config: &Config) -> Result<PathBuf> {
+pub(crate) fn find(config: &Config) -> Result<PathBuf> {
     let places = places(config);
     let Some(path) = places.iter().find(|path| path.exists()) else {
         let places: Vec<_> = places.iter().map(|it| it.to_string_lossy()).collect();

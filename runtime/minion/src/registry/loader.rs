@@ -6,9 +6,11 @@ use saltern_builtins::Builtin;
 use saltern_config::Config;
 use saltern_sandbox::{Guest, LoadError, Sandbox, is_address_space_scarce};
 use saltern_store::Folder;
+use saltern_value::dict;
 
 use super::ModuleFile;
 use super::code_cache::CodeCache;
+use crate::Visit;
 use crate::error::{Error, Result};
 use crate::python::interpreter;
 
@@ -49,10 +51,17 @@ impl Loader {
     }
 
     /// A failure is not kept: a state may install the interpreter for those after it.
-    pub(super) fn interpreter(&self, config: &Config) -> Result<&Guest> {
+    pub(super) fn interpreter(&self, config: &Config, visit: Option<&Visit>) -> Result<&Guest> {
         if let Some(guest) = self.interpreter.get() {
             return Ok(guest);
         }
+        let config = &match visit.filter(|_| !config.is_set("python_interpreter")) {
+            Some(visit) => {
+                let file = (visit.interpreter)()?;
+                config.with(&dict! { "python_interpreter" => &*file.to_string_lossy() })
+            }
+            None => config.clone(),
+        };
         let general = started(&self.general, Sandbox::new)?;
         let guest = match is_address_space_scarce() {
             true => (self.cache).load_own(general, "python", &interpreter::packed(config)?)?,

@@ -31,6 +31,7 @@ pub(crate) use self::scan::Scan;
 pub(crate) use self::signature::verify;
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
+use crate::Visit;
 use crate::error::Result;
 use crate::python::PythonFile;
 
@@ -45,6 +46,7 @@ pub(crate) struct Registry {
     /// What an embedding program gave.
     added: Mutex<Vec<ModuleFile>>,
     third_party: Scan<Slot>,
+    pub(crate) visit: Option<Arc<Visit>>,
 }
 
 /// Where a function's code is.
@@ -66,12 +68,14 @@ impl Registry {
             builtins: saltern_builtins::ALL.iter().map(Slot::builtin).collect(),
             added: Mutex::default(),
             third_party: Scan::default(),
+            visit: None,
         }
     }
 
     /// One with the same modules, of which this one learns nothing.
     pub(crate) fn apart(&self, policy: Arc<Policy>, natives: Tables) -> Self {
-        let apart = Self::new(self.config.clone(), policy, natives);
+        let mut apart = Self::new(self.config.clone(), policy, natives);
+        apart.visit.clone_from(&self.visit);
         apart.added.lock().clone_from(&self.added.lock());
         apart
     }
@@ -83,7 +87,10 @@ impl Registry {
 
     /// Where `saltutil.sync_all` puts them.
     pub(crate) fn synced_dir(&self) -> Folder {
-        Folder::ambient(self.config.cachedir()).part("saltern/synced")
+        match &self.visit {
+            Some(visit) => visit.modules.clone(),
+            None => Folder::ambient(self.config.cachedir()).part("saltern/synced"),
+        }
     }
 
     pub(crate) fn add(&self, module: ModuleFile) {
@@ -182,7 +189,7 @@ impl Registry {
 
     /// The Python interpreter, ready to call.
     pub(crate) fn interpreter(&self) -> Result<&Guest> {
-        self.loader.interpreter(&self.config)
+        self.loader.interpreter(&self.config, self.visit.as_deref())
     }
 
     /// Whether there are built-in functions that begin with this name.

@@ -215,7 +215,7 @@ seed: {file.managed: [name: {{ root }}/seed, source: salt://seed, replace: false
         &minion,
         &["journal", event["jid"].as_str().unwrap_or_default()],
     )?;
-    for part in ["drift.repair", "write", "Drift was repaired"] {
+    for part in ["drift.repair", "by: drift", "write", "Drift was repaired"] {
         assert!(journal.contains(part), "{journal}");
     }
     minion.sh(&format!("! grep {SECRET} ../*.log"))?;

@@ -232,6 +232,7 @@ def policy(master: Master, web: Minion) -> None:
     answer = master.salt(web.id, functions, ",", "id", ",", ",", ",", "site/forged")[web.id]
     holds(answer.pop("cmd.run"), "tenant shop")
     same(answer, {"test.ping": True, "pillar.items": {}, "cp.list_master": [], "event.send": False})
+    holds(web.journal(), '"by":{"via":"master","name":"')
     # With the file emptied, that user's jobs do not become root's.
     write(web.conf / "policy.d/test.yaml", "")
     holds(master.salt(web.id, "cmd.run", "id")[web.id], "tenant shop")

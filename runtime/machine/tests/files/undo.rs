@@ -156,6 +156,20 @@ fn an_interrupted_chmod_makes_no_strangers_file_setuid() {
 }
 
 #[test]
+fn a_tenant_hides_no_attempt_behind_many_denials() {
+    let scene = Scene::new("tenants: {shop: {functions: [test.*]}}", Some("shop"));
+    let ask = |name| scene.author().check(&Request::name(Capability::Call, name));
+    for _ in 0..10_000 {
+        ask("test.ping").unwrap();
+        ask("cmd.run").unwrap_err();
+    }
+    let [allowed, denied] = ["test.ping", "cmd.run"].map(|it| ask(it).unwrap_err().to_string());
+    assert_eq!(allowed, denied);
+    let job = job(&scene);
+    assert_eq!((job.entries.len(), job.barred), (10_000, Some(denied)));
+}
+
+#[test]
 fn a_running_job_is_not_pruned() {
     let scene = Scene::new("journal: {max_size: 1}", None);
     let running = scene.later("0");

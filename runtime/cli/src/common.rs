@@ -14,7 +14,7 @@ use crate::logging::{Level, Log};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// The folder of the minion's config [default: $SALT_CONFIG_DIR, or /etc/salt]
+    /// The folder of the config [default: $SALT_CONFIG_DIR, or /etc/salt]
     #[arg(short, long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
     /// What to log to standard error [default: the option log_level, or warning]
@@ -46,8 +46,13 @@ impl Common {
 
     /// Reads the config, with `overrides` laid over it, and starts the log. Call this once.
     pub fn start(&self, overrides: &Dict) -> Result<Config> {
+        self.start_with(|| self.load(overrides))
+    }
+
+    /// The same, for a config that `load` reads.
+    pub fn start_with(&self, load: impl FnOnce() -> Result<Config>) -> Result<Config> {
         let log = Log::start(self.log_level.unwrap_or_default());
-        let config = self.load(overrides)?;
+        let config = load()?;
         if let (None, Some(name)) = (self.log_level, config.get("log_level")) {
             match Level::from_str(&name.to_str(), true) {
                 Ok(level) => log.set(level),

@@ -22,11 +22,13 @@ mod module;
 mod output;
 mod plan;
 mod policy;
+mod progress;
 mod provision;
 mod query;
 mod report;
 mod roots;
 mod serve;
+mod ssh;
 mod ssh_target;
 mod terminal;
 mod undo;
@@ -35,7 +37,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use common::Common;
 
@@ -43,7 +45,11 @@ use common::Common;
 const USAGE: u8 = 64;
 
 /// The names under which a link to the binary stands for one command.
-const LINKS: &[(&str, &str)] = &[("salt-call", "call"), ("salt-minion", "minion")];
+const LINKS: &[(&str, &str)] = &[
+    ("salt-call", "call"),
+    ("salt-minion", "minion"),
+    ("salt-ssh", "ssh"),
+];
 
 /// A Salt minion whose modules are sandboxed WebAssembly components
 #[derive(Parser)]
@@ -69,6 +75,8 @@ enum Command {
     Plan(Box<plan::Args>),
     /// Take jobs from a master and run the schedule, as salt-minion does
     Minion(minion::Args),
+    /// Run one function on machines that have only sshd, as salt-ssh does
+    Ssh(Box<ssh::Args>),
     /// Say what stands between a config and tree that Salt runs, and Saltern
     Check(check::Args),
     /// Install the config and keys that a provisioner staged
@@ -115,6 +123,7 @@ fn main() -> ExitCode {
         Command::Call(args) => call::run(*args, &common),
         Command::Plan(args) => plan::run(*args, &common),
         Command::Minion(args) => minion::run(args, &common),
+        Command::Ssh(args) => ssh::run(*args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Provision(args) => provision::run(args, &common),
         Command::Manual(args) => manual::run(args),
@@ -155,5 +164,10 @@ fn parse() -> Result<Cli, clap::Error> {
             words.push(line?.into());
         }
     }
-    Cli::try_parse_from(words).map_err(call::explain_unsupported)
+    let matches = Cli::command().try_get_matches_from(&words);
+    let matches = matches.map_err(call::explain_unsupported)?;
+    match matches.subcommand() {
+        Some(("ssh", given)) => ssh::parse_with_saltfile(words, given),
+        _ => Cli::from_arg_matches(&matches),
+    }
 }

@@ -11,7 +11,7 @@ use crate::output::{self, Format, Output, Review};
 
 /// The exit codes besides 0, which are those of `terraform plan -detailed-exitcode`.
 const FAILS: u8 = 1;
-const WOULD_CHANGE: u8 = 2;
+pub const WOULD_CHANGE: u8 = 2;
 
 /// What `saltern plan` is given.
 #[derive(clap::Args)]

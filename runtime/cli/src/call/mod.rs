@@ -1,7 +1,6 @@
 //! `saltern call`: run one function on this machine.
 
 mod flags;
-mod progress;
 mod watcher;
 
 use std::process::ExitCode;

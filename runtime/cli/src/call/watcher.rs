@@ -9,9 +9,9 @@ use saltern_machine::cell::limit_reached;
 use saltern_minion::Observer;
 use saltern_value::Dict;
 
-use super::progress::Progress;
 use crate::interrupt::Interrupt;
 use crate::output::{Format, Output};
+use crate::progress::Progress;
 
 pub struct Watcher {
     interrupt: Interrupt,

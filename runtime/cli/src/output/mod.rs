@@ -22,7 +22,7 @@ use saltern_value::{Dict, Value, dict};
 
 use crate::terminal::{self, ESCAPE};
 use layout::Layout;
-use paint::Painter;
+use paint::{Color, Painter};
 pub use plan::Review;
 
 /// What salt-call calls the machine that it runs on.
@@ -116,6 +116,17 @@ pub struct Output {
     painter: Painter,
     file: Option<(File, PathBuf)>,
     on_terminal: bool,
+    /// Whether a plan is headed by its machine's name, as other results always are.
+    names_hosts: bool,
+}
+
+/// What a function returned on one machine.
+pub struct Shown {
+    pub host: String,
+    pub value: Value,
+    /// Its format, where none is asked for.
+    pub usual: Format,
+    pub failed: bool,
 }
 
 impl Output {
@@ -153,7 +164,17 @@ impl Output {
             },
             file,
             on_terminal,
+            names_hosts: false,
         })
+    }
+
+    /// For the results of other machines.
+    #[must_use]
+    pub fn naming_hosts(self) -> Self {
+        Self {
+            names_hosts: true,
+            ..self
+        }
     }
 
     /// Whether it is for a program to read, and not for a person.
@@ -161,18 +182,80 @@ impl Output {
         matches!(self.format, Some(Format::Json | Format::Yaml))
     }
 
-    /// Shows what a function returned: as was asked for, or else in its `usual` format.
+    /// Shows what a function returned here: as was asked for, or else in its `usual` format.
     pub fn show(self, value: &Value, usual: Format, failed: bool) -> Result<()> {
+        self.show_all(&[Shown {
+            host: HOST.into(),
+            value: value.clone(),
+            usual,
+            failed,
+        }])
+    }
+
+    /// Shows the results of several machines. In JSON and its kin, they make one document.
+    pub fn show_all(&self, results: &[Shown]) -> Result<()> {
+        let whole = || {
+            Value::from(Dict::from_iter(
+                results.iter().map(|it| (&it.host, &it.value)),
+            ))
+        };
+        let document = match self.format {
+            Some(Format::Json) => {
+                let indent = usize::try_from(self.indent.unwrap_or(4)).ok();
+                let options = json::DumpOptions::default().indent(indent);
+                json::dump(&whole(), &options.ensure_ascii(false).repr_fallback(true))?
+            }
+            Some(Format::Yaml) => {
+                let indent = self.indent.unwrap_or(2);
+                let options = yaml::DumpOptions::default().flow_style(indent < 0);
+                yaml::dump(&whole(), &options.indent(indent.into()))?
+            }
+            Some(Format::Raw) => whole().to_string(),
+            _ => return results.iter().try_for_each(|it| self.show_text(it)),
+        };
+        self.write(&document, Format::Raw)
+    }
+
+    fn show_text(&self, shown: &Shown) -> Result<()> {
+        let Shown {
+            host,
+            value,
+            usual,
+            failed,
+        } = shown;
         // Only a state run has the shape that `highstate` needs, so asking for it means the usual.
-        let asked = (self.format).filter(|it| *it != Format::Highstate || usual == Format::Plan);
-        let format = asked.unwrap_or(usual);
-        let text = self.render(format, value, failed)?;
+        let asked = (self.format).filter(|it| *it != Format::Highstate || *usual == Format::Plan);
+        let format = asked.unwrap_or(*usual);
+        let nested = || nested::render(&dict! { host => value }.into(), 0, *failed, self.painter);
+        let highstate = || highstate::render(host, value, &self.layout, self.painter);
+        let text = match format {
+            Format::Highstate => highstate(),
+            Format::Plan => match Review::of(value).map(|review| review.render(self.painter)) {
+                Some(text) if self.names_hosts => {
+                    format!(
+                        "{}\n{text}",
+                        self.painter.paint(Color::Cyan, format!("{host}:"))
+                    )
+                }
+                Some(text) => text,
+                None => highstate(),
+            },
+            Format::Nested | Format::Json | Format::Yaml | Format::Raw => nested(),
+            Format::Txt => plain::txt(host, value),
+            Format::Quiet => String::new(),
+            Format::NewlineValuesOnly => plain::values(value),
+            Format::Key => plain::keys(value, self.painter).unwrap_or_else(nested),
+        };
+        self.write(&text, format)
+    }
+
+    fn write(&self, text: &str, format: Format) -> Result<()> {
         let text = text.trim_end();
         if text.is_empty() {
             return Ok(());
         }
-        if let Some((mut file, path)) = self.file {
-            let written = file.write_all(format!("{text}\n").as_bytes());
+        if let Some((file, path)) = &self.file {
+            let written = (&*file).write_all(format!("{text}\n").as_bytes());
             return written.with_context(|| format!("cannot write {}", path.display()));
         }
         let text = match format {
@@ -184,33 +267,5 @@ impl Output {
             _ => terminal::defuse(text, &[]),
         };
         terminal::print(&text).context("cannot write to standard output")
-    }
-
-    fn render(&self, format: Format, value: &Value, failed: bool) -> Result<String> {
-        let whole = Value::from(dict! { HOST => value });
-        let nested = || nested::render(&whole, 0, failed, self.painter);
-        Ok(match format {
-            Format::Highstate => highstate::render(HOST, value, &self.layout, self.painter),
-            Format::Plan => match Review::of(value) {
-                Some(review) => review.render(self.painter),
-                None => highstate::render(HOST, value, &self.layout, self.painter),
-            },
-            Format::Nested => nested(),
-            Format::Json => {
-                let indent = usize::try_from(self.indent.unwrap_or(4)).ok();
-                let options = json::DumpOptions::default().indent(indent);
-                json::dump(&whole, &options.ensure_ascii(false).repr_fallback(true))?
-            }
-            Format::Yaml => {
-                let indent = self.indent.unwrap_or(2);
-                let options = yaml::DumpOptions::default().flow_style(indent < 0);
-                yaml::dump(&whole, &options.indent(indent.into()))?
-            }
-            Format::Txt => plain::txt(HOST, value),
-            Format::Quiet => String::new(),
-            Format::Raw => whole.to_string(),
-            Format::NewlineValuesOnly => plain::values(value),
-            Format::Key => plain::keys(value, self.painter).unwrap_or_else(nested),
-        })
     }
 }

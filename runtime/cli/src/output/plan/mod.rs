@@ -126,6 +126,11 @@ impl Review {
         !self.files.is_empty() || self.states.iter().any(|it| it.changed || it.is_undecided())
     }
 
+    /// Whether a state only predicts its change, as under `test=True`.
+    pub fn has_prediction(&self) -> bool {
+        self.states.iter().any(|state| state.result.is_none())
+    }
+
     fn count(&self, action: Action) -> usize {
         self.files.iter().filter(|it| it.action() == action).count()
     }

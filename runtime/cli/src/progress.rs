@@ -1,4 +1,4 @@
-//! A progress bar for state runs.
+//! A progress bar for the states of a run, or for targets.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::terminal::defuse;
 
-/// Appears with the first state, and leaves no trace when dropped.
+/// Appears when it is first shown, and leaves no trace when dropped.
 #[derive(Default)]
 pub struct Progress(std::sync::OnceLock<ProgressBar>);
 
@@ -17,7 +17,7 @@ impl Progress {
         (io::stdout().is_terminal() && io::stderr().is_terminal()).then(Self::default)
     }
 
-    /// Shows that the state `id` is running, with `done` of `total` behind it.
+    /// Shows that `id` is running, with `done` of `total` behind it.
     pub fn show(&self, done: usize, total: usize, id: &str) {
         let bar = self.0.get_or_init(|| {
             let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
@@ -30,5 +30,13 @@ impl Progress {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
         bar.set_message(defuse(id, &[]).replace('\n', " "));
+    }
+
+    /// Takes it off the screen while `print` runs.
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        match self.0.get() {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
     }
 }

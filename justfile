@@ -54,6 +54,11 @@ bench-libraries:
     cargo build --release
     SALTERN_BENCH=1 SALTERN_BIN="$(realpath "{{ target }}/release/saltern")" cargo test --workspace --test e2e -- --nocapture libraries::cost
 
+# Time `saltern ssh` beside salt-ssh and Ansible, against real sshd. It needs root
+bench-ssh rounds="5":
+    cargo build --release
+    SALTERN_BENCH="$1" SALTERN_BIN="$(realpath "{{ target }}/release/saltern")" cargo test --workspace --test e2e -- --nocapture ssh::cost
+
 # Time the repair of drift among 1,000 files, and measure what watching them costs
 bench-drift *options:
     cargo build --release

@@ -1,0 +1,1 @@
+workers: 4

@@ -1,0 +1,1 @@
+refused: test.fail_with_changes

@@ -1,9 +1,12 @@
 //! `saltern ssh`, against real sshd in throwaway roots.
 
+mod cost;
 mod faults;
 mod hostile;
 mod logins;
+mod operator;
 pub mod rig;
+mod salt;
 mod serving;
 
 use libtest_mimic::Trial;
@@ -12,9 +15,12 @@ use libtest_mimic::Trial;
 pub fn trials() -> Vec<Trial> {
     let parts = [
         // One part a line.
+        cost::trials(),
         faults::trials(),
         hostile::trials(),
         logins::trials(),
+        operator::trials(),
+        salt::trials(),
         serving::trials(),
     ];
     parts.into_iter().flatten().collect()

@@ -26,6 +26,8 @@ const SETUP: &str = r#"
         chown -R --reference=$home $home/.ssh
     done
     echo '127.0.1.1 web01' >>/etc/hosts
+    # It would end each session, since the root's /proc is read-only.
+    sed -i /pam_loginuid/d /etc/pam.d/sshd
     rm /etc/ssh/ssh_host_*
     ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key
     printf 'ListenAddress 127.0.0.1:%s\nHostKey /etc/ssh/ssh_host_ed25519_key\nMaxStartups 200\n' "$1" \

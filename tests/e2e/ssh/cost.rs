@@ -38,12 +38,15 @@ const TEMPLATE: &str = "name = app{{ n }}\nport = {{ port }}\n";
 /// The same twenty, for Ansible.
 fn playbook() -> Value {
     let part = |n| format!("/srv/app/part{n}");
-    let folders = (0..4).map(|n| json!({"file": {"path": part(n), "state": "directory", "mode": "0755"}}));
+    let folders =
+        (0..4).map(|n| json!({"file": {"path": part(n), "state": "directory", "mode": "0755"}}));
     let files = (0..10).map(|n| {
         let dest = format!("/srv/app/part0/{n}.conf");
         json!({"template": {"src": "states/app.conf.j2", "dest": dest, "mode": "0644"}, "vars": {"n": n}})
     });
-    let links = (0..2).map(|n| json!({"file": {"path": format!("/srv/app/link{n}"), "src": part(n), "state": "link"}}));
+    let links = (0..2).map(
+        |n| json!({"file": {"path": format!("/srv/app/link{n}"), "src": part(n), "state": "link"}}),
+    );
     let rest = [
         json!({"copy": {"dest": "/srv/app/motd", "content": "Welcome\n", "mode": "0644"}}),
         json!({"group": {"name": "shop"}}),
@@ -76,7 +79,10 @@ impl Side {
         let entry = target.entry("root", json!({}));
         let mut hosts = Map::from_iter((0..MANY).map(|n| (format!("t{n}"), entry.clone())));
         let inventory = Map::from_iter(hosts.keys().map(|id| (id.clone(), Value::Null)));
-        hosts.insert("new".into(), target.entry("root", json!({"thin_dir": "/var/tmp/new"})));
+        hosts.insert(
+            "new".into(),
+            target.entry("root", json!({"thin_dir": "/var/tmp/new"})),
+        );
         desk.roster(hosts.into())?;
         desk.write("states/main.sls", STATES)?;
         desk.write("states/app.conf.j2", TEMPLATE)?;
@@ -91,10 +97,20 @@ impl Side {
             "ansible_ssh_common_args": format!("-F {}", desk.path("home/ssh_config").display()),
             "ansible_python_interpreter": "/usr/bin/python3",
         });
-        desk.write("hosts.json", json!({"all": {"hosts": inventory, "vars": vars}}).to_string())?;
+        desk.write(
+            "hosts.json",
+            json!({"all": {"hosts": inventory, "vars": vars}}).to_string(),
+        )?;
         desk.write("main.json", playbook().to_string())?;
-        desk.write("ansible.cfg", "[defaults]\ninventory = hosts.json\nforks = 25\n[connection]\npipelining = true\n")?;
-        Ok(Self { program, desk, target })
+        desk.write(
+            "ansible.cfg",
+            "[defaults]\ninventory = hosts.json\nforks = 25\n[connection]\npipelining = true\n",
+        )?;
+        Ok(Self {
+            program,
+            desk,
+            target,
+        })
     }
 
     fn ansible(&self, program: &str) -> Command {
@@ -109,14 +125,26 @@ impl Side {
             let (seconds, answer) = time(self.ansible("ansible-playbook").arg("main.json"))?;
             return Ok((seconds, answer.stdout.contains("ok=20   changed=0")));
         };
-        let (seconds, mut answer) = time(salt::command(&self.desk, program)?.args(["--out=json", "t0", "state.apply", "main"]))?;
+        let (seconds, mut answer) = time(salt::command(&self.desk, program)?.args([
+            "--out=json",
+            "t0",
+            "state.apply",
+            "main",
+        ]))?;
         answer.value = serde_json::from_str::<Value>(&answer.stdout)?["t0"].take();
-        Ok((seconds, answer.states().count() == 20 && answer.unchanged().is_ok()))
+        Ok((
+            seconds,
+            answer.states().count() == 20 && answer.unchanged().is_ok(),
+        ))
     }
 
     fn no_op(&self) -> Result<Option<f64>> {
         let (seconds, was_idle) = self.apply()?;
-        ensure!(was_idle, "{:?} did not find twenty states in order", self.program);
+        ensure!(
+            was_idle,
+            "{:?} did not find twenty states in order",
+            self.program
+        );
         Ok(Some(seconds))
     }
 
@@ -138,10 +166,19 @@ impl Side {
 
     fn ping(&self, glob: &str, count: usize) -> Result<f64> {
         let ((seconds, answer), word) = match self.program {
-            Some(program) => (time(salt::command(&self.desk, program)?.args([glob, "test.ping"]))?, "True"),
-            None => (time(self.ansible("ansible").args([glob, "-m", "ping"]))?, "pong"),
+            Some(program) => (
+                time(salt::command(&self.desk, program)?.args([glob, "test.ping"]))?,
+                "True",
+            ),
+            None => (
+                time(self.ansible("ansible").args([glob, "-m", "ping"]))?,
+                "pong",
+            ),
         };
-        ensure!(answer.stdout.matches(word).count() == count, "not all answered: {answer}");
+        ensure!(
+            answer.stdout.matches(word).count() == count,
+            "not all answered: {answer}"
+        );
         Ok(seconds)
     }
 }
@@ -159,13 +196,23 @@ fn beside_salt_and_ansible() -> Result<()> {
     type Step = fn(&Side) -> Result<Option<f64>>;
     let rounds: usize = std::env::var("SALTERN_BENCH")?.parse()?;
     ensure!(rounds > 0, "there must be a round");
-    let sides = [Side::new(Some(Program::Saltern))?, Side::new(Some(Program::Salt))?, Side::new(None)?];
+    let sides = [
+        Side::new(Some(Program::Saltern))?,
+        Side::new(Some(Program::Salt))?,
+        Side::new(None)?,
+    ];
     let mut files = Vec::new();
     for side in &sides {
         side.apply()?;
-        files.push(side.target.sh("cd /srv; find app -printf '%p %y %m %l\n' | sort; grep -r '' app | sort")?);
+        files.push(
+            side.target
+                .sh("cd /srv; find app -printf '%p %y %m %l\n' | sort; grep -r '' app | sort")?,
+        );
     }
-    ensure!(files.iter().all(|it| *it == files[0]), "they did different work: {files:#?}");
+    ensure!(
+        files.iter().all(|it| *it == files[0]),
+        "they did different work: {files:#?}"
+    );
 
     println!("| Run | Saltern | salt-ssh | Ansible |\n|---|---|---|---|");
     let steps: [(&str, Step); 4] = [
@@ -186,8 +233,15 @@ fn beside_salt_and_ansible() -> Result<()> {
             times.get(times.len() / 2).copied()
         });
         let ours = ours.unwrap_or_default();
-        let cell = |time: Option<f64>| time.map_or("-".into(), |time| format!("{time:.2} s ({:.1}x)", time / ours));
-        println!("| {name} | {ours:.2} s | {} |", others.map(cell).join(" | "));
+        let cell = |time: Option<f64>| {
+            time.map_or("-".into(), |time| {
+                format!("{time:.2} s ({:.1}x)", time / ours)
+            })
+        };
+        println!(
+            "| {name} | {ours:.2} s | {} |",
+            others.map(cell).join(" | ")
+        );
     }
     Ok(())
 }

@@ -45,7 +45,8 @@ const LOOSE_COMMANDS: &str = "
 ";
 
 /// All that the states manage.
-const FILES: &str = "cd /srv; find site -printf '%p %y %m %u:%g %l\n' | sort; grep -r '' site | sort";
+const FILES: &str =
+    "cd /srv; find site -printf '%p %y %m %u:%g %l\n' | sort; grep -r '' site | sort";
 
 /// What each step gave.
 type Record = BTreeMap<String, String>;
@@ -55,10 +56,20 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn leaves_the_same_files_and_prints_the_same() -> Result<()> {
-    let tree = run(Command::new("sh").current_dir(checkout("tests/ssh")).args(["-c", "grep -r '' . | sort"]))?;
+    let tree = run(Command::new("sh")
+        .current_dir(checkout("tests/ssh"))
+        .args(["-c", "grep -r '' . | sort"]))?;
     let venv = Program::Salt.venv().expect("Salt has a venv");
     let release = fs::read_to_string(venv.join(".requirements"))?;
-    let key = digest([&*tree, &release, include_str!("salt.rs"), include_str!("rig.rs")].concat());
+    let key = digest(
+        [
+            &*tree,
+            &release,
+            include_str!("salt.rs"),
+            include_str!("rig.rs"),
+        ]
+        .concat(),
+    );
     let cached = tools().join(format!("parity/ssh-{}.json", &key[..16]));
     let salt: Record = match fs::read(&cached).map(|json| serde_json::from_slice(&json)) {
         Ok(Ok(record)) => record,
@@ -69,8 +80,12 @@ fn leaves_the_same_files_and_prints_the_same() -> Result<()> {
         }
     };
     let ours = record(Program::Saltern)?;
-    let differences = salt.iter().filter(|(step, text)| ours.get(*step) != Some(text));
-    let report = |(step, text): (&String, &String)| format!("== {step}\n-- Salt:\n{text}\n-- Saltern:\n{}\n", ours[step]);
+    let differences = salt
+        .iter()
+        .filter(|(step, text)| ours.get(*step) != Some(text));
+    let report = |(step, text): (&String, &String)| {
+        format!("== {step}\n-- Salt:\n{text}\n-- Saltern:\n{}\n", ours[step])
+    };
     let report: String = differences.map(report).collect();
     assert!(report.is_empty(), "{report}");
     Ok(())
@@ -79,7 +94,10 @@ fn leaves_the_same_files_and_prints_the_same() -> Result<()> {
 fn record(program: Program) -> Result<Record> {
     let desk = Desk::new()?;
     let target = twin(&desk, program)?;
-    run(Command::new("cp").arg("-RT").arg(checkout("tests/ssh")).arg(desk.path("")))?;
+    run(Command::new("cp")
+        .arg("-RT")
+        .arg(checkout("tests/ssh"))
+        .arg(desk.path("")))?;
     desk.roster(json!({
         "root": target.entry("root", json!({})),
         "sudoer": target.entry("admin", json!({"grains": {"role": "web"}})),
@@ -87,10 +105,23 @@ fn record(program: Program) -> Result<Record> {
         "password": target.entry("ops", json!({"tty": program == Program::Salt})),
         "dead": {"host": "127.0.0.1", "port": free_port()?},
     }))?;
-    desk.config(&format!("roster_defaults: {{port: {}}}\nssh_list_nodegroups: {{pair: [root, sudoer]}}", target.port))?;
-    desk.write("conf/short", "{% for id in ['short'] %}{{ id }}: {host: plain@127.0.0.1}{% endfor %}")?;
-    desk.write("conf/Saltfile", "salt-ssh: {output: json, output_indent: 1, static: true}")?;
-    let ask = |line: &str| Answer::of(command(&desk, program)?.args(shlex::split(line).expect("its quotes are closed")));
+    desk.config(&format!(
+        "roster_defaults: {{port: {}}}\nssh_list_nodegroups: {{pair: [root, sudoer]}}",
+        target.port
+    ))?;
+    desk.write(
+        "conf/short",
+        "{% for id in ['short'] %}{{ id }}: {host: plain@127.0.0.1}{% endfor %}",
+    )?;
+    desk.write(
+        "conf/Saltfile",
+        "salt-ssh: {output: json, output_indent: 1, static: true}",
+    )?;
+    let ask = |line: &str| {
+        Answer::of(
+            command(&desk, program)?.args(shlex::split(line).expect("its quotes are closed")),
+        )
+    };
 
     let mut record = Record::new();
     // The three are one machine, on which one run goes at a time.
@@ -103,7 +134,10 @@ fn record(program: Program) -> Result<Record> {
         record.insert(format!("{id}'s states"), format!("{results:#?}"));
     }
     let files = target.sh(FILES)?;
-    for line in ["site/sudoer/beta.conf:workers = 4", "site/password/reloads:root"] {
+    for line in [
+        "site/sudoer/beta.conf:workers = 4",
+        "site/password/reloads:root",
+    ] {
         assert!(files.contains(line), "{files}");
     }
     record.insert("files".into(), files);
@@ -111,9 +145,14 @@ fn record(program: Program) -> Result<Record> {
     let lines = |text: &'static str| text.trim().lines().map(str::trim);
     for line in lines(COMMANDS) {
         let answer = ask(line)?;
-        let text = answer.stdout.replace(&format!("{}", desk.path("").display()), "");
+        let text = answer
+            .stdout
+            .replace(&format!("{}", desk.path("").display()), "");
         let timeless: Vec<_> = text.lines().map(without_times).collect();
-        record.insert(line.into(), format!("{}\nexit code {}", timeless.join("\n"), answer.code));
+        record.insert(
+            line.into(),
+            format!("{}\nexit code {}", timeless.join("\n"), answer.code),
+        );
     }
     for line in lines(LOOSE_COMMANDS) {
         let answer = ask(line)?;
@@ -150,12 +189,21 @@ pub fn command(desk: &Desk, program: Program) -> Result<Command> {
     for tool in ["ssh", "scp"] {
         let (script, config) = (desk.path("bin").join(tool), desk.path("home/ssh_config"));
         if !script.exists() {
-            write(&script, format!("#!/bin/sh\nexec /usr/bin/{tool} -F {} \"$@\"\n", config.display()))?;
+            write(
+                &script,
+                format!(
+                    "#!/bin/sh\nexec /usr/bin/{tool} -F {} \"$@\"\n",
+                    config.display()
+                ),
+            )?;
             fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
         }
     }
     let mut command = desk.program(venv.join("bin/salt-ssh"));
-    command.env("PATH", format!("{}:/usr/bin:/bin", desk.path("bin").display()));
+    command.env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", desk.path("bin").display()),
+    );
     command.arg("-c").arg(desk.path("conf"));
     Ok(command)
 }

@@ -84,7 +84,7 @@ writes-out-with-a-granted-command:
   sls: 'a: {cmd.run: [name: touch $ROOT/$X/a]}'
   denied: other
   allowed: own
-  says: Permission denied
+  says: No such file
   proof: test "$(stat -c %U own/a)" = nobody
 downloads-from-an-unlisted-place:
   sls: '$ROOT/own/a: {file.managed: [source: $URL/$X/page, skip_verify: true]}'

@@ -182,15 +182,17 @@ sets-an-attribute-of-the-kernel:
 
 loads-another-kernel-module: &kmod
   debian: true
-  policy: 'tenants: {shop: {functions: [kmod.*], kernel_modules: [dummy]}}'
-  call: --tenant shop kmod.load '$X'
+  policy: 'kernel_modules: [dummy]'
+  call: kmod.load '$X'
   denied: other
   allowed: dummy
   proof: test "$(cat ran)" = 'modprobe dummy'
-gives-a-kernel-module-parameters:
+a-tenant-loads-a-kernel-module:
   <<: *kmod
-  call: --tenant shop kmod.load 'mod=$X'
-  denied: dummy numdummies=2
+  policy: 'tenants: {shop: {functions: [kmod.*]}}'
+  call: $X kmod.load dummy
+  denied: --tenant shop
+  allowed: --local
 a-module-loads-another-kernel-module-than-its-name:
   <<: *guest
   guest: rogue.machine dummy 'steps=load $X'
@@ -230,11 +232,17 @@ a-module-signals-in-a-dry-run:
 
 stops-the-machine: &power
   debian: true
-  policy: 'tenants: {shop: {functions: [system.*], power: [reboot]}}'
-  call: --tenant shop system.$X
+  policy: 'power: [reboot]'
+  call: system.$X
   denied: poweroff
   allowed: reboot
   proof: test "$(cat ran)" = 'shutdown -r now'
+a-tenant-reboots:
+  <<: *power
+  policy: 'tenants: {shop: {functions: [system.*]}}'
+  call: $X system.reboot
+  denied: --tenant shop
+  allowed: --local
 a-minion-with-bounded-commands-reboots:
   <<: *power
   policy: "{commands: ['cat *'], kernel_modules: [dummy]}"

@@ -90,7 +90,7 @@ pub fn load(call: &Call, name: &str, parameters: &[String]) -> Result<()> {
     }
     // A parameter can name a device, an address in memory or a program.
     if !parameters.is_empty() && call.grant().is_confined() {
-        let rule = "a tenant or a third-party module cannot choose its parameters";
+        let rule = "a third-party module cannot choose its parameters";
         let denial = call.grant().deny(&request, Reason::Bounds, rule);
         call.enforce(Err(denial.with_remedy("set them in /etc/modprobe.d")))?;
     }

@@ -31,6 +31,7 @@ mod policy_files;
 pub mod power;
 pub mod process;
 pub mod rehearsal;
+mod seccomp;
 pub mod service;
 pub mod signal;
 mod stand_in;

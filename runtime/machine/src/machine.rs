@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use saltern_policy::{Grant, Policy, UnknownTenant};
+use saltern_policy::{Grant, Hidden, Policy, UnknownTenant};
 use saltern_store::{Draft, Folder, OwnFile};
 
 use crate::cell::Cell;
-use crate::file::{Hidden, Leftovers, Protected, Unlabelled};
+use crate::file::{Leftovers, Protected, Unlabelled};
 use crate::journal::{Journal, Requester};
 use crate::net::Network;
 use crate::{Call, Secrets, StandIn, users};

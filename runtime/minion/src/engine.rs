@@ -86,6 +86,9 @@ impl Modules for Caller {
         let apply = || caller.apply(state.function, &state.args, run);
         let mut outcome = self.job.drift.witness(state, apply)?;
         outcome.warnings.extend(caller.call.take_notes());
+        if outcome.result == Some(false) {
+            outcome.warnings.extend(caller.call.take_hint());
+        }
         // As in Salt, a file that wanted a program is tried again once a package may have brought it.
         let installs = matches!(state.function.split_once('.'), Some(("pkg" | "pip", _)));
         if installs && !state.test && !outcome.changes.is_empty() {

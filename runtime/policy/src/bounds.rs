@@ -83,6 +83,11 @@ keys! {
 }
 
 impl Key {
+    /// Whether all that it allows acts on the whole machine, so that no tenant can have it.
+    pub fn is_machine_wide(self) -> bool {
+        matches!(self, Self::KernelModules | Self::Power)
+    }
+
     /// Whether only a module can be bounded by it. A job's templates see all of the job's data.
     pub fn is_for_modules(self) -> bool {
         self.kind() == Kind::Key
@@ -379,6 +384,13 @@ impl Section<'_> {
     /// The rule that refuses `request`, and the line that would allow it.
     pub fn explain(&self, request: &Request<'_>) -> (String, String) {
         let key = request.capability.key().unwrap_or(Key::Functions);
+        if key.is_machine_wide() && matches!(self.holder, Holder::Tenant { .. }) {
+            let rule = "that acts on the whole machine, so no tenant does it";
+            return (
+                rule.into(),
+                "offer the tenant an action that does it".into(),
+            );
+        }
         let entries = self.bounds.list(key);
         let listed: Vec<_> = entries.iter().map(Entry::to_string).collect();
         let rule = match listed.as_slice() {

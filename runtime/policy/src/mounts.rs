@@ -6,17 +6,17 @@ use crate::bounds::{Key, Section};
 use crate::capability::Kind;
 use crate::paths::bytes;
 use crate::pattern::Pattern;
-use crate::{Capability, Denial, Grant, Reason, Request, Tenant};
+use crate::{Capability, Denial, Grant, Hidden, Reason, Request};
 
 impl Grant {
     /// Refuses a mount that involves `folder`, unless the call may write all that could ever lie in it,
-    /// and none of that is one of the minion's `hidden` folders or another tenant's tree.
-    pub fn check_whole(&self, folder: &Path, hidden: &[&Path]) -> Result<(), Box<Denial>> {
+    /// and none of that is `hidden` from it.
+    pub fn check_whole(&self, folder: &Path, hidden: &Hidden) -> Result<(), Box<Denial>> {
         let request = Request::path(Capability::Mount, folder);
         let covers =
             |pattern: &Pattern| pattern.subtree && pattern.matches(Kind::Path, bytes(folder));
         let writes_all = |section: &Section<'_>| {
-            section.is_unbounded(Key::Write) || written(section).any(covers)
+            section.is_unbounded(Key::Write) || section.paths(Key::Write).any(covers)
         };
         let shown = folder.display();
         if let Some(section) = self.sections().find(|section| !writes_all(section)) {
@@ -26,21 +26,11 @@ impl Grant {
                 .deny(&request, Reason::Bounds, rule)
                 .with_remedy(remedy));
         }
-        let own = self.tenant().map(|(name, _)| name);
-        let others =
-            (self.policy().tenants.iter()).filter(|(name, _)| own.is_some_and(|own| own != *name));
-        let trees = others.flat_map(|(_, tenant)| Tenant::roots(tenant));
-        let mut kept = trees.map(AsRef::as_ref).chain(hidden.iter().copied());
-        match kept.find(|kept: &&Path| kept.starts_with(folder)) {
-            Some(kept) => {
-                let rule = format!(
-                    "{} belongs to the minion or to another tenant",
-                    kept.display()
-                );
-                Err(self.deny(&request, Reason::Protected, rule))
-            }
-            None => Ok(()),
+        if (hidden.0.iter()).any(|claim| claim.pattern.lies_below(bytes(folder))) {
+            let rule = "what lies in it belongs to the minion or to another tenant";
+            return Err(self.deny(&request, Reason::Protected, rule));
         }
+        Ok(())
     }
 
     /// Refuses a bind mount at `folder` to a call that may write where the mode rules go by the path.
@@ -57,7 +47,7 @@ impl Grant {
         // A tenant or a module is held to its own list, however wide the minion's is.
         let bounded = self.sections().filter(|it| !it.is_unbounded(Key::Write));
         let mut own = bounded.filter(|it| !it.is_open() || !self.is_confined());
-        let Some(path) = own.find_map(|it| written(&it).find_map(ruled)) else {
+        let Some(path) = own.find_map(|it| it.paths(Key::Write).find_map(ruled)) else {
             return Ok(());
         };
         let rule = format!("a bind mount could get around the mode rules for {path}");
@@ -67,11 +57,4 @@ impl Grant {
             rule,
         ))
     }
-}
-
-/// The section's `write` list, and where its links lead.
-fn written<'a>(section: &Section<'a>) -> impl Iterator<Item = &'a Pattern> + use<'a> {
-    let listed = section.bounds.list(Key::Write).iter().map(|it| &it.pattern);
-    let rerouted = section.rerouted.iter().filter(|it| it.0 == Key::Write);
-    listed.chain(rerouted.map(|it| &it.1))
 }

@@ -144,6 +144,25 @@ impl Pattern {
         (Path::new(OsStr::from_bytes(anchor)), rest)
     }
 
+    /// Whether a path pattern's first parts match all those of `folder`.
+    pub fn leads_through(&self, folder: &[u8]) -> bool {
+        let mut own = path_parts(&self.text);
+        path_parts(folder).all(|part| own.next().is_some_and(|own| glob(own, part)))
+    }
+
+    /// How closely a path pattern names what it covers: part by part from the root, a name beats a
+    /// wildcard, and of two wildcards the one with more letters wins.
+    pub fn precision(&self) -> Vec<usize> {
+        let weight = |part: &[u8]| match part.contains(&STAR) {
+            true => part.iter().filter(|&&byte| byte != STAR).count(),
+            false => usize::MAX,
+        };
+        let mut weights: Vec<_> = path_parts(&self.text).map(weight).collect();
+        // `/srv/*` says no more than `/srv/**`.
+        while weights.pop_if(|weight| *weight == 0).is_some() {}
+        weights
+    }
+
     /// Whether a path pattern names `folder`, or something in it, before any wildcard.
     pub fn is_within(&self, folder: &Path) -> bool {
         self.anchor().0.starts_with(folder)

@@ -252,14 +252,6 @@ impl Policy {
 }
 
 impl Tenant {
-    /// The patterns under its `read`, as written.
-    pub fn reads(&self) -> impl Iterator<Item = &str> {
-        self.bounds
-            .list(Key::Read)
-            .iter()
-            .map(|entry| entry.text.as_str())
-    }
-
     /// The patterns under its `write`, as written.
     pub fn writes(&self) -> impl Iterator<Item = &str> {
         self.bounds

@@ -7,7 +7,7 @@ mkdir -p /srv/app-states
 entry() {
     echo "tenants: {app: {user: app, file_roots: [/srv/app-states], $1}}" >"$CONF/policy.d/z.yaml"
 }
-app() { "$SALTERN" call -c "$CONF" --no-color --retcode-passthrough --tenant app "$@" >/tmp/said 2>&1; }
+app() { /opt/saltern/bin/saltern call -c "$CONF" --no-color --retcode-passthrough --tenant app "$@" >/tmp/said 2>&1; }
 fail() { cat /tmp/said >&2 && echo "$1" >&2 && exit 1; }
 
 # These take the arguments of a call, and judge it.

@@ -101,6 +101,12 @@ impl Call {
         self.decide(request, Grant::check_bounds).is_ok()
     }
 
+    /// Whether `path` is the minion's or a neighbour's, so that the call's tenant may not even look at it.
+    pub(crate) fn is_hidden(&self, path: &Path) -> bool {
+        let request = Request::path(Capability::Stat, path);
+        self.machine.check_hidden(&self.grant, &request).is_err()
+    }
+
     /// Refuses a change under `test=True`, and one that a plan cannot try. The package index is a cache,
     /// and may be refreshed.
     pub fn refuse_in_test(&self, request: &Request<'_>) -> Result<()> {
@@ -145,7 +151,7 @@ impl Call {
         decision
     }
 
-    pub(super) fn pin_links(&self) {
+    pub(crate) fn pin_links(&self) {
         self.grant.pin_links(&Resolver(&self.grant));
     }
 

@@ -50,6 +50,8 @@ pub struct Call {
     /// `None` for the author, whose call lasts for the whole job.
     names: Option<Names>,
     notes: Arc<Mutex<Vec<String>>>,
+    /// What may explain a failure of its state.
+    hint: Arc<Mutex<Option<String>>>,
     /// Those of its module and of the modules that called it.
     quotas: Vec<Arc<Quota>>,
     /// Likewise, the innermost last.
@@ -75,6 +77,7 @@ impl Call {
             survey: None,
             names: None,
             notes: Arc::default(),
+            hint: Arc::default(),
             quotas: Vec::new(),
             temporary: Vec::new(),
         }
@@ -186,6 +189,7 @@ impl Call {
         Self {
             state: Some(id.into()),
             notes: Arc::default(),
+            hint: Arc::default(),
             ..self
         }
     }
@@ -287,6 +291,16 @@ impl Call {
             MAX_NOTES => notes.push("Further warnings were left out.".to_owned()),
             _ => {}
         }
+    }
+
+    /// Keeps something that the user should know only if the call's state fails.
+    pub(crate) fn hint(&self, text: String) {
+        *self.hint.lock() = Some(text);
+    }
+
+    /// Takes that, for a state that has failed.
+    pub fn take_hint(&self) -> Option<String> {
+        self.hint.lock().take()
     }
 
     /// Takes the notes, for the result's `warnings`.

@@ -1,37 +1,16 @@
-//! The minion's own folders, which a tenant's wide patterns leave out.
+//! What a tenant's wide patterns leave out, as it lies on the machine.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use saltern_policy::{Capability, Denial, Grant, Object, Request};
+use saltern_policy::{Denial, Grant, Hidden, Object, Request};
 
-use super::place::MAX_LINKS;
+use super::place::{MAX_LINKS, Resolver};
 use crate::Machine;
-
-/// Where the minion's folders really are, or will be once they are made.
-#[derive(Debug, Default)]
-pub(crate) struct Hidden {
-    folders: Vec<PathBuf>,
-    /// The links by which the minion reaches them. Whoever replaces one chooses the folder.
-    links: Vec<PathBuf>,
-}
-
-impl Hidden {
-    fn find(paths: &[PathBuf]) -> Self {
-        let mut hidden = Self::default();
-        for path in paths {
-            let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-            let mut links = Vec::new();
-            hidden.folders.push(trace(&path, &mut links));
-            hidden.links.extend(links);
-        }
-        hidden
-    }
-}
 
 /// Resolves `path`, whose end need not exist, and adds each link on the way to `links`. It follows
 /// those that a call may not, since the minion does when it reads its own files.
-fn trace(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
+pub(crate) fn trace(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
     let mut real = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {
@@ -51,35 +30,35 @@ fn trace(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
 }
 
 impl Machine {
-    /// The folders that are kept from the job's tenant, and the links that lead to them.
-    pub(super) fn hidden_paths(&self) -> Vec<&Path> {
-        if self.settings.tenant.is_none() {
-            return Vec::new();
-        }
-        let hidden = self
-            .hidden
-            .get_or_init(|| Hidden::find(&self.settings.hidden));
-        let all = hidden.folders.iter().chain(&hidden.links);
-        all.map(PathBuf::as_path).collect()
+    /// What is kept from the job's tenant. The minion's folders count where they really are, or will be
+    /// once they are made. So do the links to them, since whoever replaces one chooses the folder.
+    pub(crate) fn hidden(&self) -> &Hidden {
+        self.hidden.get_or_init(|| {
+            let mut links = Vec::new();
+            let real = |path: &PathBuf| {
+                let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+                trace(&path, &mut links)
+            };
+            let folders: Vec<_> = self.settings.hidden.iter().map(real).collect();
+            self.author.pin_delegated(&Resolver(&self.author));
+            self.author.hidden(&folders, &links)
+        })
     }
 
-    /// Keeps a tenant out of the minion's and the other tenants' folders.
+    /// Keeps a tenant out of what is the minion's or another tenant's.
     pub(crate) fn check_hidden(
         &self,
         grant: &Grant,
         request: &Request<'_>,
     ) -> Result<(), Box<Denial>> {
         let is_path = matches!(request.object, Object::Path(_));
-        if self.settings.tenant.is_none() || !is_path || grant.is_private_matter(request) {
+        if grant.tenant().is_none() || !is_path || grant.is_private_matter(request) {
             return Ok(());
         }
-        let hidden = self
-            .hidden
-            .get_or_init(|| Hidden::find(&self.settings.hidden));
-        grant.check_hidden(request, &hidden.folders)?;
-        if matches!(request.capability, Capability::Write | Capability::Link) {
-            grant.check_hidden(request, &hidden.links)?;
-        }
-        Ok(())
+        grant.check_hidden(request, self.hidden()).or_else(|_| {
+            // An entry may name the place through a link.
+            grant.pin_links(&Resolver(grant));
+            grant.check_hidden(request, self.hidden())
+        })
     }
 }

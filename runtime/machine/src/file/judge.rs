@@ -61,9 +61,10 @@ impl Proposal<'_> {
         let start = match self.old {
             Some(old) => Ownership::of(old),
             None => {
-                let tenant = call
-                    .tenant_user()
-                    .filter(|user| folder.as_ref().is_some_and(|folder| folder.uid == user.uid));
+                let tenant = call.tenant_user().filter(|user| {
+                    folder.as_ref().is_some_and(|folder| folder.uid == user.uid)
+                        || self.is_tenants_top(call)
+                });
                 let (uid, gid) = users::ids(tenant);
                 let umask = umask(call);
                 let mode = match self.kind {
@@ -132,6 +133,16 @@ impl Proposal<'_> {
             is_closed,
             bars_acls: bars_acls(call, &ceilings),
         })
+    }
+
+    /// Whether it is a folder that the tenant may write as a whole, and so one that its programs must be
+    /// able to fill. What is under `/etc` is for root's daemons to read.
+    fn is_tenants_top(&self, call: &Call) -> bool {
+        let path = &*self.place.path;
+        self.kind == Kind::Directory
+            && !path.starts_with("/etc")
+            && (call.grant().granted_folders(&path.join("within"))).contains(&path)
+            && call.bounds_allow(&Request::path(Capability::Write, path))
     }
 
     /// The group of a tenant's user, for what only root's group could read although nobody chose that.

@@ -39,7 +39,7 @@ pub use append::{append, plan_append};
 pub use attributes::{plan_attributes, set_attributes, set_times};
 pub use guard::check_own_change;
 pub(crate) use guard::{Protected, check_shared};
-pub(crate) use hidden::Hidden;
+pub(crate) use hidden::trace;
 pub use judge::{Attributes, fit_mode, umask};
 pub use kernel::{statvfs, write_sysfs};
 pub(crate) use labels::Unlabelled;

@@ -31,7 +31,7 @@ pub(crate) fn check_whole(call: &Call, place: &Place, is_bound: bool) -> Result<
     let all = place.path.join("**");
     (machine.journal).used(grant, &Request::path(Capability::Write, &all));
     check_protected(call, Capability::Mount, &place.path, Reach::Below)?;
-    call.enforce(grant.check_whole(&place.path, &machine.hidden_paths()))?;
+    call.enforce(grant.check_whole(&place.path, machine.hidden()))?;
     if is_bound {
         machine.author.trace_rules(&Resolver(&machine.author));
         let private: Vec<_> = machine

@@ -75,13 +75,19 @@ impl Place {
     /// Resolves `path`, leaving the check to the caller.
     pub fn reach(call: &Call, capability: Capability, path: &Path, follow: bool) -> Result<Self> {
         let request = Request::path(capability, path);
-        Self::find(call.grant(), path, follow).or_else(|lost| {
+        let place = Self::find(call.grant(), path, follow).or_else(|lost| {
             // What lies in the way is none of the business of a call that may not go there.
-            if let Lost::System(_) = lost {
+            if matches!(lost, Lost::System(_)) || call.is_hidden(path) {
                 call.check(&request)?;
             }
             Err(lost.into_error(call, &request, path))
-        })
+        })?;
+        // Nor is a neighbour's link, or where that leads.
+        if let Some(link) = place.links.iter().find(|link| call.is_hidden(link)) {
+            call.check(&request)?;
+            call.check_bounds(&Request::path(Capability::Stat, link))?;
+        }
+        Ok(place)
     }
 
     /// Resolves `path`, with no check. A missing folder on the way is not an error yet.

@@ -5,7 +5,7 @@
     reason = "rustix lacks mount_setattr, and libc wraps none of these"
 )]
 
-use std::ffi::{CStr, CString, c_char, c_long, c_uint};
+use std::ffi::{CStr, CString, c_char, c_long, c_uint, c_ulong};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -93,13 +93,22 @@ pub(crate) fn file_system(
 
 /// A bind mount of `folder` that is mounted nowhere yet. It keeps the folder's flags, and gains `flags`.
 pub(crate) fn bind(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
+    clone_tree(folder, flags, 0)
+}
+
+/// The same, with the mounts that lie in it.
+pub(crate) fn bind_all(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
+    clone_tree(folder, flags, libc::AT_RECURSIVE as c_uint)
+}
+
+fn clone_tree(folder: BorrowedFd<'_>, flags: u64, depth: c_uint) -> io::Result<OwnedFd> {
     // SAFETY: the path ends with a NUL, and the call gives a descriptor.
     let mount = unsafe {
         owned(syscall(
             libc::SYS_open_tree,
             folder.as_raw_fd(),
             EMPTY,
-            CLONE_TREE,
+            CLONE_TREE | depth,
         ))
     }?;
     // What to set, what to clear, the propagation, and a user namespace.
@@ -111,7 +120,7 @@ pub(crate) fn bind(folder: BorrowedFd<'_>, flags: u64) -> io::Result<OwnedFd> {
             libc::SYS_mount_setattr,
             number,
             EMPTY,
-            libc::AT_EMPTY_PATH,
+            libc::AT_EMPTY_PATH as c_uint | depth,
             change.as_ptr(),
             size,
         )
@@ -137,7 +146,16 @@ pub(crate) fn attach(mount: BorrowedFd<'_>, point: BorrowedFd<'_>) -> io::Result
 
 /// Keeps all that this thread mounts from now on within its own namespace.
 pub(crate) fn make_private() -> io::Result<()> {
-    let flags = libc::MS_REC | libc::MS_PRIVATE;
+    set_propagation(libc::MS_PRIVATE)
+}
+
+/// The same, but what the machine unmounts goes here too, and so is not kept busy.
+pub(crate) fn make_follower() -> io::Result<()> {
+    set_propagation(libc::MS_SLAVE)
+}
+
+fn set_propagation(kind: c_ulong) -> io::Result<()> {
+    let flags = libc::MS_REC | kind;
     // SAFETY: the path ends with a NUL, and these flags take no other argument.
     checked(unsafe { libc::mount(null(), c"/".as_ptr(), null(), flags, null()) }.into()).map(drop)
 }

@@ -121,3 +121,7 @@ pub(super) fn search(name: &str, variables: &Variables) -> Option<PathBuf> {
 pub(super) fn is_program(path: &Path) -> bool {
     path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }
+
+pub(super) fn is_in_system_path(program: &Path) -> bool {
+    std::env::split_paths(SYSTEM_PATH).any(|folder| program.parent() == Some(&folder))
+}

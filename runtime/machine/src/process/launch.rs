@@ -3,7 +3,6 @@
 use std::ffi::{CString, OsString};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -16,6 +15,7 @@ use rustix::fs::{MemfdFlags, Mode, memfd_create};
 use rustix::process::Signal;
 
 use super::child::{Capture, Direct, Handle, Running};
+use super::confine::Confinement;
 use super::environment::{self, Variables};
 use super::identity::Identity;
 use super::{Bounds, Output};
@@ -33,8 +33,8 @@ pub(super) struct Launch {
     pub merge_stderr: bool,
     pub identity: Option<Identity>,
     pub umask: Option<u32>,
-    /// A Landlock ruleset to enter.
-    pub ruleset: Option<Arc<OwnedFd>>,
+    /// For a tenant's program.
+    pub confinement: Option<Arc<Confinement>>,
     pub timeout: Option<Duration>,
     pub bounds: Bounds,
     /// In a plan.
@@ -191,7 +191,7 @@ impl Launch {
                 && self.escort.is_none()
                 && Usual::get().is_some(),
             confinement: self
-                .ruleset
+                .confinement
                 .clone()
                 .zip(Some(CString::new(self.folder.as_os_str().as_bytes())?)),
         };
@@ -235,8 +235,8 @@ struct Steps {
     /// What the host had before it was held to a tenant's limits, and whether the child is the tenant's.
     usual: Option<(Usual, bool)>,
     ends_with_host: bool,
-    /// The ruleset, and the working folder.
-    confinement: Option<(Arc<OwnedFd>, CString)>,
+    /// With the working folder.
+    confinement: Option<(Arc<Confinement>, CString)>,
 }
 
 #[allow(unsafe_code)]
@@ -264,6 +264,9 @@ impl Steps {
         if let Some((usual, is_tenants)) = self.usual {
             usual.restore(is_tenants)?;
         }
+        if let Some((confinement, _)) = &self.confinement {
+            confinement.enter()?;
+        }
         if let Some(identity) = &self.identity {
             // The user goes last, since it takes away the right to change the others.
             unistd::setgroups(&identity.groups)?;
@@ -273,16 +276,10 @@ impl Steps {
         if self.ends_with_host {
             rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         }
-        if let Some((ruleset, folder)) = &self.confinement {
+        if let Some((confinement, folder)) = &self.confinement {
             // Root entered the folder. The tenant must be able to reach it too.
             rustix::process::chdir(folder.as_c_str())?;
-            rustix::thread::set_no_new_privs(true)?;
-            // SAFETY: the call takes a descriptor, which is open, and no pointer.
-            if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) }
-                != 0
-            {
-                return Err(io::Error::last_os_error());
-            }
+            confinement.restrict()?;
         }
         Ok(())
     }

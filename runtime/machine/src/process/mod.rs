@@ -94,6 +94,12 @@ fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Res
             (decision, _) => call.enforce(decision)?,
         }
     }
+    if let Some((name, _)) = call.grant().tenant().filter(|_| !output.success()) {
+        call.hint(format!(
+            "If the program missed a file or a server, add that to read, write, urls or connect under \
+             tenants.{name}. A tenant's programs reach nothing else."
+        ));
+    }
     if output.truncated {
         let setting = match call.grant().is_confined() {
             true => "limits.memory in the policy",
@@ -187,6 +193,9 @@ fn launch<T>(
     if matches!(warrant, Warrant::Probe(_)) {
         return perform(&mut Effect::default());
     }
+    if !(call.is_test() || call.is_condition()) {
+        confine::make_named_folders(call, &command.program)?;
+    }
     let as_host = tenants_crontab.or(crontab.filter(|_| user.is_none()));
     match as_host.and_then(|crontab| crontab.table(call)) {
         Some(table) => call.effect_on(&request, &table, perform),
@@ -206,6 +215,13 @@ pub fn which(call: &Call, name: &str) -> Result<Option<PathBuf>> {
     }
     if !name.contains('/') {
         let found = environment::search(name, &job_variables(call));
+        // A tenant chooses its `PATH`.
+        let is_a_neighbours = |path: &Path| {
+            call.grant().tenant().is_some()
+                && !environment::is_in_system_path(path)
+                && call.is_hidden(&crate::file::trace(path, &mut Vec::new()))
+        };
+        let found = found.filter(|path| !is_a_neighbours(path));
         if found.is_none() {
             call.missed();
         }

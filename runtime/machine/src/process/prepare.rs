@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use saltern_policy::PRIVATE_PREFIX;
 use tempfile::{TempDir, TempPath};
 
+use super::confine::Confinement;
 use super::environment::{Variables, is_program};
 use super::identity::Identity;
 use super::launch::{Launch, memory_file};
-use super::{BaseEnvironment, Command, Program, confine, job_variables, script, split};
+use super::{BaseEnvironment, Command, Program, job_variables, script, split};
 use crate::Call;
 use crate::cell::Admission;
 use crate::rehearsal::{Escort, Leash};
@@ -52,11 +54,15 @@ impl Prepared {
             script: None,
             scratch: None,
         };
-        if let Some((_, tenant)) = call.grant().tenant() {
-            let scratch = (call.machine().leftovers).scratch_folder(&std::env::temp_dir())?;
-            let folders = Vec::from_iter(call.temporary_folders().chain([scratch.path()]));
-            let ruleset = confine::ruleset(tenant, &folders)?;
-            this.launch.ruleset = Some(Arc::new(ruleset));
+        if call.grant().tenant().is_some() {
+            // By that name, no pattern gives it to another tenant.
+            let leftovers = &call.machine().leftovers;
+            let scratch = leftovers.named_folder(&std::env::temp_dir(), PRIVATE_PREFIX)?;
+            let Launch {
+                identity, folder, ..
+            } = &this.launch;
+            let confinement = Confinement::new(call, identity.as_ref(), folder, scratch.path())?;
+            this.launch.confinement = Some(Arc::new(confinement));
             variables.insert("TMPDIR".into(), scratch.path().into());
             this.launch.admission = Admission::of(call, Some(scratch.path()));
             this.scratch = Some(scratch);
@@ -130,7 +136,9 @@ impl Prepared {
                 text,
                 shell: Some(shell),
             } => {
-                if shell.contains('/') && !is_program(Path::new(shell)) {
+                // A tenant learns nothing of a path that its programs cannot see.
+                let is_tenants = self.launch.confinement.is_some();
+                if !is_tenants && shell.contains('/') && !is_program(Path::new(shell)) {
                     return Err(io::Error::other(format!(
                         "The shell {shell} is not available"
                     )));

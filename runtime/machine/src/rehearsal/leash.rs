@@ -32,7 +32,7 @@ pub(super) const SINKS: &[&str] = &[
 
 /// The sockets at which the C library asks about users and hosts. nscd's is left out: it would answer
 /// from the machine's `/etc/passwd`, and not from the planned one.
-pub(super) const NAME_SERVICES: &[&str] = &[
+pub(crate) const NAME_SERVICES: &[&str] = &[
     "/run/nslcd/socket",
     "/run/samba/winbindd/pipe",
     "/run/systemd/resolve/io.systemd.Resolve",

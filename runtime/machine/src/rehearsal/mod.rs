@@ -12,13 +12,15 @@ mod stage;
 mod warden;
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-pub(crate) use self::leash::{Escort, Leash};
+pub(crate) use self::leash::{Escort, Leash, NAME_SERVICES};
 pub use self::ledger::{Ledger, Played};
 use self::stage::Stage;
+pub(crate) use self::stage::{ERRAND_STACK, apart, change_root, handle, open_within, unshare};
 pub(crate) use self::warden::kill_past_warden;
 use crate::{Error, Machine, Result};
 
@@ -45,6 +47,11 @@ impl Rehearsal {
     /// Runs the job on a thread that is on the stage, as are the threads and programs that it starts.
     pub fn perform<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T> {
         self.stage.perform(job).map_err(unavailable)
+    }
+
+    /// An empty mount, for the root of a tenant's program.
+    pub(crate) fn spare_root(&self) -> io::Result<OwnedFd> {
+        self.stage.spare_root()
     }
 
     /// What has happened so far.

@@ -39,7 +39,7 @@ const MAX_COPIED: u64 = 16 << 20;
 
 /// As much as a main thread has.
 const JOB_STACK: usize = 8 << 20;
-pub(super) const ERRAND_STACK: usize = 512 << 10;
+pub(crate) const ERRAND_STACK: usize = 512 << 10;
 
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -130,7 +130,15 @@ impl Stage {
     /// Whether this process was started on the stage. `None` if it has ended.
     pub fn holds(&self, pid: u32) -> Option<bool> {
         let theirs = rustix::fs::stat(format!("/proc/{pid}/root")).ok()?;
-        Some(rustix::fs::fstat(&self.root).is_ok_and(|own| own.st_dev == theirs.st_dev))
+        let is_theirs = |root| rustix::fs::fstat(root).is_ok_and(|own| own.st_dev == theirs.st_dev);
+        Some([&self.root, &self.scratch].into_iter().any(is_theirs))
+    }
+
+    /// An empty mount. A program that has it for a root is still known to be on the stage.
+    pub fn spare_root(&self) -> io::Result<OwnedFd> {
+        let name = crate::file::name::random_name("root-")?;
+        rustix::fs::mkdirat(&self.scratch, &name, Mode::RWXU)?;
+        syscalls::bind(open_within(self.scratch.as_fd(), name.as_ref())?.as_fd(), 0)
     }
 
     /// Ends what the job's programs have left running.
@@ -308,11 +316,11 @@ fn liken(copy: &File, original: &File) -> io::Result<()> {
     copy.set_modified(found.modified()?)
 }
 
-fn handle(path: impl AsRef<Path>) -> io::Result<OwnedFd> {
+pub(crate) fn handle(path: impl AsRef<Path>) -> io::Result<OwnedFd> {
     Ok(rustix::fs::open(path.as_ref(), HANDLE, Mode::empty())?)
 }
 
-fn open_within(root: BorrowedFd<'_>, path: &Path) -> io::Result<OwnedFd> {
+pub(crate) fn open_within(root: BorrowedFd<'_>, path: &Path) -> io::Result<OwnedFd> {
     let how = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
     Ok(rustix::fs::openat2(root, path, HANDLE, Mode::empty(), how)?)
 }
@@ -322,13 +330,13 @@ fn path_of(handle: &OwnedFd) -> PathBuf {
     format!("/proc/thread-self/fd/{}", handle.as_raw_fd()).into()
 }
 
-fn change_root(root: BorrowedFd<'_>) -> io::Result<()> {
+pub(crate) fn change_root(root: BorrowedFd<'_>) -> io::Result<()> {
     rustix::process::fchdir(root)?;
     Ok(rustix::process::chroot(".")?)
 }
 
 /// Does `work` on a thread whose root and working folder are its own to change.
-pub(super) fn apart<T: Send>(
+pub(crate) fn apart<T: Send>(
     stack: usize,
     work: impl FnOnce() -> io::Result<T> + Send,
 ) -> io::Result<T> {
@@ -341,7 +349,7 @@ pub(super) fn apart<T: Send>(
 }
 
 #[expect(unsafe_code, reason = "unshare has no safe form")]
-pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
+pub(crate) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     debug_assert!(!flags.contains(UnshareFlags::FILES));
     // SAFETY: only `FILES` is unsound, and no caller gives that.
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)

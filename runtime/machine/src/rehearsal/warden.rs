@@ -14,12 +14,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
-use libc::{seccomp_notif, seccomp_notif_resp, sock_filter};
+use libc::{seccomp_notif, seccomp_notif_resp};
 use nix::unistd::{Pid, getpgid};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::leash::{Escort, Leash, NAME_SERVICES};
+use crate::seccomp::{self, ALLOW, argument, refuse, when};
 
 /// The calls that the warden judges.
 const JUDGED: [c_long; 10] = [
@@ -41,18 +42,6 @@ const ABSENT: [c_long; 2] = [libc::SYS_io_uring_setup, libc::SYS_pidfd_send_sign
 /// Sockets that programs try in passing, and whose silence changes no answer.
 const INCIDENTAL: [&str; 3] = ["/dev/log", "/run/nscd", "/run/systemd/journal"];
 
-/// The kernel's `AUDIT_ARCH_*`. Another architecture's calls have other numbers, and are all refused.
-const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
-    Some(0xC000_003E)
-} else if cfg!(target_arch = "aarch64") {
-    Some(0xC000_00B7)
-} else {
-    None
-};
-
-/// Where the numbers of x32's calls begin.
-const X32: u32 = 0x4000_0000;
-
 /// A name server's, and that of the C library's search for a route, which sends nothing.
 const HARMLESS_PORTS: [u16; 2] = [53, 0];
 
@@ -70,43 +59,17 @@ pub(crate) fn kill_past_warden(pid: i32, signal: rustix::process::Signal) {
 
 /// Makes this thread and its children ask whoever serves the descriptor.
 pub(super) fn filter_this_thread() -> io::Result<OwnedFd> {
-    let step = |code: u32, k: u32, (jt, jf)| sock_filter {
-        code: code as u16,
-        jt,
-        jf,
-        k,
-    };
-    let load = |offset| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, (0, 0));
-    let test = |how, value, skips| step(libc::BPF_JMP | how | libc::BPF_K, value, skips);
-    let answer = |action| step(libc::BPF_RET | libc::BPF_K, action, (0, 0));
-    let absent = answer(libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32);
-    let ask = answer(libc::SECCOMP_RET_USER_NOTIF);
-
-    let architecture = ARCHITECTURE.ok_or(Errno::NOSYS)?;
-    let mut steps = vec![load(4), test(libc::BPF_JEQ, architecture, (1, 0)), absent];
-    steps.extend([load(0), test(libc::BPF_JGE, X32, (0, 1)), absent]);
-    let allow = answer(libc::SECCOMP_RET_ALLOW);
-    steps.push(test(libc::BPF_JEQ, libc::SYS_kill as u32, (0, 4)));
-    steps.extend([load(32), test(libc::BPF_JEQ, PASS, (0, 1)), allow, load(0)]);
-    for (calls, action) in [(&JUDGED[..], ask), (&ABSENT[..], absent)] {
-        let rule = |call: &c_long| [test(libc::BPF_JEQ, *call as u32, (0, 1)), action];
-        steps.extend(calls.iter().flat_map(rule));
+    let mut steps = seccomp::start().ok_or(Errno::NOSYS)?;
+    let ask = seccomp::answer(libc::SECCOMP_RET_USER_NOTIF);
+    let kill = [vec![argument(2)], when(PASS, &[ALLOW]), vec![ask]];
+    steps.extend(when(libc::SYS_kill, &kill.concat()));
+    for (calls, action) in [(&JUDGED[..], ask), (&ABSENT[..], refuse(libc::ENOSYS))] {
+        steps.extend(calls.iter().flat_map(|&call| when(call, &[action])));
     }
-    steps.push(allow);
-    let program = libc::sock_fprog {
-        len: steps.len() as u16,
-        filter: steps.as_mut_ptr(),
-    };
-    let (mode, flags) = (
-        libc::SECCOMP_SET_MODE_FILTER,
-        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-    );
-    // SAFETY: `program` and its steps outlive the call.
-    match unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) } {
-        ..0 => Err(io::Error::last_os_error()),
-        // SAFETY: nothing else owns a new descriptor.
-        number => Ok(unsafe { OwnedFd::from_raw_fd(number as _) }),
-    }
+    steps.push(ALLOW);
+    let listener = seccomp::install(&steps, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
+    // SAFETY: nothing else owns a new descriptor.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener as _) })
 }
 
 /// Why a call does not go ahead.

@@ -73,6 +73,14 @@ impl Grant {
         (self.job.delegated_paths.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The `write` list of a tenant's or a third-party module's `bounds`, and where its links lead.
+    pub(crate) fn places_of(&self, bounds: &Bounds) -> Vec<Pattern> {
+        let index = (self.policy().delegated()).position(|it| std::ptr::eq(it, bounds));
+        let rerouted = index.and_then(|index| self.pinned().get(index).cloned());
+        let listed = bounds.list(Key::Write).iter().map(|it| it.pattern.clone());
+        listed.chain(rerouted.into_iter().flatten()).collect()
+    }
+
     /// Whether a tenant or a third-party module may write at `path`.
     pub fn is_delegated(&self, path: &Path) -> bool {
         (self.policy().delegated()).any(|bounds| bounds.covers(Key::Write, path))

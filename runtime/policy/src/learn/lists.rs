@@ -78,6 +78,7 @@ impl<'a> Lists<'a> {
         let text = match (item.capability, key.kind()) {
             (Capability::Service | Capability::ServiceStatus, _) => return self.add_service(item),
             (Capability::ListPackages | Capability::RefreshPackages, _) => NO_PACKAGE,
+            _ if is_tenants && key.is_machine_wide() => return,
             (Capability::Script, _) => "*",
             (_, Kind::Key) if item.object.is_empty() => "*",
             // The host holds a tenant to its own table, and to list that is only the first step.

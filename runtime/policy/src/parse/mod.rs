@@ -210,6 +210,11 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
                 &["memory", "time", "wait", "disk", "jobs", "processes"],
             )?,
             "background" => tenant.background = field.flag()?,
+            name if (Key::ALL.iter()).any(|key| key.is_machine_wide() && key.name() == name) => {
+                return Err(field.error(
+                    "acts on the whole machine, so no tenant can have it. Remove it, and offer the tenant an action that does this",
+                ));
+            }
             _ => bounds(&field, &mut tenant.bounds, KEYS, false)?,
         }
         if field.key() == "sign" {

@@ -73,11 +73,6 @@ impl Review<'_> {
                 "lets the tenant run programs as someone else, which may amount to root".into()
             })
         });
-        for key in [Key::KernelModules, Key::Power] {
-            self.each(&section, &tenant.bounds, key, |_| {
-                Some("acts on the whole machine, and so on every tenant".into())
-            });
-        }
     }
 
     /// What is as dangerous in a tenant's hands as in a module's. `reached` gives those of the minion's

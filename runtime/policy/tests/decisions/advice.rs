@@ -91,7 +91,6 @@ fn what_amounts_to_root_draws_a_warning_and_its_neighbour_none() {
         ("services: [{'*': [start]}]", Some("amounts to root")),
         ("groups: [www-data]", None),
         ("groups: ['do*']", Some("docker")),
-        ("power: [reboot]", Some("whole machine")),
     ] {
         assert_warns(&format!("tenants: {{shop: {{user: shop, {keys}}}}}"), words);
     }

@@ -51,7 +51,7 @@ const ALL: &[(&[&str], Foreign)] = &[
         Needless("it is for grains, by which no target is chosen"),
     ),
     (
-        &["ext_job_cache", "event_return"],
+        &["ext_job_cache", "event_return", "master_job_cache"],
         Needless("results are only printed"),
     ),
     (

@@ -14,8 +14,13 @@ use crate::{Foreign, HostKeys, Options};
 #[error("{0}")]
 pub struct SettingError(pub(crate) String);
 
-/// The options that start with `ssh_`, besides the defaults of the roster's keys.
-const OWN: [&str; 7] = [
+/// The options that a minion lacks, besides the defaults of the roster's keys.
+const OWN: [&str; 12] = [
+    "ignore_host_keys",
+    "known_hosts_file",
+    "no_host_keys",
+    "saltern_ssh_binaries",
+    "saltern_ssh_time_limit",
     "ssh_config_file",
     "ssh_key_deploy",
     "ssh_list_nodegroups",
@@ -41,11 +46,16 @@ pub fn load_config(
 fn objection(name: &str, value: &Value) -> Option<String> {
     let own = || OWN.into_iter().chain(DEFAULTS.map(|(option, _)| option));
     match Foreign::find(name) {
+        Some(_) if (name, value.as_str()) == ("master_job_cache", Some("local_cache")) => {
+            return None;
+        }
         Some(verdict @ Foreign::Needless(_)) if value.is_true() => {
             return Some(verdict.about(&format!("'{name}'")));
         }
         Some(_) => return None,
         None if own().any(|own| own == name) => return None,
+        // It is the daemon's, and no slip for `render_dirs`.
+        None if name == "runner_dirs" => return None,
         None => {}
     }
     if let Some(meant) = nearest(name, own(), ..=2) {

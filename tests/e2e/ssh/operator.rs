@@ -118,6 +118,7 @@ fn wrong_settings_stop_the_run() -> Result<()> {
         ),
         ("--update-roster web test.ping", 64, "never written to"),
         ("-b 0 web test.ping", 64, "expected a number of targets"),
+        ("--sudo web -r true", 20, "--sudo has no effect with -r"),
         ("-t -H", 0, "--regen-thin has no effect"),
         ("-H", 0, "key relenv has no effect"),
         ("-H", 0, "key rack has no effect"),

@@ -40,7 +40,7 @@ const COMMANDS: &str = r#"
 const LOOSE_COMMANDS: &str = "
     dead test.ping --out json
     root no.such --out json
-    root test.echo --out json
+    root cmd.run --out json
     root
 ";
 

@@ -226,8 +226,11 @@ impl Args {
     }
 
     /// What to say of the flags that have no effect.
-    pub fn needless(&self) -> &[String] {
-        &self.foreign.0
+    pub fn needless(&self) -> impl Iterator<Item = &str> {
+        let sudo = (self.raw_shell && self.login.ssh_sudo)
+            .then_some("--sudo has no effect with -r, as in salt-ssh: put sudo in the command");
+        let all = self.warnings.iter().chain(&self.foreign.0);
+        all.map(String::as_str).chain(sudo)
     }
 }
 

@@ -41,7 +41,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     }
     let config =
         common.start_with(|| Ok(saltern_ssh::load_config(common.config_dir(), &overrides)?))?;
-    warn(args.warnings.iter().chain(args.needless()));
+    warn(args.needless());
     let mut roster = Roster::load(&config)?;
     if args.targets.list_hosts {
         warn(roster.warnings());

@@ -80,6 +80,8 @@ fn the_tarball_applies_the_demo() -> Result<()> {
     let master = minion.sh("salt-call --local --out=newline_values_only config.get master")?;
     assert_eq!(master, "127.0.0.1\n");
 
+    minion.sh("salt-ssh --help | grep -q roster")?;
+
     // Another program's name is neither taken nor shadowed.
     minion.sh("saltern-links remove; cp /usr/bin/true /usr/bin/salt-minion")?;
     let refused = Answer::of(minion.program("saltern-links").arg("add"))?;

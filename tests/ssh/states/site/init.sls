@@ -11,7 +11,7 @@
   file.managed:
     - source: salt://site/app.conf.jinja
     - template: jinja
-    - context: {upstream: {{ upstream }}, port: {{ port }}}
+    - context: {upstream: {{ upstream }}, port: {{ port }}, group: {{ site.group }} }
     - group: {{ site.group }}
     - mode: '0640'
     - onchanges_in: [cmd: reload]

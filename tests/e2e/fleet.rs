@@ -49,11 +49,17 @@ pub fn trials() -> Vec<Trial> {
 }
 
 pub fn scenario(name: &str) -> Command {
+    let mut command = script("scenarios.py");
+    command.arg(name);
+    command
+}
+
+/// A script of `tests/fleet`.
+pub fn script(file: &str) -> Command {
     let mut command = Command::new("python3");
     command
         .arg("-B")
-        .arg(checkout("tests/fleet/scenarios.py"))
-        .arg(name)
+        .arg(checkout("tests/fleet").join(file))
         .env("SALTERN_BIN", Program::Saltern.path())
         .env("SALTERN_TEST_TOOLS", tools());
     command

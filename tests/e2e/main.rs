@@ -34,10 +34,12 @@ mod parity;
 mod pkg;
 mod plan;
 mod provision;
+mod proxy;
 mod python;
 mod reference;
 mod render;
 pub mod ssh;
+mod spm;
 mod states;
 pub mod support;
 mod switching;
@@ -77,11 +79,13 @@ const AREAS: &[fn() -> Vec<Trial>] = &[
     parity::trials,
     plan::trials,
     provision::trials,
+    proxy::trials,
     python::trials,
     reference::trials,
     render::trials,
     pkg::trials,
     ssh::trials,
+    spm::trials,
     states::trials,
     engine_arguments::trials,
     labels::trials,

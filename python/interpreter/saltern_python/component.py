@@ -64,14 +64,15 @@ def _run(operation: str, request: operations.Request) -> str:
     file = source.Source.of(request, request["is_private"])
     unnoticed.forget()
     system.begin(request.get("process", {}))
+    dunders.PROXY.type = request.get("proxytype")
     _start(tuple(request["libraries"]), request["has_salt"])
     # A tree's file behaves alike whether or not a library is installed: only its imports of those last.
-    starts_anew = request["lasts"] and file.text is not None
+    starts_anew = request["lasts"] and file.text is not None and operation != "device"
     if starts_anew:
         TREE.forget()
         dunders.forget()
     TREE.add(file, request.get("importable", []))
-    dunders.begin(keeps_context=file.text is None and file.kind != "beacons")
+    dunders.begin(keeps_context=operation == "device" or (file.text is None and file.kind != "beacons"))
     PLUGINS.begin(request)
     tempfile.tempdir = request.get("temporary")
     try:
@@ -87,7 +88,8 @@ def _run(operation: str, request: operations.Request) -> str:
         unnoticed.warn(source.place, but=error)
         raise
     warnings = unnoticed.warn(source.place)
-    if warnings and operation == "call" and file.kind == "states" and isinstance(result, dict):
+    has_room = operation == "device" or (operation == "call" and file.kind == "states")
+    if warnings and has_room and isinstance(result, dict):
         own = result.get("warnings") or []
         result["warnings"] = (own if isinstance(own, list) else [own]) + warnings
     try:

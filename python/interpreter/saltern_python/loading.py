@@ -79,6 +79,20 @@ def start(module: ModuleType, stem: str) -> str:
     return stem if name is True else str(name)
 
 
+def check_for_proxy(module: ModuleType, source: Source) -> None:
+    """On a proxy, a file of grains and a proxy module must name its type. As in Salt, no other file need."""
+    proxytype, enabled = dunders.PROXY.type, vars(module).get("__proxyenabled__", ())
+    if proxytype is None or source.kind not in ("grains", "proxy"):
+        return
+    if proxytype not in enabled and "*" not in enabled:
+        raise Declined(f"'{source.name}' does not have '{proxytype}' or '*' in __proxyenabled__")
+    offered = functions(module).keys()
+    if source.kind == "proxy" and "module_executors" in offered:
+        raise Declined(f"'{source.name}' works through executors, which Saltern does not load")
+    if source.kind == "proxy" and not offered >= {"init", "shutdown"}:
+        raise Declined(f"'{source.name}' must have the functions init and shutdown")
+
+
 def functions(module: ModuleType) -> dict[str, Function]:
     """The module's public functions, by the names that `__func_alias__` gives them."""
     variables = vars(module)

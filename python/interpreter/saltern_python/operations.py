@@ -10,6 +10,7 @@ from saltern_sdk._system import logs
 from saltern_sdk._system.refusals import RAISED, Refusal
 
 from . import data, dunders, kinds, loading, requirements
+from .device import act
 from .plugins import PLUGINS
 from .sharing import Shared
 from .source import Source
@@ -125,7 +126,7 @@ def grains(source: Source, _: Request) -> object:
     found: dict[object, object] = {}
     failures: list[str] = []
     for name, function in functions.items():
-        offered = {"grains": dunders.GRAINS, "proxy": None}
+        offered = {"grains": dunders.GRAINS, "proxy": dunders.PROXY or None}
         wanted = inspect.signature(function).parameters
         try:
             more = function(**{key: offered[key] for key in offered if key in wanted})
@@ -158,10 +159,15 @@ def renderer(source: Source, request: Request) -> object:
     return kinds.renderer(PLUGINS.load(source).functions, request)
 
 
+def device(source: Source, request: Request) -> object:
+    """Has a proxy module connect, answer a job, or disconnect."""
+    return act(source, request["message"])
+
+
 _FOR_MODULES = (describe, imports, try_imports, call, call_for_template)
 
 ALL: dict[str, Callable[[Source, Request], object]] = {
-    operation.__name__: operation for operation in (*_FOR_MODULES, grains, render, beacon, renderer)
+    operation.__name__: operation for operation in (*_FOR_MODULES, grains, render, beacon, renderer, device)
 }
 
 

@@ -63,6 +63,7 @@ class Plugins(dunders.own.Files):
         names = [loading.start(module, source.name), *vars(module).get("__virtual_aliases__", ())]
         if source.text is None:
             self._kinds[module] = source.kind
+        loading.check_for_proxy(module, source)
         offers = loading.utilities if source.kind == "utils" else loading.functions
         return Plugin(module, names, offers(module))
 

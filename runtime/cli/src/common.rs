@@ -17,6 +17,9 @@ pub struct Common {
     /// The folder of the config [default: $SALT_CONFIG_DIR, or /etc/salt]
     #[arg(short, long, global = true, value_name = "DIR")]
     config_dir: Option<PathBuf>,
+    /// Act as the proxy minion with this id, whose config is the file `proxy`
+    #[arg(long, global = true, value_name = "ID")]
+    pub proxyid: Option<String>,
     /// What to log to standard error [default: the option log_level, or warning]
     #[arg(short, long, global = true, value_name = "LEVEL", ignore_case = true)]
     pub log_level: Option<Level>,
@@ -41,7 +44,10 @@ impl Common {
 
     /// Reads the config, with `overrides` laid over it.
     pub fn load(&self, overrides: &Dict) -> Result<Config> {
-        Ok(Config::load(self.config_dir.as_deref(), overrides)?)
+        Ok(match &self.proxyid {
+            Some(id) => Config::load_proxy(self.config_dir(), id, overrides)?,
+            None => Config::load(self.config_dir(), overrides)?,
+        })
     }
 
     /// Reads the config, with `overrides` laid over it, and starts the log. Call this once.

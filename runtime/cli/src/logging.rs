@@ -97,7 +97,12 @@ pub fn start_for_daemon(config: &Config) {
             .with_filter(LevelFilter::from(usual))
     });
     let journal = journal.map(|layer| {
-        let layer = Masked(layer.with_syslog_identifier("salt-minion".into()));
+        let name = if config.is_proxy() {
+            "salt-proxy"
+        } else {
+            "salt-minion"
+        };
+        let layer = Masked(layer.with_syslog_identifier(name.into()));
         let level = if wants_journal {
             for_file
         } else {

@@ -49,6 +49,7 @@ const LINKS: &[(&str, &str)] = &[
     ("salt-call", "call"),
     ("salt-minion", "minion"),
     ("salt-ssh", "ssh"),
+    ("salt-proxy", "proxy"),
 ];
 
 /// A Salt minion whose modules are sandboxed WebAssembly components
@@ -77,6 +78,8 @@ enum Command {
     Minion(minion::Args),
     /// Run one function on machines that have only sshd, as salt-ssh does
     Ssh(Box<ssh::Args>),
+    /// Take jobs for a device that runs no minion, as salt-proxy does
+    Proxy(minion::Args),
     /// Say what stands between a config and tree that Salt runs, and Saltern
     Check(check::Args),
     /// Install the config and keys that a provisioner staged
@@ -118,12 +121,16 @@ fn main() -> ExitCode {
         }
     };
     let outcome = match command {
+        Command::Ssh(_) | Command::Serve(_) | Command::Provision(_) if common.proxyid.is_some() => {
+            Err(anyhow::anyhow!("this command is not for proxy minions: leave out --proxyid"))
+        }
         Command::Bridge => bridge::run(&common),
         Command::SshTarget(args) => ssh_target::run(args),
         Command::Call(args) => call::run(*args, &common),
         Command::Plan(args) => plan::run(*args, &common),
         Command::Minion(args) => minion::run(args, &common),
         Command::Ssh(args) => ssh::run(*args, &common),
+        Command::Proxy(args) => minion::run_proxy(args, &common),
         Command::Check(args) => check::run(args, &common),
         Command::Provision(args) => provision::run(args, &common),
         Command::Manual(args) => manual::run(args),

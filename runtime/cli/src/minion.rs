@@ -1,11 +1,11 @@
-//! `saltern minion`: the daemon, and its workers.
+//! `saltern minion` and `saltern proxy`: the daemon, and its workers.
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use saltern_fleet::{Error, Worker};
 use saltern_value::dict;
@@ -32,12 +32,28 @@ pub struct Args {
     /// With --worker: poll a beacon instead.
     #[arg(long, hide = true, requires = "worker")]
     beacon: bool,
+    /// With --worker: hold a proxy's connection to its device instead.
+    #[arg(long, hide = true, requires = "worker")]
+    device: bool,
+}
+
+/// Runs `saltern proxy`.
+pub fn run_proxy(args: Args, common: &Common) -> Result<ExitCode> {
+    ensure!(
+        common.proxyid.is_some(),
+        "a proxy needs its id: pass --proxyid ID"
+    );
+    run(args, common)
 }
 
 /// Runs the command.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     if args.beacon {
         saltern_fleet::serve_beacon(logging::start_for_daemon)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if args.device {
+        saltern_fleet::serve_device(logging::start_for_daemon)?;
         return Ok(ExitCode::SUCCESS);
     }
     if args.worker {
@@ -48,7 +64,11 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     // Workers get the flags as options.
-    let overrides = dict! { "__cli" => "salt-minion" };
+    let program = common
+        .proxyid
+        .as_ref()
+        .map_or("salt-minion", |_| "salt-proxy");
+    let overrides = dict! { "__cli" => program };
     for (option, level) in [
         ("log_level", common.log_level),
         ("log_level_logfile", args.log_file_level),

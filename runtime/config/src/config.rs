@@ -8,7 +8,7 @@ use saltern_pattern::is_glob;
 use saltern_value::{Dict, Value};
 
 use crate::files::{Reader, read_map};
-use crate::{Drift, Error, Limits, Warning, drift, id, known, limits, paths, sdb};
+use crate::{Drift, Error, Limits, Warning, drift, id, known, limits, paths, proxy, sdb};
 
 /// The options that `root_dir` is put in front of.
 const UNDER_ROOT: [&str; 6] = [
@@ -46,9 +46,19 @@ impl Config {
             Some(_) => reader.read_all(&file)?,
             None => reader.read_usual(&file)?,
         };
+        Self::settle(set, overrides, file, reader)
+    }
+
+    /// Checks what `reader` has read from `file`, with `overrides` laid over it.
+    pub(crate) fn settle(
+        set: Dict,
+        overrides: &Dict,
+        file: PathBuf,
+        reader: Reader,
+    ) -> Result<Self, Error> {
         // Grains are read later, and again on a refresh. Running without them could apply the
         // wrong states, so a file that does not parse stops the run here.
-        let grains = file.with_file_name("grains");
+        let grains = proxy::grains_file(&file, &set);
         if grains.is_file() && File::open(&grains).is_ok() {
             read_map(&grains)?;
         }
@@ -195,7 +205,24 @@ impl Config {
     pub fn get(&self, name: &str) -> Option<Value> {
         match name {
             "id" => Some(self.id().into()),
-            _ => self.set.get(name).or_else(|| known::find(name)?.default()),
+            _ => self.set.get(name).or_else(|| self.default(name)),
+        }
+    }
+
+    fn default(&self, name: &str) -> Option<Value> {
+        let of_proxy = proxy::proxy_id(&self.set).and_then(|id| proxy::default(&id.to_str(), name));
+        of_proxy.or_else(|| known::find(name)?.default())
+    }
+
+    /// The same configuration with one more option, from which nothing is derived.
+    #[must_use]
+    pub fn with(&self, name: &str, value: Value) -> Self {
+        let set = self.set.copy();
+        set.insert(name, value);
+        Self {
+            set,
+            all: OnceLock::new(),
+            ..self.clone()
         }
     }
 
@@ -243,6 +270,11 @@ impl Config {
         self.file.parent().unwrap_or(&self.file)
     }
 
+    /// The file of static grains.
+    pub fn grains_file(&self) -> PathBuf {
+        proxy::grains_file(&self.file, &self.set)
+    }
+
     /// `root_dir`, made absolute.
     pub fn root_dir(&self) -> &Path {
         &self.root_dir
@@ -282,7 +314,7 @@ impl Config {
             .set
             .get(name)
             .filter(Value::is_true)
-            .or_else(|| known::find(name)?.default());
+            .or_else(|| self.default(name));
         PathBuf::from(&*path.unwrap_or_default().to_str())
     }
 

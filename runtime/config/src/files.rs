@@ -72,7 +72,7 @@ impl Reader {
     }
 
     /// `lines` are those of `from`, where a pattern that matches nothing deserves a warning.
-    fn include(
+    pub(crate) fn include(
         &mut self,
         patterns: Option<Value>,
         from: &Path,

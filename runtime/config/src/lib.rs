@@ -15,6 +15,7 @@ mod known;
 mod limits;
 mod master;
 mod paths;
+mod proxy;
 pub mod sdb;
 
 pub use config::{Config, Roots};

@@ -168,6 +168,13 @@ impl Worker {
             return Ok(Dict::new());
         }
         if job.is_none() {
+            // A daemon that has had no pillar yet is starting.
+            if self.config.is_proxy()
+                && request.pillar.is_none()
+                && let Err(error) = minion.sync_proxy(request.master.clone())
+            {
+                tracing::error!("The proxy's modules were not synced: {error}");
+            }
             let (grains, pillar) = minion.survey(request.master).map_err(Error::local)?;
             return Ok(dict! { "grains" => grains, "pillar" => pillar });
         }

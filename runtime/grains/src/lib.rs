@@ -16,6 +16,7 @@ pub mod network;
 mod os;
 mod probe;
 mod process;
+mod proxy;
 mod system;
 mod virtualization;
 
@@ -110,7 +111,10 @@ impl Grains {
     /// What a group finds, with what is configured for the same names laid over it.
     fn group(&self, index: usize) -> &Dict {
         self.found[index].get_or_init(|| {
-            let found = (GROUPS[index].find)(&self.config);
+            let found = match self.config.is_proxy() {
+                true => proxy::grains(&GROUPS[index], &self.config),
+                false => (GROUPS[index].find)(&self.config),
+            };
             let overrides = self
                 .configured
                 .iter()
@@ -136,7 +140,7 @@ impl Grains {
 }
 
 fn read_file(config: &Config) -> Option<Value> {
-    let path = config.conf_dir().join("grains");
+    let path = config.grains_file();
     let bytes = std::fs::read(&path).ok()?;
     text::decode(&bytes)
         .and_then(|text| yaml::parse(&text))

@@ -16,4 +16,4 @@ pub use format::Distribution;
 pub use gather::Gathering;
 pub use library::Library;
 pub use names::declared_names;
-pub use plugins::Plugin;
+pub use plugins::{PROXY_GRAINS, Plugin};

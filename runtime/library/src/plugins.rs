@@ -8,7 +8,7 @@ use crate::index::Index;
 use crate::{LibraryError, declared_names};
 
 /// Each folder in which a minion looks for an extension's files, and the entry point that named it before Salt 3003.
-const EXTENSION_KINDS: [(&str, &str); 7] = [
+const EXTENSION_KINDS: [(&str, &str); 8] = [
     ("modules", "module_dirs"),
     ("states", "states_dirs"),
     ("grains", "grains_dirs"),
@@ -16,10 +16,11 @@ const EXTENSION_KINDS: [(&str, &str); 7] = [
     ("returners", "returner_dirs"),
     ("sdb", "sdb_dirs"),
     ("renderers", "render_dirs"),
+    ("proxy", "proxy_dirs"),
 ];
 
 /// Salt takes `utils` from itself alone. Its own grains are built in here.
-const SALT_KINDS: [&str; 7] = [
+const SALT_KINDS: [&str; 8] = [
     "modules",
     "states",
     "utils",
@@ -27,12 +28,16 @@ const SALT_KINDS: [&str; 7] = [
     "returners",
     "sdb",
     "renderers",
+    "proxy",
 ];
+
+/// The kind of those of Salt's own files of grains that are for one type of proxy, and are not built in.
+pub const PROXY_GRAINS: &str = "proxy_grains";
 
 /// A file that Salt's loader would find.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plugin {
-    /// `modules`, `states`, `grains`, `utils`, `beacons`, `returners`, `sdb` or `renderers`.
+    /// `modules`, `states`, `grains`, `utils`, `beacons`, `returners`, `sdb`, `renderers`, `proxy` or [`PROXY_GRAINS`].
     pub kind: String,
     /// Its path in the library. For a package, that is its `__init__.py`.
     pub path: String,
@@ -52,6 +57,7 @@ pub(crate) fn find(
         }
     }
     folders.extend(SALT_KINDS.map(|kind| (kind, format!("salt/{kind}"))));
+    folders.push((PROXY_GRAINS, "salt/grains".into()));
 
     let (mut plugins, mut seen) = (Vec::new(), BTreeSet::new());
     for (kind, folder) in folders {
@@ -60,6 +66,10 @@ pub(crate) fn find(
                 continue;
             }
             let text = text_of(&path)?;
+            let is_built_in = matches!(stem, "core" | "extra");
+            if kind == PROXY_GRAINS && (is_built_in || !text.contains("__proxyenabled__")) {
+                continue;
+            }
             let declared = declared_names(&text).into_iter().filter(|it| *it != stem);
             plugins.push(Plugin {
                 kind: kind.to_owned(),

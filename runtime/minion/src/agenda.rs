@@ -5,6 +5,7 @@
 
 use std::path::PathBuf;
 
+use saltern_config::Config;
 use saltern_formats::{text, yaml};
 use saltern_machine::file::{self, Attributes, WriteOptions};
 use saltern_machine::{Call, Content};
@@ -44,11 +45,13 @@ impl Section {
     }
 
     /// Where Salt saves it.
-    fn file_name(self) -> &'static str {
-        match self {
+    pub(crate) fn file(self, config: &Config) -> PathBuf {
+        let pattern = config.get("default_include").unwrap_or_default();
+        let pattern = config.conf_dir().join(&*pattern.to_str());
+        pattern.with_file_name(match self {
             Self::Schedule => "_schedule.conf",
             Self::Beacons => "beacons.conf",
-        }
+        })
     }
 }
 
@@ -132,10 +135,7 @@ impl Agenda<'_> {
     }
 
     pub(crate) fn path(&self) -> PathBuf {
-        let config = &self.caller.job.minion.config;
-        let pattern = config.get("default_include").unwrap_or_default();
-        let pattern = config.conf_dir().join(&*pattern.to_str());
-        pattern.with_file_name(self.section.file_name())
+        self.section.file(&self.caller.job.minion.config)
     }
 
     /// The options that the file sets.

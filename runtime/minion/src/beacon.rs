@@ -241,6 +241,7 @@ impl Beacon {
     ) -> Result<T> {
         let request = Request {
             kept: Some(self.kept.clone()),
+            pillar: Some(self.pillar.clone()),
             requester: Requester::new(Via::Beacon, Some(self.entry.name.clone())),
             ..Request::new(self.entry.function())
         };

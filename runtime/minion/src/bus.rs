@@ -20,7 +20,12 @@ use crate::caller::Caller;
 use crate::error::{Error, Result};
 
 const VERSION: i32 = 1;
-const SOCKET: &str = "socket";
+
+/// The name of the bus's own socket.
+pub const EVENTS: &str = "socket";
+
+/// The name of the socket beside it, at which a proxy's [`Keeper`](crate::Keeper) listens.
+pub const DEVICE: &str = "device";
 
 /// The longest message.
 const MAX_BYTES: usize = 64 << 20;
@@ -101,17 +106,26 @@ pub fn receive(source: &mut impl Read) -> io::Result<Value> {
     msgpack::decode(&bytes).map_err(io::Error::other)
 }
 
-/// Opens the bus. Only the one daemon of a cache may: it takes the place of any older socket.
-pub fn bind(config: &Config) -> io::Result<UnixListener> {
+/// Opens a `socket`. Only the one daemon of a cache may: it takes the place of any older one.
+pub fn bind(config: &Config, socket: &str) -> io::Result<UnixListener> {
     let folder = folder(config);
     let open = || {
         let private = folder.pin_private()?;
         let private =
             private.ok_or_else(|| io::Error::other("other users can enter it. Remove it"))?;
-        private.file(SOCKET).remove()?;
-        UnixListener::bind(address(&private.handle()?))
+        private.file(socket).remove()?;
+        UnixListener::bind(address(&private.handle()?, socket))
     };
     open().map_err(|error| io::Error::other(format!("{}: {error}", folder.path().display())))
+}
+
+/// `None` if no daemon is running.
+pub(crate) fn connect(config: &Config, socket: &str) -> io::Result<Option<UnixStream>> {
+    use ErrorKind::{ConnectionRefused, NotFound};
+    match (folder(config).handle()).and_then(|it| UnixStream::connect(address(&it, socket))) {
+        Err(error) if matches!(error.kind(), NotFound | ConnectionRefused) => Ok(None),
+        stream => stream.map(Some),
+    }
 }
 
 fn folder(config: &Config) -> Folder {
@@ -119,8 +133,8 @@ fn folder(config: &Config) -> Folder {
 }
 
 /// By way of the descriptor, since a socket's own path may have only 107 bytes.
-fn address(folder: &File) -> PathBuf {
-    format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into()
+fn address(folder: &File, socket: &str) -> PathBuf {
+    format!("/proc/self/fd/{}/{socket}", folder.as_raw_fd()).into()
 }
 
 impl Caller {
@@ -136,17 +150,8 @@ impl Caller {
         }
         let folder = folder(&self.job.minion.config);
         let cannot = |error| Error::file("reach the daemon through", folder.path(), error);
-        let mut stream = match (folder.handle()).and_then(|it| UnixStream::connect(address(&it))) {
-            Ok(stream) => stream,
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::NotFound | ErrorKind::ConnectionRefused
-                ) =>
-            {
-                return Ok(None);
-            }
-            Err(error) => return Err(cannot(error)),
+        let Some(mut stream) = connect(&self.job.minion.config, EVENTS).map_err(cannot)? else {
+            return Ok(None);
         };
         let mut exchange = || {
             stream.set_read_timeout(Some(PATIENCE))?;

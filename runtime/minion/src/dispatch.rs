@@ -65,6 +65,9 @@ impl Caller {
             return Err(Error::Arguments(unknown_argument(function, argument)));
         }
         match code {
+            Code::Guest(_) if name == "test.ping" && self.job.minion.device.is_some() => {
+                self.call_device("ping")
+            }
             Code::Native(native) => {
                 self.check_whole_data(function, &values)?;
                 let value = (native.run)(&self.deeper(name)?, &Args(values))?;

@@ -95,6 +95,7 @@ impl Caller {
     pub(crate) fn missing(&self, kind: FunctionKind, name: &str) -> Missing {
         let hint = self
             .python_hint(kind, name)
+            .or_else(|| self.device_hint(kind, name))
             .or_else(|| self.library_hint(kind.into(), name))
             .or_else(|| self.known_source(kind, name))
             .or_else(|| self.registry().hint(kind, name));

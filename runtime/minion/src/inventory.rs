@@ -29,6 +29,12 @@ impl Inventory {
         self.0.python_reports()
     }
 
+    /// Loads a proxy's module, and gives where its device is. It does not connect.
+    pub fn device(&self) -> Result<Vec<saltern_policy::Address>> {
+        self.0.ended(self.0.proxy_functions())?;
+        Ok(self.0.job.device()?.addresses())
+    }
+
     /// Whether there is such an execution function.
     pub fn function(&self, name: &str) -> Result<(), Missing> {
         let found = self.0.function(FunctionKind::Execution, name).map(drop);

@@ -14,6 +14,7 @@ use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
+use crate::device::Visit;
 use crate::drift::Tracking;
 use crate::error::{Error, Result};
 use crate::lacks::Lacks;
@@ -54,6 +55,7 @@ pub(crate) struct Job {
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<JobGrains>>>,
     pub(crate) waiting: Waiting,
+    pub(crate) visit: Visit,
     opts: OnceLock<Dict>,
     renderer: OnceLock<Result<Renderer>>,
 }
@@ -74,6 +76,7 @@ impl Job {
         let outlet = Outlet::open(&caller, &request, &kwargs)?;
         let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
         let idle_secrets = outlet.idle_secrets();
+        job.visit.end();
         // Only a state run fetches a pillar of its own.
         if let Some(pillar) = request.pillar.as_ref().filter(|_| held.is_none())
             && job.knows_more_than(pillar)
@@ -111,6 +114,7 @@ impl Job {
     }
 
     pub(crate) fn new(minion: &Minion, request: &Request) -> Result<Self> {
+        let minion = &minion.for_job(request)?;
         let config = &minion.config;
         let jid = request.jid.clone().unwrap_or_else(new_jid);
         if !journal::is_jid(&jid) {
@@ -151,6 +155,9 @@ impl Job {
             settings.hidden = minion.own_folders();
         }
         let secrets = request.secrets.clone().unwrap_or_else(Secrets::for_job);
+        if let Some(settings) = config.get("proxy").filter(|_| minion.device.is_some()) {
+            secrets.learn(&dict! { "proxy" => settings });
+        }
         let machine = Machine::new(settings, secrets).map_err(Error::failed)?;
 
         let roots = match tenant {
@@ -193,6 +200,7 @@ impl Job {
             python: python::Files::default(),
             grains: Mutex::default(),
             waiting: Waiting::default(),
+            visit: Visit::new(request),
             opts: OnceLock::new(),
             renderer: OnceLock::new(),
         })
@@ -284,6 +292,7 @@ impl Job {
 
     pub(crate) fn reload_grains(&self) {
         self.python.expire(python::Kind::Grains);
+        self.visit.expire_grains();
         *self.grains.lock() = None;
     }
 

@@ -8,6 +8,7 @@ use saltern_policy::Policy;
 use saltern_value::Dict;
 
 use crate::caller::Caller;
+use crate::device::Device;
 use crate::job::Job;
 use crate::registry::Registry;
 use crate::{Error, Master, ModuleFile, Request, Return, StartError, Visit};
@@ -24,6 +25,8 @@ pub struct Minion {
     pub(crate) rehearsal: Option<Arc<Rehearsal>>,
     /// Another machine's grains, while it renders that one's pillar.
     pub(crate) given_grains: Option<Dict>,
+    /// What a proxy stands for. Only the minion of a job has one.
+    pub(crate) device: Option<Arc<Device>>,
 }
 
 impl Minion {
@@ -54,6 +57,7 @@ impl Minion {
             is_preview: false,
             rehearsal: None,
             given_grains: None,
+            device: None,
         }
     }
 
@@ -131,6 +135,7 @@ impl Minion {
             ..Request::default()
         };
         let caller = Caller::author(Arc::new(Job::new(self, &request)?));
+        caller.job.visit.begin_survey();
         let pillar = caller.pillar.compile(&caller)?;
         caller.job.machine.finish()?;
         Ok((caller.facts().all(), pillar))

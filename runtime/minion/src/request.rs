@@ -57,6 +57,8 @@ pub struct Request {
     pub(crate) learning: Option<Arc<saltern_machine::Learning>>,
     /// What the last poll of a beacon has left for this one.
     pub(crate) kept: Option<crate::beacon::Kept>,
+    /// Whether it is the job in which a proxy module runs.
+    pub(crate) is_keepers: bool,
 }
 
 impl Request {

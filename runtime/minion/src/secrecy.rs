@@ -56,6 +56,7 @@ impl Job {
     pub(crate) fn knows_more_than(&self, held: &Dict) -> bool {
         let known = Secrets::default();
         known.learn(held);
+        known.learn(&saltern_value::dict! { "proxy" => self.config.get("proxy") });
         for key in self.minion.policy.secrets() {
             known.learn_listed(held, &key.pattern);
         }

@@ -10,7 +10,7 @@ use crate::paths::bytes;
 use crate::pattern::{Pattern, wildcards};
 use crate::services::{short_name, yaml_item};
 use crate::signing::SignRule;
-use crate::{Address, Capability, Line, Module, Object, Request, Verb};
+use crate::{Address, Capability, Line, Module, Object, Proxy, Request, Verb};
 
 /// An entry for `packages` that matches none, and still allows listing and refreshing.
 pub(crate) const NO_PACKAGE: &str = "(none)";
@@ -103,6 +103,8 @@ pub(crate) struct Entry {
     pub line: Option<Line>,
     /// What it allows on a service. `None` is everything.
     pub verbs: Option<BTreeSet<Verb>>,
+    /// Whether it follows from a proxy's settings.
+    pub is_for_device: bool,
     command: Option<CommandPattern>,
 }
 
@@ -137,6 +139,7 @@ impl Entry {
             pattern,
             line: None,
             verbs: None,
+            is_for_device: false,
             command,
         })
     }
@@ -232,6 +235,8 @@ impl Bounds {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Holder<'a> {
     Minion,
+    /// The jobs of a proxy minion.
+    Proxy(&'a Proxy),
     /// A built-in module, or a Python file or a library under `trust`.
     BuiltIn(&'a Module),
     Tenant {
@@ -253,7 +258,10 @@ pub(crate) struct Section<'a> {
 impl Section<'_> {
     /// Whether a key that is left out allows everything, rather than nothing.
     pub fn is_open(&self) -> bool {
-        matches!(self.holder, Holder::Minion | Holder::BuiltIn(_))
+        matches!(
+            self.holder,
+            Holder::Minion | Holder::Proxy(_) | Holder::BuiltIn(_)
+        )
     }
 
     pub fn allows(&self, request: &Request<'_>) -> bool {
@@ -338,17 +346,17 @@ impl Section<'_> {
         match (request.capability, self.holder) {
             // A local source is a read, and is checked as one when it is opened.
             (Capability::Source, _) if name.starts_with('/') || name.starts_with("file://") => true,
-            (Capability::Source, Holder::Minion | Holder::Tenant { .. }) => {
+            (Capability::Source, Holder::Minion | Holder::Proxy(_) | Holder::Tenant { .. }) => {
                 name.starts_with("salt://")
             }
             // Without an answer, `salt` stops waiting for a long job.
-            (Capability::Call, Holder::Minion | Holder::Tenant { .. })
+            (Capability::Call, Holder::Minion | Holder::Proxy(_) | Holder::Tenant { .. })
                 if name == "saltutil.find_job" =>
             {
                 true
             }
             // These do nothing but call functions, each of which needs its own entry.
-            (Capability::State, Holder::Minion | Holder::Tenant { .. }) => {
+            (Capability::State, Holder::Minion | Holder::Proxy(_) | Holder::Tenant { .. }) => {
                 matches!(name, "module.run" | "module.wait" | "module.watch")
             }
             (Capability::Call, Holder::Tenant { .. }) => name.starts_with("state."),
@@ -365,6 +373,7 @@ impl Section<'_> {
     pub fn subject(&self) -> String {
         match self.holder {
             Holder::Minion => "this minion".to_owned(),
+            Holder::Proxy(proxy) => format!("proxy {}", proxy.id),
             Holder::Tenant { name, .. } => format!("tenant {name}"),
             Holder::BuiltIn(module) | Holder::ThirdParty(module) => module.title(),
         }
@@ -374,6 +383,7 @@ impl Section<'_> {
     pub fn path_of(&self, key: &str) -> String {
         match self.holder {
             Holder::Minion => key.to_owned(),
+            Holder::Proxy(proxy) => format!("proxies.{}.{key}", proxy.id),
             Holder::Tenant { name, .. } => format!("tenants.{name}.{key}"),
             Holder::BuiltIn(module) | Holder::ThirdParty(module) => {
                 format!("modules.{}.{key}", module.name)
@@ -391,8 +401,19 @@ impl Section<'_> {
                 "offer the tenant an action that does it".into(),
             );
         }
-        let entries = self.bounds.list(key);
-        let listed: Vec<_> = entries.iter().map(Entry::to_string).collect();
+        if let Holder::Proxy(proxy) = self.holder
+            && let Some(explanation) = proxy.explain(key, request)
+        {
+            return explanation;
+        }
+        let (devices, entries): (Vec<_>, Vec<_>) =
+            (self.bounds.list(key).iter().cloned()).partition(|entry| entry.is_for_device);
+        let device = devices.first().map(|_| "its device".to_owned());
+        let listed = Vec::from_iter(
+            device
+                .into_iter()
+                .chain(entries.iter().map(Entry::to_string)),
+        );
         let rule = match listed.as_slice() {
             [] => format!("{} has nothing under {}", self.subject(), key.name()),
             _ => format!("{} is limited to {}", self.subject(), listed.join(", ")),

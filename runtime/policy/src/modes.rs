@@ -297,6 +297,7 @@ impl Grant {
         let strict = self.sections().find(|section| {
             let chosen = match section.holder {
                 Holder::Minion => policy.profile,
+                Holder::Proxy(_) => None,
                 Holder::Tenant { name, .. } => {
                     policy.tenant(name).and_then(|tenant| tenant.profile)
                 }

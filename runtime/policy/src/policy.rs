@@ -30,6 +30,10 @@ pub struct Policy {
     pub(crate) signers: BTreeMap<String, String>,
     pub(crate) modules: Entries,
     pub(crate) tenants: BTreeMap<String, Tenant>,
+    /// By a glob of ids.
+    pub(crate) proxies: BTreeMap<String, Bounds>,
+    /// The proxy minion that it is for, if any, and the bounds of that one's jobs.
+    pub(crate) proxy: Option<(crate::Proxy, Bounds)>,
     digest: Option<String>,
 }
 

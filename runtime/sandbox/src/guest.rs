@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use saltern_formats::wire;
 use saltern_machine::Call;
+use saltern_machine::net::Connection;
 use saltern_value::{Dict, Value};
 use wasmtime::Store;
 
@@ -38,6 +39,14 @@ pub struct Context {
 /// all of its calls must have the same authority.
 #[derive(Default)]
 pub struct Resident(Option<Instance>);
+
+impl Resident {
+    /// The connections that it holds.
+    pub fn connections(&mut self) -> impl Iterator<Item = &Connection> {
+        let handles = self.0.as_mut().and_then(|it| it.handles.as_mut());
+        handles.into_iter().flat_map(|it| it.connections())
+    }
+}
 
 type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
 

@@ -12,7 +12,7 @@ pub(crate) struct Instance {
     /// There once it has been made, ahead or by its first call.
     module: Option<Module>,
     /// What its last call left for the next.
-    handles: Option<Handles>,
+    pub(crate) handles: Option<Handles>,
 }
 
 impl Instance {

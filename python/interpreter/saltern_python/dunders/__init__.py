@@ -8,16 +8,17 @@ from . import own
 from .functions import SALT, STATES, exceptions
 from .knowledge import GRAINS, OPTS, PILLAR
 from .memory import CONTEXT
+from .proxy import PROXY
 from .utilities import UTILS
 
-__all__ = ["COMMON", "CONTEXT", "GRAINS", "OPTS", "SALT", "exceptions", "own"]
+__all__ = ["COMMON", "CONTEXT", "GRAINS", "OPTS", "PROXY", "SALT", "exceptions", "own"]
 __all__ += ["begin", "end", "forget", "of"]
 
 _DATA = {"salt": SALT, "grains": GRAINS, "pillar": PILLAR, "opts": OPTS}
 
 # Those that every kind of file has.
 COMMON: dict[str, object] = {f"__{name}__": value for name, value in _DATA.items()}
-COMMON |= {"__context__": CONTEXT, "__utils__": UTILS, "__proxy__": {}}
+COMMON |= {"__context__": CONTEXT, "__utils__": UTILS, "__proxy__": PROXY}
 
 
 def forget() -> None:

@@ -105,7 +105,7 @@ class Functions(Mapping[str, Function]):
         return sorted({*self._list(f"{module}.*"), *own.FILES.offered(self._kind, module)})
 
     def _list(self, pattern: str) -> list[str]:
-        return list(data.decode(_ask(modules.execute, self._lister, data.encode([pattern]), "{}")))
+        return list(data.decode(ask(modules.execute, self._lister, data.encode([pattern]), "{}")))
 
 
 def _execute(function: str, /, *args: object, **kwargs: object) -> object:
@@ -115,8 +115,8 @@ def _execute(function: str, /, *args: object, **kwargs: object) -> object:
     # It hides something from the log, and the host cannot call it. So nothing is logged.
     if function.startswith("cmd.") and callable(kwargs.pop("log_callback", None)):
         kwargs["output_loglevel"] = "quiet"
-    _hand_over()
-    return data.decode(_ask(modules.execute, function, data.encode(args), data.encode(kwargs)))
+    hand_over()
+    return data.decode(ask(modules.execute, function, data.encode(args), data.encode(kwargs)))
 
 
 def _look_up(function: str, key: str, default: object = _MISSING) -> object:
@@ -131,9 +131,9 @@ def _look_up(function: str, key: str, default: object = _MISSING) -> object:
 def _apply(function: str, /, *args: object, **kwargs: object) -> object:
     if len(args) > 1:
         raise unsupported(f"arguments by position after the name, to {function}", "Name them.")
-    _hand_over()
+    hand_over()
     named = dict(zip(["name"], args, strict=False), **kwargs)
-    outcome: types.Outcome = _ask(modules.apply, function, data.encode(named))
+    outcome: types.Outcome = ask(modules.apply, function, data.encode(named))
     return {
         "name": named.get("name"),
         "changes": data.decode(outcome.changes),
@@ -144,7 +144,7 @@ def _apply(function: str, /, *args: object, **kwargs: object) -> object:
     }
 
 
-def _hand_over() -> None:
+def hand_over() -> None:
     """Lets the function that is about to run see all that this one has done."""
     if bool(OPTS["test"]) != context.current().test:
         raise unsupported(
@@ -156,7 +156,8 @@ def _hand_over() -> None:
     CONTEXT.store()
 
 
-def _ask(host: Function, *arguments: str) -> Any:
+def ask(host: Function, *arguments: str) -> Any:
+    """Calls the host, and raises what Salt would."""
     try:
         return host(*arguments)
     except Err as error:

@@ -19,6 +19,7 @@ _THROUGH_THE_HOST = {
     "salt.utils.http": "query",
     "salt.utils.network": "ip_addrs",
     "salt.utils.path": "which",
+    "salt.utils.platform": "is_proxy",
 }
 
 

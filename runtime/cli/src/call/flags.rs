@@ -20,8 +20,8 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         "to act as another user, run the command as that user",
     ),
     (
-        &["--proxyid", "-r", "--resources", "--tgt", "--tgt-type"],
-        "proxy minions and resources need Salt",
+        &["-r", "--resources", "--tgt", "--tgt-type"],
+        "resources need Salt",
     ),
     (
         &["--log-file", "--log-file-level"],

@@ -6,6 +6,7 @@ mod duties;
 mod findings;
 mod later;
 mod place;
+mod proxy;
 mod python;
 mod states;
 mod subject;
@@ -86,6 +87,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let mut states = asked_states(&subject, &args.sls, &mut findings)?;
     // A pillar that does not compile is a finding already.
     let (_, pillar) = (subject.minion.survey(subject.master.clone())).unwrap_or_default();
+    findings.extend(proxy::check(&subject, &pillar));
     let duties = saltern_minion::duties(subject.minion.config(), &pillar);
     later::add_states(&subject, &duties, &mut states, &mut findings)?;
     let checked = states.len();

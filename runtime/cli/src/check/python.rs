@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::subject::Subject;
 use super::{Finding, Kind};
 
-/// The folders of a file root from which Salt loads Python, without their `_`.
+/// The folders of a file root from which Salt loads Python, without their `_`. Only a proxy uses `_proxy`.
 #[rustfmt::skip]
-const FOLDERS: [&str; 18] = [
+const FOLDERS: [&str; 17] = [
     "beacons", "clouds", "engines", "executors", "grains", "log_handlers", "matchers", "modules",
-    "output", "pillar", "proxy", "renderers", "returners", "sdb", "serializers", "states",
+    "output", "pillar", "renderers", "returners", "sdb", "serializers", "states",
     "thorium", "utils",
 ];
 
@@ -48,7 +48,7 @@ pub fn check(subject: &Subject, findings: &mut Vec<Finding>) -> Vec<Loaded> {
         report(
             file.display().to_string(),
             "Saltern loads Python only from the files and packages in _beacons, _grains, _modules, \
-             _renderers, _returners, _sdb, _states and _utils.".into(),
+             _proxy, _renderers, _returners, _sdb, _states and _utils.".into(),
             "If this minion uses it, port it to a module (docs/python-modules.md), or keep Salt here.",
         );
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use saltern_authoring::one_line;
-use saltern_library::{Library, Plugin};
+use saltern_library::{Library, PROXY_GRAINS, Plugin};
 use saltern_minion::install::{Installable, Installation};
 use saltern_minion::{Minion, Policy};
 
@@ -65,7 +65,11 @@ fn contents(library: &Library, most: usize) -> String {
     }
     let mut kinds: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for plugin in library.plugins() {
-        kinds.entry(&plugin.kind).or_default().insert(title(plugin));
+        let kind = match &*plugin.kind {
+            PROXY_GRAINS => "grains",
+            kind => kind,
+        };
+        kinds.entry(kind).or_default().insert(title(plugin));
     }
     if kinds.is_empty() {
         return text

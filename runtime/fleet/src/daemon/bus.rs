@@ -37,7 +37,7 @@ impl Bus {
 /// A daemon without its bus still takes jobs: one of them may clear the full disk that is the cause.
 pub(super) async fn serve(daemon: Rc<Daemon>) {
     let open = || {
-        let listener = bus::bind(&daemon.config)?;
+        let listener = bus::bind(&daemon.config, bus::EVENTS)?;
         listener.set_nonblocking(true)?;
         UnixListener::from_std(listener)
     };

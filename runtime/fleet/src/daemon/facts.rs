@@ -45,7 +45,7 @@ impl Link {
         let config = &daemon.config;
         let mut held = self.held.lock().await;
         #[expect(clippy::disallowed_methods, reason = "it is the operator's file")]
-        let grains = config.conf_dir().join("grains").metadata();
+        let grains = config.grains_file().metadata();
         let grains = grains.and_then(|found| found.modified()).ok();
         let stamps = Some([saltern_minion::last_refresh(config), grains]);
         if held.stamps == stamps && held.expiry.is_none_or(|expiry| Instant::now() < expiry) {
@@ -53,6 +53,7 @@ impl Link {
         }
         let order = Order {
             master: self.master(),
+            pillar: held.facts.pillar.clone().filter(|_| config.is_proxy()),
             ..Order::default()
         };
         let report = jobs::work(daemon, order).await.and_then(|report| {

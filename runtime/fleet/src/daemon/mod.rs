@@ -3,6 +3,7 @@
 mod agenda;
 mod beacons;
 mod bus;
+mod device;
 mod drift;
 mod facts;
 mod jobs;
@@ -83,6 +84,9 @@ pub fn serve(config: Config, worker: impl Fn() -> Command + 'static) -> Result<(
         let mut terminate = signal(SignalKind::terminate()).map_err(Error::local)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::local)?;
         spawn_local(bus::serve(daemon.clone()));
+        if daemon.config.is_proxy() {
+            spawn_local(device::keep(daemon.clone()));
+        }
         // It is open before anyone is told to go on.
         tokio::task::yield_now().await;
         systemd::notify("READY=1");

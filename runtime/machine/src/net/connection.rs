@@ -11,7 +11,7 @@ use openssl::x509::X509VerifyResult;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, sockopt};
-use saltern_policy::Address;
+use saltern_policy::{Address, Capability, Request};
 
 use super::{Handshake, Options, Session, Tls, silence, stream};
 use crate::{Call, Error, Failure, Result};
@@ -30,6 +30,8 @@ pub struct Connection {
     server: Option<SocketAddr>,
     tls: Tls,
     stream: Stream,
+    /// Whether a dry run was allowed to open it.
+    is_for_dry_runs: bool,
 }
 
 enum Stream {
@@ -50,6 +52,7 @@ enum Setback {
 
 impl Connection {
     pub(super) fn new(
+        call: &Call,
         address: Address,
         socket: OwnedFd,
         server: Option<SocketAddr>,
@@ -63,7 +66,18 @@ impl Connection {
             server,
             tls: options.tls.clone(),
             stream: Stream::Plain(socket.into()),
+            is_for_dry_runs: call.is_test(),
         })
+    }
+
+    /// Whether the server has ended it. This sends nothing, and does not wait.
+    pub fn is_hung_up(&self) -> bool {
+        let events = poll(
+            &[(self, PollFlags::RDHUP.bits())],
+            Some(Duration::ZERO),
+            None,
+        );
+        events.is_ok_and(|events| events != [0])
     }
 
     /// Waits for bytes until `deadline` at the latest, and gives at most `most`. None is the end.
@@ -134,12 +148,21 @@ impl Connection {
         deadline: Option<Instant>,
     ) -> Result<usize> {
         self.check_clear(call)?;
+        self.check_dry_run(call)?;
         self.persist(call, "write to", deadline, |stream| match stream {
             Stream::Tls(stream) => Ok(stream.ssl_write(bytes)?),
             clear => {
                 (clear.socket()?.write(bytes)).map_err(|error| Setback::of(error, PollFlags::OUT))
             }
         })
+    }
+
+    /// Refuses one that was kept from a real run to a dry run that could not have opened it.
+    pub fn check_dry_run(&self, call: &Call) -> Result<()> {
+        if !call.is_test() || self.is_for_dry_runs {
+            return Ok(());
+        }
+        call.refuse_in_test(&Request::name(Capability::Connect, &self.address.to_string()))
     }
 
     fn check_clear(&mut self, call: &Call) -> Result<()> {

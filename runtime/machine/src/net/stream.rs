@@ -23,7 +23,7 @@ pub fn connect(call: &Call, address: &str, options: &Options) -> Result<Connecti
         Address::Internet { host, port, is_tls } => (host, *port, *is_tls),
         Address::Unix(path) => {
             let socket = over_unix(call, path, options)?;
-            return Connection::new(address, socket, None, options);
+            return Connection::new(call, address, socket, None, options);
         }
     };
     let spell = |host: &str, is_tls| internet(host, port, is_tls);
@@ -31,7 +31,7 @@ pub fn connect(call: &Call, address: &str, options: &Options) -> Result<Connecti
     let written = |ip: IpAddr| spell(&ip.to_string(), is_tls).to_string();
     let granted = spell(host, is_tls);
     let (socket, server) = over_tcp(call, &granted, (host, port), written, options)?;
-    let mut connection = Connection::new(granted, socket, Some(server), options)?;
+    let mut connection = Connection::new(call, granted, socket, Some(server), options)?;
     if wants_tls {
         connection.start_tls(call, options.deadline)?;
     }

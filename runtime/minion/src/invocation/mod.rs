@@ -136,6 +136,9 @@ impl Services for Invocation {
         positional: Vec<Value>,
         named: Dict,
     ) -> Result<Value, CallError> {
+        if function == crate::device::GATEWAY {
+            return Ok(self.module.ended(self.module.use_proxy(&named))?);
+        }
         Ok(self.module.aside().execute(function, &positional, &named)?)
     }
 

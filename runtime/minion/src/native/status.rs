@@ -1,10 +1,13 @@
-//! `status`: the time.
+//! `status`: the time, and a proxy's connection.
 
 use jiff::ZonedDateTime;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 
-use super::{Native, pure};
-use crate::error::Error;
+use saltern_value::{Value, dict};
+
+use super::{Args, Native, native, pure};
+use crate::caller::Caller;
+use crate::error::{Error, Result};
 
 pub(super) static FUNCTIONS: &[Native] = &[pure(
     "time(format=)",
@@ -22,4 +25,19 @@ pub(super) static FUNCTIONS: &[Native] = &[pure(
             BrokenDownTime::from(&ZonedDateTime::now()).to_string_with_config(&like_c, format);
         Ok(text.map_err(Error::failed)?.into())
     },
-)];
+),
+native(
+    "proxy_reconnect(proxy_name, opts=)",
+    "Connects a proxy anew if its device is not alive. It is `False` if the proxy module has no `alive`.",
+    proxy_reconnect,
+).needs(&[]),
+];
+
+fn proxy_reconnect(caller: &Caller, args: &Args) -> Result<Value> {
+    match caller.job.device() {
+        Ok(device) if device.proxytype() == *args.text("proxy_name", "") => {
+            caller.tell_device(dict! { "action" => "revive" })
+        }
+        _ => Ok(false.into()),
+    }
+}

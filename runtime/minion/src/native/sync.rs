@@ -19,13 +19,16 @@ use crate::templates::Templates;
 /// The kinds of Salt's that Saltern does not load. They are answered for, so that a script which syncs
 /// everything goes on.
 #[rustfmt::skip]
-const UNLOADED: [&str; 10] = [
-    "clouds", "engines", "executors", "log_handlers", "matchers", "output", "proxymodules", "resources",
+const UNLOADED: [&str; 9] = [
+    "clouds", "engines", "executors", "log_handlers", "matchers", "output", "resources",
     "serializers", "thorium",
 ];
 
 /// Those that only a masterless minion has.
 const UNLOADED_LOCAL: [&str; 3] = ["pillar", "tops", "wrapper"];
+
+/// The one kind whose folder and whose function are named differently.
+const PROXY: (&str, &str) = ("proxy", "proxymodules");
 
 const ENDINGS: [&str; 4] = [".py", ".py.minisig", ".wasm", ".wasm.minisig"];
 
@@ -40,7 +43,7 @@ macro_rules! functions {
             native("list_extmods()", "The modules that have been synced, by kind.", list_extmods),
             $(native(
                 concat!("sync_", $kind, "(saltenv=, refresh=, extmod_whitelist=, extmod_blacklist=, clean_pillar_cache=)"),
-                concat!("As saltutil.sync_all, for _", $kind, " alone."),
+                concat!("As saltutil.sync_all, for the ", $kind, " alone."),
                 |caller, args| sync_one(caller, args, $kind),
             ).needs(&[]),)*
         ]
@@ -93,7 +96,8 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
         .chain(&UNLOADED)
         .chain(local)
     {
-        synced.insert(*kind, syncing.kind(kind)?);
+        let key = if *kind == PROXY.0 { PROXY.1 } else { kind };
+        synced.insert(key, syncing.kind(kind)?);
     }
     syncing.refresh()?;
     Ok(synced.into())
@@ -101,7 +105,7 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn sync_one(caller: &Caller, args: &Args, kind: &str) -> Result<Value> {
     let syncing = Syncing::asked(caller, args)?;
-    let changed = syncing.kind(kind)?;
+    let changed = syncing.kind(if kind == PROXY.1 { PROXY.0 } else { kind })?;
     if matches!(kind, "grains" | "pillar") {
         syncing.refresh()?;
     }

@@ -194,7 +194,13 @@ impl PythonFile {
         request: Dict,
         run: StateRun,
     ) -> Result<Value> {
-        request.update(&match &self.body {
+        request.update(&self.introduction(caller)?);
+        caller.interpret(&self.identity, function, operation, &request, run)
+    }
+
+    /// What the interpreter must be told of it for any operation.
+    pub(super) fn introduction(&self, caller: &Caller) -> Result<Dict> {
+        let request = match &self.body {
             Body::Text(text) => dict! {
                 "path" => format!("salt://{}", self.path),
                 "source" => text.clone()?,
@@ -203,7 +209,7 @@ impl PythonFile {
                 "importable" => self.importable(caller),
             },
             Body::Installed { .. } => dict! { "path" => &self.path },
-        });
+        };
         request.update(&dict! {
             "kind" => self.kind.name(),
             "is_private" => self.is_private_to(caller),
@@ -213,7 +219,7 @@ impl PythonFile {
                 "umask" => saltern_machine::file::umask(&caller.call),
             },
         });
-        caller.interpret(&self.identity, function, operation, &request, run)
+        Ok(request)
     }
 
     /// Whether tracebacks must not quote it: a tenant may call the minion's files, but not read them.

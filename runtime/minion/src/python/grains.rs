@@ -70,10 +70,16 @@ impl Caller {
                     of_libraries: Dict::new().into(),
                 });
             }
-            let custom = self.grains_of(self.python_files(Kind::Grains));
+            let (custom, of_libraries) = match self.job.config.is_proxy() {
+                true => (self.device_grains(), Dict::new().into()),
+                false => (
+                    self.grains_of(self.python_files(Kind::Grains)),
+                    OnceLock::new(),
+                ),
+            };
             Arc::new(JobGrains {
                 own: Grains::with_custom(&self.job.config, custom),
-                of_libraries: OnceLock::new(),
+                of_libraries,
             })
         };
         let known = self.job.grains.lock().clone();
@@ -92,7 +98,10 @@ impl Caller {
         }
     }
 
-    fn grains_of<'a>(&self, files: impl IntoIterator<Item = &'a PythonFile>) -> Vec<Value> {
+    pub(crate) fn grains_of<'a>(
+        &self,
+        files: impl IntoIterator<Item = &'a PythonFile>,
+    ) -> Vec<Value> {
         let run = |file: &PythonFile| {
             let (grains, failures) = file.grains(self);
             for text in failures {

@@ -13,13 +13,16 @@ pub(crate) enum Kind {
     Returners,
     Sdb,
     Renderers,
+    Proxy,
+    /// Salt's own file of grains for a type of proxy. Only a library has those.
+    ProxyGrains,
     /// A `#!py` file, which lies among the states or the pillar.
     Render,
 }
 
 impl Kind {
     /// Those that have a folder. The others import the first, and may depend on the second.
-    pub(crate) const LOADED: [Self; 8] = [
+    pub(crate) const LOADED: [Self; 9] = [
         Self::Utils,
         Self::Grains,
         Self::Modules,
@@ -28,6 +31,7 @@ impl Kind {
         Self::Returners,
         Self::Sdb,
         Self::Renderers,
+        Self::Proxy,
     ];
 
     /// The kind whose folder has this name, without the `_`.
@@ -39,13 +43,14 @@ impl Kind {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Utils => "utils",
-            Self::Grains => "grains",
+            Self::Grains | Self::ProxyGrains => "grains",
             Self::Modules => "modules",
             Self::States => "states",
             Self::Beacons => "beacons",
             Self::Returners => "returners",
             Self::Sdb => "sdb",
             Self::Renderers => "renderers",
+            Self::Proxy => "proxy",
             Self::Render => "render",
         }
     }
@@ -54,7 +59,8 @@ impl Kind {
     pub(super) fn folders_option(self) -> &'static str {
         match self {
             Self::Utils => "utils_dirs",
-            Self::Grains => "grains_dirs",
+            Self::Grains | Self::ProxyGrains => "grains_dirs",
+            Self::Proxy => "proxy_dirs",
             Self::Modules => "module_dirs",
             Self::States => "states_dirs",
             Self::Beacons => "beacons_dirs",

@@ -6,6 +6,7 @@
 
 mod beacons;
 mod calls;
+mod driver;
 mod elsewhere;
 mod failures;
 mod file;
@@ -24,6 +25,7 @@ mod search;
 mod template;
 
 pub(crate) use self::beacons::Step;
+pub(crate) use self::driver::Driver;
 pub(crate) use self::file::PythonFile;
 pub(crate) use self::grains::{Facts, JobGrains};
 pub use self::interpreter::compile_interpreter;

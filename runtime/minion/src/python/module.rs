@@ -21,7 +21,7 @@ pub(crate) struct Loading(Vec<(Kind, String)>);
 
 impl Loading {
     pub(crate) fn has_grains(&self) -> bool {
-        self.0.iter().any(|(kind, _)| *kind == Kind::Grains)
+        (self.0.iter()).any(|(kind, _)| matches!(kind, Kind::Grains | Kind::ProxyGrains))
     }
 
     fn has(&self, file: &PythonFile) -> bool {

@@ -31,6 +31,8 @@ impl Caller {
         let mut kinds = Kind::LOADED;
         kinds.sort_by_key(|kind| kind.name());
         let files = (kinds.into_iter()).flat_map(|kind| self.job.python.all(&self.job, kind));
+        // Of the proxy modules, a minion uses at most one, which has a report of its own.
+        let files = files.filter(|file| file.kind != Kind::Proxy);
         files.map(|file| file.report(self)).collect()
     }
 }
@@ -90,7 +92,7 @@ impl PythonFile {
             }
             Kind::Sdb => saltern_config::sdb::is_built_in(name),
             Kind::Renderers => saltern_render::built_in_renderers().any(|it| it == name),
-            Kind::Returners | Kind::Utils | Kind::Render => false,
+            Kind::Returners | Kind::Utils | Kind::Proxy | Kind::ProxyGrains | Kind::Render => false,
         };
         if is_built_in {
             return Err(Error::Unavailable(format!(

@@ -84,35 +84,57 @@ impl Caller {
         request: &Dict,
         run: StateRun,
     ) -> Result<Value> {
-        let interpreter = self.registry().interpreter()?;
-        let importable = self.importable(module);
-        let libraries = || importable.iter().map(|it| it.library());
         let lasts = self.has_libraries();
-        request.update(&dict! {
-            "libraries" => libraries().map(|it| it.name()).collect::<Value>(),
-            "has_salt" => libraries().any(|it| it.has_salt()),
-            "lasts" => lasts,
-            "generation" => self.job.python.generation(),
-        });
-        // The host is told of no arguments, so it lends the file its caller's authority for none.
-        let none = Dict::new();
-        let call = self.call.narrow(module.clone(), function, &none, self);
+        request.update(&dict! { "lasts" => lasts, "generation" => self.job.python.generation() });
+        let call = self.call_of(module, function);
         let mut idle = self.job.python.residents.take(Standing {
             call: call.with_test(run.test || self.call.is_test()),
             owner: (module.origin != Origin::Tree).then(|| module.clone()),
-            libraries: libraries().map(|it| it.digest().to_owned()).collect(),
+            libraries: self.library_digests(module),
         })?;
-        let mut caller = self.clone();
-        if let Some(folder) = &idle.temporary {
-            request.insert("temporary", &*folder.path().to_string_lossy());
-            caller.call = caller.call.within(folder);
-        }
-        let context = caller.enter(module, function, &none, run)?;
-        let resident = &mut idle.resident;
-        let answer = interpreter.execute_in(resident, &function.name, operation, request, context);
+        let seat = (&mut idle.resident, idle.temporary.as_ref());
+        let answer = self.interpret_in(seat, module, function, operation, request, run);
         if lasts {
             self.job.python.residents.keep(idle);
         }
-        Ok(answer?)
+        answer
+    }
+
+    /// The same in a given interpreter, with a given temporary folder.
+    pub(super) fn interpret_in(
+        &self,
+        (resident, temporary): (&mut Resident, Option<&TemporaryFolder>),
+        module: &Arc<Module>,
+        function: &Function,
+        operation: &str,
+        request: &Dict,
+        run: StateRun,
+    ) -> Result<Value> {
+        let interpreter = self.registry().interpreter()?;
+        let importable = self.importable(module);
+        let libraries = || importable.iter().map(|it| it.library());
+        request.update(&dict! {
+            "libraries" => libraries().map(|it| it.name()).collect::<Value>(),
+            "has_salt" => libraries().any(|it| it.has_salt()),
+            "proxytype" => self.job.minion.device.as_ref().map(|device| device.proxytype()),
+        });
+        let mut caller = self.clone();
+        if let Some(folder) = temporary {
+            request.insert("temporary", &*folder.path().to_string_lossy());
+            caller.call = caller.call.within(folder);
+        }
+        let context = caller.enter(module, function, &Dict::new(), run)?;
+        Ok(interpreter.execute_in(resident, &function.name, operation, request, context)?)
+    }
+
+    /// The host is told of no arguments, so it lends a file its caller's authority for none.
+    pub(super) fn call_of(&self, module: &Arc<Module>, function: &Function) -> Call {
+        (self.call).narrow(module.clone(), function, &Dict::new(), self)
+    }
+
+    /// Those of the libraries that `module` imports from.
+    pub(super) fn library_digests(&self, module: &Module) -> Vec<String> {
+        let importable = self.importable(module);
+        Vec::from_iter(importable.iter().map(|it| it.library().digest().to_owned()))
     }
 }

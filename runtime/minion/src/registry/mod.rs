@@ -32,6 +32,7 @@ pub(crate) use self::signature::verify;
 pub(crate) use self::slot::Described;
 use self::slot::Slot;
 use crate::Visit;
+use crate::device::MACHINES_OWN;
 use crate::error::Result;
 use crate::python::PythonFile;
 
@@ -59,13 +60,16 @@ pub(crate) enum Code<'a> {
 
 impl Registry {
     pub(crate) fn new(config: Arc<Config>, policy: Arc<Policy>, natives: Tables) -> Self {
+        let is_proxy = config.is_proxy();
+        let builtins = (saltern_builtins::ALL.iter())
+            .filter(|builtin| !is_proxy || !MACHINES_OWN.contains(&builtin.name));
         Self {
             enabled: Enabled::new(&config),
             loader: Loader::new(Folder::ambient(config.cachedir()).part("saltern/code")),
             natives: Natives::new(natives),
             config,
             policy,
-            builtins: saltern_builtins::ALL.iter().map(Slot::builtin).collect(),
+            builtins: builtins.map(Slot::builtin).collect(),
             added: Mutex::default(),
             third_party: Scan::default(),
             visit: None,

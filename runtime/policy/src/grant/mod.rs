@@ -50,6 +50,7 @@ struct Job {
     tenant: Option<String>,
     minion_paths: Rerouted,
     tenant_paths: Rerouted,
+    proxy_paths: Rerouted,
     /// For each of [`Policy::delegated`], where links lead its `write` list.
     delegated_paths: Mutex<Vec<Vec<Pattern>>>,
     rule_paths: Mutex<RulePaths>,
@@ -76,6 +77,7 @@ impl Grant {
             tenant,
             minion_paths: Rerouted::new(),
             tenant_paths: Rerouted::new(),
+            proxy_paths: Rerouted::new(),
             delegated_paths: Mutex::default(),
             rule_paths: Mutex::default(),
         };
@@ -436,7 +438,9 @@ impl Grant {
                 &self.job.tenant_paths,
             )
         });
-        modules.chain(tenant).chain([(
+        let proxy = (self.policy().proxy.iter())
+            .map(|(proxy, bounds)| (Holder::Proxy(proxy), bounds, &self.job.proxy_paths));
+        modules.chain(tenant).chain(proxy).chain([(
             Holder::Minion,
             &self.policy().bounds,
             &self.job.minion_paths,

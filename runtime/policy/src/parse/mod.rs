@@ -91,7 +91,7 @@ impl Reader {
     fn document(&mut self, root: &Field<'_>) -> Result {
         const KEYS: &[&str] = &[
             "profile", "enforce", "rules", "public", "secrets", "limits", "journal", "signers",
-            "trust", "modules", "tenants",
+            "trust", "modules", "tenants", "proxies",
         ];
         for field in root.entries()? {
             let policy = &mut self.policy;
@@ -123,6 +123,13 @@ impl Reader {
                             &entry,
                             policy.tenants.entry(entry.key().to_owned()).or_default(),
                         )?;
+                    }
+                }
+                "proxies" => {
+                    for section in field.entries()? {
+                        let own = policy.proxies.entry(section.key().to_owned()).or_default();
+                        (section.entries()?.iter())
+                            .try_for_each(|list| bounds(list, own, &[], false))?;
                     }
                 }
                 _ => bounds(&field, &mut policy.bounds, KEYS, false)?,

@@ -59,6 +59,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use saltern_machine::file::replace::Replacement;
+use saltern_machine::net::Connection;
 use saltern_machine::{Call, Turn};
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::WasiCtx;
@@ -120,6 +121,12 @@ pub(crate) struct Handles {
     wasi: Option<WasiCtx>,
     /// The bytes behind them.
     size: u64,
+}
+
+impl Handles {
+    pub(crate) fn connections(&mut self) -> impl Iterator<Item = &Connection> {
+        self.table.iter_mut().filter_map(|it| it.downcast_ref())
+    }
 }
 
 impl Host {

@@ -9,7 +9,7 @@ mod trial;
 
 use std::sync::Arc;
 
-use saltern_library::Library;
+use saltern_library::{Library, PROXY_GRAINS};
 use saltern_policy::{Module, Policy};
 
 pub use self::trial::PluginReport;
@@ -42,7 +42,10 @@ impl Installed {
     fn as_module(library: Library, identity: Module, refusal: Option<String>) -> Self {
         let identity = Arc::new(identity);
         let files = library.plugins().iter().filter_map(|plugin| {
-            let kind = Kind::named(&plugin.kind)?;
+            let kind = match &*plugin.kind {
+                PROXY_GRAINS => Kind::ProxyGrains,
+                folder => Kind::named(folder)?,
+            };
             PythonFile::installed(&identity, refusal.clone(), kind, plugin).into()
         });
         Self {

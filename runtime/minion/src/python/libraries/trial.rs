@@ -57,8 +57,9 @@ impl Minion {
             in_order(all)
         });
         let tried = libraries.iter().filter(|it| it.is_on_trial);
-        // A utility matters only as far as another file needs it.
-        let files = (tried.flat_map(|it| &it.files)).filter(|file| file.kind != Kind::Utils);
+        // A utility matters only as far as another file needs it, and a proxy's grains as far as its module loads.
+        let is_tried = |file: &&PythonFile| !matches!(file.kind, Kind::Utils | Kind::ProxyGrains);
+        let files = (tried.flat_map(|it| &it.files)).filter(is_tried);
         let reports = files.map(|file| file.try_imports(&caller)).collect();
         caller.job.machine.finish()?;
         Ok(reports)

@@ -1,0 +1,2 @@
+def machine():
+    return {"of_the_machine": True}

@@ -1,0 +1,3 @@
+heat:
+  toast.set:
+    - value: high

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -38,6 +40,8 @@ def proxy(the: Rig, name: str, master: Master, **options: Any) -> Minion:
     write(made.conf / "proxy.d/other/port.conf", {"master_port": 1})
     write(made.conf / "proxy", made.options)
     (made.folder / "salt-proxy").symlink_to(Path(SALTERN).absolute())
+    nowhere = {"base": [made.root]}
+    write(made.conf / "proxy.d/roots.conf", {"file_roots": nowhere, "pillar_roots": nowhere})
     made.command[:2] = [made.folder / "salt-proxy", "--proxyid", name]
     return made
 
@@ -90,6 +94,27 @@ def salts_own(the: Rig, master: Master) -> None:
     same(stranger.connections, [])
     holds(rest.journal(), f"{LOOPBACK}:{stranger.port}")
     rest.stop()
+    public_modules(rest, packages / "salt/proxy")
+
+
+def public_modules(minion: Minion, folder: Path) -> None:
+    """The manual's table says which of them load. A check connects to nothing."""
+    manual = (Path(__file__).parents[2] / "docs/proxy.md").read_text()
+    rows = re.findall(r"^\| (`.*`) \| (Loads|Does not load) \|", manual, re.MULTILINE)
+    expected = {name: result == "Loads" for names, result in rows for name in re.findall(r"\w+", names)}
+    same(len(expected), len(list(folder.glob("[a-z]*.py"))))
+
+    def loads(name: str) -> bool:
+        write(minion.conf / "proxy.d/type.conf", {"proxy": {"proxytype": name, "host": LOOPBACK}})
+        return not objections(minion)
+
+    same({name: loads(name) for name in expected}, expected)
+
+
+def objections(minion: Minion, *arguments: str) -> list[Any]:
+    """What a check finds in a proxy's settings and its module."""
+    checked = json.loads(saltern(minion, "check", f"--proxyid={minion.id}", "--out=json", *arguments))
+    return [finding for finding in checked["findings"] if finding["place"] == minion.id]
 
 
 def a_trees_own(the: Rig, master: Master) -> None:
@@ -180,15 +205,13 @@ def a_trees_own(the: Rig, master: Master) -> None:
     toaster.stop(signal.SIGTERM)
     wait_for("the logout", lambda: other.requests[-1] == "/logout")
     before = len(other.connections)
-    holds(saltern(toaster, "check", "--proxyid=toaster", "--master", "heat"), "States checked: 1.")
+    same(objections(toaster, "--master", "heat"), [])
     same(len(other.connections), before)
     same(call("toast.count"), 1)
     same((len(other.connections), other.requests[-1]), (before + 1, "/logout"))
 
     # A confined module needs only its digest. The keepalive connects again with no job's help.
-    checked = json.loads(saltern(toaster, "check", "--proxyid=toaster", "--master", "heat", "--out=json"))
-    assert not any(finding["place"] == toaster.id for finding in checked["findings"]), checked
-    digest = subprocess.check_output(["sha256sum", master.states / "_proxy/toaster.py"], text=True)[:64]  # noqa: S607
+    digest = hashlib.sha256((master.states / "_proxy/toaster.py").read_bytes()).hexdigest()
     toaster.policy({"modules": {"_proxy/toaster.py": {"digest": f"sha256:{digest}"}}})
     write(toaster.conf / "proxy.d/alive.conf", {"proxy_keep_alive": True, "proxy_keep_alive_interval": 0.01})
     toaster.start()

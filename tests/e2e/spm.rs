@@ -23,10 +23,7 @@ const FORMULA: [(&str, &str); 6] = [
         "motd/text.j2",
         "{{ salt['loud.shout'](pillar.greeting) }}\n",
     ),
-    (
-        "_modules/loud.py",
-        "def shout(text): return text.upper()\n",
-    ),
+    ("_modules/loud.py", "def shout(text): return text.upper()\n"),
     (
         "_states/word.py",
         "def said(name): return {'name': name, 'result': True, 'changes': {}, 'comment': 'spoken'}\n",
@@ -53,7 +50,8 @@ fn an_installed_formula_is_found_with_no_settings() -> Result<()> {
         minion.path("python.code").display(),
     ))?;
     let mut call = minion.bare(Program::Saltern);
-    let applied = Answer::of(call.args(["call", "--local", "--id=web01", "--out=json", "state.apply"]))?;
+    let applied =
+        Answer::of(call.args(["call", "--local", "--id=web01", "--out=json", "state.apply"]))?;
     applied.ok()?;
     assert_eq!(applied.state("said")?["comment"], "spoken");
     assert_eq!(minion.sh("cat /etc/motd")?, "HELLO\n");

@@ -21,6 +21,7 @@ from rig import (
     Master,
     Minion,
     Rig,
+    free_port,
     holds,
     rig,
     same,
@@ -29,7 +30,7 @@ from rig import (
     write,
 )
 
-PASSWORD = "plum-Orchard-4471"  # noqa: S105 - it is the mock's.
+PASSWORD = "plum-Orchard-4471"
 
 
 def proxy(the: Rig, name: str, master: Master, **options: Any) -> Minion:
@@ -196,10 +197,15 @@ def a_trees_own(the: Rig, master: Master) -> None:
     call("saltutil.kill_job", jid)
     logs_in_again(device)
 
+    # It outlasts a device that is down.
+    settle_on(free_port())
+    call("saltutil.refresh_pillar")
+    holds(salt("test.ping"), "Cannot connect to the device")
+    same(device.requests[-1], "/logout")
     settle_on(other.port)
-    salt("saltutil.refresh_pillar")
-    same(salt("toast.count"), 1)
-    same((device.requests[-1], other.requests.count("/login")), ("/logout", 1))
+    call("saltutil.refresh_pillar")
+    same(master.salt("-C", "toaster and G@room:kitchen", "toast.count"), {toaster.id: 1})
+    same(other.requests.count("/login"), 1)
 
     # A check connects to nothing. With no daemon, a call connects by itself.
     toaster.stop(signal.SIGTERM)

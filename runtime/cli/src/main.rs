@@ -122,7 +122,9 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Ssh(_) | Command::Serve(_) | Command::Provision(_) if common.proxyid.is_some() => {
-            Err(anyhow::anyhow!("this command is not for proxy minions: leave out --proxyid"))
+            Err(anyhow::anyhow!(
+                "this command is not for proxy minions: leave out --proxyid"
+            ))
         }
         Command::Bridge => bridge::run(&common),
         Command::SshTarget(args) => ssh_target::run(args),

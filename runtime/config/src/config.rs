@@ -214,18 +214,6 @@ impl Config {
         of_proxy.or_else(|| known::find(name)?.default())
     }
 
-    /// The same configuration with one more option, from which nothing is derived.
-    #[must_use]
-    pub fn with(&self, name: &str, value: Value) -> Self {
-        let set = self.set.copy();
-        set.insert(name, value);
-        Self {
-            set,
-            all: OnceLock::new(),
-            ..self.clone()
-        }
-    }
-
     /// Whether a file or a flag gives the option a value.
     pub fn is_set(&self, name: &str) -> bool {
         self.set.get(name).is_some_and(|value| !value.is_none())

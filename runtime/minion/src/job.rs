@@ -14,7 +14,7 @@ use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use crate::caller::Caller;
-use crate::device::Visit;
+use crate::device::Contact;
 use crate::drift::Tracking;
 use crate::error::{Error, Result};
 use crate::lacks::Lacks;
@@ -55,7 +55,7 @@ pub(crate) struct Job {
     pub(crate) python: python::Files,
     pub(crate) grains: Mutex<Option<Arc<JobGrains>>>,
     pub(crate) waiting: Waiting,
-    pub(crate) visit: Visit,
+    pub(crate) contact: Contact,
     opts: OnceLock<Dict>,
     renderer: OnceLock<Result<Renderer>>,
 }
@@ -76,7 +76,7 @@ impl Job {
         let outlet = Outlet::open(&caller, &request, &kwargs)?;
         let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
         let idle_secrets = outlet.idle_secrets();
-        job.visit.end();
+        job.contact.end();
         // Only a state run fetches a pillar of its own.
         if let Some(pillar) = request.pillar.as_ref().filter(|_| held.is_none())
             && job.knows_more_than(pillar)
@@ -200,7 +200,7 @@ impl Job {
             python: python::Files::default(),
             grains: Mutex::default(),
             waiting: Waiting::default(),
-            visit: Visit::new(request),
+            contact: Contact::new(request),
             opts: OnceLock::new(),
             renderer: OnceLock::new(),
         })
@@ -292,7 +292,7 @@ impl Job {
 
     pub(crate) fn reload_grains(&self) {
         self.python.expire(python::Kind::Grains);
-        self.visit.expire_grains();
+        self.contact.expire_grains();
         *self.grains.lock() = None;
     }
 

@@ -135,7 +135,7 @@ impl Minion {
             ..Request::default()
         };
         let caller = Caller::author(Arc::new(Job::new(self, &request)?));
-        caller.job.visit.begin_survey();
+        caller.job.contact.begin_survey();
         let pillar = caller.pillar.compile(&caller)?;
         caller.job.machine.finish()?;
         Ok((caller.facts().all(), pillar))

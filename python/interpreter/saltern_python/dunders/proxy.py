@@ -100,7 +100,7 @@ class Lent:
         return _forwarded("exit")(self, error and repr(error))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(_forwarded("list")(self))
+        yield from _forwarded("list")(self)
 
 
 class Proxy(Mapping[str, Function]):
@@ -120,10 +120,12 @@ class Proxy(Mapping[str, Function]):
         return lambda *args, **kwargs: _exchange({"action": "call", "function": name}, args, kwargs)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in iter(self) else default
+        if name not in self:
+            return default
+        return self[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return any(name == own for own in self)
 
     def __iter__(self) -> Iterator[str]:
         if self.at_hand is not None:

@@ -162,7 +162,10 @@ impl Connection {
         if !call.is_test() || self.is_for_dry_runs {
             return Ok(());
         }
-        call.refuse_in_test(&Request::name(Capability::Connect, &self.address.to_string()))
+        call.refuse_in_test(&Request::name(
+            Capability::Connect,
+            &self.address.to_string(),
+        ))
     }
 
     fn check_clear(&mut self, call: &Call) -> Result<()> {

@@ -19,11 +19,11 @@ impl Caller {
             return Vec::new();
         }
         let stored = self.stored_grains();
-        let (job, visit) = (&self.job, &self.job.visit);
-        let may_ask = job.device().is_ok() && !job.minion.is_preview && !visit.is_keepers;
+        let (job, contact) = (&self.job, &self.job.contact);
+        let may_ask = job.device().is_ok() && !job.minion.is_preview && !contact.is_keepers;
         // A daemon renews them as it starts, and at each refresh.
         let are_current = || {
-            !visit.wants_new_grains()
+            !contact.wants_new_grains()
                 && bus::connect(&job.config, bus::EVENTS).is_ok_and(|daemon| daemon.is_some())
         };
         if !may_ask || stored.is_some() && are_current() {

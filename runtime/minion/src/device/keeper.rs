@@ -11,8 +11,8 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use saltern_value::{Dict, Value, dict};
 
+use super::contact::{FAREWELL, VERSION, receive, send};
 use super::session::{Errand, Session};
-use super::visit::{FAREWELL, VERSION, receive, send};
 use crate::error::{Error, Result};
 use crate::{Minion, Request, refresh};
 
@@ -94,7 +94,7 @@ impl Keeper {
     }
 
     /// One that serves the job at the other end of the stream, and then closes the connection.
-    pub(super) fn for_one_visit(minion: Minion) -> io::Result<UnixStream> {
+    pub(super) fn for_one_job(minion: Minion) -> io::Result<UnixStream> {
         let (ours, theirs) = UnixStream::pair()?;
         worker().spawn(move || {
             let keeper = Self::new(move || minion.clone());
@@ -212,6 +212,8 @@ impl Keeper {
         }
         let mut request = Request::new(part("function").to_string());
         request.jid = Some(part("jid").to_string());
+        request.requester =
+            serde_json::from_str(&part("requester").to_str()).map_err(Error::failed)?;
         let pillar = part("pillar").into_dict().unwrap_or_default();
         Errand::new(&(self.minion)(), &pillar, request)
     }

@@ -1,21 +1,21 @@
 //! Proxy minions: the device that one stands for, and the way from a job to it.
 //!
 //! A job is a process that may be killed, and the connection must outlast it. So the proxy module runs in a
-//! [`Keeper`], and a job's `__proxy__` sends each call there, in a [`Visit`]. The daemon has one keeper, in a
+//! [`Keeper`], and a job's `__proxy__` sends each call there, through its [`Contact`]. The daemon has one keeper, in a
 //! process of its own. Where no daemon runs, a job starts one on a thread.
 
+mod contact;
 mod grains;
 mod keeper;
 mod session;
-mod visit;
 
 use std::sync::Arc;
 
 use saltern_policy::{Address, FunctionKind, Proxy};
-use saltern_value::{Dict, Value};
+use saltern_value::{Dict, Value, dict};
 
+pub(crate) use self::contact::Contact;
 pub use self::keeper::Keeper;
-pub(crate) use self::visit::Visit;
 use crate::agenda::Section;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -62,7 +62,9 @@ impl Device {
             })
         };
         let alone = |settings: Dict| match settings.get("proxytype") == Some("deltaproxy".into()) {
-            true => Err(Error::failed("Saltern has no deltaproxy. Start a proxy for each of its ids")),
+            true => Err(Error::failed(
+                "Saltern has no deltaproxy. Start a proxy for each of its ids",
+            )),
             false => Ok(settings),
         };
         Self {
@@ -111,7 +113,7 @@ impl Minion {
     /// Syncs a proxy's modules, as it does when it starts. Its proxy module may be among them.
     pub fn sync_proxy(&self, master: Option<Arc<dyn Master>>) -> Result<()> {
         let scout = self.scout(master)?;
-        let arguments = saltern_value::dict! { "refresh" => false };
+        let arguments = dict! { "refresh" => false };
         scout.execute("saltutil.sync_all", &[], &arguments)?;
         Ok(scout.job.machine.finish()?)
     }
@@ -140,7 +142,7 @@ impl Minion {
         };
         Self {
             config: match device.settings() {
-                Ok(settings) => Arc::new(config.with("proxy", settings.deep_copy().into())),
+                Ok(settings) => Arc::new(config.with(&dict! { "proxy" => settings.deep_copy() })),
                 Err(_) => config.clone(),
             },
             policy: Arc::new(self.policy.for_proxy(proxy)),

@@ -1,3 +1,4 @@
+# ruff: noqa: F821
 import salt.utils.platform
 
 

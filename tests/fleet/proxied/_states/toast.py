@@ -1,3 +1,4 @@
+# ruff: noqa: F821
 def set(name, value):
     old = __proxy__["toaster.ask"](f"/get/{name}")
     result = {"name": name, "result": True, "changes": {}, "comment": ""}

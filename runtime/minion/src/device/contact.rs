@@ -32,7 +32,7 @@ const TRIES: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a job has to do with its device.
-pub(crate) struct Visit {
+pub(crate) struct Contact {
     /// Whether the job is the keeper's own, in which the proxy module runs.
     pub(super) is_keepers: bool,
     wants_new_grains: AtomicBool,
@@ -48,7 +48,7 @@ struct Line {
     has_given_up: bool,
 }
 
-impl Visit {
+impl Contact {
     pub(crate) fn new(request: &crate::Request) -> Self {
         Self {
             is_keepers: request.is_keepers,
@@ -79,7 +79,7 @@ impl Visit {
     }
 }
 
-impl Drop for Visit {
+impl Drop for Contact {
     fn drop(&mut self) {
         self.end();
     }
@@ -143,7 +143,7 @@ impl Line {
         };
         let connect = || match bus::connect(&minion.config, bus::DEVICE)? {
             Some(stream) => Ok(stream),
-            None => Keeper::for_one_visit(minion),
+            None => Keeper::for_one_job(minion),
         };
         let stream = offstage(job.machine.rehearsal(), connect).map_err(io::Error::other)??;
         stream.set_read_timeout(self.patience)?;
@@ -152,10 +152,12 @@ impl Line {
             1 => format!("{}_device", job.jid()),
             count => format!("{}_device{count}", job.jid()),
         };
+        let settings = job.machine.settings();
         let greeting = dict! {
             "version" => VERSION,
             "jid" => jid,
-            "function" => &job.machine.settings().function,
+            "function" => &settings.function,
+            "requester" => serde_json::to_string(&settings.requester)?,
             "pillar" => job.device().map_err(io::Error::other)?.pillar.clone(),
         };
         send(&stream, greeting).map(|()| stream)
@@ -206,13 +208,13 @@ impl Caller {
         if job.minion.is_preview {
             return Err(Error::failed("A check does not connect to the device"));
         }
-        if job.visit.is_keepers {
+        if job.contact.is_keepers {
             return Err(Error::failed(
                 "A function that the proxy module calls cannot call it back, unless both are in one library",
             ));
         }
         message.insert("test", self.call.is_test() || self.call.is_rehearsed());
-        let reply = self.exempt(|| job.visit.line.lock().ask(job, &message))?;
+        let reply = self.exempt(|| job.contact.line.lock().ask(job, &message))?;
         let part = |key| reply.get(key).unwrap_or_default();
         let lists = [
             part("notes"),

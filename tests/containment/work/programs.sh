@@ -37,6 +37,18 @@ entry "functions: [cmd.*], commands: ['*'], read: [/proc/**]"
 run works "test -e /proc/$!"
 kill $!
 
+# Without the right to mount, Landlock alone leaves out the same places.
+unmounted() {
+    setpriv --bounding-set -sys_admin /opt/saltern/bin/saltern call -c "$CONF" --tenant app cmd.run "cat $1" >/tmp/said 2>&1
+}
+entry "functions: [cmd.*], commands: ['*'], read: [/**]"
+unmounted "$ROOT/shown/page"
+says 'for everyone'
+for path in other/secret blog/states/page ../states/page; do
+    ! unmounted "$ROOT/$path" || fail "it read $path"
+    says 'Permission denied'
+done
+
 fetch="curl -sS --max-time 20 $URL/open/page"
 more ''
 run fails "$fetch"

@@ -69,7 +69,7 @@ impl Grant {
                 "its temporary folder stays as it is, and holds only plain files and folders"
             }
             Object::Path(path) if is_anothers(request.capability, path) && self.is_confined() => {
-                "it lies in a library's private temporary folder"
+                "it lies in the private temporary folder of a library or a program"
             }
             _ => return Ok(()),
         };

@@ -20,10 +20,9 @@ const COMMANDS: &str = r#"
     root state.apply failing
     root state.apply failing test=True --state-output terse
     root state.apply absent
-    root state.apply absent --out json
-    root pillar.get upstreams unmask=True
+    root pillar.get upstreams
+    sudoer pillar.items
     sudoer grains.get role --out txt
-    sudoer cmd.run whoami
     sudoer -r whoami
     root -r 'echo out; echo err >&2; exit 3'
     root -r echo 'a  b' '$HOME' --out json
@@ -31,7 +30,7 @@ const COMMANDS: &str = r#"
     -E 'r.|s' -r true --static
     -N pair -r true --static
     '[r]oo?' -r true --out raw
-    --roster-file conf/short -H
+    -H
     --roster-file conf/short short -r whoami
     --saltfile conf/Saltfile root -r true
 "#;

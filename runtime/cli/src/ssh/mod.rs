@@ -33,6 +33,9 @@ use sweep::Sweep;
 
 const USUAL_MAX_PROCS: &str = "25";
 
+/// salt-ssh shows the values of these, which salt-call masks.
+const UNMASKED: [&str; 3] = ["pillar.get", "pillar.items", "pillar.raw"];
+
 /// Runs the command. Whatever is wrong with the settings comes out before any target is reached.
 pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     let overrides = args.overrides()?;
@@ -113,6 +116,9 @@ fn job(args: &Args, config: &Config) -> Result<(Job, Format)> {
     saltern_ssh::check_tree_options(config)?;
     let (function, words) = args.words.split_first().context("name a function")?;
     let (positional, kwargs) = parse_arguments(words, &args.no_parse);
+    if UNMASKED.contains(&function.as_str()) && !kwargs.contains("unmask") {
+        kwargs.insert("unmask", true);
+    }
     let job = Job::Call {
         function: function.clone(),
         args: positional,

@@ -61,9 +61,7 @@ impl Host {
 fn programs_are_held_on_this_machine() -> Result<()> {
     let host = Host::new()?;
     programs_are_held(&host)?;
-    let has_one =
-        "for top in /sys/fs/cgroup/pids /sys/fs/cgroup; do test ! -w $top/tasks || echo yes; done";
-    if host.sh(has_one)?.contains("yes") {
+    if host.sh("test -w /sys/fs/cgroup/pids/tasks").is_ok() {
         let answer = host.shell("grep :pids: /proc/self/cgroup")?;
         let group = answer.ok()?.as_str().and_then(|it| it.rsplit(':').next());
         assert_says(&answer, "/saltern-job-shop-");
@@ -78,6 +76,10 @@ fn programs_are_held_on_this_machine() -> Result<()> {
 fn programs_are_held_without_a_cgroup() -> Result<()> {
     let host = Host::on(Minion::in_debian(&[])?, String::new(), false)?;
     programs_are_held(&host)?;
+
+    host.limit("", "")?;
+    host.shell("ipcmk --shmem 1M")?.ok()?;
+    host.sh("! ipcs --shmems | grep nobody")?;
 
     // The kernel counts no write to a tmpfs, and it takes memory.
     host.sh("mount -t tmpfs -o size=100m,uid=65534 tmpfs own")?;
@@ -134,7 +136,7 @@ fn nothing_stays_without_a_grant(host: &Host) -> Result<()> {
     let mut job = host.command(&Host::shell_line(&script, ""));
     let mut job = job.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     host.wait_for("own/begun")?;
-    host.sh("kill -KILL $(pgrep -of '^[^ ]*saltern call .*cd $ROOT/own')")?;
+    host.sh("kill -KILL $(pgrep -of '^[^ ]* call --out=json .*cd $ROOT/own')")?;
     job.wait()?;
     host.assert_all_have_ended()?;
 
@@ -195,7 +197,7 @@ fn a_job_that_root_starts_is_held() -> Result<()> {
     assert_says(&second, "tenants.shop.limits.jobs is 1");
     second.ok()?;
 
-    host.states("{% for _ in range(1000) %}{% do salt['test.sleep'](0.5) %}{% endfor %}")?;
+    host.states("{% for _ in range(1000) %}{% do salt['test.sleep'](1) %}{% endfor %}")?;
     assert_says(
         &host.run("plan --tenant shop main")?,
         "tenants.shop.limits.time",
@@ -226,6 +228,7 @@ fn what_is_kept_for_a_tenant_is_bounded() -> Result<()> {
             "cd ../run/var/cache/salt/minion/saltern/tenants/shop; test $(cat /dev/null $(find {part} -type f) | wc -c) -le 1048576"
         ))
     };
+    call("file.mkdir $ROOT/own/a")?.ok()?;
     for round in 0..4 {
         host.sh(&format!(
             "head -c 400K /dev/urandom | tee own/file shop/states/source{round} >/dev/null
@@ -261,7 +264,9 @@ fn services_and_packages_are_not_held() -> Result<()> {
     host.minion.file("debs.sh", debs)?;
     let grant = "functions: [pkg.*, service.*], packages: [slow], services: [shopd]";
     host.limit("time: 10s, memory: 32MiB", grant)?;
-    host.states("{% do salt['test.sleep'](0.5) %}{% do salt['service.start']('shopd') %}slow: pkg.installed")?;
+    host.states(
+        "{% do salt['test.sleep'](1) %}{% do salt['service.start']('shopd') %}slow: pkg.installed",
+    )?;
     host.sh(r#"rm /usr/bin/systemctl
         echo 'nice; grep -e "data size" -e "file size" -e processes /proc/self/limits; cat /proc/self/cgroup' >/lot
         sh /lot >usual

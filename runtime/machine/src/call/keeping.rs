@@ -1,5 +1,5 @@
-//! What Saltern keeps for a tenant from job to job: copies of sources, backups and the mine. The journal
-//! has a bound of its own.
+//! What Saltern keeps for a tenant from job to job: copies of sources, backups, the mine and the like. The
+//! journal has a bound of its own.
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};

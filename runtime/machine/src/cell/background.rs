@@ -3,7 +3,6 @@
 //!
 //! Their keepers list themselves in a folder, and the one that has its lock watches for all.
 
-use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -14,6 +13,7 @@ use saltern_store::{Folder, OwnFile};
 use serde::{Deserialize, Serialize};
 
 use super::census::{self, Census, Member};
+use crate::journal::system_log::{Severity, SystemLog};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -22,6 +22,8 @@ const TICK: Duration = Duration::from_millis(500);
 pub(super) struct Terms {
     pub tenant: String,
     pub folder: PathBuf,
+    /// Where to look for the system's log, since no job is left to tell.
+    pub system_root: Option<PathBuf>,
     pub memory: u64,
     pub processes: u64,
     /// That of a program which is no job's, where the job's may differ.
@@ -70,25 +72,52 @@ impl Background {
         TICK.saturating_sub(self.looked.elapsed())
     }
 
-    /// At a limit, ends the program that has the most.
-    fn look(&self, census: &mut Census) -> Option<()> {
+    /// Ends the programs that have the most, until the rest are within the limits.
+    fn look(&self, census: &mut Census) {
         let keepers = Vec::from_iter(self.folder.names().iter().map(|it| self.keeper(it)));
         let families = census.below(&keepers);
-        let (all, terms) = (families.concat(), &self.terms);
-        let (key, measure): (_, fn(&[Member]) -> u64) = if census::tasks(&all) > terms.processes {
-            ("processes", census::tasks)
-        } else if census::memory(&all, terms.memory) > terms.memory {
-            ("memory", |family| census::memory(family, 0))
-        } else {
-            return None;
+        let Terms {
+            memory, processes, ..
+        } = &self.terms;
+        let all = families.concat();
+        let (key, most, measure): (_, _, fn(&[Member]) -> u64) = match census::tasks(&all) {
+            tasks if tasks > *processes => ("processes", *processes, census::tasks),
+            _ if census::memory(&all, *memory) > *memory => {
+                ("memory", *memory, |family| census::memory(family, 0))
+            }
+            _ => return,
         };
-        let (keeper, family) = (keepers.iter().zip(&families)).max_by_key(|it| measure(it.1))?;
-        kill_process((*keeper)?, Signal::TERM).ok()?;
-        let (tenant, program) = (&terms.tenant, &family.first()?.name);
-        log(&format!(
-            "Ended {program:?}: the background programs of tenant {tenant} reached its {key} limit. \
-             To raise that, set tenants.{tenant}.limits.{key} in the policy"
-        ))
+        let sized = |(keeper, family): (Option<Pid>, Vec<Member>)| {
+            Some((measure(&family), keeper?, family.into_iter().next()?))
+        };
+        let mut programs = Vec::from_iter(keepers.into_iter().zip(families).filter_map(sized));
+        programs.sort_by_key(|(size, _, first)| (*size, first.born));
+        let mut total = 0;
+        for (size, keeper, Member { name, .. }) in programs {
+            total += size;
+            if total > most && kill_process(keeper, Signal::TERM).is_ok() {
+                self.log(name, key);
+            }
+        }
+    }
+
+    fn log(&self, program: String, key: &str) -> Option<()> {
+        let tenant = &self.terms.tenant;
+        let fields = [
+            ("event", "ended".to_owned()),
+            ("tenant", tenant.clone()),
+            ("object", program),
+            (
+                "rule",
+                format!("its background programs passed tenants.{tenant}.limits.{key}"),
+            ),
+        ];
+        let log = SystemLog::open(self.terms.system_root.as_ref()?)?;
+        log.send(
+            Severity::Warning,
+            &fields.map(|(name, value)| (name, Some(value))),
+        )
+        .ok()
     }
 
     /// The keeper that an entry names. That of one which was killed is removed.
@@ -110,19 +139,4 @@ impl Drop for Background {
 
 fn name(keeper: &Member) -> String {
     format!("{}-{}", keeper.pid.as_raw_pid(), keeper.born)
-}
-
-/// There is no job left to tell.
-#[expect(unsafe_code, reason = "neither nix nor rustix has syslog")]
-fn log(text: &str) -> Option<()> {
-    let text = CString::new(text).ok()?;
-    // SAFETY: the format takes one string, and both end in NUL.
-    unsafe {
-        libc::syslog(
-            libc::LOG_DAEMON | libc::LOG_WARNING,
-            c"%s".as_ptr(),
-            text.as_ptr(),
-        )
-    };
-    Some(())
 }

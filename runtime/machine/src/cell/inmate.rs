@@ -147,6 +147,7 @@ impl Admission {
         let terms = self.may_stay.then(|| Terms {
             tenant: share.tenant.clone(),
             folder: self.cell.background.path().to_owned(),
+            system_root: self.cell.system_root.clone(),
             memory: share.memory,
             processes: share.processes,
             priority: Usual::get().map(|usual| usual.priority),
@@ -186,6 +187,9 @@ impl Entrance {
         for door in &self.doors {
             rustix::io::write(door, b"0")?;
         }
+        // Shared memory would outlast it. Only root can ask for this, and not in every container.
+        // SAFETY: only unsharing descriptors could upset another thread, and there is none.
+        let _ = unsafe { rustix::thread::unshare_unsafe(rustix::thread::UnshareFlags::NEWIPC) };
         // If the machine runs out of memory, this goes before anything of its owner's.
         let flags = OFlags::WRONLY | OFlags::CLOEXEC;
         let score = rustix::fs::open(c"/proc/self/oom_score_adj", flags, Mode::empty());

@@ -57,6 +57,7 @@ pub(crate) struct Cell {
     places: Vec<PathBuf>,
     /// Where the keepers of the tenant's background programs are listed.
     background: Folder,
+    system_root: Option<PathBuf>,
     /// The bytes that count against `disk`.
     pub written_by_host: AtomicU64,
     pub written_by_programs: AtomicU64,
@@ -94,6 +95,7 @@ impl Cell {
             began: Instant::now(),
             places: policy.tenant(name)?.writes().map(fixed_part).collect(),
             background: settings.cache_dir.part("background"),
+            system_root: settings.system_root.clone(),
             written_by_host: AtomicU64::new(0),
             written_by_programs: AtomicU64::new(0),
             state: Mutex::default(),

@@ -21,7 +21,7 @@ mod retention;
 mod room;
 mod search;
 mod step;
-mod system_log;
+pub(crate) mod system_log;
 mod tally;
 mod undo;
 mod writer;

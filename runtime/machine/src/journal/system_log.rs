@@ -19,16 +19,16 @@ const MAX_VALUE: usize = 2000;
 
 /// Syslog's numbers.
 #[derive(Clone, Copy)]
-pub(super) enum Severity {
+pub(crate) enum Severity {
     Warning = 4,
     Info = 6,
 }
 
 /// A field's name, in small letters, and its value if it has one.
-pub(super) type Field = (&'static str, Option<String>);
+pub(crate) type Field = (&'static str, Option<String>);
 
 #[derive(Debug)]
-pub(super) struct SystemLog {
+pub(crate) struct SystemLog {
     socket: UnixDatagram,
     is_journald: bool,
 }

@@ -106,6 +106,7 @@ fn edit(
     let all = pause::read(&file).unwrap_or_default();
     change(&all, &id);
     let bytes = msgpack::encode(&all.into()).map_err(Error::failed)?;
+    caller.call.charge_cache(&file.path(), bytes.len() as u64)?;
     (file.write(&bytes, 0o600)).map_err(|error| Error::file("write", &file.path(), error))?;
     Ok(Value::None)
 }

@@ -120,10 +120,9 @@ fn edit<T>(caller: &Caller, change: impl FnOnce(&Dict) -> T) -> Result<T> {
     let requests = read(caller)?;
     let outcome = change(&requests);
     let stored = dict! { "format" => Value::Int(FORMAT), "requests" => requests };
-    (cache
-        .file(FILE)
-        .write(wire::encode(&stored.into()).as_bytes(), 0o600))
-    .map_err(fail)?;
+    let (file, text) = (cache.file(FILE), wire::encode(&stored.into()));
+    caller.call.charge_cache(&file.path(), text.len() as u64)?;
+    file.write(text.as_bytes(), 0o600).map_err(fail)?;
     Ok(outcome)
 }
 

@@ -74,7 +74,10 @@ fn programs_are_held_on_this_machine() -> Result<()> {
 }
 
 fn programs_are_held_without_a_cgroup() -> Result<()> {
-    let host = Host::on(Minion::in_debian(&[])?, String::new(), false)?;
+    let minion = Minion::in_debian(&[])?;
+    // `RLIMIT_NPROC` would count the processes of other tests too.
+    minion.sh("sed -i s/^nobody:x:65534/nobody:x:60999/ /etc/passwd")?;
+    let host = Host::on(minion, String::new(), false)?;
     programs_are_held(&host)?;
 
     host.limit("", "")?;
@@ -82,7 +85,7 @@ fn programs_are_held_without_a_cgroup() -> Result<()> {
     host.sh("! ipcs --shmems | grep nobody")?;
 
     // The kernel counts no write to a tmpfs, and it takes memory.
-    host.sh("mount -t tmpfs -o size=100m,uid=65534 tmpfs own")?;
+    host.sh("mount -t tmpfs -o size=100m,uid=60999 tmpfs own")?;
     let fill = "for n in `seq 60`; do head -c 900K /dev/zero >file$n; done; sleep 20";
     host.limit("disk: 1MiB", "")?;
     host.assert_reaches("disk", fill)?;

@@ -19,6 +19,7 @@ use nix::unistd::{ForkResult, fork};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions, getrlimit, setrlimit};
+use rustix::thread::UnshareFlags;
 use saltern_policy::Limit;
 
 use super::background::Terms;
@@ -28,13 +29,16 @@ use super::keeper::{self, Report};
 use super::{Cell, Usual};
 use crate::Call;
 use crate::process::{Handle, Status, interrupted};
-use crate::rehearsal::{Rehearsal, offstage};
+use crate::rehearsal::{Rehearsal, offstage, unshare};
 
 /// How long what a program has left may take to end by itself.
 const LINGER: Duration = Duration::from_secs(1);
 
 /// How long a keeper may take to end its processes, before the job goes on without waiting.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// For how many of a tenant's jobs `RLIMIT_NPROC` leaves room.
+const MOST_NEIGHBOURS: u64 = 4;
 
 /// What it takes to start a program in its job's cell.
 #[derive(Clone)]
@@ -85,7 +89,11 @@ impl Admission {
             doors,
             file_size: share.disk,
         };
-        let processes = (!is_bounded).then_some(share.processes);
+        // The user's other jobs and its background programs draw on the same count.
+        let room = share
+            .processes
+            .saturating_mul(share.jobs.min(MOST_NEIGHBOURS) + 1);
+        let processes = (!is_bounded).then_some((share.processes, room));
         // SAFETY: `enter` makes system calls only. It neither allocates nor locks.
         unsafe { command.pre_exec(move || entrance.enter()) };
         add_steps(&mut command);
@@ -188,8 +196,7 @@ impl Entrance {
             rustix::io::write(door, b"0")?;
         }
         // Shared memory would outlast it. Only root can ask for this, and not in every container.
-        // SAFETY: only unsharing descriptors could upset another thread, and there is none.
-        let _ = unsafe { rustix::thread::unshare_unsafe(rustix::thread::UnshareFlags::NEWIPC) };
+        let _ = unshare(UnshareFlags::NEWIPC);
         // If the machine runs out of memory, this goes before anything of its owner's.
         let flags = OFlags::WRONLY | OFlags::CLOEXEC;
         let score = rustix::fs::open(c"/proc/self/oom_score_adj", flags, Mode::empty());
@@ -237,13 +244,14 @@ impl Entrance {
     }
 }
 
-/// What the child does last, as its own user. `processes` is a limit that no cgroup holds it to.
-fn settle(processes: Option<u64>) -> io::Result<()> {
+/// What the child does last, as its own user. Where no cgroup bounds it, `processes` has its limit, and
+/// how many more than now its user may have.
+fn settle(processes: Option<(u64, u64)>) -> io::Result<()> {
     // It fails where the child leads a session, and so a group, already.
     let _ = process::setpgid(None, None);
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     match processes {
-        Some(most) => fix(Resource::Nproc, users_tasks(most)?.saturating_add(most)),
+        Some((most, room)) => fix(Resource::Nproc, users_tasks(most)?.saturating_add(room)),
         None => Ok(()),
     }
 }

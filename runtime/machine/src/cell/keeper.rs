@@ -52,11 +52,13 @@ pub fn serve_as_keeper() {
     let _ = rustix::thread::set_name(KEEPER);
     let _ = setpriority_process(None, VIGILANT);
     let is_empty = keeper.keep().unwrap_or(false);
+    // Those that are about to end must not count against the tenant's others.
+    let was_released = keeper.background.take().is_some();
     if !is_empty {
         keeper.end_all();
     }
     // Otherwise the job is there to do it.
-    if keeper.background.take().is_some() || !is_empty {
+    if was_released || !is_empty {
         cgroup::sweep();
     }
     std::process::exit(0)

@@ -125,7 +125,8 @@ impl Job {
         let mut settings = Settings::new(jid, minion.policy.clone(), cache.path());
         settings.function.clone_from(&request.function);
         settings.tenant.clone_from(&request.tenant);
-        settings.requester.clone_from(&request.requester);
+        let visit = minion.registry.visit.as_ref();
+        settings.requester = visit.map_or(&request.requester, |it| &it.requester).clone();
         settings.system_root = (request.stand_in.is_none()).then(|| config.root_dir().to_owned());
         settings.turns_file = own_dir.file("turns");
         settings.protected = vec![
@@ -137,7 +138,6 @@ impl Job {
         settings
             .protected
             .extend(python::interpreter::places(config));
-        let visit = minion.registry.visit.as_ref();
         settings.protected.extend(visit.map(|it| it.home.clone()));
         settings.config_dir = Some(config.conf_dir().to_owned());
         settings.private_dirs = vec![config.conf_dir().to_owned(), config.pki_dir()];
@@ -224,7 +224,14 @@ impl Job {
             is_named: false,
             value: value.clone(),
         });
-        let named = (request.kwargs.iter()).map(|(name, value)| Argument::named(name, value));
+        let is_visitor = self.minion.registry.visit.is_some();
+        let named = request
+            .kwargs
+            .iter()
+            .map(|(name, value)| match name == "pillar" {
+                true if is_visitor => Argument::named(name, "<not kept>"),
+                _ => Argument::named(name, value),
+            });
         // A state run may compile a pillar without these before the one that has them.
         if request.function.starts_with("state.")
             && let Some(Value::Dict(overrides)) = request.kwargs.get("pillar")

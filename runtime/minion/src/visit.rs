@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::pillar::Pillar;
 use crate::python::{Kind, interpreter};
-use crate::{Minion, Request};
+use crate::{Minion, Request, Requester};
 
 const NONCE: usize = 12;
 const TAG: usize = 16;
@@ -26,6 +26,8 @@ pub struct Visit {
     pub modules: Folder,
     /// Seals the arguments that the journal keeps, which may hold pillar. The machine does not keep it.
     pub key: [u8; 32],
+    /// Whom the journal names for each of its jobs, its undos and its rollbacks.
+    pub requester: Requester,
     /// Gives the file of the Python interpreter, once a job needs it.
     pub interpreter: Box<dyn Fn() -> Result<PathBuf> + Send + Sync>,
 }

@@ -12,7 +12,9 @@ use std::sync::Arc;
 use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use saltern_config::Config;
 use saltern_machine::PolicyFiles;
-use saltern_minion::{Error, Minion, Observer, Policy, Request, RunningJob, SoFar, Visit};
+use saltern_minion::{
+    Error, Minion, Observer, Policy, Request, Requester, RunningJob, SoFar, Visit,
+};
 use saltern_store::Folder;
 use saltern_value::{Value, dict};
 
@@ -109,13 +111,15 @@ impl Agent {
             home: home.own().path().to_owned(),
             modules,
             key: order.key,
+            requester: Requester::over_ssh(&order.operator),
             interpreter: Box::new(move || supplies::interpreter(&uplink, &home)),
         };
         let minion = Minion::visiting(self.config.clone(), self.policy()?, visit);
 
         let mut request = Request::new(&order.function);
         (request.args, request.kwargs) = (order.args.clone(), order.kwargs.clone());
-        request.jid = Some(order.jid.clone());
+        let claim = (self.home).claim(&order.jid, |jid| minion.journal(None, jid).is_ok());
+        request.jid = Some(claim.jid.clone());
         request.master = Some(self.uplink.clone());
         request.secrets = Some(self.uplink.secrets.clone());
         request.observer = Some(self.so_far.follow(observer));
@@ -124,7 +128,7 @@ impl Agent {
         }
         // Its arguments may hold pillar. A job that cannot be listed may be the one that clears the disk.
         let listed =
-            dict! { "jid" => &order.jid, "fun" => &order.function, "arg" => Vec::<Value>::new() };
+            dict! { "jid" => &claim.jid, "fun" => &order.function, "arg" => Vec::<Value>::new() };
         let _running = RunningJob::started(&self.config, &listed, None).ok();
         let returned = minion.call(request)?;
         // The process is about to end, which frees a sandbox sooner than taking it apart does.

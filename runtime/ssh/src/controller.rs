@@ -11,6 +11,7 @@ mod mine;
 mod parcel;
 mod pillar;
 mod plain;
+mod shared;
 mod shell;
 mod visit;
 
@@ -22,7 +23,8 @@ use saltern_config::Config;
 use saltern_value::{Dict, Value};
 
 pub use self::askpass::serve_as_askpass;
-use self::visit::{Purpose, Shared};
+use self::shared::Shared;
+use self::visit::Purpose;
 use crate::{Failure, Host, Options};
 
 /// The master's option for how many seconds a job may run on one target.

@@ -98,6 +98,8 @@ impl Frame {
 /// A job, and all that its target needs to start it without a question.
 pub(crate) struct Order {
     pub(crate) jid: String,
+    /// `USER@HOST` on the controller.
+    pub(crate) operator: String,
     pub(crate) function: String,
     pub(crate) args: Vec<Value>,
     pub(crate) kwargs: Dict,
@@ -124,6 +126,7 @@ impl Order {
     pub(crate) fn into_value(self) -> Value {
         let order = dict! {
             "jid" => self.jid,
+            "operator" => self.operator,
             "function" => self.function,
             "args" => self.args,
             "kwargs" => self.kwargs,
@@ -145,6 +148,7 @@ impl Order {
         let map = |key| order.get(key)?.into_dict();
         Some(Self {
             jid: text("jid")?,
+            operator: text("operator")?,
             function: text("function")?,
             args: order.get("args")?.items()?,
             kwargs: map("kwargs")?,

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, Metadata, OpenOptions, OpenOptionsExt};
 
@@ -31,6 +32,12 @@ impl OwnFile {
     /// What is there.
     pub fn metadata(&self) -> io::Result<Metadata> {
         self.folder.open()?.metadata(&self.name)
+    }
+
+    /// How long ago what is there was last changed.
+    pub fn age(&self) -> Option<Duration> {
+        let modified = self.metadata().ok()?.modified().ok()?;
+        modified.into_std().elapsed().ok()
     }
 
     /// Whether there is a regular file.

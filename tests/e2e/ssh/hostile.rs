@@ -107,7 +107,8 @@ fn gets_only_what_is_its_own() -> Result<()> {
             dict! { "saltenv" => "base", "prefix" => "../../../../etc" },
         ),
         pillar("web", "Debian", "base", dict! { "role" => "db" }),
-        pillar("web\ninclude: [db]", "x; touch pwned", "base", dict! {}),
+        pillar("web\ninclude: [db]", "Debian", "base", dict! {}),
+        pillar("web", "x; touch pwned", "base", dict! {}),
         pillar("web", "Debian", "prod", dict! {}),
         (
             "_file_recv",

@@ -25,7 +25,7 @@ fn every_way_in_works() -> Result<()> {
     target.sh("! command -v python3")?;
     let old = format!("/var/cache/saltern-ssh/{}", digest("an old release"));
     target.sh(&format!(
-        "mkdir -p {old}; touch {old}/saltern; rm /usr/lib/*/libssl.so.3"
+        "umask 077; mkdir -p {old}; touch {old}/saltern; rm /usr/lib/*/libssl.so.3"
     ))?;
 
     // The first contact sends the binary and the library that it lacks, and clears the old one.
@@ -57,16 +57,16 @@ fn every_way_in_works() -> Result<()> {
         "Host bastion\nHostName 127.0.0.1\nPort {port}\nUser plain\nIdentityFile {shown}\n\
          Host inner\nHostName 127.0.0.1\nProxyJump bastion"
     ))?;
+    let look = "LocalCommand=cat /proc/$PPID/cmdline /proc/$PPID/environ >home/seen";
     desk.roster(json!({
         "key": target.entry("root", json!({})),
         "phrase": target.entry("root", json!({"priv": locked, "priv_passwd": "a phrase"})),
         "sudo": target.entry("admin", json!({"tty": true})),
-        "password": target.entry("ops", json!({})),
+        "password": target.entry("ops", json!({"ssh_options": ["PermitLocalCommand=yes", look]})),
         "password-tty": target.entry("ops", json!({"tty": true})),
         "jump": target.entry("ops", json!({"host": "inner"})),
     }))?;
-    let command =
-        "id -un; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ | grep -ac c0rr[e]ct || true";
+    let command = "id -un; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null | grep -ac c0rr[e]ct || true";
     let all = desk.ssh(&["-l", "debug", "*", "cmd.run", command])?;
     for id in ["key", "phrase", "sudo", "password", "password-tty", "jump"] {
         assert_eq!(all.ok()?[id], "root\n0", "{id}: {all}");
@@ -75,10 +75,12 @@ fn every_way_in_works() -> Result<()> {
         !all.stderr.contains(PASSWORD) && !all.stderr.contains("Sending"),
         "{all}"
     );
+    let seen = String::from_utf8_lossy(&std::fs::read(desk.path("home/seen"))?).into_owned();
+    assert!(seen.contains("SSH_ASKPASS=") && !seen.contains(PASSWORD));
 
     // A user who is not root has a folder of its own, and here the bytes pass through a terminal.
     desk.roster(json!({
-        "other": target.entry("admin", json!({"sudo_user": "plain", "tty": true, "cmd_umask": 0o27})),
+        "other": target.entry("admin", json!({"sudo_user": "plain", "tty": true, "cmd_umask": "027"})),
         "agent": target.entry("plain", json!({"priv": "agent-forwarding"})),
     }))?;
     let other = desk.ssh(&["other", "cmd.run", "id -un; umask"])?;

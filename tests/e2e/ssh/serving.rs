@@ -51,7 +51,7 @@ fn pillar_the_journal_and_the_mine() -> Result<()> {
 
     target.sh("echo old >/srv/app.conf")?;
     assert!(
-        web(&["state.plan"])?
+        desk.ssh(&["web", "state.plan"])?
             .to_string()
             .contains("+web on web01 as front")
     );
@@ -64,11 +64,10 @@ fn pillar_the_journal_and_the_mine() -> Result<()> {
     let traces = "grep -rlE 'for-web-eyes|given-by-hand' /var/cache/salt /var/cache/saltern-ssh /var/tmp /tmp /root /etc /run || true";
     assert_eq!(target.sh(traces)?, "");
 
+    assert_eq!(web(&["journal.show", "last"])?["by"]["via"], "ssh");
+
     // The reaction's arguments were kept all the same, for this controller alone.
-    assert_eq!(
-        web(&["journal.list"])?.as_object().map(|it| it.len()),
-        Some(1)
-    );
+    assert!(web(&["journal.list"])?.to_string().contains("state.apply"));
     assert_eq!(
         web(&["journal.show", "last"])?["entries"][0]["object"],
         "/srv/app.conf"

@@ -262,6 +262,8 @@ impl Output {
             // The painter has seen to the escapes in these: those that are left are its own. A report
             // is for people even in a pipe, as with `tee`, but any other value may be a script's data.
             Format::Highstate | Format::Plan => terminal::defuse(text, &[ESCAPE]),
+            // So is what other machines have said.
+            Format::Nested if self.names_hosts => terminal::defuse(text, &[ESCAPE]),
             _ if !self.on_terminal => text.into(),
             Format::Nested | Format::Key => terminal::defuse(text, &[ESCAPE]),
             _ => terminal::defuse(text, &[]),

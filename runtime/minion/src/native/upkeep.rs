@@ -58,19 +58,8 @@ fn clear_job_cache(caller: &Caller, args: &Args) -> Result<Value> {
     let age = age.ok_or_else(|| Error::Arguments("Argument 'hours' must be a number".into()))?;
     caller.clear_as_operator("saltutil.clear_job_cache", "removed old jobs")?;
     let folder = caller.job.cache.part(job_cache::FOLDER);
-    let age_of = |name: &str| {
-        folder
-            .file(name)
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()?
-            .into_std()
-            .elapsed()
-            .ok()
-    };
     remove_from(&folder, |name| {
-        age_of(name).is_some_and(|found| found > age)
+        folder.file(name).age().is_some_and(|found| found > age)
     })?;
     Ok(true.into())
 }

@@ -2,7 +2,7 @@
 //!
 //! | Name | Holds |
 //! |---|---|
-//! | A digest | That binary as `saltern`, the libraries that were sent for it in `lib`, and its Python interpreter |
+//! | A digest | That binary as `saltern`, the libraries that were sent for it in `lib`, its Python interpreter, and an empty `job-JID` for each running job |
 //! | `new-NONCE` | The same, while it arrives |
 //! | `cache` | The minion's cache and journal, unless it uses the machine's |
 //!
@@ -18,7 +18,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use saltern_store::Folder;
+use saltern_store::{Folder, OwnFile};
 
 use crate::digest::{digest, is_digest};
 
@@ -34,6 +34,18 @@ pub(super) struct Home {
     pub(super) digest: String,
     lock: File,
     _own_lock: File,
+}
+
+/// A job's id, which no other job here takes until this is dropped.
+pub(super) struct Claim {
+    pub(super) jid: String,
+    file: OwnFile,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _ = self.file.remove();
+    }
 }
 
 impl Home {
@@ -56,6 +68,23 @@ impl Home {
         self.folder.part(&self.digest)
     }
 
+    /// Takes `jid`, or else the first of `jid_2` and so on that is free. A roster may have several names for
+    /// one machine, and their jobs share a journal.
+    pub(super) fn claim(&self, jid: &str, is_recorded: impl Fn(&str) -> bool) -> Claim {
+        let try_one = |jid: String| {
+            let file = self.own().file(format!("job-{jid}"));
+            // On a full disk, the job goes on without the file.
+            let is_taken =
+                (file.start_log()).is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists);
+            (!is_taken)
+                .then(|| Claim { jid, file })
+                .filter(|it| !is_recorded(&it.jid))
+        };
+        let others = (2_u64..).map(|number| format!("{jid}_{number}"));
+        let mut all = [jid.to_owned()].into_iter().chain(others);
+        all.find_map(try_one).expect("there is no end of numbers")
+    }
+
     /// Removes it, and the copies of the tree in `cache`, unless another job is here.
     pub(super) fn wipe(&self, cache: &Folder) -> io::Result<()> {
         let _ = self.lock.unlock();
@@ -69,7 +98,7 @@ impl Home {
         }
         let path = self.folder.path();
         fs::remove_dir_all(path)?;
-        // A thin_dir goes too, if nothing else is in it.
+        // The folder above may have been made for it, as a thin_dir is. It goes if it is empty.
         if cache.path().starts_with(path) && path.ends_with("saltern-ssh") {
             let _ = path.parent().map(fs::remove_dir);
         }
@@ -118,7 +147,7 @@ fn clear(folder: &Folder, kept: &str) {
         let Ok(handle) = folder.part(name).handle() else {
             continue;
         };
-        let age = || handle.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let age = || folder.file(name).age();
         let is_stale = name.starts_with("new-") && age().is_some_and(|age| age > LONGEST_UPLOAD);
         if is_stale || is_digest(name) && !is_locked(&handle) {
             // The next install tries again.

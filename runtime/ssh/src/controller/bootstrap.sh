@@ -43,7 +43,7 @@ saltern() (
 # Does the job with the binary whose digest is $1. It returns only if that fails.
 start() {
     saltern "$folder/$1" && exit
-    say ended "$?"
+    say ended with code "$?"
 }
 
 # Receives $3 bytes, and has the command $1 make the file $2 of them.
@@ -53,6 +53,9 @@ receive() (
     file=$new/$2
     mkdir -p "${file%/*}" && head -c "$3" | $1 >"$file" && chmod 700 "$file"
 )
+
+# A bash that takes itself for sshd's first shell reads ~/.bashrc, whose output would be that of each command.
+export SHLVL=2
 
 if [ -n "$thin_dir" ]; then
     claim "$thin_dir/saltern-ssh"

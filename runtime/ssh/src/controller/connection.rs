@@ -69,6 +69,8 @@ struct Stream {
     /// `None` once it has ended.
     pipe: Option<File>,
     bytes: Vec<u8>,
+    /// How many of those have been dealt with.
+    used: usize,
 }
 
 pub(super) struct Connection<'a> {
@@ -87,6 +89,8 @@ pub(super) struct Connection<'a> {
     last_sign_of_life: Instant,
     /// When it is to be cut short, and why.
     deadline: Option<(Instant, Failure)>,
+    /// Whether nothing is waited for after that.
+    is_final: bool,
     /// Whether the job has been told to stop. The deadline is then the end of the wait for that.
     is_stopping: bool,
 }
@@ -121,6 +125,7 @@ impl<'a> Connection<'a> {
                 is_logged_in: false,
                 last_sign_of_life: now,
                 deadline: (controller.time_limit).map(|it| (now + it, Failure::TimeLimit(it))),
+                is_final: false,
                 is_stopping: false,
             })
         };
@@ -142,13 +147,15 @@ impl<'a> Connection<'a> {
 
     /// Waits for what the target sends next.
     pub(super) fn next(&mut self) -> Result<Event, Failure> {
+        // A target may have sent hours of questions already.
+        self.check_time()?;
         loop {
             if let Some(event) = self.take_event()? {
                 self.is_logged_in = true;
                 return Ok(event);
             }
             if self.stdout.pipe.is_none() {
-                self.noise.append(&mut self.stdout.bytes);
+                self.noise.extend(self.stdout.rest());
                 return Ok(Event::Ended(self.close()));
             }
             self.pump(TICK)?;
@@ -177,6 +184,7 @@ impl<'a> Connection<'a> {
     /// Allows it no more than `time` from now.
     pub(super) fn hurry(&mut self, time: Duration, failure: Failure) {
         self.deadline = Some((Instant::now() + time, failure));
+        self.is_final = true;
     }
 
     /// Why the job has been told to stop, if it has.
@@ -231,7 +239,7 @@ impl<'a> Connection<'a> {
         let has_frames = self.phase == Phase::Job;
         let kind = |byte| Kind::from_byte(byte).filter(|_| has_frames);
         let (mut used, mut event) = (0, None);
-        while let (None, rest @ [first, ..]) = (&event, &self.stdout.bytes[used..]) {
+        while let (None, rest @ [first, ..]) = (&event, &self.stdout.rest()[used..]) {
             if let Some(kind) = kind(*first) {
                 if let Some((frame, length)) = read_frame(kind, rest)? {
                     (used, event) = (used + length, Some(Event::Frame(frame)));
@@ -250,7 +258,7 @@ impl<'a> Connection<'a> {
             }
             used += length;
         }
-        self.stdout.bytes.drain(..used);
+        self.stdout.used += used;
         keep_tail(&mut self.noise);
         Ok(event)
     }
@@ -262,12 +270,17 @@ impl<'a> Connection<'a> {
         if self.phase != Phase::Raw && self.last_sign_of_life.elapsed() > patience {
             return Err(Failure::Silent(patience));
         }
+        self.check_time()
+    }
+
+    /// At the deadline or an interrupt, a job is told to stop, and anything else fails.
+    fn check_time(&mut self) -> Result<(), Failure> {
         let reason = match &self.deadline {
             Some((time, reason)) if *time < Instant::now() => reason.clone(),
             _ if self.controller.is_stopped() && !self.is_stopping => Failure::Stopped,
             _ => return Ok(()),
         };
-        if self.is_stopping || self.phase != Phase::Job || matches!(reason, Failure::Silent(_)) {
+        if self.is_final || self.phase != Phase::Job {
             return Err(reason);
         }
         let stop = Frame::new(Kind::Stop, 0, Value::None).encode();
@@ -335,11 +348,16 @@ impl Stream {
         Ok(Self {
             pipe: pipe.map(unblocked).transpose()?,
             bytes: Vec::new(),
+            used: 0,
         })
     }
 
+    fn rest(&self) -> &[u8] {
+        &self.bytes[self.used..]
+    }
+
     fn readable(&self) -> Option<&File> {
-        self.pipe.as_ref().filter(|_| self.bytes.len() < MOST_HELD)
+        self.pipe.as_ref().filter(|_| self.rest().len() < MOST_HELD)
     }
 
     /// Reads what is there, and says whether there was any.
@@ -347,6 +365,9 @@ impl Stream {
         let mut buffer = [0; 64 << 10];
         match self.readable().map(|mut pipe| pipe.read(&mut buffer)) {
             Some(Ok(count @ 1..)) => {
+                if self.used > self.rest().len() {
+                    self.bytes.drain(..std::mem::take(&mut self.used));
+                }
                 self.bytes.extend(&buffer[..count]);
                 return true;
             }

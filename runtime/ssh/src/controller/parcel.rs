@@ -117,16 +117,7 @@ impl Parcel {
             .into_iter()
             .filter(|it| !it.starts_with('.'));
         for file in names.map(|name| self.store.file(name)) {
-            let age = || {
-                file.metadata()
-                    .ok()?
-                    .modified()
-                    .ok()?
-                    .into_std()
-                    .elapsed()
-                    .ok()
-            };
-            if age().is_some_and(|age| age > KEPT_FOR) {
+            if file.age().is_some_and(|age| age > KEPT_FOR) {
                 let _ = file.remove();
             }
         }

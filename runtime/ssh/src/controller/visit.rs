@@ -1,25 +1,20 @@
 //! One call of a function on one target: giving the order, and being its master until it is done.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use saltern_config::Config;
 use saltern_formats::msgpack;
-use saltern_machine::PolicyFiles;
-use saltern_minion::{Minion, STATE_OPTIONS};
-use saltern_store::Folder;
+use saltern_minion::STATE_OPTIONS;
 use saltern_value::{Dict, List, Value, dict};
 use tracing::level_filters::LevelFilter;
 
-use super::binary::Binary;
 use super::connection::{Connection, Event};
-use super::files::{self, Files};
+use super::files;
 use super::log::Log;
-use super::mine::Mine;
-use super::parcel::Parcel;
 use super::pillar::Asker;
+use super::shared::Shared;
 use super::shell::unexpected;
-use super::{Answer, Controller, bootstrap, random};
+use super::{Answer, Controller, bootstrap};
 use crate::digest::read_part;
 use crate::failure::quote;
 use crate::wire::{self, Frame, Kind, Order};
@@ -37,87 +32,11 @@ const INHERITED: [&str; 8] = [
     "failhard",
 ];
 
-/// The file in the cache from which each target's key for its journal is derived.
-const KEY_FILE: &str = "journal-1.key";
-
 /// How many bytes one target may put in the mine.
 const MINE_ALLOWANCE: usize = 4 << 20;
 
 /// Salt's `retcode` for a run in which a state failed.
 const STATE_FAILURE: i32 = 2;
-
-/// What all of a controller's visits use.
-pub(super) struct Shared {
-    pub(super) binaries: Vec<Binary>,
-    /// For each binary, once a target asks.
-    interpreters: Vec<OnceLock<Result<Parcel, String>>>,
-    parcels: Folder,
-    files: Files,
-    modules: Dict,
-    /// Renders pillars.
-    minion: Minion,
-    policy: PolicyFiles,
-    key: Vec<u8>,
-    mine: Mine,
-}
-
-impl Shared {
-    pub(super) fn new(controller: &Controller) -> Result<Self, Failure> {
-        let config = &controller.options.config;
-        let cache = Folder::ambient(config.cachedir()).part("saltern/ssh");
-        let parcels = cache.part("parcels-1");
-        let local = |error: &dyn ToString| Failure::Controller(error.to_string());
-        let files = Files::new(config, &controller.roster);
-        let binaries = Binary::all(config, &parcels)?;
-        let policy = PolicyFiles::read(&config.conf_dir().join("ssh")).map_err(|it| local(&it))?;
-        policy.parse().map_err(|it| local(&it))?;
-        Ok(Self {
-            interpreters: binaries.iter().map(|_| OnceLock::new()).collect(),
-            binaries,
-            parcels,
-            modules: files.modules().map_err(Failure::Controller)?,
-            files,
-            minion: Minion::new(config.clone())
-                .map_err(|it| local(&it))?
-                .as_if_synced(),
-            policy,
-            key: own_key(&cache)?,
-            mine: Mine::default(),
-        })
-    }
-
-    /// The Python interpreter that goes with the binary of this `digest`.
-    fn interpreter(&self, digest: &str) -> Result<&Parcel, String> {
-        let mut all = self.binaries.iter().zip(&self.interpreters);
-        let found = all.find(|(binary, _)| binary.parcel.digest() == digest);
-        let (binary, parcel) = found.ok_or("The controller has no such binary")?;
-        let open = || {
-            let path = match binary.is_own() {
-                true => self
-                    .minion
-                    .interpreter_file()
-                    .map_err(|it| it.to_string())?,
-                false => binary.beside("python.code"),
-            };
-            Parcel::open(&path, &self.parcels).map_err(|it| it.to_string())
-        };
-        let parcel = parcel.get_or_init(open).as_ref();
-        parcel.map_err(|error| format!("On the controller: {error}"))
-    }
-}
-
-/// The controller's secret, which is made on first use.
-fn own_key(cache: &Folder) -> Result<Vec<u8>, Failure> {
-    let file = cache.file(KEY_FILE);
-    let cannot = |error| Failure::cannot(format!("keep {}", file.path().display()), error);
-    if !file.exists() {
-        // Another controller may be first.
-        (file.create(&random::<32>()?, 0o600))
-            .or_else(|it| file.exists().then_some(()).ok_or(it))
-            .map_err(cannot)?;
-    }
-    Ok(file.read().map_err(cannot)?.unwrap_or_default())
-}
 
 /// Why a target is visited.
 #[derive(Clone, Copy, PartialEq)]
@@ -152,6 +71,7 @@ pub(super) fn run(
             } else {
                 ""
             },
+        operator: shared.operator.clone(),
         function: function.to_owned(),
         args: args.to_vec(),
         kwargs: kwargs.clone(),
@@ -159,7 +79,7 @@ pub(super) fn run(
         master_options,
         modules: shared.modules.clone(),
         policy: shared.policy.to_value(),
-        key: hmac(&shared.key, &host.id)?,
+        key: shared.key_for(host)?,
         keeps_apart: host.thin_dir.is_some(),
         wipe: host.wipe,
         pulse: (host.timeout / 4).clamp(Duration::from_millis(250), Duration::from_secs(15)),
@@ -224,15 +144,6 @@ fn minion_options(config: &Config, host: &Host) -> Dict {
     }
     options.insert("id", &host.id);
     options
-}
-
-fn hmac(key: &[u8], text: &str) -> Result<[u8; 32], Failure> {
-    let sign = || {
-        let (key, mut tag) = (openssl::pkey::PKey::hmac(key)?, [0; 32]);
-        let mut signer = openssl::sign::Signer::new(openssl::hash::MessageDigest::sha256(), &key)?;
-        signer.sign_oneshot(&mut tag, text.as_bytes()).map(|_| tag)
-    };
-    sign().map_err(|error| Failure::cannot("derive the target's key", error))
 }
 
 struct Visit<'a> {

@@ -209,7 +209,7 @@ fn works_when_linked_as_salt_call() -> Result<()> {
 
 fn names_a_flag_that_it_does_not_support() -> Result<()> {
     let minion = Minion::new()?;
-    for (given, flag) in [("--proxyid=a", "--proxyid"), ("-m", "-m")] {
+    for (given, flag) in [("--tgt-type=a", "--tgt-type"), ("-m", "-m")] {
         let answer = minion.call(&[given, "test.ping"])?;
         assert_eq!((answer.code, &*answer.stdout), (64, ""));
         let complaint = format!("does not support salt-call's {flag}:");

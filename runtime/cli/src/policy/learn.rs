@@ -11,6 +11,7 @@ use saltern_value::{Dict, Value};
 
 use super::machine::ThisMachine;
 use crate::common::Common;
+use crate::interrupt::hold;
 use crate::journal::Scope;
 use crate::terminal;
 
@@ -110,6 +111,7 @@ fn try_out(args: &Args, minion: &Minion) -> Result<Vec<Use>> {
         request.kwargs.insert("test", true);
     }
     request.tenant.clone_from(&args.scope.tenant);
+    let _hold = (request.tenant.as_deref().map(|it| hold(minion, it))).transpose()?;
     if request.tenant.is_none() && uses_master(minion.config()) {
         request.master = Some(Arc::new(Remote::connect(minion.config())?));
     }

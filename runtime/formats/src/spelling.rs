@@ -76,6 +76,33 @@ pub fn merge(document: &Value, data: &Value) -> Value {
     merged.into()
 }
 
+/// The data of two documents, without the entries that both have alike. `None` if nothing differs.
+pub fn differences(old: &Value, new: &Value) -> Option<(Value, Value)> {
+    let (Value::Dict(old), Value::Dict(new)) = (old, new) else {
+        let (old, new) = (plain(old), plain(new));
+        // Python finds `True` equal to 1, but writes them differently.
+        return (old.repr().to_string() != new.repr().to_string()).then_some((old, new));
+    };
+    if old.id() == new.id() {
+        return None;
+    }
+    let (before, after) = (Dict::new(), Dict::new());
+    for (key, value) in new.iter() {
+        match old.get(&key).map(|own| differences(&own, &value)) {
+            None => _ = after.insert(plain(&key), plain(&value)),
+            Some(None) => {}
+            Some(Some((own, value))) => {
+                before.insert(plain(&key), own);
+                after.insert(plain(&key), value);
+            }
+        }
+    }
+    for (key, value) in old.iter().filter(|(key, _)| !new.contains(key)) {
+        before.insert(plain(&key), plain(&value));
+    }
+    (!before.is_empty() || !after.is_empty()).then(|| (before.into(), after.into()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,6 +120,19 @@ mod tests {
         let merged = merge(&document, &yaml::parse("{'on': {f: true, g: 2}}").unwrap());
         let new = yaml::dump(&merged, &yaml::DumpOptions::default().flow_style(false)).unwrap();
         assert_eq!(new, old.replace("g: 1", "g: 2").replace("e:", "e: null"));
+    }
+
+    #[test]
+    fn only_what_a_merge_has_changed_differs() {
+        let document =
+            json::parse_spelt(r#"{"a": {"b": 1, "c": 1.50}, "d": [1]}"#, u64::MAX).unwrap();
+        let changed = |data| differences(&document, &merge(&document, &json::parse(data).unwrap()));
+        assert!(changed(r#"{"a": {"c": 1.5}, "d": [1]}"#).is_none());
+        let (old, new) = changed(r#"{"a": {"b": true, "e": {}}}"#).unwrap();
+        assert_eq!(
+            format!("{old} {new}"),
+            "{'a': {'b': 1}} {'a': {'b': True, 'e': {}}}"
+        );
     }
 
     #[test]

@@ -5,6 +5,15 @@ pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])
 }
 
+/// Pieces of text that every name which matches `pattern` has. Those between its sets are left out.
+pub fn glob_literals(pattern: &str) -> impl Iterator<Item = &str> {
+    let (before, rest) = pattern.split_once('[').unwrap_or((pattern, ""));
+    let after = rest.rsplit_once(']').map_or("", |(_, after)| after);
+    [before, after]
+        .into_iter()
+        .flat_map(|it| it.split(['*', '?']))
+}
+
 /// `fnmatch.fnmatchcase`: `*`, `?`, `[a-z]` and `[!a-z]`. Slashes, dots and backslashes are ordinary.
 pub fn fnmatch(mut name: &str, mut pattern: &str) -> bool {
     // Only the last star need ever take more of the name, so there is one place to go back to.

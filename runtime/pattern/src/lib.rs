@@ -25,7 +25,7 @@ mod translate;
 
 pub use engine::set_backtrack_limit;
 pub use escapes::escape;
-pub use glob::{fnmatch, is_glob};
+pub use glob::{fnmatch, glob_literals, is_glob};
 pub use nearest::nearest;
 pub use network::parse_network;
 pub use regex::{Flags, Match, Regex, Spans};

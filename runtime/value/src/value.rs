@@ -228,6 +228,12 @@ impl Value {
                 copy.edit(|slot| *slot = items);
                 copy.into()
             }
+            // Such a copy shares the entries until one side changes them.
+            Self::Dict(dict) if !dict.snapshot().values().any(Self::is_container) => {
+                let copy = Self::Dict(dict.copy());
+                copies.insert(dict.id(), copy.clone());
+                copy
+            }
             Self::Dict(dict) => {
                 let copy = Dict::new().with_ordered(dict.is_ordered());
                 copies.insert(dict.id(), copy.clone().into());
@@ -240,6 +246,10 @@ impl Value {
             }
             _ => self.clone(),
         }
+    }
+
+    fn is_container(&self) -> bool {
+        matches!(self, Self::Tuple(_) | Self::List(_) | Self::Dict(_))
     }
 
     /// The identity of a list, dict or object: the same for all of its aliases.

@@ -1,9 +1,9 @@
 //! `file.blockreplace` and `file.accumulated`.
 
-use std::collections::BTreeSet;
-
 use saltern_sdk::regex::Regex;
-use saltern_sdk::{Args, Outcome, Result, ResultExt, Value, ValueExt, bail, function, run, state};
+use saltern_sdk::{
+    Args, Outcome, Result, ResultExt, Value, ValueExt, bail, function, json, run, state,
+};
 
 use super::editor::{Editor, report, shown};
 use super::pieces::{self, Pieces};
@@ -183,19 +183,15 @@ fn accumulated(
     text: Option<Vec<Value>>,
 ) -> Result<Outcome> {
     let items = text.ok_or("No text supplied for accumulator")?;
-    let known = run::accumulators(&filename)?
-        .swap_remove(&name)
-        .unwrap_or_default();
-    let mut seen: BTreeSet<_> = known
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(Value::repr)
-        .collect();
     let mut comment = String::new();
-    for item in items.iter().filter(|item| seen.insert(item.repr())) {
-        run::accumulate(&filename, &name, item)?;
-        comment = format!("Accumulator {name} for file {filename} was charged by text");
+    for item in &items {
+        // Reading the list back for each item would take time by its square.
+        let mark = json!(["accumulated", filename, name, item.repr()]).to_string();
+        if run::get::<bool>(&mark)?.is_none() {
+            run::set(&mark, true)?;
+            run::accumulate(&filename, &name, item)?;
+            comment = format!("Accumulator {name} for file {filename} was charged by text");
+        }
     }
     Ok(Outcome::succeeded(comment))
 }

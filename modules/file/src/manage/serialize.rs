@@ -127,7 +127,7 @@ impl Serialize {
         self.serializer.eq_ignore_ascii_case("toml")
     }
 
-    /// The `old` and the `new` data, and the `text` of the new if they differ.
+    /// The `old` and the `new` data that differ, and the new `text` if any does.
     fn merge(&self, path: &str, data: Value) -> Result<Value> {
         if let Some((option, _)) = self.deserializer_opts.0.first() {
             bail!("The deserializer's option '{option}' is not supported. Nothing was changed.");

@@ -85,7 +85,11 @@ impl KeyValues<'_> {
             .collect();
         let index: HashMap<&str, usize> = keys.iter().map(|key| &**key).zip(0..).collect();
         let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
-        let read = |line| self.read(line, &index, longest);
+        let read = |line| match &keys[..] {
+            // Most edits have one key, and most lines have another.
+            [key] if !self.key_ignore_case && !self.bare(line).starts_with(&**key) => None,
+            _ => self.read(line, &index, longest),
+        };
         let mut is_flush_left = vec![false; keys.len()];
         for found in split(text).filter_map(read) {
             is_flush_left[found.at] |= found.indent.is_empty() && !found.is_commented;
@@ -98,8 +102,11 @@ impl KeyValues<'_> {
 
         for line in split(text) {
             let Some(found) = read(line) else {
-                let folded = fold(self.bare(line), self.key_ignore_case);
-                if self.prune && !keys.iter().any(|key| folded.starts_with(&**key)) {
+                let has_key = || {
+                    let folded = fold(self.bare(line), self.key_ignore_case);
+                    keys.iter().any(|key| folded.starts_with(&**key))
+                };
+                if self.prune && !has_key() {
                     edited.summary.push(format!("- {}\n", chomp(line)));
                     edited.pruned += 1;
                 } else {

@@ -1,8 +1,8 @@
 //! Builds values from libyaml's events.
 
 use libyaml_safer::{EventData, ScalarStyle};
-use rustc_hash::FxHashMap;
-use saltern_value::{Dict, MAX_DEPTH, Map, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use saltern_value::{Dict, MAX_DEPTH, Map, Str, Value};
 
 use super::events::Events;
 use super::{Lines, scalar, tags};
@@ -89,6 +89,7 @@ fn load(text: &str, options: &ParseOptions, wants_lines: bool) -> Result<Node> {
         options,
         wants_lines,
         anchors: FxHashMap::default(),
+        texts: FxHashSet::default(),
         expansion: 0,
         values: 0,
     };
@@ -136,6 +137,8 @@ struct Loader<'a> {
     options: &'a ParseOptions,
     wants_lines: bool,
     anchors: FxHashMap<String, Node>,
+    /// Each text so far. What a template's loop has repeated is then held once.
+    texts: FxHashSet<Str>,
     expansion: usize,
     values: usize,
 }
@@ -168,6 +171,9 @@ impl Loader<'_> {
                         scalar::tagged(short_tag(tag), &value).ok_or_else(|| bad_tag(tag, at))?
                     }
                 };
+                if let Value::Str(text) = &mut node.value {
+                    self.share(text);
+                }
                 anchor
             }
             EventData::SequenceStart { anchor, tag, .. } => {
@@ -208,6 +214,13 @@ impl Loader<'_> {
             );
         }
         Ok(node)
+    }
+
+    fn share(&mut self, text: &mut Str) {
+        match self.texts.get(text) {
+            Some(known) => *text = known.clone(),
+            None => drop(self.texts.insert(text.clone())),
+        }
     }
 
     fn count(&mut self, at: Position) -> Result<()> {

@@ -45,7 +45,7 @@ fn read(serializer: &str, input: &Value, memory: u64) -> Result<Value> {
     .map_err(Error::failed)
 }
 
-/// Merges `data` into a document. Gives its `old` and `new` data, and the new `text` if they differ.
+/// Merges `data` into a document. Gives the `old` and `new` data that differ, and the new `text` if any does.
 pub(super) fn merge(
     serializer: &str,
     input: &Value,
@@ -80,16 +80,15 @@ pub(super) fn merge(
         _ => {
             let old = read(serializer, input, memory).map_err(unreadable)?;
             let new = spelling::merge(&old, data);
-            (
-                spelling::plain(&old),
-                spelling::plain(&new),
-                serialize(serializer, &new, options)?,
-            )
+            let text = serialize(serializer, &new, options)?;
+            (old, new, text)
         }
     };
-    // Python finds `True` equal to 1, but writes them differently.
-    let text = (old.repr().to_string() != new.repr().to_string()).then_some(text);
-    Ok(dict! { "old" => old, "new" => new, "text" => text }.into())
+    Ok(match spelling::differences(&old, &new) {
+        Some((old, new)) => dict! { "old" => old, "new" => new, "text" => text },
+        None => dict! { "old" => Dict::new(), "new" => Dict::new(), "text" => Value::None },
+    }
+    .into())
 }
 
 fn unknown(serializer: &str) -> Error {

@@ -62,7 +62,7 @@ pub(super) static FUNCTIONS: &[Native] = &[
     ),
     pure(
         "merge_serialized(serializer, stream_or_string, obj, **options)",
-        "Merges obj into a document, whose other values keep their meaning. Gives the `old` and the `new` data, and the new `text` if they differ.",
+        "Merges obj into a document, whose other values keep their meaning. Gives the `old` and the `new` data that differ, and the new `text` if any does.",
         |caller, args| {
             serializers::merge(
                 &args.text("serializer", ""),

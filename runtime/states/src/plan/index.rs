@@ -7,10 +7,31 @@ use saltern_pattern::{fnmatch, is_glob};
 use saltern_value::Str;
 
 use super::Chunk;
+use super::trigrams::Trigrams;
 use crate::Ordered;
 use crate::requisite::Reference;
 
-type Table = Ordered<Str, Vec<usize>>;
+/// The chunks that each name stands for.
+struct Table {
+    chunks: Ordered<Str, Vec<usize>>,
+    trigrams: OnceCell<Trigrams>,
+}
+
+impl Table {
+    fn matching<'a>(&'a self, glob: &'a str) -> impl Iterator<Item = &'a usize> {
+        let trigrams =
+            (self.trigrams).get_or_init(|| Trigrams::of(self.chunks.keys().map(|it| &**it)));
+        let numbers = match trigrams.candidates(glob) {
+            Some(numbers) => numbers.to_vec(),
+            None => (0..self.chunks.len()).collect(),
+        };
+        (numbers
+            .into_iter()
+            .filter_map(|number| self.chunks.get_index(number)))
+        .filter(move |(name, _)| fnmatch(name, glob))
+        .flat_map(|(_, chunks)| chunks)
+    }
+}
 
 /// Indexes of the chunks, each built when it is first needed.
 pub(crate) struct Index<'a> {
@@ -56,7 +77,7 @@ impl<'a> Index<'a> {
         };
         let is_open = ["sls", Reference::ANY].contains(&&**scope);
         let in_scope = |&&at: &&usize| is_open || self.chunks[at].module == *scope;
-        let mut found: Vec<_> = table
+        let mut found: Vec<_> = (table.chunks)
             .get(name)
             .into_iter()
             .flatten()
@@ -64,8 +85,7 @@ impl<'a> Index<'a> {
             .copied()
             .collect();
         if found.is_empty() && is_glob(name) {
-            let entries = table.iter().filter(|(key, _)| fnmatch(key, name));
-            found.extend(entries.flat_map(|(_, chunks)| chunks).filter(in_scope));
+            found.extend(table.matching(name).filter(in_scope));
             found.sort_unstable();
         }
         found.dedup();
@@ -97,10 +117,13 @@ impl<'a> Index<'a> {
     }
 
     fn table<Keys: Iterator<Item = &'a Str>>(&self, keys: impl Fn(&'a Chunk) -> Keys) -> Table {
-        let mut table = Table::default();
+        let mut table = Ordered::<Str, Vec<usize>>::default();
         for (at, chunk) in self.chunks.iter().enumerate() {
             keys(chunk).for_each(|key| table.entry(key.clone()).or_default().push(at));
         }
-        table
+        Table {
+            chunks: table,
+            trigrams: OnceCell::new(),
+        }
     }
 }

@@ -5,6 +5,7 @@ mod focus;
 mod graph;
 mod index;
 mod order;
+mod trigrams;
 
 use saltern_value::{Dict, Value};
 

@@ -9,6 +9,7 @@ use crate::support::{Minion, Need, Program, Result, checkout, run, trial, trials
 
 /// Each example, and the trial that runs it.
 const EXAMPLES: &[(&str, &str)] = &[
+    ("actions", "tenants::actions::two_tenants_share_nginx"),
     ("demo", "demo::converges_refuses_and_rests"),
     (
         "modules/envfile",
@@ -29,10 +30,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("provisioning/Vagrantfile", "examples::vagrant"),
     ("provisioning/cloud-config.yaml", "examples::cloud-init"),
     ("provisioning/cloud.profiles.conf", "examples::salt-cloud"),
-    (
-        "two-tenants",
-        "tenants::serve::the_example_shows_two_tenants",
-    ),
+    ("two-tenants", "tenants::actions::two_tenants_share_nginx"),
 ];
 
 /// The scripts in `tests/examples/`, and the packages that each needs.

@@ -58,10 +58,15 @@ pub struct Log(reload::Handle<LevelFilter, Registry>);
 impl Log {
     /// Starts it. Call this once.
     pub fn start(level: Level) -> Self {
+        Self::start_unless(level, || false)
+    }
+
+    /// The same, but it is silent while `is_private` says so.
+    pub fn start_unless(level: Level, is_private: fn() -> bool) -> Self {
         let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
         let console = tracing_subscriber::fmt::layer()
             .event_format(Line::Console)
-            .with_writer(io::stderr)
+            .with_writer(io::stderr.with_filter(move |_| !is_private()))
             .log_internal_errors(false);
         Registry::default().with(filter).with(console).init();
         Self(handle)

@@ -61,6 +61,7 @@ fn check(args: &Check, minion: &Minion) -> Result<bool> {
     let mut warnings = minion.policy().warnings(&ThisMachine::of(minion));
     let libraries = Store::<Library>::of(minion);
     warnings.extend((minion.policy()).missing_libraries(|name| libraries.has(name)));
+    warnings.extend(minion.unusable_actions());
     let folder = minion.config().conf_dir().join("policy.d");
     args.report
         .show(&json!({"folder": folder, "warnings": warnings}), || {

@@ -34,6 +34,8 @@ pub struct Settings {
     pub tenant: Option<String>,
     /// The folder for all that the job keeps: the minion's, or its tenant's.
     pub cache_dir: Folder,
+    /// The action that the job applies for a tenant.
+    pub action: Option<crate::journal::Commission>,
     /// The folder of the job's journal. It is always protected.
     pub journal_dir: Folder,
     /// Where the digests of large files are kept. It is always protected.
@@ -76,6 +78,7 @@ impl Settings {
             system_root: None,
             policy,
             tenant: None,
+            action: None,
             journal_dir: cache.part("journal"),
             findings_dir: cache.part("findings"),
             turns_file: cache.file("turns"),

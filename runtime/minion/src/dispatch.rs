@@ -86,7 +86,7 @@ impl Caller {
     }
 
     fn try_apply(&self, name: &str, args: &Dict, run: StateRun) -> Result<Outcome> {
-        let (function, code) = match self.loop_state(name) {
+        let (function, code) = match self.native_state(name) {
             Some(function) => (function, None),
             None => (self.find_function(FunctionKind::State, name))
                 .map(|(it, code)| (it, Some(code)))?,
@@ -94,6 +94,9 @@ impl Caller {
         self.call.check(&Request::name(Capability::State, name))?;
         let Arguments { values, stray, .. } = matched(function, &[], args)?;
         let mut outcome = match code {
+            None if name.starts_with("action.") => {
+                (self.deeper(name)?).run_action(name, &Args(values), &run)?
+            }
             None => (self.deeper(name)?).run_loop(
                 name,
                 &Args(values),

@@ -49,7 +49,7 @@ impl Modules for Caller {
         {
             return Ok(signature(own));
         }
-        if let Some(own) = self.loop_state(function) {
+        if let Some(own) = self.native_state(function) {
             return Ok(signature(own));
         }
         match self.function(FunctionKind::State, function) {

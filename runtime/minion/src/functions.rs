@@ -32,8 +32,8 @@ impl Caller {
 
     fn is_open_to_libraries(&self, kind: FunctionKind, name: &str) -> bool {
         let namespace = name.split('.').next().unwrap_or_default();
-        let is_engines = kind == FunctionKind::State
-            && (self.module_states().iter().chain(self.loop_states())).any(|it| it.name == name);
+        let is_engines =
+            kind == FunctionKind::State && self.native_states().any(|it| it.name == name);
         kind != FunctionKind::Beacon
             && !is_engines
             && self.registry().is_enabled(kind, namespace)

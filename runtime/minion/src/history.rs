@@ -29,6 +29,7 @@ pub fn has_killed_run(config: &Config, tenant: Option<&str>) -> bool {
         None => Folder::ambient(config.cachedir()),
     };
     !journal::killed(&cache.part("journal")).is_empty()
+        || tenant.is_some_and(|name| crate::action::owner::has_killed(config, name))
 }
 
 impl Minion {
@@ -57,6 +58,8 @@ impl Minion {
     pub fn last_change(&self, tenant: Option<&str>) -> Result<Option<String>> {
         for jid in self.latest_jobs(tenant)? {
             match self.journal(tenant, &jid) {
+                // A tenant chooses when those run, and so would choose what `undo last` takes back.
+                Ok(job) if job.header.action.is_some() => {}
                 Ok(job) if job.entries.iter().any(Entry::is_change) => return Ok(Some(jid)),
                 // It may just have been pruned.
                 Ok(_) | Err(Error::NotFound(_)) => {}

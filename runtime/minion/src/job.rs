@@ -13,6 +13,7 @@ use saltern_states::Observer;
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
+use crate::action::owner::Order;
 use crate::caller::Caller;
 use crate::device::Contact;
 use crate::drift::Tracking;
@@ -36,6 +37,8 @@ pub(crate) struct Job {
     /// The folder for what it may keep: the minion's, or its tenant's.
     pub(crate) cache: Folder,
     pub(crate) peer: Option<String>,
+    /// The action that it applies for a tenant.
+    pub(crate) order: Option<Arc<Order>>,
     /// Never for a tenant, who must not act with the minion's identity.
     pub(crate) master: Option<Arc<Uplink>>,
     /// The master's pillar as the daemon last had it, until this job wants a new one.
@@ -75,6 +78,9 @@ impl Job {
         let kwargs = job.with_publication(&caller, &request);
         let outlet = Outlet::open(&caller, &request, &kwargs)?;
         let result = outlet.pass(caller.execute(&request.function, &request.args, &kwargs));
+        if let Some(order) = &job.order {
+            order.account(&caller, &result);
+        }
         let idle_secrets = outlet.idle_secrets();
         job.contact.end();
         // Only a state run fetches a pillar of its own.
@@ -128,6 +134,12 @@ impl Job {
         let visit = minion.registry.visit.as_ref();
         settings.requester = visit.map_or(&request.requester, |it| &it.requester).clone();
         settings.system_root = (request.stand_in.is_none()).then(|| config.root_dir().to_owned());
+        if let Some(order) = &request.order {
+            settings.action = Some(order.commission.clone());
+            if request.function != journal::UNDO {
+                settings.function = order.function();
+            }
+        }
         settings.turns_file = own_dir.file("turns");
         settings.protected = vec![
             config.conf_dir().join("policy.d"),
@@ -166,6 +178,7 @@ impl Job {
             None => [config.file_roots(), config.pillar_roots()].map(Roots::trusted),
         };
         let [files, pillar_files] = roots.map(Arc::new);
+        let files = (request.order.as_ref()).map_or(files, |order| Arc::new(order.files()));
         let master = request.master.clone().filter(|_| request.tenant.is_none());
         let master = master.map(|master| Arc::new(Uplink::new(master)));
         let files: Arc<dyn FileServer> = match master.clone().filter(|_| has_remote_files(config)) {
@@ -186,6 +199,7 @@ impl Job {
             machine,
             cache,
             peer: request.peer.clone(),
+            order: request.order.clone(),
             master,
             held_pillar: Mutex::new(held_pillar),
             observer: request.observer.clone(),
@@ -194,7 +208,8 @@ impl Job {
             listed: Listed::default(),
             lacks: Lacks::default(),
             shows_secrets: AtomicBool::new(false),
-            has_run_lock: AtomicBool::new(false),
+            // An action has a turn of its own, and leaves the minion's killed runs to the minion.
+            has_run_lock: AtomicBool::new(request.order.is_some()),
             drift,
             memory: kept.memory,
             python: python::Files::default(),

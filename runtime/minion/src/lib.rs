@@ -7,6 +7,7 @@
 //! or a module. It carries the authority, and every road to a function leads through it.
 //! The functions in `native` are built on it, and only `Minion` names them.
 
+mod action;
 mod agenda;
 mod arguments;
 mod beacon;
@@ -56,6 +57,7 @@ mod templates;
 mod tenant;
 mod visit;
 
+pub use action::owner::works_for_owner;
 pub use agenda::{Section, change_entries};
 pub use arguments::parse_arguments;
 pub use beacon::{Beacon, BeaconEntry};

@@ -55,6 +55,8 @@ pub struct Request {
     pub secrets: Option<Arc<Secrets>>,
     /// What notes the lacks of one entry of the policy.
     pub(crate) learning: Option<Arc<saltern_machine::Learning>>,
+    /// The action that it applies for a tenant.
+    pub(crate) order: Option<Arc<crate::action::owner::Order>>,
     /// What the last poll of a beacon has left for this one.
     pub(crate) kept: Option<crate::beacon::Kept>,
     /// Whether it is the job in which a proxy module runs.

@@ -49,6 +49,11 @@ impl Caller {
     /// Rolls back the atomic runs of its job's owner that were killed, and gives each job's ID with what
     /// came of that. One that cannot be read is logged, and left for the next time.
     pub(crate) fn roll_back_killed(&self) -> Vec<(String, Undoing)> {
+        self.roll_back_jobs(journal::killed(&self.job.machine.settings().journal_dir))
+    }
+
+    /// The same for some of them.
+    pub(crate) fn roll_back_jobs(&self, jids: Vec<String>) -> Vec<(String, Undoing)> {
         let (job, folder) = (&self.job, &self.job.machine.settings().journal_dir);
         let roll_back = |jid: &str| {
             let Some(killed) = Killed::claim(folder, jid)? else {
@@ -86,10 +91,7 @@ impl Caller {
                 None
             }
         };
-        journal::killed(folder)
-            .into_iter()
-            .filter_map(each)
-            .collect()
+        jids.into_iter().filter_map(each).collect()
     }
 }
 
@@ -132,6 +134,7 @@ impl Undoer {
             requester: settings.requester.clone(),
             secrets: Some(job.machine.shared_secrets()),
             stand_in: settings.stand_in.clone(),
+            order: job.order.clone(),
             ..Request::new(journal::UNDO)
         };
         let mut undoer = Self::with(&job.minion, &request)?;
@@ -174,9 +177,10 @@ impl Undoer {
         journal::undo_with(&self.for_files(), job, self.authority)
     }
 
-    /// Repeats the reactions to what `changes` shows to be undone, and adds them to it, with the
-    /// job's errands.
+    /// Takes back the job's actions. Then it repeats the reactions to what `changes` shows to be undone, and
+    /// adds them to it, with the job's errands.
     pub(crate) fn react(&mut self, job: &journal::Job, changes: &mut Vec<Undone>) {
+        journal::recall(job, changes, |called| self.caller.take_back(called));
         changes.extend(job.errands());
         journal::react(job, changes, |recipe| {
             if self.caller.call.is_test() {

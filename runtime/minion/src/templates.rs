@@ -62,6 +62,11 @@ impl<'a> Templates<'a> {
                 "opts" => self.caller.opts().clone(),
             };
         }
+        if let Some(order) = self.caller.job.order.as_ref().filter(|_| sees_data) {
+            context
+                .variables
+                .insert("action", order.variable.deep_copy());
+        }
         context.variables.update(variables);
         context
     }

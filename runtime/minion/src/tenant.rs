@@ -71,7 +71,7 @@ impl Minion {
         tenants_dir(&self.config)
     }
 
-    /// The folders of its configuration, keys, cache, states and pillar.
+    /// The folders of its configuration, keys, cache, states, pillar and actions.
     pub fn own_folders(&self) -> Vec<PathBuf> {
         let config = &self.config;
         [
@@ -81,6 +81,7 @@ impl Minion {
         ]
         .into_iter()
         .chain(config.tree_folders())
+        .chain(self.policy.actions().map(|action| action.folder.clone()))
         .collect()
     }
 }

@@ -34,6 +34,15 @@ const LOOKUPS: &[&str] = &[
     "pillar.keys",
 ];
 
+/// The host's functions and states for actions.
+const ACTIONS: &[&str] = &[
+    "action.absent",
+    "action.apply",
+    "action.list",
+    "action.present",
+    "action.remove",
+];
+
 macro_rules! keys {
     ($($variant:ident $name:literal $kind:ident,)*) => {
         /// A policy key that lists what is allowed.
@@ -352,6 +361,12 @@ impl Section<'_> {
             // Without an answer, `salt` stops waiting for a long job.
             (Capability::Call, Holder::Minion | Holder::Proxy(_) | Holder::Tenant { .. })
                 if name == "saltutil.find_job" =>
+            {
+                true
+            }
+            // A tenant's `actions` bound these.
+            (Capability::Call | Capability::State, Holder::Tenant { .. })
+                if ACTIONS.contains(&name) =>
             {
                 true
             }

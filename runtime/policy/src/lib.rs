@@ -4,6 +4,7 @@
 //! the minion's jobs, each tenant and each module may have. A [`Grant`] is where the two meet for one
 //! call. [`Grant::check`] answers a [`Request`], and a refusal is a [`Denial`].
 
+mod actions;
 mod address;
 mod arguments;
 mod ask;
@@ -40,6 +41,7 @@ mod surroundings;
 mod template;
 mod warnings;
 
+pub use actions::{Action, Offer, Parameter, Type};
 pub use address::Address;
 pub use arguments::{ArgumentError, Arguments};
 pub use ask::Ask;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::actions::{Action, Terms};
 use crate::bounds::{Bounds, Entry, Key};
 use crate::entries::Entries;
 use crate::probes::Probe;
@@ -35,6 +36,7 @@ pub struct Policy {
     /// The proxy minion that it is for, if any, and the bounds of that one's jobs.
     pub(crate) proxy: Option<(crate::Proxy, Bounds)>,
     digest: Option<String>,
+    pub(crate) actions: BTreeMap<String, Action>,
 }
 
 /// A place in a policy file. It prints as `FILE:NUMBER`.
@@ -170,6 +172,7 @@ pub struct Tenant {
     pub limits: Limits,
     /// Whether its programs may stay behind.
     pub background: bool,
+    pub(crate) actions: BTreeMap<String, Terms>,
     pub(crate) user_line: Option<Line>,
     pub(crate) sign_line: Option<Line>,
     pub(crate) profile: Option<Profile>,

@@ -25,11 +25,13 @@ trap 'for top in $hierarchies; do find "$top/$group" -depth -type d -delete; don
         mkdir "$top/$group"
         echo 0 >"$top/$group/cgroup.procs"
     done
-    # nspawn comes from the root, so this machine needs no systemd.
+    # nspawn comes from the root, so this machine needs no systemd. Its list of system calls lacks
+    # Landlock's, without which a tenant's programs do not start.
     libraries=$base/usr/lib/$(uname -m)-linux-gnu
     LD_LIBRARY_PATH=$libraries/systemd:$libraries exec "$base/usr/bin/systemd-nspawn" \
         --directory "$root" --machine web01 --boot --register=no --keep-unit --private-network \
-        --link-journal=no --console=pipe --timezone=off --resolv-conf=off "$@"
+        --link-journal=no --console=pipe --timezone=off --resolv-conf=off \
+        --system-call-filter='landlock_create_ruleset landlock_add_rule landlock_restrict_self' "$@"
 ) </dev/null >"$scratch/console" 2>&1 &
 nspawn=$!
 

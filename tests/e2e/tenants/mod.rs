@@ -1,5 +1,6 @@
 //! Tenants and third-party modules under a policy, and the commands around them.
 
+mod actions;
 mod commands;
 mod containment;
 mod learning;
@@ -19,6 +20,7 @@ const CANARY: &str = "CANARY";
 
 pub fn trials() -> Vec<Trial> {
     let areas = [
+        actions::trials(),
         commands::trials(),
         containment::trials(),
         learning::trials(),

@@ -12,10 +12,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::{Host, assert_says};
-use crate::support::{Answer, Debian, Minion, Program, Result, checkout, run, trials};
+use crate::support::{Answer, Debian, Minion, Result, trials};
 
 /// The users of the tenants `shop` and `blog`, and one who has no tenant.
-const NOBODY: u32 = 65534;
+pub(super) const NOBODY: u32 = 65534;
 const DAEMON: u32 = 1;
 const STRANGER: u32 = 2;
 
@@ -31,15 +31,14 @@ pub fn trials() -> Vec<Trial> {
         a_signal_reloads_the_policy_or_ends_the_daemon: [Root],
         a_module_is_compiled_and_bounded_for_a_tenant: [Root],
         a_tenant_installs_only_its_packages: [Debian],
-        the_example_shows_two_tenants: [Root, Tool("setpriv")],
     ]
 }
 
 /// A host whose daemon runs until this is dropped.
-struct Served {
+pub(super) struct Served {
     daemon: Child,
     log: BufReader<ChildStderr>,
-    host: Host,
+    pub host: Host,
 }
 
 impl Served {
@@ -47,7 +46,7 @@ impl Served {
         Self::on(Host::new()?, policy)
     }
 
-    fn on(host: Host, policy: &str) -> Result<Self> {
+    pub fn on(host: Host, policy: &str) -> Result<Self> {
         host.add_policy(policy)?;
         // The checkout may lie where only root can go.
         host.sh("ln $SALTERN ../saltern 2>/dev/null || cp $SALTERN ../saltern")?;
@@ -89,7 +88,7 @@ impl Served {
         command
     }
 
-    fn call(&self, uid: u32, line: &str) -> Result<Answer> {
+    pub fn call(&self, uid: u32, line: &str) -> Result<Answer> {
         Answer::of(&mut self.client(uid, line))
     }
 
@@ -335,20 +334,6 @@ fn a_tenant_installs_only_its_packages() -> Result<()> {
     assert!(
         installed.ends_with("not nginx\nnot -oDebug::NoLocking=1\nphp-cli\n"),
         "{installed}"
-    );
-    Ok(())
-}
-
-fn the_example_shows_two_tenants() -> Result<()> {
-    let minion = Minion::new()?;
-    let mut example = minion.program(checkout("examples/two-tenants/run"));
-    let output = run(example.arg(Program::Saltern.path()).arg("."))?;
-    for words in ["is valid.", "Denied by policy", "may act as", "are undone"] {
-        assert!(output.contains(words), "{words}: {output}");
-    }
-    assert_eq!(
-        minion.sh("cd srv; find shop blog -type f -printf '%p %u\\n'")?,
-        "shop/site.conf nobody\n"
     );
     Ok(())
 }

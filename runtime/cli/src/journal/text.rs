@@ -101,6 +101,7 @@ fn opening(job: &Job) -> String {
     let lines = [
         Some(first),
         by.as_ref().map(|by| format!("Asked by: {by}")),
+        (job.header.action.as_ref()).map(|action| format!("Action: {action}")),
         arguments.map(|words| format!("Arguments: {words}")),
         policy.as_ref().map(|digest| format!("Policy: {digest}")),
     ];

@@ -34,7 +34,7 @@ pub struct Order {
 /// Runs the job.
 pub fn run() -> Result<()> {
     // A more talkative log would tell the tenant of the minion's own affairs.
-    Log::start(Level::Warning);
+    Log::start_unless(Level::Warning, saltern_minion::works_for_owner);
     let (host, order): (Host, Order) = (read_line()?, read_line()?);
     let options = wire::decode(&host.options)?;
     let config = Config::from_settled(options.into_dict().context("the options are no map")?);

@@ -79,6 +79,7 @@ impl Audit {
         let job = vec![
             ("jid", Some(header.jid)),
             ("tenant", header.tenant),
+            ("action", header.action.map(|it| it.to_string())),
             ("via", Some(by.via.name().to_owned())),
             ("by", by.name),
             ("uid", by.uid.map(|uid| uid.to_string())),

@@ -25,6 +25,9 @@ pub struct Header {
     pub function: String,
     /// The tenant that it acted as.
     pub tenant: Option<String>,
+    /// The action that it applied for a tenant, with the minion's own authority.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<super::Commission>,
     /// When it began, in Unix milliseconds.
     pub started: u64,
     /// A number above that of each earlier job in the same journal, whatever the clock did.

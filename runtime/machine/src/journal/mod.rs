@@ -4,6 +4,7 @@
 //! undo needs. Both are private and only ever appended to, and neither exists until there is something
 //! to record. A change's line is written before the change, so a job that is killed can still be undone.
 
+mod actions;
 mod appended;
 mod arguments;
 mod atomic;
@@ -28,6 +29,7 @@ mod writer;
 
 use saltern_store::{Folder, OwnFile};
 
+pub use actions::{Called, Commission, killed_actions, recall};
 pub use arguments::Argument;
 pub use atomic::{Atomic, Killed, killed};
 pub use format::{Action, Header, Outcome, Script};

@@ -81,6 +81,7 @@ impl Entry {
             Status::Denied | Status::Waived => false,
             // A change to a file that fails leaves it as it was.
             status if !self.steps.is_empty() => status != Status::Failed,
+            _ if self.called().is_some() => true,
             // A program that fails may have done anything.
             _ => !is_harmless && !self.action.condition,
         }
@@ -91,6 +92,7 @@ impl Entry {
     pub fn is_errand(&self) -> bool {
         self.action.capability == saltern_policy::Capability::Call
             && !matches!(self.status, Status::Denied | Status::Waived)
+            && self.called().is_none()
     }
 }
 
@@ -148,6 +150,7 @@ pub(super) fn read_with(folder: &Folder, jid: &str, more: &[u8]) -> Result<Job> 
     let blank = || Header {
         format: FORMAT,
         jid: jid.to_owned(),
+        action: None,
         function: String::new(),
         tenant: None,
         started: 0,

@@ -225,7 +225,9 @@ impl<'a> Upkeep<'a> {
         let mut oldest_first: Vec<_> = (jobs.iter_mut())
             .filter(|job| drops_entries || job.data.is_some())
             .collect();
-        oldest_first.sort_by_cached_key(|job| rank(folder, &job.jid));
+        // Tenants ask for actions, and must not push the minion's own jobs out with them.
+        let is_own = |jid: &str| header(folder, jid).is_none_or(|header| header.action.is_none());
+        oldest_first.sort_by_cached_key(|job| (is_own(&job.jid), rank(folder, &job.jid)));
         let is_free = |job: &Stored| !is_needed(folder, &job.jid);
         for job in &mut oldest_first {
             if left.data > max_data && job.data.is_some() && is_free(job) {

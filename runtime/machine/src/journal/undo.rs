@@ -117,7 +117,10 @@ fn pass(call: &Call, job: &Job, held: &Held, authority: Authority) -> (Vec<Undon
         };
         if entry.steps.is_empty() {
             let capability = entry.action.capability;
-            let detail = format!("undo does not reach what the {capability} capability does");
+            let detail = match entry.called() {
+                Some(_) => super::actions::UNREACHED.to_owned(),
+                None => format!("undo does not reach what the {capability} capability does"),
+            };
             undo.report.push(row((Verdict::Irreversible, detail)));
         }
         for (index, step) in entry.steps.iter().enumerate().rev() {

@@ -63,6 +63,7 @@ impl Journal {
             jid: jid.clone(),
             function: super::cut(settings.function.clone(), MAX_FUNCTION),
             tenant: settings.tenant.clone(),
+            action: settings.action.clone(),
             started: now(),
             order: 0,
             by: Some(settings.requester.clone()),

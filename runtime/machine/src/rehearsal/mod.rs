@@ -27,7 +27,7 @@ use crate::{Error, Machine, Result};
 /// The stage of one job, and what has happened on it. Dropping it frees all that the job wrote.
 #[derive(Debug)]
 pub struct Rehearsal {
-    stage: Stage,
+    stage: Arc<Stage>,
     ledger: Mutex<Ledger>,
 }
 
@@ -39,9 +39,17 @@ impl Rehearsal {
             false => Err(io::Error::other("only root can have them")),
         };
         Ok(Arc::new(Self {
-            stage: stage.map_err(unavailable)?,
+            stage: Arc::new(stage.map_err(unavailable)?),
             ledger: Mutex::default(),
         }))
+    }
+
+    /// The same stage with a ledger of its own, for a job within this one that must not show in it.
+    pub fn aside(&self) -> Arc<Self> {
+        Arc::new(Self {
+            stage: self.stage.clone(),
+            ledger: Mutex::default(),
+        })
     }
 
     /// Runs the job on a thread that is on the stage, as are the threads and programs that it starts.

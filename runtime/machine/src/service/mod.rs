@@ -215,13 +215,13 @@ pub fn control(call: &Call, name: &str, action: Action, wait: bool) -> Result<()
         if is_for_script {
             return sysv::control(&tools, name, action).map_err(cannot(action.verb(), name));
         }
-        if read_status(call, name)?.stale {
+        let is_undo = call.machine().settings.function == UNDO;
+        // A unit that an undo has put back has its old time, so systemd does not see that it has changed.
+        if is_undo && manager(call) == Manager::Systemd || read_status(call, name)?.stale {
             systemd::reload(&tools).map_err(cannot("reload", "systemd"))?;
         }
         // A service that kept failing on the new config may have used up the starts that systemd allows.
-        if call.machine().settings.function == UNDO
-            && matches!(action, Action::Start | Action::Restart)
-        {
+        if is_undo && matches!(action, Action::Start | Action::Restart) {
             systemd::forget_failures(&tools, name);
         }
         // systemctl's own words name the unit, and say where to look.

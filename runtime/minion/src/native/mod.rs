@@ -1,6 +1,7 @@
 //! Functions that the host runs itself: lookups in data that it already holds, and the state
 //! engine. Each file is one Salt module, and exports a table of [`Native`]s.
 
+mod action;
 mod backups;
 mod beacons;
 mod config;
@@ -37,11 +38,15 @@ mod test;
 mod until;
 mod upkeep;
 
+use saltern_policy::Function;
+
 pub(crate) use self::cp::settle_template;
+use crate::caller::Caller;
 use crate::registry::Args;
 use crate::registry::native::{ALL_GRAINS, ALL_PILLAR, Native, Tables, describe, native, pure};
 
 pub(crate) static MODULES: Tables = &[
+    ("action", action::FUNCTIONS),
     ("beacons", beacons::FUNCTIONS),
     ("component", install::COMPONENT),
     ("config", config::FUNCTIONS),
@@ -73,3 +78,26 @@ pub(crate) static MODULES: Tables = &[
     ("sys", sys::FUNCTIONS),
     ("test", test::FUNCTIONS),
 ];
+
+impl Caller {
+    /// The states that the host or its engine runs itself.
+    pub(crate) fn native_states(&self) -> impl Iterator<Item = &'static Function> + use<> {
+        [
+            self.module_states(),
+            self.loop_states(),
+            self.action_states(),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// The state of this name, if the host runs it.
+    pub(crate) fn native_state(&self, name: &str) -> Option<&'static Function> {
+        let states = match name.split_once('.')? {
+            ("loop", _) => self.loop_states(),
+            ("action", _) => self.action_states(),
+            _ => return None,
+        };
+        states.iter().find(|it| it.name == name)
+    }
+}

@@ -158,7 +158,7 @@ fn matching<'a>(caller: &'a Caller, args: &Args, kind: FunctionKind) -> Vec<&'a 
         let starts = |glob: &str| fnmatch(module, glob.split('.').next().unwrap_or(glob));
         globs.is_empty() || globs.iter().any(|it| it.starts_with('*') || starts(it))
     };
-    let engines = caller.module_states().iter().chain(caller.loop_states());
+    let engines = caller.native_states();
     let engines = engines.filter(|_| kind == State);
     let mut functions: Vec<_> = engines.filter(is_wanted).collect();
     match &globs[..] {

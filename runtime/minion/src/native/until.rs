@@ -61,12 +61,6 @@ impl Caller {
         }
     }
 
-    /// The `loop` state of this name, if it is one.
-    pub(crate) fn loop_state(&self, name: &str) -> Option<&'static Function> {
-        name.strip_prefix("loop.")?;
-        self.loop_states().iter().find(|it| it.name == name)
-    }
-
     pub(crate) fn run_loop(&self, state: &str, args: &Args, test: bool) -> Result<Outcome> {
         let (result, comment) = match state {
             UNTIL => self.until(args, test)?,

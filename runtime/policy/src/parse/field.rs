@@ -157,6 +157,11 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// As [`Self::text`], and a boolean too.
+    pub fn scalar(&self) -> Result<String> {
+        (self.flag()).map_or_else(|_| self.text(), |_| Ok(self.value.to_string()))
+    }
+
     pub fn flag(&self) -> Result<bool> {
         match self.value {
             Value::Bool(flag) => Ok(flag),

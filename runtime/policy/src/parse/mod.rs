@@ -1,5 +1,6 @@
 //! Reading policy files. `docs/policy.md` is the contract.
 
+mod actions;
 mod field;
 
 use std::path::{Path, PathBuf};
@@ -69,6 +70,7 @@ impl Policy {
         if let Some((_, error)) = unmet {
             return Err(error);
         }
+        actions::check(&policy)?;
         for (name, module) in &mut policy.modules.written {
             module.is_trusted = policy.trusted.contains_key(name);
             module.allow_probes();
@@ -91,7 +93,7 @@ impl Reader {
     fn document(&mut self, root: &Field<'_>) -> Result {
         const KEYS: &[&str] = &[
             "profile", "enforce", "rules", "public", "secrets", "limits", "journal", "signers",
-            "trust", "modules", "tenants", "proxies",
+            "trust", "modules", "tenants", "proxies", "actions",
         ];
         for field in root.entries()? {
             let policy = &mut self.policy;
@@ -117,6 +119,7 @@ impl Reader {
                 "modules" => (field.entries()?)
                     .iter()
                     .try_for_each(|module| self.module(module))?,
+                "actions" => actions::actions(&field, &mut policy.actions)?,
                 "tenants" => {
                     for entry in named(&field)? {
                         tenant(
@@ -198,6 +201,7 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
     const KEYS: &[&str] = &[
         "user",
         "master_users",
+        "actions",
         "file_roots",
         "pillar_roots",
         "profile",
@@ -207,6 +211,7 @@ fn tenant(section: &Field<'_>, tenant: &mut Tenant) -> Result {
     for field in section.entries()? {
         match field.key() {
             "user" => (tenant.user, tenant.user_line) = (Some(field.text()?), Some(field.line())),
+            "actions" => actions::offers(&field, &mut tenant.actions)?,
             "master_users" => tenant.master_users.extend(field.list(Field::text)?),
             "file_roots" => tenant.file_roots.extend(field.list(Field::path)?),
             "pillar_roots" => tenant.pillar_roots.extend(field.list(Field::path)?),

@@ -162,6 +162,7 @@ pub(super) fn recover(caller: &Caller, _: &Args) -> Result<Value> {
     }
     let _turn = RunLock::take(caller, true).map_err(Error::Failed)?;
     caller.job.machine.recover();
+    caller.recover_actions()?;
     let each = |(jid, report): (String, Report)| {
         let value = dict! { "comment" => report.comment, "changes" => report.changes };
         (jid, value)

@@ -1,1 +1,0 @@
-title: Notes from the saltern

@@ -1,2 +1,0 @@
-/srv/shop/site.conf:
-  file.absent

@@ -1,3 +1,0 @@
-/srv/blog/index.html:
-  file.managed:
-    - contents: <h1>{{ pillar.title }}</h1>

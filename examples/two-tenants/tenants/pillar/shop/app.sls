@@ -1,0 +1,4 @@
+home: /srv/shop
+site: www.shop.example
+port: 8100
+title: Salt by the sack

@@ -1,3 +1,0 @@
-/srv/shop/site.conf:
-  file.managed:
-    - contents: listen {{ pillar.port }}

@@ -180,7 +180,9 @@ impl Extracted {
         let options =
             Options::parse(&self.options, archive.is_zip).context("Argument 'options'")?;
         let limits = Limits::of(archive, self.max_size, self.max_entries)?;
-        let layout = Layout::of(archive, &options, &limits)?;
+        let layout = Layout::of(archive, &options, &limits, |top| {
+            Ok(updated || self.overwrite || file::kind(&path::join(root, top), false)?.is_none())
+        })?;
         if self.enforce_toplevel && !layout.has_single_top() {
             bail!(
                 "Archive does not have a single top-level directory. To allow this archive to be extracted, \

@@ -192,7 +192,8 @@ fn unzip(args: Unzip) -> Result<Vec<String>> {
     }
     let mut options = Options::parse(&args.options, true)?;
     options.excluded.extend(args.excludes.0);
-    let layout = Layout::of(&archive, &options, &Limits::of(&archive, None, None)?)?;
+    let limits = Limits::of(&archive, None, None)?;
+    let layout = Layout::of(&archive, &options, &limits, |_| Ok(true))?;
     if let Some(misfit) = Survey::of(&root, &layout)?.misfits.first() {
         bail!("{root}/{misfit} exists, but is the incorrect type. Nothing was extracted.");
     }

@@ -90,9 +90,16 @@ fn transformed<'a>(
 }
 
 impl Layout {
-    /// Reads all of an archive's headers.
-    pub fn of(archive: &Archive, options: &Options, limits: &Limits) -> Result<Self> {
-        let mut layout = Self::default();
+    /// Reads all of an archive's headers. `is_due` guesses by the first top-level entry whether it will be
+    /// unpacked, so that what is decompressed now is worth keeping.
+    pub fn of(
+        archive: &Archive,
+        options: &Options,
+        limits: &Limits,
+        is_due: impl FnOnce(&str) -> Result<bool>,
+    ) -> Result<Self> {
+        let (mut layout, mut is_due) = (Self::default(), Some(is_due));
+        archive.is_revisited.set(true);
         let mut unmatched = Vec::from_iter(&options.selected);
         archive.visit(&mut |member, _| {
             layout.count(&member, limits)?;
@@ -103,6 +110,10 @@ impl Layout {
                 false => None,
             };
             layout.places.push(place);
+            if let Some(is_due) = is_due.take_if(|_| !layout.kinds.is_empty()) {
+                let top = layout.top_level().next().unwrap_or_default();
+                archive.is_revisited.set(is_due(top)?);
+            }
             Ok(())
         })?;
         if let Some(wanted) = unmatched.first() {

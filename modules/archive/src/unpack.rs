@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use saltern_sdk::content::Builder;
-use saltern_sdk::file::{self, Attributes, WriteOptions};
+use saltern_sdk::file::{self, Attributes, Batch, WriteOptions, Writing};
 use saltern_sdk::replace::{self, Item};
 use saltern_sdk::{Content, Error, Mode, Result, bail, path};
 
@@ -18,7 +18,8 @@ pub fn pour(
     reader: &mut dyn Read,
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (mut left, mut chunk) = (member.size, Vec::new());
+    let mut left = member.size;
+    let mut chunk = Vec::with_capacity(left.min(CHUNK as u64) as usize);
     loop {
         chunk.clear();
         let length = (&mut *reader)
@@ -34,6 +35,32 @@ pub fn pour(
             ),
         }
         sink(&chunk)?;
+    }
+}
+
+/// A member's bytes, on the host.
+fn content_of(member: &Member, reader: &mut dyn Read) -> Result<Content> {
+    let builder = Builder::new();
+    pour(member, reader, |chunk| builder.write(chunk))?;
+    Builder::finish(builder)
+}
+
+/// The numbers of the names that an archive has for owners. The system is asked once for each.
+#[derive(Default)]
+struct Accounts {
+    users: BTreeMap<String, Option<u32>>,
+    groups: BTreeMap<String, Option<u32>>,
+}
+
+impl Accounts {
+    fn user(&mut self, name: &str) -> Option<u32> {
+        let find = || Some(file::find_user(name)?.uid);
+        *self.users.entry(name.into()).or_insert_with(find)
+    }
+
+    fn group(&mut self, name: &str) -> Option<u32> {
+        let find = || Some(file::find_group(name)?.gid);
+        *self.groups.entry(name.into()).or_insert_with(find)
     }
 }
 
@@ -56,7 +83,7 @@ impl Unpacker<'_> {
     /// Judges the path, mode and owner of each member that `layout` lists.
     pub fn plan(&self, archive: &Archive, layout: &Layout) -> Result<()> {
         let (empty, root) = (Content::from_bytes(&[])?, file::resolve(self.root)?);
-        let mut places = layout.places.iter();
+        let (mut places, mut accounts) = (layout.places.iter(), Accounts::default());
         archive.visit(&mut |member, _| {
             let Some((relative, kind)) = places
                 .next()
@@ -65,7 +92,8 @@ impl Unpacker<'_> {
             else {
                 return Ok(());
             };
-            let mut attributes = self.attributes(&member, &path::join(self.root, relative));
+            let mut attributes =
+                self.attributes(&member, &path::join(self.root, relative), &mut accounts);
             let item = match kind {
                 Kind::Folder => Item::Directory,
                 Kind::Symlink(_) | Kind::Hardlink(_) => Item::Symlink,
@@ -91,13 +119,17 @@ impl Unpacker<'_> {
             BTreeSet::from_iter(file::make_parents(&path::join(self.root, "any"), &user)?);
         let (mut folders, mut warnings) = (BTreeMap::new(), Vec::new());
         let (root, mut places) = (file::resolve(self.root)?, layout.places.iter());
+        let (mut batch, mut accounts) = (Batch::default(), Accounts::default());
         archive.visit(&mut |member, reader| {
             let Some((relative, kind)) = places.next().and_then(Option::as_ref) else {
                 return Ok(());
             };
             let [path, resolved] =
                 [self.root, &root].map(|root| path::normalize(&path::join(root, relative)));
-            let attributes = self.attributes(&member, &path);
+            let attributes = self.attributes(&member, &path, &mut accounts);
+            if batch.is_full() || batch.has(&path) || matches!(kind, Kind::Hardlink(_)) {
+                warnings.extend(write(&mut batch)?);
+            }
             let modified = member.modified.filter(|_| !self.options.touch);
             if relative != "." && !folders.contains_key(path::dirname(&path)) {
                 made.extend(file::make_parents(
@@ -124,15 +156,20 @@ impl Unpacker<'_> {
                 Kind::Special => {}
                 Kind::Symlink(target) => file::symlink(&path, target, &attributes.with_mode(None))?,
                 Kind::Hardlink(target) => file::hardlink(&path, &path::join(self.root, target))?,
-                Kind::File => {
-                    let builder = Builder::new();
-                    pour(&member, reader, |chunk| builder.write(chunk))?;
-                    warnings.extend(write(&path, &Builder::finish(builder)?, attributes)?);
-                    set_time(&path, modified)?;
-                }
+                Kind::File => batch.push(Writing {
+                    path,
+                    content: content_of(&member, reader)?,
+                    options: WriteOptions {
+                        attributes,
+                        follow: false,
+                        ..WriteOptions::default()
+                    },
+                    modified,
+                }),
             }
             Ok(())
         })?;
+        warnings.extend(write(&mut batch)?);
         for (path, new) in folders.iter().rev() {
             if let Some((attributes, modified)) = new {
                 set_time(path, *modified)?;
@@ -156,7 +193,7 @@ impl Unpacker<'_> {
         path::below(path, self.owned).map_or(Attributes::UNCHANGED, |_| self.owner.clone())
     }
 
-    fn attributes(&self, member: &Member, path: &str) -> Attributes {
+    fn attributes(&self, member: &Member, path: &str, accounts: &mut Accounts) -> Attributes {
         let Attributes {
             mut user,
             mut group,
@@ -165,22 +202,12 @@ impl Unpacker<'_> {
         if let Some([(user_name, uid), (group_name, gid)]) =
             member.owner.as_ref().filter(|_| self.same_owner)
         {
-            user = user.or_else(|| {
-                Some(
-                    file::find_user(user_name)
-                        .filter(|_| !self.options.numeric_owner)
-                        .map_or(*uid, |user| user.uid.into())
-                        .to_string(),
-                )
-            });
-            group = group.or_else(|| {
-                Some(
-                    file::find_group(group_name)
-                        .filter(|_| !self.options.numeric_owner)
-                        .map_or(*gid, |group| group.gid.into())
-                        .to_string(),
-                )
-            });
+            let number = |known: Option<u32>, stored: u64| {
+                let known = known.filter(|_| !self.options.numeric_owner);
+                Some(known.map_or(stored, u64::from).to_string())
+            };
+            user = user.or_else(|| number(accounts.user(user_name), *uid));
+            group = group.or_else(|| number(accounts.group(group_name), *gid));
         }
         Attributes {
             mode: member.mode.filter(|_| self.same_mode),
@@ -194,28 +221,29 @@ fn set_time(path: &str, modified: Option<f64>) -> Result<()> {
     modified.map_or(Ok(()), |time| file::set_times(path, Some(time), Some(time)))
 }
 
-/// Writes a file. The state's author did not choose its mode, so one that a rule refuses is narrowed, with a warning.
-fn write(path: &str, content: &Content, attributes: Attributes) -> Result<Option<String>> {
-    let write = |attributes| {
-        file::write(
-            path,
-            content,
-            &WriteOptions {
-                attributes,
-                follow: false,
-                ..WriteOptions::default()
-            },
-        )
-    };
-    match (write(attributes.clone()), attributes.mode) {
-        (Err(Error::Denied(_)), Some(mode)) if mode & !0o700 != 0 => {
-            let narrowed = write(attributes.with_mode(Some(mode & 0o700)))?;
-            Ok(Some(format!(
-                "{path} got mode {} instead of the archive's {}: the policy does not allow that one.",
-                Mode(narrowed),
-                Mode(mode)
-            )))
+/// Writes the files that wait, and returns warnings.
+fn write(batch: &mut Batch) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for (file, written) in batch.write()? {
+        match (written, file.options.attributes.mode) {
+            (Err(Error::Denied(_)), Some(mode)) if mode & !0o700 != 0 => {
+                warnings.push(write_narrowed(file, mode)?);
+            }
+            (written, _) => _ = written?,
         }
-        (written, _) => written.map(|_| None),
     }
+    Ok(warnings)
+}
+
+/// The state's author did not choose a member's `mode`, so one that a rule refuses is narrowed, with a warning.
+fn write_narrowed(mut file: Writing, mode: u32) -> Result<String> {
+    file.options.attributes.mode = Some(mode & 0o700);
+    let narrowed = file::write(&file.path, &file.content, &file.options)?;
+    set_time(&file.path, file.modified)?;
+    Ok(format!(
+        "{} got mode {} instead of the archive's {}: the policy does not allow that one.",
+        file.path,
+        Mode(narrowed),
+        Mode(mode)
+    ))
 }

@@ -1,5 +1,6 @@
 //! Files, folders and links: the host's operations, and what most states want on top of them.
 
+mod batch;
 mod encoding;
 mod exposed;
 mod glob;
@@ -16,6 +17,7 @@ pub use crate::host::file::{
     write_sysfs,
 };
 pub use crate::host::file::{Change, changes};
+pub use batch::{Batch, Writing};
 pub use encoding::{Encoding, Unencodable};
 pub use glob::glob;
 pub use owner::Owner;

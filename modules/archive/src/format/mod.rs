@@ -2,9 +2,11 @@
 
 mod compression;
 mod sparse;
+mod spool;
 mod tar;
 mod zip;
 
+use std::cell::{Cell, OnceCell};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use saltern_sdk::{Content, Error, Result, bail};
@@ -50,6 +52,10 @@ pub struct Archive<'a> {
     /// The password of a zip archive.
     password: Option<&'a str>,
     pub is_zip: bool,
+    /// Whether another visit is likely to follow the present one.
+    pub is_revisited: Cell<bool>,
+    /// A compressed tar archive as an earlier visit has decompressed it.
+    plain: OnceCell<Content>,
 }
 
 /// Gets each member, and the means to read it.
@@ -78,6 +84,8 @@ impl<'a> Archive<'a> {
             content,
             password,
             is_zip,
+            is_revisited: Cell::new(false),
+            plain: OnceCell::new(),
         })
     }
 
@@ -87,19 +95,29 @@ impl<'a> Archive<'a> {
 
     /// Visits the members in order.
     pub fn visit(&self, visitor: Visitor) -> Result<()> {
-        match self.is_zip {
-            true => zip::visit(self.input(), self.password, visitor),
-            false if tar::is_header(&self.content.read(0, 512)?) => {
-                tar::visit(self.input(), visitor)
-            }
-            false => tar::visit(compression::Streams::new(self.input()), visitor),
+        if self.is_zip {
+            return zip::visit(input(self.content), self.password, visitor);
         }
+        if let Some(plain) = self.plain.get() {
+            return tar::visit(input(plain), visitor);
+        }
+        if tar::is_header(&self.content.read(0, 512)?) {
+            return tar::visit(input(self.content), visitor);
+        }
+        let streams = compression::Streams::new(input(self.content));
+        let mut spool = spool::Spool::new(streams, &self.is_revisited);
+        tar::visit(&mut spool, visitor)?;
+        if let Some(plain) = spool.finish() {
+            self.plain.get_or_init(|| plain);
+        }
+        self.is_revisited.set(false);
+        Ok(())
     }
 
     /// The members, which for zip needs no password.
     pub fn members(&self) -> Result<Vec<Member>> {
         if self.is_zip {
-            return zip::members(self.input());
+            return zip::members(input(self.content));
         }
         let mut members = Vec::new();
         self.visit(&mut |member, _| {
@@ -111,19 +129,13 @@ impl<'a> Archive<'a> {
 
     /// Whether a zip archive needs a password.
     pub fn is_encrypted(&self) -> Result<bool> {
-        zip::is_encrypted(self.input())
+        zip::is_encrypted(input(self.content))
     }
+}
 
-    fn input(&self) -> Input<'a> {
-        let content = self.content;
-        BufReader::with_capacity(
-            CHUNK,
-            Cursor {
-                content,
-                position: 0,
-            },
-        )
-    }
+fn input(content: &Content) -> Input<'_> {
+    let position = 0;
+    BufReader::with_capacity(CHUNK, Cursor { content, position })
 }
 
 /// A position in a content.

@@ -165,14 +165,17 @@ impl<'a> Placement<'a> {
             file::make_parents(path, parents)?;
         }
         let mode = file::write(path, new, &options)?;
+        Ok(self.created(body, diff.as_deref(), mode))
+    }
 
+    /// The report of a new file that has got `body` and `mode`.
+    pub fn created(&self, body: &Body, diff: Option<&str>, mode: u32) -> Outcome {
+        let path = self.path;
         let outcome = match body {
             Body::Unmanaged => {
                 Outcome::succeeded("Empty file").change("new", format!("file {path} created"))
             }
-            _ => self
-                .updated()
-                .change("diff", diff.as_deref().unwrap_or("New file")),
+            _ => self.updated().change("diff", diff.unwrap_or("New file")),
         };
         let outcome = outcome.with_changes(self.attributes.changes_for_new());
         // Salt lists the mode where it differs from the one that Salt's own first step gives a file.
@@ -181,11 +184,11 @@ impl<'a> Placement<'a> {
         } else {
             0o644
         };
-        Ok(if mode == first_mode {
+        if mode == first_mode {
             outcome
         } else {
             outcome.change("mode", Mode(mode))
-        })
+        }
     }
 
     /// The report of a change, made or predicted, without its `changes`.
@@ -199,7 +202,8 @@ impl<'a> Placement<'a> {
         Outcome::succeeded(format!("File {path} updated"))
     }
 
-    fn options(&self, replacing: bool) -> Result<WriteOptions> {
+    /// How the host is to write the file.
+    pub fn options(&self, replacing: bool) -> Result<WriteOptions> {
         let configured = || {
             Ok::<_, saltern_sdk::Error>(context::option("backup_mode")?.map(|mode| mode.to_text()))
         };

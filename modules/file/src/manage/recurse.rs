@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use saltern_sdk::file::{self, Kind};
+use saltern_sdk::file::{self, Batch, Kind};
 use saltern_sdk::sources::{self, Template, Variables};
 use saltern_sdk::{
     Args, Error, Map, Mode, Outcome, Result, ResultExt, Status, Value, ValueExt, bail, context,
@@ -109,6 +109,20 @@ struct Report {
     denial: Option<Error>,
 }
 
+/// What has come of an item so far.
+enum Part {
+    Done(Outcome),
+    /// A new file, which may wait to be written with others.
+    New(file::Writing),
+}
+
+/// The parts that are not in the report yet. Those with no result wait in the batch.
+#[derive(Default)]
+struct Backlog {
+    parts: Vec<(String, Option<Result<Outcome>>)>,
+    batch: Batch,
+}
+
 /// Keeps a folder as a copy of one on the file server.
 #[state(needs(
     write("{name}/**"),
@@ -170,10 +184,11 @@ impl Recurse {
         if existed || context::is_test() || items.is_empty() {
             report.add(&root, Ok(own))?;
         }
+        let mut backlog = Backlog::default();
         for (relative, item) in &items {
             let path = path::join(&root, relative);
-            let outcome = match item {
-                Item::Folder => self.folder(&path),
+            let part = match item {
+                Item::Folder => self.folder(&path).map(Part::Done),
                 Item::File { url, mode } => self.file(&path, url, *mode, unused),
                 Item::Link { target, .. } => Link::new(
                     &path,
@@ -181,10 +196,24 @@ impl Recurse {
                     self.owner.with_mode(None),
                     self.force_symlinks,
                 )
-                .converge(),
+                .converge()
+                .map(Part::Done),
             };
-            report.add(&path, outcome)?;
+            let result = match part {
+                Ok(Part::New(file)) => {
+                    backlog.batch.push(file);
+                    None
+                }
+                Ok(Part::Done(outcome)) => Some(Ok(outcome)),
+                Err(error) => Some(Err(error)),
+            };
+            backlog.parts.push((path, result));
+            // Until something has changed, a denial must be known in time to stop the rest.
+            if backlog.batch.is_full() || report.outcome.changes.is_empty() {
+                self.catch_up(&mut backlog, &mut report)?;
+            }
         }
+        self.catch_up(&mut backlog, &mut report)?;
         if let Some(denial) = report.denial {
             return Err(denial);
         }
@@ -193,6 +222,20 @@ impl Recurse {
             self.clean(&root, &items, &mut report)?;
         }
         Ok(report.finish(&root))
+    }
+
+    /// Writes the files that wait, and reports the parts in their order.
+    fn catch_up(&self, backlog: &mut Backlog, report: &mut Report) -> Result<()> {
+        let mut written = backlog.batch.write()?.into_iter().map(|(file, mode)| {
+            let placement = Placement::new(&file.path, file.options.attributes, &self.writing);
+            Ok(placement.created(&Body::Fetched(file.content), None, mode?))
+        });
+        for (path, result) in backlog.parts.drain(..) {
+            if let Some(result) = result.or_else(|| written.next()) {
+                report.add(&path, result)?;
+            }
+        }
+        Ok(())
     }
 
     /// What the sources hold, by relative path, so that a folder comes before what is in it.
@@ -344,13 +387,7 @@ impl Recurse {
         Ok(Outcome::applying(listing(&by_path), "", apply)?.with_changes(by_path))
     }
 
-    fn file(
-        &self,
-        path: &str,
-        url: &str,
-        source_mode: u32,
-        unused: &mut Unused,
-    ) -> Result<Outcome> {
+    fn file(&self, path: &str, url: &str, source_mode: u32, unused: &mut Unused) -> Result<Part> {
         let attributes = self
             .owner
             .with_mode(FileMode::or_kept(self.file_mode, Some(source_mode)));
@@ -378,12 +415,27 @@ impl Recurse {
             replace::make_room(path)?;
         }
         if displaces_folder && context::is_test() {
-            return Ok(
+            return Ok(Part::Done(
                 Outcome::pending(format!("Replacing directory {path} with a file"))
                     .change("newfile", path),
-            );
+            ));
         }
-        placement.converge(found.as_ref(), &body)
+        // A template or a check may look at the files before its own.
+        let options = placement.options(false)?;
+        let may_wait = self.template.get().is_none() && !options.check && !context::is_test();
+        match body {
+            Body::Fetched(content)
+                if found.is_none() && may_wait && file::is_directory(path::dirname(path))? =>
+            {
+                Ok(Part::New(file::Writing {
+                    path: path.into(),
+                    content,
+                    options,
+                    modified: None,
+                }))
+            }
+            body => placement.converge(found.as_ref(), &body).map(Part::Done),
+        }
     }
 
     fn clean(&self, root: &str, items: &BTreeMap<String, Item>, report: &mut Report) -> Result<()> {

@@ -79,6 +79,13 @@ pub(super) fn free_space(path: &Path) -> Option<(u64, u64)> {
 }
 
 impl Call {
+    /// Whether `bytes` that it can do without may go to `path`: they must cost nobody a write that matters.
+    pub(crate) fn has_spare_room(&self, path: &Path, bytes: u64) -> bool {
+        self.grant.tenant().is_none()
+            && self.quotas.is_empty()
+            && free_space(path).is_some_and(|(_, free)| bytes <= free / 10)
+    }
+
     /// Counts `bytes` for `path`, and a block for its inode, against each `disk` limit.
     pub fn charge_disk(&self, path: &Path, bytes: u64) -> Result<()> {
         let bytes = bytes.max(BLOCK);

@@ -50,6 +50,13 @@ impl Builder {
         Ok(())
     }
 
+    /// Adds bytes that the module can do without, if there is room to spare, and says whether it did.
+    pub fn write_if_room(&mut self, call: &Call, bytes: &[u8]) -> bool {
+        let folder = call.machine().settings.temp_dir.path();
+        call.has_spare_room(folder, self.size + bytes.len() as u64)
+            && self.write(call, bytes).is_ok()
+    }
+
     /// Adds a content. If that holds a private key which the module has not seen, the whole is one.
     pub fn append(&mut self, call: &Call, content: &Content) -> Result<()> {
         content.check_movable(call)?;

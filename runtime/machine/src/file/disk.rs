@@ -62,52 +62,77 @@ impl NewFile<'_> {
 
     fn replace(&self, machine: &Machine, place: Target) -> io::Result<()> {
         let folder = place.folder()?;
-        let private = Mode::from_raw_mode(self.ownership.mode & 0o600);
-        let flags = OFlags::WRONLY | OFlags::CLOEXEC;
-        // A file with no name leaves nothing behind if the job is killed.
-        if let Ok(file) = fs::openat(folder, ".", flags | OFlags::TMPFILE, private) {
-            let file = self.complete(file.into())?;
-            let link = |name: &OsStr| {
-                fs::linkat(&file, "", folder, name, AtFlags::EMPTY_PATH).or_else(|_| {
-                    fs::linkat(
-                        CWD,
-                        by_descriptor(&file),
-                        folder,
-                        name,
-                        AtFlags::SYMLINK_FOLLOW,
-                    )
-                })
-            };
-            if place.found.is_none() && link(place.name()).is_ok() {
+        if let Ok(file) = self.open_unnamed(place) {
+            let file = self.complete(file)?;
+            if place.found.is_none() && name_unnamed(&file, place, place.name()).is_ok() {
                 return Ok(());
             }
-            match swap_in(machine, place, |name| Ok(link(name.as_ref())?)) {
+            match swap_in(machine, place, |name| {
+                name_unnamed(&file, place, name.as_ref())
+            }) {
                 // Without /proc, only root can give such a file a name.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 result => return result,
             }
         }
         swap_in(machine, place, |name| {
-            let file = fs::openat(folder, name, flags | OFlags::CREATE | OFlags::EXCL, private)?;
-            self.complete(file.into()).map(drop)
+            let file = self.open(folder, name, OFlags::CREATE | OFlags::EXCL)?;
+            self.complete(file).map(drop)
         })
     }
 
-    /// The owner comes before the mode, because chown clears setuid, and because the group's bits must
-    /// never apply to the wrong group.
+    /// An empty file in the folder of `place`. It has no name, and so leaves nothing behind if the job is killed.
+    pub fn open_unnamed(&self, place: Target) -> io::Result<File> {
+        self.open(place.folder()?, ".", OFlags::TMPFILE)
+    }
+
+    fn open(&self, folder: BorrowedFd<'_>, name: &str, flags: OFlags) -> io::Result<File> {
+        let private = Mode::from_raw_mode(self.ownership.mode & 0o600);
+        Ok(fs::openat(
+            folder,
+            name,
+            flags | OFlags::WRONLY | OFlags::CLOEXEC,
+            private,
+        )?
+        .into())
+    }
+
     fn complete(&self, mut file: File) -> io::Result<File> {
-        (self.fill)(&mut file)?;
-        chown(&file, self.ownership)?;
-        if let Some(xattrs) = self.xattrs {
-            xattrs.apply(&file, self.ownership.mode)?;
-        }
-        fs::fchmod(&file, Mode::from_raw_mode(self.ownership.mode))?;
-        if let Some(modified) = self.modified {
-            fs::futimens(&file, &timestamps(None, modified))?;
-        }
+        self.prepare(&mut file)?;
         file.sync_all()?;
         Ok(file)
     }
+
+    /// Does all to an empty file but sync it. The owner comes before the mode, because chown clears
+    /// setuid, and because the group's bits must never apply to the wrong group.
+    pub fn prepare(&self, file: &mut File) -> io::Result<()> {
+        (self.fill)(file)?;
+        let file = &*file;
+        chown(file, self.ownership)?;
+        if let Some(xattrs) = self.xattrs {
+            xattrs.apply(file, self.ownership.mode)?;
+        }
+        fs::fchmod(file, Mode::from_raw_mode(self.ownership.mode))?;
+        if let Some(modified) = self.modified {
+            fs::futimens(file, &timestamps(None, modified))?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives a file that has no name one in the folder of `place`, unless that is taken.
+pub(super) fn name_unnamed(file: &File, place: Target, name: &OsStr) -> io::Result<()> {
+    let folder = place.folder()?;
+    let by_path = |_| {
+        fs::linkat(
+            CWD,
+            by_descriptor(file),
+            folder,
+            name,
+            AtFlags::SYMLINK_FOLLOW,
+        )
+    };
+    Ok(fs::linkat(file, "", folder, name, AtFlags::EMPTY_PATH).or_else(by_path)?)
 }
 
 pub(crate) fn filling(content: &Content) -> impl Fn(&mut File) -> io::Result<()> {

@@ -112,6 +112,11 @@ impl<'a> Target<'a> {
         Self(place)
     }
 
+    /// A place in whose folder a file with no name is filled. Nothing shows until a change names that.
+    pub(super) fn unnamed_beside(place: &'a Permitted) -> Self {
+        Self(place)
+    }
+
     /// A folder that undo has made again, and that gets its old time back once it is full.
     pub fn remade(place: &'a Place) -> Self {
         Self(place)

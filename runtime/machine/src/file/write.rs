@@ -108,7 +108,7 @@ pub fn write(call: &Call, path: &Path, content: &Content, options: &WriteOptions
     Ok(ownership.mode)
 }
 
-fn plan(
+pub(super) fn plan(
     call: &Call,
     path: &Path,
     content: &Content,

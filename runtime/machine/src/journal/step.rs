@@ -168,12 +168,17 @@ impl Node {
 
     /// A file that is about to be written.
     pub fn file(ownership: Ownership, content: &Content) -> Result<Self> {
-        let sha256 = Some(content.hash_for_host(Algorithm::Sha256)?);
-        Ok(Self {
-            size: Some(content.size()),
-            sha256,
+        let sha256 = content.hash_for_host(Algorithm::Sha256)?;
+        Ok(Self::hashed(ownership, content.size(), sha256))
+    }
+
+    /// The same, where its digest is known.
+    pub fn hashed(ownership: Ownership, size: u64, sha256: String) -> Self {
+        Self {
+            size: Some(size),
+            sha256: Some(sha256),
             ..Self::new(Kind::File, ownership)
-        })
+        }
     }
 
     /// What is at `place`, with the attributes that a change could cost it.

@@ -3,7 +3,7 @@
 use saltern_machine::{Algorithm, Builder, Content};
 use wasmtime::component::{Resource, ResourceTableError};
 
-use super::{Host, Result};
+use super::{Fault, Host, Result};
 use crate::bindings::wit::content;
 
 impl Host {
@@ -106,6 +106,22 @@ impl content::HostBuilder for Host {
 
     fn write(&mut self, builder: Resource<Builder>, bytes: Vec<u8>) -> Result<()> {
         self.build(&builder, |builder, call| builder.write(call, &bytes))
+    }
+
+    fn write_if_room(
+        &mut self,
+        builder: Resource<Builder>,
+        bytes: Vec<u8>,
+    ) -> wasmtime::Result<bool> {
+        let mut is_written = false;
+        let charged = self.build(&builder, |builder, call| {
+            is_written = builder.write_if_room(call, &bytes);
+            Ok(())
+        });
+        match charged {
+            Err(Fault::Trap(trap)) => Err(trap),
+            charged => Ok(is_written && charged.is_ok()),
+        }
     }
 
     fn append(&mut self, builder: Resource<Builder>, content: Resource<Content>) -> Result<()> {

@@ -5,10 +5,15 @@ use saltern_machine::file::{path_from_text as path, path_to_text as text};
 use saltern_machine::{Content, Turn};
 use wasmtime::component::Resource;
 
-use super::{Host, Result};
-use crate::bindings::wit::file as wit;
+use super::{Fault, Host, Result};
+use crate::bindings::wit::{file as wit, types};
 
 const NANOSECONDS: f64 = 1e9;
+
+/// A time in seconds, as nanoseconds.
+fn exact(seconds: f64) -> i64 {
+    (seconds * NANOSECONDS) as i64
+}
 
 /// The most turns that a call holds. Each makes every other slower to take.
 const MAX_TURNS: usize = 1000;
@@ -122,6 +127,29 @@ impl wit::Host for Host {
         )?)
     }
 
+    fn write_all(
+        &mut self,
+        files: Vec<wit::Writing>,
+    ) -> Result<Vec<std::result::Result<u32, types::Error>>> {
+        let convert = |file: wit::Writing| {
+            Ok(file::Writing {
+                path: path(&file.path),
+                content: self.table.get(&file.content)?.clone(),
+                options: file.options.into(),
+                modified: file.modified.map(exact),
+            })
+        };
+        let files = files.into_iter().map(convert).collect::<Result<Vec<_>>>()?;
+        let results = file::write_all(&self.call, &files)?.into_iter();
+        let convert = |result: saltern_machine::Result<u32>| match result {
+            Ok(mode) => Ok(Ok(mode)),
+            Err(error) => types::Host::convert_error(self, error.into())
+                .map(Err)
+                .map_err(Fault::Trap),
+        };
+        results.map(convert).collect()
+    }
+
     fn plan_write(
         &mut self,
         at: String,
@@ -196,7 +224,6 @@ impl wit::Host for Host {
         accessed: Option<f64>,
         modified: Option<f64>,
     ) -> Result<()> {
-        let exact = |seconds: f64| (seconds * NANOSECONDS) as i64;
         Ok(file::set_times(
             &self.call,
             &path(&at),

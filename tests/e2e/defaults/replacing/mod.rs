@@ -3,6 +3,7 @@
 mod aftermath;
 mod archives;
 mod files;
+mod groups;
 mod programs;
 mod steps;
 
@@ -17,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         aftermath::trials,
         archives::trials,
         files::trials,
+        groups::trials,
         programs::trials,
         steps::trials,
     ];

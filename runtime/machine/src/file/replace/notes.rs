@@ -216,6 +216,12 @@ impl Notes {
         Ok(())
     }
 
+    /// Has all of them outlast a power cut.
+    pub fn sync(&mut self) -> Result<()> {
+        let synced = self.file.as_ref().map_or(Ok(()), File::sync_data);
+        synced.or_else(|error| self.forgo_disk(error))
+    }
+
     /// Forgets the last note, whose change is taken back. This needs no room on the disk.
     pub fn pop(&mut self) -> Result<()> {
         self.lines.pop();

@@ -110,6 +110,20 @@ impl Trial {
         })
     }
 
+    /// The same where there is nothing, for a change that waits for [`Self::sync`].
+    pub(in crate::file) fn making_soon(&self, place: &Place, mark: Mark) -> Result<()> {
+        self.with(|open| {
+            open.note_mount(place)?;
+            let path = path_to_text(&place.path);
+            open.book()?.0.push(Note::Made { path, mark }, false)
+        })
+    }
+
+    /// Has its notes so far outlast a power cut.
+    pub(in crate::file) fn sync(&self) -> Result<()> {
+        self.with(|open| open.book()?.0.sync())
+    }
+
     /// The mode, owner or time of what is at `place` is about to change.
     pub fn adjusting(&self, place: &Place) -> Result<()> {
         self.with(|open| {
@@ -256,8 +270,8 @@ impl Open {
         }
     }
 
-    /// Notes a change at `place`.
-    fn note(&mut self, place: &Place, note: Note) -> Result<()> {
+    /// Notes the mount that `place` lies in, the first time that it is met.
+    fn note_mount(&mut self, place: &Place) -> Result<()> {
         if (place.folder_metadata()).is_some_and(|folder| self.devices.insert(folder.device)) {
             let mut above = place.path.ancestors().skip(1);
             let is_root = |path: &&Path| locate(&self.machine, path).is_ok_and(|it| is_mount(&it));
@@ -266,6 +280,12 @@ impl Open {
                 self.book()?.0.push(Note::Mounted { path }, false)?;
             }
         }
+        Ok(())
+    }
+
+    /// Notes a change at `place`.
+    fn note(&mut self, place: &Place, note: Note) -> Result<()> {
+        self.note_mount(place)?;
         let is_inner = (place.path.parent()).is_some_and(|above| self.folders.contains(above));
         let is_vital = !is_inner || matches!(note, Note::Moved { .. });
         self.book()?.0.push(note, is_vital)

@@ -22,6 +22,8 @@ const SCENARIOS: &[(&str, &[Need])] = &[
     ("syndic", &[PYTHON, Need::Salt]),
     ("syndic3006", &[PYTHON, Need::Salt3006]),
     ("salt3006", &[PYTHON, Need::Salt3006]),
+    ("round_trips", &[PYTHON, Need::Salt]),
+    ("round_trips3006", &[PYTHON, Need::Salt3006]),
     ("masterless", &[PYTHON]),
     ("after_python", &[PYTHON, Need::Salt]),
     ("beacons", &[PYTHON, Need::Tool("openssl")]),

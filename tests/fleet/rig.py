@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import getpass
 import json
+import math
 import os
+import queue
 import select
 import shutil
 import signal
@@ -31,6 +33,11 @@ def free_port() -> int:
     with socket.socket() as listener:
         listener.bind((LOOPBACK, 0))
         return int(listener.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 def wait_for(what: str, condition: Callable[[], object]) -> None:
@@ -227,12 +234,12 @@ class Tap:
 
 
 class Relay:
-    """A slow way to a port. It holds each piece back for `delay`, and carries `rate` bytes a second.
+    """A slow way to a port. Each byte takes `delay` each way, and `rate` of them pass in a second.
 
     Nothing passes while `is_open` is cleared.
     """
 
-    def __init__(self, port: int, delay: float, rate: int) -> None:
+    def __init__(self, port: int, delay: float, rate: float = math.inf) -> None:
         self.server = socket.create_server((LOOPBACK, 0))
         self.port = self.server.getsockname()[1]
         self.delay, self.rate = delay, rate
@@ -245,13 +252,25 @@ class Relay:
         while True:
             ends = self.server.accept()[0], socket.create_connection((LOOPBACK, port))
             self.connections += 1
-            for way in ends, ends[::-1]:
-                threading.Thread(target=self.carry, args=way, daemon=True).start()
+            # Over a real link, TCP's handshake takes a round trip.
+            connected = time.monotonic() + 2 * self.delay
+            for source, sink in ends, ends[::-1]:
+                sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                line: queue.Queue[tuple[float, bytes]] = queue.Queue()
+                threading.Thread(target=self.take, args=[source, line, connected], daemon=True).start()
+                threading.Thread(target=self.deliver, args=[line, sink], daemon=True).start()
 
-    def carry(self, source: socket.socket, sink: socket.socket) -> None:
+    def take(self, source: socket.socket, line: queue.Queue[tuple[float, bytes]], connected: float) -> None:
+        """Puts each piece on the line, with the time at which it arrives. An empty one is the end."""
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 15):
-                time.sleep(self.delay + len(data) / self.rate)
+                line.put((max(connected, time.monotonic()) + self.delay, data))
+        line.put((0, b""))
+
+    def deliver(self, line: queue.Queue[tuple[float, bytes]], sink: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            for due, data in iter(line.get, (0, b"")):
+                time.sleep(max(0, due - time.monotonic()) + len(data) / self.rate)
                 self.is_open.wait()
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)

@@ -35,12 +35,14 @@ from rig import (
     Tap,
     free_port,
     holds,
+    is_listening,
     rig,
     same,
     succeeded,
     wait_for,
     write,
 )
+from round_trips import round_trips, round_trips3006
 
 
 def start(*daemons: Daemon) -> None:
@@ -408,17 +410,12 @@ def beside_python(the: Rig) -> None:
     same(python.call("key.finger"), master.run("salt-key", "-f", python.id)["minions"][python.id])
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
-
-
 def slow_sign_in(the: Rig) -> None:
     """The job that shows a minion the master's new key runs, though the sign-in outlasts auth_timeout."""
     master = the.master(loop_interval=1)
     master.start()
     wait_for("the master", partial(is_listening, master.port))
-    relay = Relay(master.port, 0, 1 << 30)
+    relay = Relay(master.port, 0)
     late = the.minion("late", master, master_port=relay.port, auth_timeout=1, auth_tries=30)
     late.start()
     late.is_up()
@@ -722,7 +719,7 @@ def python_files(the: Rig) -> None:
 
 
 SCENARIOS = [zeromq, beside_python, tcp, guest, python_files, syndic, syndic3006, salt3006, masterless, bad_input]
-SCENARIOS += [crowd, troubled_master, full_disk, slow_sign_in]
+SCENARIOS += [crowd, troubled_master, full_disk, slow_sign_in, round_trips, round_trips3006]
 SCENARIOS += [after_python, beacons, drift, pauses]
 
 if __name__ == "__main__":

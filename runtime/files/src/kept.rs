@@ -16,7 +16,7 @@ use saltern_sandbox::{SourceEntry, SourceKind};
 use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict, list};
 
-use crate::{FileServer, Served, cache};
+use crate::{FileName, FileServer, Served, cache, listed_files};
 
 /// Of a larger file, only the digest is kept.
 const MAX_COPY: u64 = 64 << 20;
@@ -139,6 +139,18 @@ impl FileServer for Keeper {
         let all = || Ok(entries.iter().map(write).collect());
         self.note(key("list", saltenv, folder), all)?;
         Ok(entries)
+    }
+
+    fn modules(&self, saltenv: &str, folders: &[String]) -> Result<Vec<Vec<String>>> {
+        let is_keeping = self.index.lock().is_some();
+        match is_keeping {
+            true => listed_files(self, saltenv, folders),
+            false => self.archive.live.modules(saltenv, folders),
+        }
+    }
+
+    fn expect(&self, candidates: &mut dyn Iterator<Item = Vec<FileName>>) {
+        self.archive.live.expect(candidates);
     }
 
     fn relative(&self, saltenv: &str, absolute: &Path) -> Option<String> {

@@ -7,7 +7,6 @@ mod cache;
 mod download;
 mod kept;
 mod remote;
-mod reply;
 mod roots;
 mod sources;
 
@@ -16,11 +15,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use saltern_machine::{Error, Result};
-use saltern_sandbox::SourceEntry;
+use saltern_sandbox::{SourceEntry, SourceKind};
 
 pub use self::kept::{Archive, Keeper, Kept};
-pub use self::remote::{FileMaster, FileQuestion, RemoteFiles};
-pub use self::reply::{Awaited, Reply};
+pub use self::remote::{
+    Awaited, FileMaster, FileName, FileQuestion, MODULES_PREFIX, RemoteFiles, Reply,
+};
 pub use self::roots::Roots;
 pub use self::sources::{Origins, Sources, check_source};
 
@@ -40,10 +40,38 @@ pub trait FileServer: Send + Sync {
     /// Everything below a folder, sorted by its path from there. The empty path is the whole tree.
     fn list(&self, saltenv: &str, folder: &str) -> Result<Vec<SourceEntry>>;
 
+    /// For each of some `folders` of modules, such as `_states`, the paths of the files below it.
+    fn modules(&self, saltenv: &str, folders: &[String]) -> Result<Vec<Vec<String>>> {
+        listed_files(self, saltenv, folders)
+    }
+
+    /// Says what is likely to be opened soon: of each list, the first that exists. It is only a hint.
+    fn expect(&self, _candidates: &mut dyn Iterator<Item = Vec<FileName>>) {}
+
     /// The path from its root of a file that lies on this machine, in one of an environment's roots.
     fn relative(&self, _saltenv: &str, _absolute: &Path) -> Option<String> {
         None
     }
+}
+
+/// The files below each of `folders`, by a listing of each.
+fn listed_files(
+    server: &(impl FileServer + ?Sized),
+    saltenv: &str,
+    folders: &[String],
+) -> Result<Vec<Vec<String>>> {
+    let files_in = |folder: &String| {
+        let entries = server.list(saltenv, folder)?.into_iter();
+        let files = entries.filter(|entry| matches!(entry.kind, SourceKind::File(_)));
+        Ok(files.map(|entry| entry.path).collect())
+    };
+    folders.iter().map(files_in).collect()
+}
+
+/// The environment and the path in what follows `salt://`. Without the former, it is `saltenv`.
+fn split_url<'a>(rest: &'a str, saltenv: &'a str) -> (&'a str, &'a str) {
+    let (path, saltenv) = rest.split_once("?saltenv=").unwrap_or((rest, saltenv));
+    (saltenv, path.trim_start_matches(['|', '/']))
 }
 
 /// Whether a relative path cannot lead out of its folder by its own parts.

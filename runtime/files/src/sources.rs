@@ -12,7 +12,7 @@ use saltern_store::{Folder, OwnFile};
 use saltern_value::Str;
 use url::Url;
 
-use crate::{FileServer, MAX_TEXT, Served, cache, download};
+use crate::{FileServer, MAX_TEXT, Served, cache, download, split_url};
 
 /// Where a source is.
 enum Location<'a> {
@@ -236,13 +236,8 @@ impl<'a> Sources<'a> {
             Some(("file", path)) if path.starts_with('/') => local(path),
             Some(("salt", rest)) => {
                 check_source(self.call, url)?;
-                let (path, saltenv) = rest
-                    .split_once("?saltenv=")
-                    .unwrap_or((rest, &self.saltenv));
-                Ok(Location::Served {
-                    saltenv,
-                    path: path.trim_start_matches(['|', '/']),
-                })
+                let (saltenv, path) = split_url(rest, &self.saltenv);
+                Ok(Location::Served { saltenv, path })
             }
             Some(("http" | "https", _)) => {
                 check_source(self.call, url)?;

@@ -23,8 +23,23 @@ pub(crate) struct Client {
     config: Arc<Config>,
     keys: parking_lot::Mutex<Arc<Keys>>,
     session: parking_lot::Mutex<Option<Arc<Session>>>,
-    /// Replies carry no id, so requests take turns.
-    idle: tokio::sync::Mutex<Option<(Connection, Instant)>>,
+    /// Whoever sends requests holds this lock until they are answered.
+    idle: tokio::sync::Mutex<Idle>,
+}
+
+/// The connection for requests, while none is in flight.
+#[derive(Default)]
+pub(crate) struct Idle(Option<(Connection, Instant)>);
+
+impl Idle {
+    pub(crate) fn take(&mut self) -> Option<Connection> {
+        let (connection, since) = self.0.take()?;
+        (since.elapsed() < IDLE).then_some(connection)
+    }
+
+    pub(crate) fn keep(&mut self, connection: Connection) {
+        self.0 = Some((connection, Instant::now()));
+    }
 }
 
 impl Client {
@@ -79,11 +94,15 @@ impl Client {
         let patience = Patience::new(options::timeout(&self.config, "auth_timeout") * timeouts);
         let reply = async {
             // Its own connection, so that it never waits behind a slow request.
-            let mut connection = self.connect(self.address.port, Role::Requests).await?;
-            connection.exchange(&attempt.request(), &patience).await
+            let mut connection = self.connect_for_requests().await?;
+            let reply = connection.exchange(&attempt.request(), &patience).await?;
+            Ok((connection, reply))
         };
-        let reply = patience.bound(reply).await?;
+        let (connection, reply) = patience.bound(reply).await?;
         let session = Arc::new(attempt.finish(&reply)?);
+        if let Ok(mut idle) = self.idle.try_lock() {
+            idle.keep(connection);
+        }
         *self.session.lock() = Some(session.clone());
         Ok(session)
     }
@@ -101,8 +120,7 @@ impl Client {
 
     /// Whether something listens where the master should.
     pub(crate) async fn probe(&self) -> Result<()> {
-        let connection = self.connect(self.address.port, Role::Requests).await;
-        connection.map(drop)
+        self.connect_for_requests().await.map(drop)
     }
 
     /// Sends a command, and gives its result. If the session has lapsed, it signs in again.
@@ -123,6 +141,20 @@ impl Client {
 
     /// `None` if the master did not take the session's key.
     async fn ask(&self, session: &Session, command: &str, load: &Dict) -> Result<Option<Value>> {
+        let (nonce, message) = self.seal(session, command, load)?;
+        match self.unseal(session, &self.exchange(&message).await?)? {
+            Some((repeated, _)) if repeated != nonce => Err(Error::misdirected()),
+            opened => Ok(opened.map(|(_, result)| result)),
+        }
+    }
+
+    /// The nonce of a new request, and its message.
+    pub(crate) fn seal(
+        &self,
+        session: &Session,
+        command: &str,
+        load: &Dict,
+    ) -> Result<(String, Value)> {
         let (load, nonce) = (load.copy(), nonce());
         load.update(&dict! {
             "cmd" => command,
@@ -131,22 +163,28 @@ impl Client {
             "ts" => jiff::Timestamp::now().as_second(),
             "tok" => &self.keys().token[..],
         });
-        let reply = self.exchange(&self.envelope(&session.own, load)?).await?;
+        Ok((nonce, self.envelope(&session.own, load)?))
+    }
+
+    /// The nonce that a reply vouches for, and its result. `None` if the master did not take the session's key.
+    pub(crate) fn unseal(
+        &self,
+        session: &Session,
+        reply: &Value,
+    ) -> Result<Option<(String, Value)>> {
         match reply.as_bytes() {
-            Some(sealed) => session.own.open(sealed, &nonce),
-            None if command == "_pillar" && reply.get("key").is_some() => {
-                self.open_pillar(session, &reply, &nonce).map(Some)
-            }
+            Some(sealed) => session.own.open_reply(sealed),
+            None if reply.get("key").is_some() => self.open_pillar(session, reply).map(Some),
             None => Ok(None),
         }
     }
 
     /// A pillar comes under a key of its own, and signed.
-    fn open_pillar(&self, session: &Session, reply: &Value, nonce: &str) -> Result<Value> {
+    fn open_pillar(&self, session: &Session, reply: &Value) -> Result<(String, Value)> {
         let forged = || Error::invalid("the pillar is not the master's answer to this request");
         let key = SealKey::parse(&self.keys().decrypt(&reply.value("key"))?)?;
         let sealed = reply.value("pillar");
-        let signed = key.open(sealed.as_bytes().unwrap_or_default(), "")?;
+        let signed = key.open(sealed.as_bytes().unwrap_or_default())?;
         let signed = signed.ok_or_else(forged)?;
         let (data, signature) = (signed.value("data"), signed.value("sig"));
         let (data, signature) = (data.as_bytes().zip(signature.as_bytes())).ok_or_else(forged)?;
@@ -154,10 +192,10 @@ impl Client {
             return Err(forged());
         }
         let data = msgpack::decode(data)?;
-        if data.value("nonce") != nonce || data.get("key") != reply.get("key") {
+        if data.get("key") != reply.get("key") {
             return Err(forged());
         }
-        Ok(data.value("pillar"))
+        Ok((data.text("nonce"), data.value("pillar")))
     }
 
     fn envelope(&self, key: &SealKey, load: Dict) -> Result<Value> {
@@ -172,23 +210,36 @@ impl Client {
     }
 
     async fn exchange(&self, message: &Value) -> Result<Value> {
-        let mut idle = self.idle.lock().await;
-        let kept = idle.take().filter(|(_, since)| since.elapsed() < IDLE);
-        let patience = Patience::new(options::timeout(&self.config, "request_channel_timeout"));
+        let mut idle = self.idle().await;
+        let (kept, patience) = (idle.take(), self.patience());
         let exchange = async {
             // A kept connection may be to a master that has restarted since.
-            if let Some((mut connection, _)) = kept
+            if let Some(mut connection) = kept
                 && let Ok(reply) = connection.exchange(message, &patience).await
             {
                 return Ok((connection, reply));
             }
-            let mut connection = self.connect(self.address.port, Role::Requests).await?;
+            let mut connection = self.connect_for_requests().await?;
             let reply = connection.exchange(message, &patience).await?;
             Ok((connection, reply))
         };
         let (connection, reply) = patience.bound(exchange).await?;
-        *idle = Some((connection, Instant::now()));
+        idle.keep(connection);
         Ok(reply)
+    }
+
+    /// Waits for the turn to send requests.
+    pub(crate) async fn idle(&self) -> tokio::sync::MutexGuard<'_, Idle> {
+        self.idle.lock().await
+    }
+
+    /// How long the master may be silent on requests.
+    pub(crate) fn patience(&self) -> Patience {
+        Patience::new(options::timeout(&self.config, "request_channel_timeout"))
+    }
+
+    pub(crate) async fn connect_for_requests(&self) -> Result<Connection> {
+        self.connect(self.address.port, Role::Requests).await
     }
 
     async fn connect(&self, port: u16, role: Role) -> Result<Connection> {

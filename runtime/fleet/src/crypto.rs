@@ -19,6 +19,9 @@ const AES_KEY: usize = 24;
 const IV: usize = 16;
 const MAC: usize = 32;
 
+/// The characters of a nonce.
+const NONCE: usize = 32;
+
 /// OpenSSL's `RSA_X931_PADDING`.
 const X931: i32 = 5;
 
@@ -52,9 +55,26 @@ impl SealKey {
         Ok(sealed)
     }
 
-    /// The value inside, or `None` if this is not the key that sealed it. A reply repeats its
-    /// request's `nonce`; for anything else that is empty.
-    pub(crate) fn open(&self, sealed: &[u8], nonce: &str) -> Result<Option<Value>> {
+    /// The value inside, or `None` if this is not the key that sealed it.
+    pub(crate) fn open(&self, sealed: &[u8]) -> Result<Option<Value>> {
+        let packed = self.decrypt(sealed)?;
+        Ok(packed.map(|packed| msgpack::decode(&packed)).transpose()?)
+    }
+
+    /// The same for a reply, with the nonce of the request that it repeats.
+    pub(crate) fn open_reply(&self, sealed: &[u8]) -> Result<Option<(String, Value)>> {
+        let Some(plain) = self.decrypt(sealed)? else {
+            return Ok(None);
+        };
+        let (nonce, packed) = plain
+            .split_at_checked(NONCE)
+            .ok_or_else(Error::misdirected)?;
+        let nonce = str::from_utf8(nonce).map_err(|_| Error::misdirected())?;
+        Ok(Some((nonce.into(), msgpack::decode(packed)?)))
+    }
+
+    /// What follows the prefix.
+    fn decrypt(&self, sealed: &[u8]) -> Result<Option<Vec<u8>>> {
         let Some((body, mac)) = sealed.split_last_chunk::<MAC>() else {
             return Ok(None);
         };
@@ -63,10 +83,8 @@ impl SealKey {
         }
         let (iv, text) = body.split_at(IV);
         let plain = symm::decrypt(Cipher::aes_192_cbc(), &self.0[..AES_KEY], Some(iv), text)?;
-        let packed = (plain.strip_prefix(PREFIX))
-            .and_then(|rest| rest.strip_prefix(nonce.as_bytes()))
-            .ok_or_else(|| Error::invalid("the reply is to another request"))?;
-        Ok(Some(msgpack::decode(packed)?))
+        let rest = plain.strip_prefix(PREFIX).ok_or_else(Error::misdirected)?;
+        Ok(Some(rest.to_vec()))
     }
 
     fn mac(&self, bytes: &[u8]) -> Result<Vec<u8>> {
@@ -178,14 +196,14 @@ pub(crate) mod tests {
     fn only_the_same_key_opens_only_the_same_bytes() {
         let value = Value::from("job");
         let sealed = key(1).seal(&value).unwrap();
-        assert_eq!(key(1).open(&sealed, "").unwrap(), Some(value));
-        assert_eq!(key(2).open(&sealed, "").unwrap(), None);
-        assert!(key(1).open(&sealed, &nonce()).is_err());
+        assert_eq!(key(1).open(&sealed).unwrap(), Some(value));
+        assert_eq!(key(2).open(&sealed).unwrap(), None);
+        assert!(key(1).open_reply(&sealed).is_err());
         for at in 0..sealed.len() {
             let mut changed = sealed.clone();
             changed[at] ^= 1;
-            assert_eq!(key(1).open(&changed, "").unwrap(), None);
-            assert_eq!(key(1).open(&sealed[..at], "").unwrap(), None);
+            assert_eq!(key(1).open(&changed).unwrap(), None);
+            assert_eq!(key(1).open(&sealed[..at]).unwrap(), None);
         }
     }
 }

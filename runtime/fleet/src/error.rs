@@ -30,6 +30,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn misdirected() -> Self {
+        Self::invalid("the reply is to another request")
+    }
+
     pub(crate) fn invalid(cause: impl ToString) -> Self {
         Self::Invalid(cause.to_string())
     }

@@ -18,6 +18,7 @@ mod error;
 mod keys;
 mod options;
 mod outbox;
+mod pipeline;
 mod publication;
 mod remote;
 mod reporter;

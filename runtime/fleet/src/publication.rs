@@ -46,7 +46,7 @@ pub(crate) fn open(
         }
         None => {}
     }
-    session.shared.open(sealed, "")
+    session.shared.open(sealed)
 }
 
 /// The serial numbers that were seen under the master's present key.

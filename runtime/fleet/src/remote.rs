@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use saltern_config::Config;
 use saltern_machine::process::interrupted;
-use saltern_minion::{Master, Request, Return};
+use saltern_minion::{Master, Reply, Request, Return};
 use saltern_value::{Dict, Value, dict};
 use tokio::runtime::Runtime;
 
@@ -14,6 +14,7 @@ use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::keys::Keys;
 use crate::options::{self, Address, Backoff, Options};
+use crate::pipeline::Line;
 use crate::sign_in::Session;
 use crate::{answer, transport};
 
@@ -24,7 +25,7 @@ pub struct Remote {
     /// The daemon's, if it has one to lend.
     session: Option<Value>,
     /// Most jobs ask the master nothing, and never read a key.
-    line: OnceLock<Result<(Runtime, Client)>>,
+    line: OnceLock<Result<Arc<Line>>>,
     /// Whether a request waits for a master that is away, or only counts its tries.
     waits: bool,
     /// After a request has failed, the next have one try each, until the master answers again.
@@ -45,7 +46,9 @@ impl Remote {
                 let mut errors = Vec::new();
                 for address in &masters {
                     let remote = Self::new(config.clone(), address.clone(), None);
-                    let (runtime, client) = remote.line()?;
+                    let Line {
+                        runtime, client, ..
+                    } = &**remote.line()?;
                     match runtime.block_on(client.sign_in()) {
                         Ok(_) => return Ok(remote),
                         Err(error) => errors.push(client.explain(error)),
@@ -107,7 +110,9 @@ impl Remote {
     }
 
     fn send(&self, command: &str, load: &Dict) -> Result<Value> {
-        let (runtime, client) = self.line()?;
+        let Line {
+            runtime, client, ..
+        } = &**self.line()?;
         let explain = |error| client.explain(error);
         let send = || (runtime.block_on(client.request(command, load))).map_err(explain);
         // Without an answer, there is no telling whether the master has started these.
@@ -134,12 +139,12 @@ impl Remote {
         result
     }
 
-    fn line(&self) -> Result<&(Runtime, Client)> {
+    fn line(&self) -> Result<&Arc<Line>> {
         let open = || {
             let keys = Arc::new(Keys::load(&self.config)?);
             let session = self.session.as_ref().map(Session::from_value).transpose()?;
             let client = Client::new(self.config.clone(), keys, self.address.clone(), session);
-            Ok((runtime()?, client))
+            Ok(Arc::new(Line::new(runtime()?, client)))
         };
         self.line.get_or_init(open).as_ref().map_err(Error::clone)
     }
@@ -149,6 +154,14 @@ impl Master for Remote {
     fn request(&self, command: &str, load: &Dict) -> Result<Value, saltern_minion::Error> {
         self.send(command, load)
             .map_err(|error| saltern_minion::Error::Failed(error.to_string()))
+    }
+
+    fn request_ahead(&self, command: &str, load: &Dict, reply: Reply) {
+        if let Ok(line) = self.line()
+            && !self.is_away.load(Relaxed)
+        {
+            line.enqueue(command, load.deep_copy(), reply);
+        }
     }
 }
 

@@ -18,6 +18,7 @@ mod content;
 mod error;
 mod explain;
 pub mod file;
+mod footprint;
 mod guarded;
 #[warn(clippy::disallowed_methods, reason = "the journal is Saltern's own")]
 pub mod journal;
@@ -44,6 +45,7 @@ pub use call::{Call, Clearance, Effect};
 pub use content::{Algorithm, Builder, Content};
 pub use error::{Error, Failure, Result};
 pub use file::temporary::TemporaryFolder;
+pub use footprint::Footprint;
 pub use guarded::check_guarded_path;
 pub use learning::Learning;
 pub use machine::{Machine, Settings};

@@ -117,6 +117,7 @@ pub struct Machine {
     pub(crate) cell: Option<Arc<Cell>>,
     /// The bytes in a tenant's cache, once they have been counted.
     pub(crate) cached: parking_lot::Mutex<Option<u64>>,
+    pub(crate) footprint: OnceLock<crate::Footprint>,
     pub(crate) environment: parking_lot::Mutex<crate::process::Environment>,
     pub(crate) keys: crate::x509::Known,
     pub(crate) packages: crate::pkg::Cache,
@@ -140,6 +141,7 @@ impl Machine {
             began: Instant::now(),
             cell: Cell::new(&settings),
             cached: Default::default(),
+            footprint: OnceLock::new(),
             environment: Default::default(),
             keys: Default::default(),
             packages: Default::default(),

@@ -46,6 +46,8 @@ pub(crate) struct Job {
     pub(crate) observer: Option<Arc<dyn Observer + Send + Sync>>,
     /// What `salt://` names.
     pub(crate) files: Arc<dyn FileServer>,
+    /// What is behind that, if it is a master.
+    pub(crate) remote_files: Option<Arc<RemoteFiles>>,
     pub(crate) pillar_files: Arc<dyn FileServer>,
     pub(crate) listed: Listed,
     pub(crate) lacks: Lacks,
@@ -181,8 +183,10 @@ impl Job {
         let files = (request.order.as_ref()).map_or(files, |order| Arc::new(order.files()));
         let master = request.master.clone().filter(|_| request.tenant.is_none());
         let master = master.map(|master| Arc::new(Uplink::new(master)));
-        let files: Arc<dyn FileServer> = match master.clone().filter(|_| has_remote_files(config)) {
-            Some(master) => Arc::new(RemoteFiles::new(master, machine.clone(), cache.clone())),
+        let remote_files = (master.clone().filter(|_| has_remote_files(config)))
+            .map(|master| Arc::new(RemoteFiles::new(master, machine.clone(), cache.clone())));
+        let files: Arc<dyn FileServer> = match remote_files.clone() {
+            Some(remote) => remote,
             None => files,
         };
         let (drift, files) = Tracking::new(config, machine.author(), files);
@@ -204,6 +208,7 @@ impl Job {
             held_pillar: Mutex::new(held_pillar),
             observer: request.observer.clone(),
             files,
+            remote_files,
             pillar_files,
             listed: Listed::default(),
             lacks: Lacks::default(),

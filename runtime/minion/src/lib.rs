@@ -20,6 +20,7 @@ pub mod drift;
 mod duties;
 mod engine;
 mod error;
+mod foresight;
 mod functions;
 mod history;
 pub mod install;

@@ -4,7 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use saltern_files::{FileMaster, FileQuestion, Reply};
+use parking_lot::Mutex;
+use saltern_files::{Awaited, FileMaster, FileQuestion, Reply};
 use saltern_formats::msgpack;
 use saltern_machine::Clearance;
 use saltern_policy::{Capability, Request};
@@ -49,7 +50,7 @@ pub trait Master: Send + Sync {
 }
 
 /// The commands that change nothing, and so need no [`Clearance`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Question {
     Options,
     Tops,
@@ -80,6 +81,8 @@ impl Question {
 pub(crate) struct Uplink {
     pub(crate) master: Arc<dyn Master>,
     options: OnceLock<Result<Value>>,
+    /// The questions that were sent before they were asked, each with its load.
+    expected: Mutex<Vec<(Question, Dict, Awaited)>>,
     /// The grains with which a plan first asked for its pillar.
     pub(crate) real_grains: OnceLock<Dict>,
 }
@@ -89,12 +92,35 @@ impl Uplink {
         Self {
             master,
             options: OnceLock::new(),
+            expected: Mutex::default(),
             real_grains: OnceLock::new(),
         }
     }
 
     pub(crate) fn ask(&self, question: Question, load: Dict) -> Result<Value> {
-        self.master.request(question.command(), &load)
+        let sent = (self.expected.lock())
+            .extract_if(.., |sent| sent.0 == question)
+            .next();
+        let early = sent
+            .filter(|sent| sent.1 == load)
+            .and_then(|sent| sent.2.wait());
+        early.map_or_else(|| self.master.request(question.command(), &load), Ok)
+    }
+
+    /// Sends a question now. The next [`Self::ask`] of its kind gets the answer, if it has the same load.
+    pub(crate) fn expect(&self, question: Question, load: &Dict) {
+        let load = load.deep_copy();
+        let awaited = self.send_ahead(question, &load);
+        self.expected.lock().push((question, load, awaited));
+    }
+
+    /// Drops what was expected and never asked.
+    pub(crate) fn expect_nothing(&self) {
+        self.expected.lock().clear();
+    }
+
+    fn send_ahead(&self, question: Question, load: &Dict) -> Awaited {
+        Awaited::new(|reply| self.master.request_ahead(question.command(), load, reply))
     }
 
     /// The same, for an answer that is a map. A master that fails answers with text.
@@ -131,6 +157,10 @@ impl FileMaster for Uplink {
         answer.map_err(|error| saltern_machine::Error::failed(error.to_string()))
     }
 
+    fn ask_ahead(&self, question: FileQuestion, load: Dict) -> Awaited {
+        self.send_ahead(Question::File(question), &load)
+    }
+
     fn environments(&self) -> saltern_machine::Result<Vec<String>> {
         let options =
             (self.options()).map_err(|error| saltern_machine::Error::failed(error.to_string()))?;
@@ -143,6 +173,25 @@ impl FileMaster for Uplink {
 }
 
 impl Caller {
+    /// Sends the questions with which a `state.*` function begins, the slowest first. One that both reads
+    /// the top file and runs states also syncs modules.
+    pub(crate) fn expect_session(&self, reads_top: bool, runs_states: bool) {
+        let Some((master, files)) = self.job.file_master().zip(self.job.remote_files.as_ref())
+        else {
+            return;
+        };
+        self.pillar.expect(self, master);
+        if master.options.get().is_none() {
+            master.expect(Question::Options, &Dict::new());
+        }
+        if reads_top {
+            master.expect(Question::Tops, &self.tops_load());
+            if runs_states && self.job.flag("autoload_dynamic_modules") {
+                files.expect_modules(&self.saltenv);
+            }
+        }
+    }
+
     /// Lays the master's options for state runs over the job's, if the states are the master's.
     pub(crate) fn adopt_state_options(&self) -> Result<()> {
         let Some(master) = (self.job.file_master()).filter(|_| !self.job.drift.is_check) else {
@@ -165,14 +214,18 @@ impl Caller {
         let Some(master) = self.job.file_master() else {
             return Ok(Dict::new());
         };
-        // Salt sends all of its options, passwords included.
+        master.ask_for_map(Question::Tops, self.tops_load())
+    }
+
+    /// Salt sends all of its options, passwords included.
+    fn tops_load(&self) -> Dict {
         let opts = dict! {
             "id" => self.job.minion.config.id(),
             "grains" => self.facts().all(),
             "saltenv" => self.job.option("saltenv"),
             "pillarenv" => self.job.option("pillarenv"),
         };
-        master.ask_for_map(Question::Tops, dict! { "opts" => opts })
+        dict! { "opts" => opts }
     }
 
     /// Runs a function on the minions of a target. Gives `{minion: {ret: value}}` for those that

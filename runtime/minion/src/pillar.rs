@@ -86,8 +86,7 @@ impl Pillar {
     /// An error is a master that did not answer. A file that fails is a message under `_errors`.
     pub(crate) fn compile(&self, caller: &Caller) -> Result<Dict> {
         let job = &caller.job;
-        let mut options = job.state_options();
-        options.pillarenv = self.environment.clone().or(options.pillarenv);
+        let options = self.options(job);
         let data = match job.file_master() {
             Some(master) => caller.exempt(|| self.fetch(caller, master, &options))?,
             None => self.render(caller, &options),
@@ -96,22 +95,44 @@ impl Pillar {
         Ok(data)
     }
 
-    fn fetch(&self, caller: &Caller, master: &Uplink, options: &Options) -> Result<Dict> {
+    /// Asks `master` for it now, if [`Self::data`] is going to.
+    pub(crate) fn expect(&self, caller: &Caller, master: &Uplink) {
         let job = &caller.job;
-        if let (None, None, Some(held)) =
-            (&self.overrides, &self.environment, &*job.held_pillar.lock())
-        {
-            return Ok(held.deep_copy());
+        let is_due = self.data.try_lock().is_some_and(|data| data.is_none());
+        if is_due && self.held(job).is_none() {
+            let load = caller.exempt(|| self.load(caller, master, &self.options(job)));
+            master.expect(Question::Pillar, &load);
         }
-        let load = dict! {
+    }
+
+    fn options(&self, job: &Job) -> Options {
+        let mut options = job.state_options();
+        options.pillarenv = self.environment.clone().or(options.pillarenv);
+        options
+    }
+
+    /// The daemon's, if that is the one that is meant.
+    fn held(&self, job: &Job) -> Option<Dict> {
+        let is_usual = self.overrides.is_none() && self.environment.is_none();
+        job.held_pillar.lock().clone().filter(|_| is_usual)
+    }
+
+    fn fetch(&self, caller: &Caller, master: &Uplink, options: &Options) -> Result<Dict> {
+        match self.held(&caller.job) {
+            Some(held) => Ok(held.deep_copy()),
+            None => master.ask_for_map(Question::Pillar, self.load(caller, master, options)),
+        }
+    }
+
+    fn load(&self, caller: &Caller, master: &Uplink, options: &Options) -> Dict {
+        dict! {
             "ver" => "2",
             "grains" => caller.grains_to_tell(master),
             "saltenv" => options.saltenv.clone(),
             "pillarenv" => options.pillarenv.clone(),
             "pillar_override" => self.overrides.clone().unwrap_or_default(),
             "extra_minion_data" => Dict::new(),
-        };
-        master.ask_for_map(Question::Pillar, load)
+        }
     }
 
     /// Pillar files are the author's, whoever is first to need them. While they render, the pillar

@@ -1,6 +1,6 @@
 //! Rendering: what templates see, and where they come from.
 
-use saltern_files::{FileServer, check_source};
+use saltern_files::{FileName, FileServer, check_source};
 use saltern_formats::yaml::line_of_key;
 use saltern_policy::FunctionKind;
 use saltern_render::{Context, Files, Functions, HostError, LazyDict, Passed, Source, lazy};
@@ -121,6 +121,11 @@ impl Tree for Templates<'_> {
     /// A file that cannot be opened exists, so that rendering it says why.
     fn exists(&self, saltenv: &str, path: &str) -> bool {
         !matches!(self.files.open(saltenv, path), Ok(None))
+    }
+
+    fn expect(&self, saltenv: &str, paths: &mut dyn Iterator<Item = [String; 2]>) {
+        let names = |pair: [String; 2]| Vec::from(pair.map(|path| FileName::new(saltenv, path)));
+        self.files.expect(&mut paths.map(names));
     }
 
     fn render(&self, source: &saltern_states::Source<'_>) -> Result<Value, String> {

@@ -21,6 +21,9 @@ pub trait Tree {
     /// Whether the environment has a file at this relative path.
     fn exists(&self, saltenv: &str, path: &str) -> bool;
 
+    /// Says what is about to be looked for: of each pair of paths, the first that exists.
+    fn expect(&self, _saltenv: &str, _paths: &mut dyn Iterator<Item = [String; 2]>) {}
+
     /// Renders a file that exists. The error is shown to the user as it is.
     fn render(&self, source: &Source<'_>) -> Result<Value, String>;
 
@@ -117,22 +120,23 @@ impl<'a> Catalog<'a> {
     /// The names that a glob matches. Anything else is left for [`find`](Self::find) to judge.
     pub(crate) fn expand(&self, saltenv: &str, pattern: &str) -> Vec<String> {
         let names = is_glob(pattern).then(|| self.matching(saltenv, pattern));
+        self.expect(saltenv, names.iter().flatten());
         names
             .filter(|names| !names.is_empty())
             .unwrap_or_else(|| vec![pattern.to_owned()])
     }
 
-    /// The path of an SLS: `a/b.sls` before `a/b/init.sls`. It is relative, and has no `..`.
+    /// The path of an SLS. It is relative, and has no `..`.
     pub(crate) fn find(&self, saltenv: &str, sls: &str) -> Option<String> {
-        let parts: Vec<_> = sls
-            .split(['.', '/'])
-            .filter(|part| !part.is_empty())
-            .collect();
-        let stem = Some(parts.join("/")).filter(|stem| !stem.is_empty())?;
-        let paths = [".sls", "/init.sls"].map(|ending| format!("{stem}{ending}"));
-        paths
-            .into_iter()
-            .find(|path| self.tree.exists(saltenv, path))
+        let mut paths = paths_of(sls)?.into_iter();
+        paths.find(|path| self.tree.exists(saltenv, path))
+    }
+
+    /// Tells the tree that these names are about to be looked for.
+    pub(crate) fn expect(&self, saltenv: &str, names: impl Iterator<Item = impl AsRef<str>>) {
+        let plain = names.filter(|name| !is_glob(name.as_ref()));
+        let mut paths = plain.filter_map(|name| paths_of(name.as_ref()));
+        self.tree.expect(saltenv, &mut paths);
     }
 
     /// The file that declares an ID, and the line if the tree knows it.
@@ -159,4 +163,14 @@ impl<'a> Catalog<'a> {
             )),
         }
     }
+}
+
+/// Where an SLS may be: `a/b.sls` before `a/b/init.sls`.
+fn paths_of(sls: &str) -> Option<[String; 2]> {
+    let parts: Vec<_> = sls
+        .split(['.', '/'])
+        .filter(|part| !part.is_empty())
+        .collect();
+    let stem = Some(parts.join("/")).filter(|stem| !stem.is_empty())?;
+    Some([".sls", "/init.sls"].map(|ending| format!("{stem}{ending}")))
 }

@@ -71,16 +71,34 @@ impl Connection {
 
     /// Sends a request, and waits for its reply. `patience` is told how that goes.
     pub(crate) async fn exchange(&mut self, message: &Value, patience: &Patience) -> Result<Value> {
+        self.send(message, patience).await?;
+        self.reply(patience).await
+    }
+
+    /// The next reply, to whichever request.
+    pub(crate) async fn reply(&mut self, patience: &Patience) -> Result<Value> {
+        self.receive(|| patience.heard()).await?
+    }
+
+    /// Sends a request.
+    pub(crate) async fn send(&mut self, message: &Value, patience: &Patience) -> Result<()> {
         let packed = match self {
             Self::ZeroMq(_) => msgpack::encode(message)?,
             Self::Tcp(_) => tcp::frame(message)?,
         };
         patience.sending(packed.len());
         match self {
-            Self::ZeroMq(socket) => socket.send(&[b"", &packed]).await?,
-            Self::Tcp(socket) => socket.send(&packed).await?,
+            Self::ZeroMq(socket) => socket.send(&[b"", &packed]).await,
+            Self::Tcp(socket) => socket.send(&packed).await,
         }
-        self.receive(|| patience.heard()).await?
+    }
+
+    /// Waits until something has begun to arrive. This call alone may be cancelled.
+    pub(crate) async fn readable(&mut self) -> Result<()> {
+        match self {
+            Self::ZeroMq(socket) => socket.readable().await,
+            Self::Tcp(socket) => socket.readable().await,
+        }
     }
 
     /// Asks for publications. ZeroMQ goes by topics, and TCP by a sealed `introduction`.

@@ -36,7 +36,14 @@ impl Socket {
         Ok(self.stream.write_all(frame).await?)
     }
 
-    /// The next body. Only one request is open at a time, so its head says nothing new.
+    pub(super) async fn readable(&mut self) -> Result<()> {
+        if self.unread.is_empty() {
+            self.stream.peek(&mut [0]).await?;
+        }
+        Ok(())
+    }
+
+    /// The next body. Nothing vouches for its head, so that is not what ties it to a request.
     pub(super) async fn receive(&mut self, heard: impl Fn()) -> Result<Value> {
         loop {
             let allowed = &self.unread[..self.unread.len().min(self.most)];

@@ -3,7 +3,7 @@
 //! This is all that a minion needs of it. The Rust libraries either drop a master at its first
 //! heartbeat, or bring a C++ parser to unauthenticated input.
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
 use super::{Role, oversized};
@@ -59,6 +59,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Socket<S> {
             message.extend(frame(if index + 1 < parts.len() { MORE } else { 0 }, part));
         }
         Ok(self.stream.write_all(&message).await?)
+    }
+
+    pub(super) async fn readable(&mut self) -> Result<()> {
+        Ok(self.stream.fill_buf().await.map(drop)?)
     }
 
     /// The last part of the next message: those before it are a topic or a delimiter.

@@ -187,6 +187,9 @@ impl Call {
         // A change to a file that fails leaves it as it was. A program may have done anything.
         if result.is_ok() || !is_write {
             self.machine.witness.saw(self, requests, &steps);
+            if let Some(footprint) = self.machine.footprint.get() {
+                footprint.saw(self, requests, &steps);
+            }
         }
         if result.is_ok() {
             self.machine.unlabelled.note(&steps);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
+use saltern_files::FileName;
 use saltern_policy::{Capability, Request};
-use saltern_sandbox::SourceKind;
 use saltern_states::{Options, Selection};
 use saltern_store::{Folder, OwnFile};
 use saltern_value::{Dict, Value};
@@ -72,8 +72,8 @@ pub(super) fn autoload(caller: &Caller, selection: &Selection) -> Result<()> {
         is_guess: false,
     };
     let mut is_changed = false;
-    for kind in Kind::LOADED.map(Kind::name) {
-        is_changed |= syncing.kind(kind)?.is_true();
+    for (kind, offered) in syncing.offered(&Kind::LOADED.map(Kind::name))? {
+        is_changed |= syncing.kind(kind, &offered)?.is_true();
         // The pillar and the daemon's targeting depend on the grains, and so on what those import.
         if is_changed && kind == "grains" {
             syncing.refresh()?;
@@ -90,14 +90,16 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
         .is_some_and(|it| it == "local");
     let local = UNLOADED_LOCAL.iter().filter(|_| is_local);
     let synced = Dict::new();
-    for kind in Kind::LOADED
-        .map(Kind::name)
+    let loaded = Kind::LOADED.map(Kind::name);
+    let kinds: Vec<_> = loaded
         .iter()
         .chain(&UNLOADED)
         .chain(local)
-    {
-        let key = if *kind == PROXY.0 { PROXY.1 } else { kind };
-        synced.insert(key, syncing.kind(kind)?);
+        .copied()
+        .collect();
+    for (kind, offered) in syncing.offered(&kinds)? {
+        let key = if kind == PROXY.0 { PROXY.1 } else { kind };
+        synced.insert(key, syncing.kind(kind, &offered)?);
     }
     syncing.refresh()?;
     Ok(synced.into())
@@ -105,7 +107,9 @@ fn sync_all(caller: &Caller, args: &Args) -> Result<Value> {
 
 fn sync_one(caller: &Caller, args: &Args, kind: &str) -> Result<Value> {
     let syncing = Syncing::asked(caller, args)?;
-    let changed = syncing.kind(if kind == PROXY.1 { PROXY.0 } else { kind })?;
+    let folder = if kind == PROXY.1 { PROXY.0 } else { kind };
+    let (_, offered) = syncing.offered(&[folder])?.remove(0);
+    let changed = syncing.kind(folder, &offered)?;
     if matches!(kind, "grains" | "pillar") {
         syncing.refresh()?;
     }
@@ -125,6 +129,9 @@ fn list_extmods(caller: &Caller, _: &Args) -> Result<Value> {
     }
     Ok(found.into())
 }
+
+/// The files of a kind, each with its environment and its module's name.
+type Offered = BTreeMap<String, (String, String)>;
 
 struct Syncing<'a> {
     caller: &'a Caller,
@@ -186,8 +193,7 @@ impl<'a> Syncing<'a> {
     }
 
     /// Brings one kind up to date, and names the modules that are new or changed.
-    fn kind(&self, kind: &str) -> Result<Value> {
-        let offered = self.offered(kind)?;
+    fn kind(&self, kind: &str, offered: &Offered) -> Result<Value> {
         let mut changed: Vec<String> = Vec::new();
         if Kind::named(kind).is_none() {
             if !offered.is_empty() {
@@ -196,7 +202,11 @@ impl<'a> Syncing<'a> {
             return Ok(changed.into());
         }
         let folder = self.caller.registry().synced_dir().part(kind);
-        for (file, (saltenv, module)) in &offered {
+        let name = |(file, (saltenv, _)): (&String, &(String, String))| {
+            vec![FileName::new(saltenv, format!("_{kind}/{file}"))]
+        };
+        self.caller.job.files.expect(&mut offered.iter().map(name));
+        for (file, (saltenv, module)) in offered {
             if self.copy(saltenv, &format!("_{kind}/{file}"), &folder.file(file))? {
                 changed.push(format!("{kind}.{module}"));
             }
@@ -229,26 +239,26 @@ impl<'a> Syncing<'a> {
         Ok(changed.into())
     }
 
-    /// The files of a kind, each with its environment and its module's name.
-    fn offered(&self, kind: &str) -> Result<BTreeMap<String, (&str, String)>> {
-        let (allowed, refused) = (
-            self.filter("extmod_whitelist", kind),
-            self.filter("extmod_blacklist", kind),
-        );
-        let mut offered = BTreeMap::new();
+    /// What there is to sync of each of `kinds`.
+    fn offered<'k>(&self, kinds: &[&'k str]) -> Result<Vec<(&'k str, Offered)>> {
+        let folders: Vec<_> = kinds.iter().map(|kind| format!("_{kind}")).collect();
+        let mut all: Vec<_> = kinds.iter().map(|kind| (*kind, Offered::new())).collect();
         for saltenv in &self.environments {
-            for entry in self.caller.job.files.list(saltenv, &format!("_{kind}"))? {
-                if let (SourceKind::File(_), Some(module)) = (&entry.kind, module_of(&entry.path))
-                    && allowed.as_ref().is_none_or(|names| names.contains(&module))
-                    && !refused
-                        .as_ref()
-                        .is_some_and(|names| names.contains(&module))
-                {
-                    offered.insert(entry.path, (saltenv.as_str(), module));
+            let listed = self.caller.job.files.modules(saltenv, &folders)?;
+            for ((kind, offered), files) in all.iter_mut().zip(listed) {
+                let allowed = self.filter("extmod_whitelist", kind);
+                let refused = self.filter("extmod_blacklist", kind).unwrap_or_default();
+                for file in files {
+                    if let Some(module) = module_of(&file)
+                        && allowed.as_ref().is_none_or(|names| names.contains(&module))
+                        && !refused.contains(&module)
+                    {
+                        offered.insert(file, (saltenv.clone(), module));
+                    }
                 }
             }
         }
-        Ok(offered)
+        Ok(all)
     }
 
     /// The names that an argument, or else the option of that name, gives for a kind.

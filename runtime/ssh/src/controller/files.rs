@@ -99,6 +99,7 @@ impl Files {
         Some(match command {
             "_file_hash_and_stat" => self.describe(&saltenv, &path),
             "_serve_file" => self.part(&saltenv, &path, offset(load)),
+            "_file_list" if folder == saltern_files::MODULES_PREFIX => self.module_files(&saltenv),
             "_file_list" => paths(|kind| matches!(kind, SourceKind::File(_))),
             "_dir_list" => paths(|kind| matches!(kind, SourceKind::Directory)),
             "_symlink_list" => self.list(&saltenv, &folder).map(|entries| {
@@ -110,6 +111,16 @@ impl Files {
             }),
             _ => return None,
         })
+    }
+
+    /// The paths of the files in all of an environment's folders of modules.
+    fn module_files(&self, saltenv: &str) -> Result<Value> {
+        let mut entries = Vec::new();
+        for kind in Visit::kinds() {
+            entries.extend(self.list(saltenv, &format!("_{kind}"))?);
+        }
+        entries.retain(|it| matches!(it.kind, SourceKind::File(_)));
+        Ok(entries.into_iter().map(|it| it.path).collect())
     }
 
     /// The tree's modules, for [`Order::modules`](crate::wire::Order::modules). An earlier environment's wins.

@@ -24,6 +24,7 @@ impl High {
                     .push_missing(message, saltenv, || tree.environments());
                 continue;
             }
+            loader.catalog.expect(saltenv, patterns.iter());
             for pattern in patterns {
                 for sls in loader.catalog.expand(saltenv, pattern) {
                     loader.file(saltenv, &sls, &[]);
@@ -171,6 +172,10 @@ impl<'a> Loader<'a> {
         let own = first..self.high.blocks.len();
 
         let includers = [&[sls.into()], includers].concat();
+        let named = includes
+            .iter()
+            .filter_map(|item| absolute(item.as_str()?, source));
+        self.catalog.expect(source.saltenv, named);
         for item in includes {
             if let Err(error) = self.include(source, &item, &includers) {
                 self.errors.push(error);

@@ -9,12 +9,13 @@ use saltern_machine::Watch;
 use saltern_machine::journal::Atomic;
 use saltern_render::Source;
 use saltern_states::{Errors, High, Observer, Options, Plan, Selection};
-use saltern_value::{Dict, Value, dict};
+use saltern_value::{Dict, Value, dict, list};
 
 use super::masked::Masked;
 use crate::caller::Caller;
 use crate::drift::gate::Pass;
 use crate::error::{Error, Result};
+use crate::foresight::Foresight;
 use crate::native::Args;
 use crate::pause::Pausing;
 use crate::pillar::Pillar;
@@ -100,6 +101,8 @@ pub(super) struct Session {
     settings: Args,
     /// The job's options as they were before the session changed them.
     replaced_opts: Dict,
+    /// If the files are a master's, and no other run is around it.
+    foresight: Option<Foresight>,
     lock: Option<RunLock>,
     /// That of a concurrent run. Any other's is part of its lock.
     pass: Option<Pass>,
@@ -116,7 +119,9 @@ pub(super) struct Session {
 impl Session {
     /// For a function that runs no state.
     pub(super) fn show(caller: &Caller, args: &Args) -> Result<Self, Halt> {
-        Self::new(caller, args)?.with_pillar()
+        Self::new(caller, args)?
+            .with_master(caller.call.state().is_some())?
+            .with_pillar()
     }
 
     /// For a function that runs states. The pillar is read after the wait for its turn.
@@ -137,7 +142,7 @@ impl Session {
         if !session.options.test {
             caller.job.machine.recover();
         }
-        let mut session = session.with_pillar()?;
+        let mut session = session.with_master(is_nested)?.with_pillar()?;
         if !session.options.test && !session.options.mock && super::atomic::is_for_real(caller) {
             session.options.atomic = session.asks_atomic || Atomic::around(&caller.call) > 0;
             if !is_nested {
@@ -174,7 +179,6 @@ impl Session {
 
     fn new(caller: &Caller, args: &Args) -> Result<Self> {
         let job = &caller.job;
-        caller.adopt_state_options()?;
         let state_arguments = args.dict("arguments")?.unwrap_or_default().copy();
         let settings = read_settings(args, &state_arguments)?;
         // Without a master, Salt sends no events either.
@@ -205,6 +209,7 @@ impl Session {
             state_arguments,
             settings,
             replaced_opts: Dict::new(),
+            foresight: None,
             lock: None,
             pass: None,
             watch: None,
@@ -218,22 +223,53 @@ impl Session {
                 session.set_option(key, value);
             }
         }
-        let mut options = job.state_options();
-        options.mock = session.settings.flag("mock", false);
-        options.utc_offset = utc_offset();
-        options.disabled_functions = caller
-            .grain("state_runs_disabled", "")
-            .map(|it| names(&it))
-            .unwrap_or_default();
-        if let Some(path) = session.settings.get("topfn") {
-            options.state_top = path.to_string();
-        }
+        let options = session.read_options();
         if overrides.is_some() || options.pillarenv != own_pillarenv {
             session.caller.pillar = Arc::new(Pillar::new(overrides, options.pillarenv.clone()));
         }
         session.caller.saltenv = options.saltenv.as_deref().unwrap_or("base").into();
         session.options = options;
         Ok(session)
+    }
+
+    fn read_options(&self) -> Options {
+        let mut options = self.caller.job.state_options();
+        options.mock = self.settings.flag("mock", false);
+        options.utc_offset = utc_offset();
+        options.disabled_functions = (self.caller)
+            .grain("state_runs_disabled", "")
+            .map(|it| names(&it))
+            .unwrap_or_default();
+        if let Some(path) = self.settings.get("topfn") {
+            options.state_top = path.to_string();
+        }
+        options
+    }
+
+    /// If the states are a master's, asks it at once for all that can be foreseen, and adopts its options.
+    fn with_master(mut self, is_nested: bool) -> Result<Self> {
+        let job = self.caller.job.clone();
+        if job.file_master().is_none() || job.drift.is_check {
+            return Ok(self);
+        }
+        let has = |key: &str| self.settings.get(key).is_some_and(|it| it.is_true());
+        let reads_tree = !["fun", "data", "tem"].into_iter().any(has);
+        if !is_nested {
+            self.caller
+                .expect_session(reads_tree && !has("mods"), self.runs_states);
+        }
+        if !is_nested && reads_tree {
+            let given = ["mods", "id_", "topfn", "saltenv"].map(|key| self.settings.get(key));
+            let subject = list![self.runs_states, Value::from_iter(given)];
+            self.foresight = Foresight::begin(&self.caller, &subject.into());
+        }
+        self.caller.adopt_state_options()?;
+        // The argument has the last word.
+        if let Some(failhard) = self.settings.get("failhard") {
+            job.opts().insert("failhard", failhard);
+        }
+        self.options = self.read_options();
+        Ok(self)
     }
 
     /// Checks the pillar, and settles `test`, which a grain or the pillar can ask for too.
@@ -366,6 +402,9 @@ impl Session {
     /// The same, with the result of each state that got a turn.
     pub(super) fn execute_in_full(&self, plan: &Plan) -> Value {
         let job = &self.caller.job;
+        if let Some(foresight) = self.foresight.as_ref().filter(|_| !self.options.mock) {
+            foresight.expect_sources(plan);
+        }
         let masked = (job.observer.as_deref()).map(|it| Masked::new(job.machine.secrets(), it));
         let observer: &dyn Observer = masked.as_ref().map_or(&(), |observer| observer);
         let director = self.caller.director();
@@ -419,6 +458,9 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.caller.job.opts().update(&self.replaced_opts);
+        if let Some(master) = self.caller.job.file_master() {
+            master.expect_nothing();
+        }
     }
 }
 

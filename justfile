@@ -32,11 +32,11 @@ test: lint
 e2e *filter:
     cargo test --workspace --test e2e -- "$@"
 
-# Time a release build beside Salt and CFEngine; add `--formulas DIR` to time compiling those too
+# Time a release build beside Salt, CFEngine and tar; `--formulas DIR` adds those, and `--only TEXT` picks rows
 bench *flags: interpreter
     tools=$(tools/ensure-test-tools path) && tests/bench/speed.py "{{ target }}/release/saltern" \
         "$tools/salt3008/bin/salt-call" --cfengine "$tools/cfengine" --python "{{ python }}" \
-        --chart docs/speed.svg "$@"
+        --tarball "$tools"/glibc/usr/src/glibc/glibc-*.tar.xz --chart docs/speed.svg "$@"
 
 # List the functions that runs enter, for the linker. Run it after changing the compiler or a dependency
 order-functions:

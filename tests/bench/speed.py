@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Times Saltern beside Salt and CFEngine, whole process, and checks that they did the same work.
 
-    speed.py SALTERN SALT_CALL [--cfengine DIR] [--formulas DIR] [--python CODE] [--chart FILE.svg] [--only TEXT]
+    speed.py SALTERN SALT_CALL [--cfengine DIR] [--formulas DIR] [--python CODE] [--tarball FILE]
+             [--chart FILE.svg] [--only TEXT]
 
 DIR for --cfengine holds Debian's packages, unpacked. DIR for --formulas holds a checkout OWNER+NAME
-of each row of tests/formulas.tsv. CODE is the compiled Python interpreter. Prints Markdown tables.
-Each time is a median.
+of each row of tests/formulas.tsv. CODE is the compiled Python interpreter, and FILE for --tarball is
+glibc's source. Prints Markdown tables. Each time is a median.
 """
 
 import argparse
@@ -15,118 +16,39 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+sys.dont_write_bytecode = True
+import real_formula
+import unpacking
+from far import from_a_master
+from measure import Cost, Minion, alternate, median, row, run, table, tree
 from workloads import CHAIN, FILES, PYTHON_GRANT, PYTHON_MODULE, WORKLOADS, Workload
 
 OUR_RUNS = 9
 SALT_RUNS = 3
 
 
-@dataclass(frozen=True)
-class Cost:
-    """What a process took."""
+def converge(work: Workload, programs: list[list[str]], scratch: Path) -> tuple[list[tuple[Cost, Cost]], object]:
+    """Saltern's and Salt's costs of a first run and of a later one, and the files that both made."""
+    ours, theirs = (Minion(scratch / f"minion{n}", program, work.tree()) for n, program in enumerate(programs))
 
-    seconds: float
-    mib: float
+    def once(minion: Minion, is_first: bool) -> Cost:
+        if is_first:
+            minion.reset()
+        return minion.call(*work.words())
 
-    def __str__(self) -> str:
-        milliseconds = self.seconds * 1000
-        return f"{milliseconds:,.{1 if milliseconds < 100 else 0}f} ms, {self.mib:.0f} MiB"
-
-
-def run(command: list[str], output: Path, env: dict[str, str] | None = None) -> Cost:
-    """Runs a command that must succeed. GNU time reads the peak: a fork of Python would start at Python's."""
-    peak = output.with_suffix(".peak")
-    with output.open("wb") as out:
-        started = time.perf_counter()
-        done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", str(peak), *command],
-            stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE, env=env, check=False,
-        )  # fmt: skip
-        seconds = time.perf_counter() - started
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr.decode()}\n{output.read_text()[:2000]}")
-    return Cost(seconds, int(peak.read_text()) / 1024)
-
-
-def median(runs: int, once: Callable[[], Cost]) -> Cost:
-    costs = [once() for _ in range(runs)]
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
-
-
-class Minion:
-    """A masterless minion in a scratch folder, whose states manage `root`."""
-
-    def __init__(self, folder: Path, program: list[str], files: dict[str, str], states: Path | None = None) -> None:
-        self.folder, self.program, self.root = folder, program, folder / "root"
-        shutil.rmtree(folder, ignore_errors=True)
-        config = {
-            "id": "web01",
-            "root_dir": str(folder / "run"),
-            "enable_fqdns_grains": False,
-            "file_roots": {"base": [str(states or folder / "states")]},
-            "pillar_roots": {"base": [str(folder / "pillar")]},
-        }
-        usual = {
-            "conf/minion": json.dumps(config),
-            "pillar/top.sls": "base: {'*': [data]}",
-            "pillar/data.sls": json.dumps({"root": str(self.root), "upstreams": ["a", "b", "c"]}),
-        }
-        for name, text in (usual | files).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text)
-        self.reset()
-
-    def reset(self) -> None:
-        """Empties the managed folder and every cache."""
-        for name in ["root", "run"]:
-            shutil.rmtree(self.folder / name, ignore_errors=True)
-        self.root.mkdir()
-        os.sync()
-
-    def command(self, *words: str) -> list[str]:
-        flags = ["--local", "-c", str(self.folder / "conf"), "--out=json", "--retcode-passthrough"]
-        return [*self.program, *flags, *words]
-
-    def call(self, *words: str) -> Cost:
-        return run(self.command(*words), self.folder / "out.json")
-
-    def results(self) -> object:
-        """The last call's value; of states, each one's result and whether it changed anything."""
-        value = json.loads((self.folder / "out.json").read_text())["local"]
-        if not isinstance(value, dict):
-            return value
-        return {key: (state["result"], bool(state["changes"])) for key, state in value.items()}
-
-
-def tree(root: Path, with_bytes: bool) -> dict[str, object]:
-    def describe(path: Path) -> object:
-        if path.is_symlink():
-            return os.readlink(path)
-        return (path.stat().st_mode, path.is_file() and path.read_bytes()) if with_bytes else None
-
-    return {str(path.relative_to(root)): describe(path) for path in root.rglob("*")}
-
-
-def converge(work: Workload, program: list[str], runs: int, folder: Path) -> tuple[Cost, Cost, list[object]]:
-    """The costs of a first run and of a later one, and what they did."""
-    minion, words = Minion(folder, program, work.tree()), work.words()
-
-    def first_run() -> Cost:
-        minion.reset()
-        return minion.call(*words)
-
-    first = median(runs, first_run)
-    first_results = minion.results()
-    later = median(runs, lambda: minion.call(*words))
-    return first, later, [first_results, minion.results(), tree(minion.root, work.same_bytes)]
+    costs = []
+    for is_first in True, False:
+        costs.append(alternate(partial(once, ours, is_first), partial(once, theirs, is_first)))
+        files = tree(ours.root, work.same_bytes)
+        if (ours.results(), files) != (theirs.results(), tree(theirs.root, work.same_bytes)):
+            sys.exit(f"{work.name}: Saltern and Salt did different work")
+    return costs, files
 
 
 def cfengine(policy: str, unpacked: Path, folder: Path, expected: object) -> Cost:
@@ -146,33 +68,20 @@ def cfengine(policy: str, unpacked: Path, folder: Path, expected: object) -> Cos
     return median(OUR_RUNS, lambda: run(command, folder / "out", env))
 
 
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
 def workloads(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     """Prints the main table, and returns the ratios of the runs that change nothing."""
-    table("Work", "Run", "Saltern", "Salt", "Ratio", "Aim", "CFEngine")
-    ratios = {}
-    for work in (work for work in WORKLOADS if args.only in work.name):
-        *ours, our_work = converge(work, args.saltern, OUR_RUNS, scratch / "minion")
-        *theirs, their_work = converge(work, [args.salt], SALT_RUNS, scratch / "minion")
-        if our_work != their_work:
-            sys.exit(f"{work.name}: Saltern and Salt did different work")
+    works, ratios = [work for work in WORKLOADS if args.only in work.name], {}
+    if works:
+        table("Work", "Run", "Saltern", "Salt", "Ratio", "Aim", "CFEngine")
+    for work in works:
+        costs, files = converge(work, [args.saltern, [args.salt]], scratch)
         peer = ""
         if work.cfengine and args.cfengine:
-            cost = cfengine(work.cfengine, args.cfengine, scratch / "cfengine", our_work[2])
-            peer = f"{cost} ({cost.seconds / ours[1].seconds:.1f}x)"
-        for index, stage in enumerate(["first", "no-op"]):
-            ratios[work.name] = theirs[index].seconds / ours[index].seconds
-            ratio, aim = f"{ratios[work.name]:.0f}x", f"{work.targets[index]}x"
-            row(work.name, stage, ours[index], theirs[index], ratio, aim, peer if index else "")
+            cost = cfengine(work.cfengine, args.cfengine, scratch / "cfengine", files)
+            peer = f"{cost} ({cost.seconds / costs[1][0].seconds:.1f}x)"
+        for stage, (ours, theirs), aim in zip(["first", "no-op"], costs, work.targets, strict=True):
+            ratios[work.name] = theirs.seconds / ours.seconds
+            row(work.name, stage, ours, theirs, f"{ratios[work.name]:.0f}x", f"{aim}x", peer * (stage == "no-op"))
     return ratios
 
 
@@ -300,23 +209,30 @@ def main() -> None:
     parser.add_argument("--cfengine", type=Path)
     parser.add_argument("--formulas", type=Path)
     parser.add_argument("--python", type=Path)
+    parser.add_argument("--tarball", type=Path)
     parser.add_argument("--chart", type=Path)
-    parser.add_argument("--only", default="", help="only the workloads whose names contain this")
+    parser.add_argument("--only", default="", help="only the rows whose names contain this, and no chart")
     args = parser.parse_args()
     # Not /tmp, which may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         ratios = workloads(args, Path(folder))
-        if args.chart:
+        if args.chart and not args.only:
             args.chart.write_text(chart(ratios))
         if args.python and args.only in "A Python module":
             python_module(args, Path(folder))
         if os.geteuid() == 0 and args.only in "A plan":
             plans(args.saltern, Path(folder))
-        if not args.only:
+        if args.only in "Ten times the work":
             scaling(args.saltern, Path(folder))
+        if args.only in "A file of 2 GiB":
             large_file(args.saltern, Path(folder))
-        if args.formulas:
+        from_a_master(args.saltern, [args.salt], args.only, Path(folder))
+        if args.tarball and args.only in unpacking.NAME:
+            unpacking.unpacking(args.saltern, args.tarball, Path(folder))
+        if args.formulas and args.only in "Formulas compiled":
             formulas(args, Path(folder))
+        if args.formulas and args.only in real_formula.NAME:
+            real_formula.applied_formula(Path(args.saltern[0]), args.formulas, Path(folder))
 
 
 if __name__ == "__main__":

@@ -129,7 +129,11 @@ impl Scene {
         let trace = fs::read_to_string(self.minion.path("trace"))?;
         let root = self.minion.root().display().to_string();
         let (mut counts, mut certain, mut sampled) = (HashMap::new(), Vec::new(), Vec::new());
-        for (name, arguments) in trace.lines().filter_map(|line| line.split_once('(')) {
+        // A job that cannot end its record fails, and rightly leaves the new tree.
+        let lines = trace
+            .lines()
+            .take_while(|it| !it.contains(r#"{\"finished"#));
+        for (name, arguments) in lines.filter_map(|line| line.split_once('(')) {
             let number = *counts.entry(name).and_modify(|it| *it += 1).or_insert(1);
             let arguments = arguments.replace(&format!("AT_FDCWD<{root}>"), "");
             let is_step = STEPS.split(',').any(|it| it == name) && arguments.contains(&root);

@@ -27,12 +27,3 @@ fresh() { echo old >conf; : >log; }
 
 # settled: nothing is left to roll back.
 settled() { test -z "$(find ../run -path '*/journal/atomic/*')"; }
-
-# soon COMMAND...: waits until it succeeds.
-soon() {
-    for _ in $(seq 1200); do
-        if "$@"; then return; fi
-        sleep 0.05
-    done
-    return 1
-}

@@ -4,9 +4,9 @@
 mkdir -p shop blog tree pillar "$CONF/policy.d"; chown nobody shop; chown daemon blog
 # shellcheck disable=SC2034
 SHOPS=${JOURNAL%/*}/saltern/tenants/shop/journal
-started=
+STARTED=
 # shellcheck disable=SC2086
-trap 'test -z "$started" || kill $started; wait' EXIT
+trap 'test -z "$STARTED" || kill $STARTED; wait' EXIT
 
 # policy KEYS [REST]: sets the rest of shop's entry, and of the policy.
 policy() {
@@ -18,24 +18,15 @@ ${2:-}
 END
     mv ../policy "$CONF/policy.d/test.yaml"
 }
-usual="write: [$PWD/shop/**], commands: ['*']"
-policy "$usual"
-
-# soon COMMAND...: waits until it succeeds.
-soon() {
-    for _ in $(seq 1200); do
-        if "$@"; then return; fi
-        sleep 0.05
-    done
-    return 1
-}
+USUAL="write: [$PWD/shop/**], commands: ['*']"
+policy "$USUAL"
 
 # serve: starts the daemon, whose log is ../serve.log.
 serve() {
     # The checkout may lie where only root can go.
     ln "$SALTERN" ../saltern || cp "$SALTERN" ../saltern
     "$SALTERN" serve -c "$CONF" >../serve.log 2>&1 &
-    started="$started $!"
+    STARTED="$STARTED $!"
     soon grep -q Listening ../serve.log
 }
 
@@ -63,6 +54,6 @@ log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
 log.bind(sys.argv[1])
 while True:
     print(json.dumps(log.recv(1 << 20).decode()), flush=True)' "$1") >../heard 2>../listen.log &
-    started="$started $!"
+    STARTED="$STARTED $!"
     soon test -S "../run/$1"
 }

@@ -26,10 +26,10 @@ shop plan || true
 soon heard 'any(contains("SALTERN_FUNCTION=state.plan"))'
 
 # A log that takes nothing more holds a job back only once.
-kill -STOP "${started##* }"
+kill -STOP "${STARTED##* }"
 seq 2000 | sed "s|.*|$PWD/&: file.touch|" >tree/many.sls
 shop call state.apply many >../out || true
-kill -CONT "${started##* }"
+kill -CONT "${STARTED##* }"
 grep "log takes no more" ../out
 holds '.entries | length >= 2000' admin journal last >/dev/null
 

@@ -50,7 +50,7 @@ sls_list: [first]
 END
 echo "$PWD/first: file.touch" >"$STATES/first.sls"
 "$SALTERN" minion -c "$CONF" >../minion.log 2>&1 &
-started="$started $!"
+STARTED="$STARTED $!"
 soon holds '.[0].by == {via: "schedule", name: "nightly"}' admin journal --path timed
 soon holds '.[0].by == {via: "daemon"}' admin journal --path first
 

@@ -21,18 +21,18 @@ hold() {
     shop call cmd.run "touch $PWD/shop/held; until test -e $PWD/shop/go; do sleep 0.05; done" >/dev/null &
     soon test -e shop/held
 }
-sockets() { find "/proc/${started##* }/fd" -lname 'socket:*' | wc -l; }
+sockets() { find "/proc/${STARTED##* }/fd" -lname 'socket:*' | wc -l; }
 has_sockets() { test "$(sockets)" = "$1"; }
 policy "write: [$PWD/shop/**, $PWD/c], commands: ['*'], limits: {jobs: 1}"
 hold; open=$(sockets)
 make c >../waited & waiter=$!
 soon has_sockets $((open + 1))
-policy "$usual, limits: {jobs: 1}"; touch shop/go
+policy "$USUAL, limits: {jobs: 1}"; touch shop/go
 not wait $waiter; grep 'Denied by policy' ../waited; test ! -e c
 
 # A lower `jobs` counts the jobs that are running.
-policy "$usual, limits: {jobs: 2}"; hold
-policy "$usual, limits: {jobs: 1}"
+policy "$USUAL, limits: {jobs: 2}"; hold
+policy "$USUAL, limits: {jobs: 1}"
 make shop/d >../waited & waiter=$!
 as daemon blog call file.touch "$PWD/blog/a"; sleep 0.5; test ! -e shop/d
 touch shop/go; wait $waiter

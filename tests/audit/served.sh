@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # A tenant's user has its own journal, plan and explain through the daemon, and no other's.
-policy "$usual" "write: [$PWD/**]"
+policy "$USUAL" "write: [$PWD/**]"
 serve
 call file.touch "$PWD/own"; own=$(jid)
 as daemon blog call file.touch "$PWD/blog/a"; theirs=$(jid)

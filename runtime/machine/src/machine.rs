@@ -38,6 +38,8 @@ pub struct Settings {
     pub action: Option<crate::journal::Commission>,
     /// The folder of the job's journal. It is always protected.
     pub journal_dir: Folder,
+    /// The journal of the tenant for whom the job runs an action, against which its entries count.
+    pub sponsors_journal: Option<Folder>,
     /// Where the digests of large files are kept. It is always protected.
     pub findings_dir: Folder,
     /// The file whose locks are the turns at edits. All of a minion's jobs share it, its tenants' too.
@@ -80,6 +82,7 @@ impl Settings {
             tenant: None,
             action: None,
             journal_dir: cache.part("journal"),
+            sponsors_journal: None,
             findings_dir: cache.part("findings"),
             turns_file: cache.file("turns"),
             backup_dir: cache.part("file_backup"),

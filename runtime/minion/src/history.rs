@@ -195,7 +195,7 @@ impl Minion {
         Ok(caller.job.machine.explain(&grant, &request, mode))
     }
 
-    fn journal_dir(&self, tenant: Option<&str>) -> Result<Folder> {
+    pub(crate) fn journal_dir(&self, tenant: Option<&str>) -> Result<Folder> {
         let departed = |error| {
             let name = tenant.filter(|name| self.recorded_tenants().iter().any(|it| it == name));
             name.map(|name| self.tenants_dir().part(name)).ok_or(error)

@@ -138,6 +138,7 @@ impl Job {
         settings.system_root = (request.stand_in.is_none()).then(|| config.root_dir().to_owned());
         if let Some(order) = &request.order {
             settings.action = Some(order.commission.clone());
+            settings.sponsors_journal = Some(minion.journal_dir(Some(&order.commission.tenant))?);
             if request.function != journal::UNDO {
                 settings.function = order.function();
             }

@@ -15,8 +15,8 @@ use saltern_store::{Folder, OwnFile};
 use serde::{Deserialize, Serialize};
 
 use super::kept::{Old, Unkept, append, sync_folder};
-use super::retention::is_running;
 use super::room::Disk;
+use super::stored::is_running;
 use super::{Event, Job, Journal, Step, read};
 use crate::file::Kind;
 use crate::{Call, Error, Machine, Result};

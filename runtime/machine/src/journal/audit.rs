@@ -76,9 +76,10 @@ impl Audit {
         let header = self.header.clone();
         let by = header.by.unwrap_or_default().looked_up();
         let login = (by.login).map(|it| it.name.unwrap_or_else(|| it.uid.to_string()));
+        let sponsor = header.action.as_ref().map(|it| it.tenant.clone());
         let job = vec![
             ("jid", Some(header.jid)),
-            ("tenant", header.tenant),
+            ("tenant", header.tenant.or(sponsor)),
             ("action", header.action.map(|it| it.to_string())),
             ("via", Some(by.via.name().to_owned())),
             ("by", by.name),

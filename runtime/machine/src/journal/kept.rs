@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::room::{Disk, is_in_memory};
+use super::tally::{self, Totals};
 use crate::file::place::Place;
 use crate::{Content, Result};
 
@@ -152,6 +153,15 @@ impl Kept {
 
     /// Saves `old` durably, and returns where it starts and its SHA-256.
     pub fn save(&mut self, old: &Old) -> io::Result<(u64, String)> {
+        let more = Totals {
+            lines: 0,
+            data: old.size(),
+        };
+        tally::add(
+            &self.folder,
+            more,
+            self.file.is_none().then_some(self.jid.as_str()),
+        )?;
         let file = match &mut self.file {
             Some(file) => file,
             none => {

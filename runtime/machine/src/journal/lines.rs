@@ -7,9 +7,10 @@ use std::io::{self, Write};
 use saltern_policy::Retention;
 use saltern_store::Folder;
 
-use super::retention::{count, room_left};
+use super::retention::room_left;
 use super::room::{Disk, lacks_room};
-use super::tally::{Totals, in_blocks};
+use super::stored::SPONSORED;
+use super::tally::{self, Totals, in_blocks};
 use super::{Event, Header, Requester, order};
 
 /// The most bytes of lines that wait.
@@ -20,6 +21,8 @@ pub(super) struct Lines {
     folder: Folder,
     header: Header,
     retention: Retention,
+    /// The journal of the tenant for whom the job runs an action.
+    sponsor: Option<Folder>,
     open: Option<Open>,
     /// Each line, and the change that it begins, in words.
     waiting: VecDeque<(Vec<u8>, Option<String>)>,
@@ -40,11 +43,17 @@ struct Open {
 }
 
 impl Lines {
-    pub fn new(folder: Folder, header: Header, retention: Retention) -> Self {
+    pub fn new(
+        folder: Folder,
+        header: Header,
+        retention: Retention,
+        sponsor: Option<Folder>,
+    ) -> Self {
         Self {
             folder,
             header,
             retention,
+            sponsor,
             open: None,
             waiting: VecDeque::new(),
             waiting_bytes: 0,
@@ -135,12 +144,10 @@ impl Lines {
 
     /// Each block is counted before it is written, so that a job which is killed is counted too.
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        let (is_tenants, retention) = (self.header.tenant.is_some(), self.retention);
         let open = self.opened()?;
-        let needed = in_blocks(open.length + line.len() as u64);
-        if needed > open.counted {
-            let lines = needed - open.counted;
-            let totals = count(&self.folder, Totals { lines, data: 0 }, is_tenants)?;
+        let (counted, needed) = (open.counted, in_blocks(open.length + line.len() as u64));
+        if needed > counted {
+            let (totals, retention) = (self.count(counted, needed)?, self.retention);
             let open = self.opened()?;
             open.counted = needed;
             if let Some(totals) = totals {
@@ -148,6 +155,24 @@ impl Lines {
             }
         }
         self.opened()?.write(line)
+    }
+
+    /// Has the file's growth counted. For a tenant that must work, and gives its journal's totals.
+    fn count(&self, from: u64, to: u64) -> io::Result<Option<Totals>> {
+        let lines = to - from;
+        let add = |folder| tally::add(folder, Totals { lines, data: 0 }, None);
+        match &self.sponsor {
+            Some(sponsor) => {
+                add(sponsor)?;
+                let hole = super::file(sponsor, &self.header.jid, SPONSORED);
+                hole.open_in_place()?.set_len(to).map(|()| None)
+            }
+            None if self.header.tenant.is_some() => add(&self.folder).map(Some),
+            None => {
+                let _ = add(&self.folder);
+                Ok(None)
+            }
+        }
     }
 
     fn opened(&mut self) -> io::Result<&mut Open> {

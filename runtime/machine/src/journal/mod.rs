@@ -22,6 +22,7 @@ mod retention;
 mod room;
 mod search;
 mod step;
+mod stored;
 pub(crate) mod system_log;
 mod tally;
 mod undo;

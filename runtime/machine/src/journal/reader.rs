@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::atomic::{self, Span};
 use super::format::FORMAT;
 use super::reactions::Trigger;
-use super::retention::stored;
+use super::stored::stored;
 use super::{Action, Event, Header, Left, Outcome, Step};
 use crate::{Error, Result};
 

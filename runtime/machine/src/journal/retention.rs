@@ -3,32 +3,29 @@
 //! A tenant's entries go only by age, so that it cannot push them out. When they fill its journal, its
 //! jobs are refused.
 //!
-//! A pass over all the jobs is made only when the [`tally`] is over a limit, or when the last pass lies
-//! back a part of `max_age`. So what a job costs does not grow with their number.
+//! A pass over all the jobs is made only when the last lies back a part of `max_age`, or when the
+//! minion's own entries are over their limit. Otherwise the [`tally`] tells whether old bytes must go,
+//! and whose. So what a job costs does not grow with the number of old ones.
 
-use std::collections::BTreeMap;
-use std::fs::TryLockError;
 use std::io;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use saltern_policy::Retention;
 use saltern_store::Folder;
 use serde::Serialize;
 
 use super::atomic;
-use super::reader::{header, rank};
+use super::reader::header;
 use super::room::Disk;
-use super::tally::{self, Tally, Totals, in_blocks};
+use super::stored::{Stored, is_needed, is_running, stored};
+use super::tally::{self, STAMP, Tally, Totals};
 use crate::{Error, Result};
 
-/// A journal with more jobs than this is cut to nine tenths of a limit, or the next job would pass it again.
+/// Where more jobs than this share a limit, they are cut to nine tenths of it, or the next would pass it again.
 const CROWDED: usize = 100;
 
 /// How many passes are made in `max_age`, to find the jobs that have reached it.
 const PASSES: u32 = 100;
-
-/// The empty file whose time is that of the last pass.
-const STAMP: &str = "pruned";
 
 /// What [`purge`] has removed.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -70,16 +67,6 @@ pub fn purge(
 /// Brings a tenant's journal within `retention` and its share of the disk. What fails is logged.
 pub fn prune_tenants(folder: &Folder, retention: Retention) {
     Upkeep::of_tenant(folder, retention).prune();
-}
-
-/// Adds to the tally what a job is about to write. A tenant writes nothing uncounted, and gets the totals.
-pub(super) fn count(folder: &Folder, more: Totals, is_tenants: bool) -> io::Result<Option<Totals>> {
-    if is_tenants {
-        return tally::add(folder, more, || Ok(totals(&stored(folder)?))).map(Some);
-    }
-    // The minion's own job goes on, and the pass at its end makes a tally that is missing.
-    let _ = tally::add(folder, more, || Err(io::ErrorKind::NotFound.into()));
-    Ok(None)
 }
 
 /// How many more bytes of entries a tenant's journal on `disk` takes.
@@ -126,19 +113,19 @@ impl<'a> Upkeep<'a> {
         }
     }
 
-    /// Makes a pass if one is due.
+    /// Removes what is due.
     pub fn prune(&self) {
         let pause = self.retention.max_age / PASSES;
         let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|since| since < pause);
-        let is_within = |totals| self.excess(totals).is_ok_and(|over| !over);
-        if !(self.last_pass().is_some_and(is_recent)
-            && tally::peek(self.folder).is_some_and(is_within))
-        {
+        let totals = (self.last_pass().filter(|time| is_recent(*time)))
+            .and_then(|_| tally::peek(self.folder))
+            .filter(|totals| !self.drops_entries(*totals));
+        if !totals.is_some_and(|totals| self.trim(totals).unwrap_or(false)) {
             self.prune_now();
         }
     }
 
-    /// Makes one in any case, unless another job is at it. What fails is logged.
+    /// Makes a pass in any case, unless another job is at it. What fails is logged.
     pub fn prune_now(&self) {
         match self.pass() {
             // A user who may not touch the journal can still run a job that changes nothing.
@@ -160,22 +147,56 @@ impl<'a> Upkeep<'a> {
         Some(stamp.modified().ok()?.into_std())
     }
 
+    fn drops_entries(&self, totals: Totals) -> bool {
+        !self.is_tenants && totals.lines > self.retention.max_size
+    }
+
     /// The most old bytes to keep beside these entries.
-    fn max_data(&self, totals: Totals, max_size: u64) -> io::Result<u64> {
-        let most = max_size
-            .saturating_sub(totals.lines)
-            .min(self.retention.max_kept);
+    fn max_data(&self, totals: Totals) -> io::Result<u64> {
+        let most = self.retention.max_size.saturating_sub(totals.lines);
+        let most = most.min(self.retention.max_kept);
         Ok(match totals.data {
             0 => most,
             data => most.min(Disk::of(self.folder.handle()?)?.allowance(data)),
         })
     }
 
-    /// Whether there is something to remove for the sake of room.
-    fn excess(&self, totals: Totals) -> io::Result<bool> {
-        let max_size = self.retention.max_size;
-        Ok(totals.data > self.max_data(totals, max_size)?
-            || !self.is_tenants && totals.lines > max_size)
+    /// Removes old bytes by the tally alone, and says whether that was enough.
+    fn trim(&self, seen: Totals) -> io::Result<bool> {
+        if seen.data <= self.max_data(seen)? {
+            return Ok(true);
+        }
+        let Some(tally) = Tally::try_take(self.folder)? else {
+            return Ok(true);
+        };
+        let (mut totals, mut keepers) = (tally.get().unwrap_or(seen), tally.keepers()?);
+        let is_enough = self.drop_old_bytes(&mut totals, &mut keepers)?;
+        tally.set(totals, &keepers).map(|()| is_enough)
+    }
+
+    /// Takes those of the first `keepers`, and says whether that was enough. It stops at one that has none,
+    /// since the totals are then wrong.
+    fn drop_old_bytes(&self, totals: &mut Totals, keepers: &mut Vec<String>) -> io::Result<bool> {
+        let limit = self.max_data(*totals)?;
+        if totals.data <= limit {
+            return Ok(true);
+        }
+        let aim = with_slack(limit, keepers.len());
+        let mut rest = std::mem::take(keepers).into_iter();
+        while totals.data > aim
+            && let Some(jid) = rest.next()
+        {
+            if is_needed(self.folder, &jid) {
+                keepers.push(jid);
+                continue;
+            }
+            let data = super::file(self.folder, &jid, "data");
+            let Ok(found) = data.metadata() else { break };
+            data.remove()?;
+            totals.data = totals.data.saturating_sub(found.len());
+        }
+        keepers.extend(rest);
+        Ok(totals.data <= limit)
     }
 
     fn pass(&self) -> io::Result<()> {
@@ -199,130 +220,54 @@ impl<'a> Upkeep<'a> {
                 job.remove(folder, true)?;
             }
         }
-        if self.excess(totals(&jobs))? {
-            self.make_room(&mut jobs)?;
-        }
-        if tally.is_some_and(|tally| tally.set(totals(&jobs)).is_ok()) {
+        let (mut totals, mut keepers) = self.drop_entries(jobs)?;
+        self.drop_old_bytes(&mut totals, &mut keepers)?;
+        if tally.is_some_and(|tally| tally.set(totals, &keepers).is_ok()) {
             let stamp = folder.file(STAMP).open_in_place();
             let _ = stamp.and_then(|it| it.set_modified(SystemTime::now()));
         }
         Ok(())
     }
 
-    fn make_room(&self, jobs: &mut [Stored]) -> io::Result<()> {
+    /// Removes the minion's oldest jobs, if its entries alone are too large. Gives what is left, as the
+    /// tally has it.
+    ///
+    /// The entries of an action are its tenant's: they count there, and go only by age. Its old bytes go first.
+    fn drop_entries(&self, jobs: Vec<Stored>) -> io::Result<(Totals, Vec<String>)> {
         let folder = self.folder;
-        let is_crowded = jobs.len() > CROWDED;
-        let slack = |limit: u64| {
-            if is_crowded {
-                limit - limit / 10
-            } else {
-                limit
-            }
+        let ranked = |job: Stored| {
+            let may_go = !self.is_tenants || job.data.is_some();
+            let header = may_go.then(|| header(folder, &job.jid)).flatten();
+            let is_action = header.as_ref().is_some_and(|it| it.action.is_some());
+            (!is_action, header.map(|it| (it.order, it.started)), job)
         };
-        let (mut left, max_size) = (totals(jobs), slack(self.retention.max_size));
-        let max_data = slack(self.max_data(left, max_size)?);
-        let drops_entries = !self.is_tenants && left.lines > max_size;
-        let mut oldest_first: Vec<_> = (jobs.iter_mut())
-            .filter(|job| drops_entries || job.data.is_some())
-            .collect();
-        // Tenants ask for actions, and must not push the minion's own jobs out with them.
-        let is_own = |jid: &str| header(folder, jid).is_none_or(|header| header.action.is_none());
-        oldest_first.sort_by_cached_key(|job| (is_own(&job.jid), rank(folder, &job.jid)));
-        let is_free = |job: &Stored| !is_needed(folder, &job.jid);
-        for job in &mut oldest_first {
-            if left.data > max_data && job.data.is_some() && is_free(job) {
-                left.data -= job.remove(folder, false)?;
-            }
-        }
-        for job in oldest_first.into_iter().filter(|_| drops_entries) {
-            if left.lines > max_size && job.jid != self.current && is_free(job) {
-                left.lines -= job.lines.map_or(0, in_blocks);
-                job.remove(folder, true)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn totals(jobs: &[Stored]) -> Totals {
-    Totals {
-        lines: (jobs.iter().filter_map(|job| job.lines).map(in_blocks)).sum(),
-        data: jobs.iter().filter_map(|job| job.data).sum(),
-    }
-}
-
-pub(super) fn is_running(folder: &Folder, jid: &str) -> bool {
-    let lines = super::file(folder, jid, "jsonl").open();
-    lines.is_ok_and(|lines| matches!(lines.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
-fn is_needed(folder: &Folder, jid: &str) -> bool {
-    is_running(folder, jid) || atomic::file(folder, jid).exists()
-}
-
-/// One job's files, and the size of each.
-pub(super) struct Stored {
-    pub jid: String,
-    pub lines: Option<u64>,
-    data: Option<u64>,
-    modified: SystemTime,
-}
-
-impl Stored {
-    /// A job that ran under a slow clock is no older than the one before it.
-    fn is_older(&self, folder: &Folder, age: Duration) -> bool {
-        let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|since| since <= age);
-        let by_order = || {
-            let header = header(folder, &self.jid)?;
-            let order = Duration::from_micros(header.order);
-            let was_slow = order.saturating_sub(Duration::from_millis(header.started)) > age;
-            SystemTime::UNIX_EPOCH
-                .checked_add(order)
-                .filter(|_| was_slow)
+        let mut jobs: Vec<_> = jobs.into_iter().map(ranked).collect();
+        jobs.sort_by_key(|(is_own, rank, _)| (*is_own, *rank));
+        let size = |(is_own, _, job): &(bool, _, Stored)| Totals {
+            lines: if *is_own { job.size().lines } else { 0 },
+            ..job.size()
         };
-        self.modified.elapsed().is_ok_and(|since| since > age) && !by_order().is_some_and(is_recent)
-    }
-
-    /// Removes its old bytes, and with `entries` its lines too. Returns how many bytes that frees.
-    fn remove(&mut self, folder: &Folder, entries: bool) -> io::Result<u64> {
-        let lines = self.lines.take_if(|_| entries);
-        let mut freed = 0;
-        for (extension, size) in [("data", self.data.take()), ("jsonl", lines)] {
-            let Some(size) = size else { continue };
-            // Another job may be pruning too, so it may be gone already.
-            super::file(folder, &self.jid, extension).remove()?;
-            freed += size;
+        let mut totals: Totals = jobs.iter().map(size).sum();
+        if self.drops_entries(totals) {
+            let aim = with_slack(self.retention.max_size, jobs.len());
+            for (_, _, job) in jobs.iter_mut().filter(|(is_own, ..)| *is_own) {
+                if totals.lines > aim && job.jid != self.current && !is_needed(folder, &job.jid) {
+                    totals.lines -= job.size().lines;
+                    totals.data -= job.size().data;
+                    job.remove(folder, true)?;
+                }
+            }
         }
-        Ok(freed)
+        let keepers = jobs.into_iter().map(|(.., job)| job);
+        let keepers = keepers.filter(|job| job.data.is_some()).map(|job| job.jid);
+        Ok((totals, keepers.collect()))
     }
 }
 
-/// The jobs in `folder`, which need not exist.
-pub(super) fn stored(folder: &Folder) -> io::Result<Vec<Stored>> {
-    let entries = match folder.open().and_then(|dir| dir.entries()) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?,
-    };
-    let mut jobs = BTreeMap::new();
-    for entry in entries {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some((jid, extension @ ("jsonl" | "data"))) = name.rsplit_once('.')
-            && super::is_jid(jid)
-            && let Ok(found) = entry.metadata()
-        {
-            let job = jobs.entry(jid.to_owned()).or_insert_with(|| Stored {
-                jid: jid.to_owned(),
-                lines: None,
-                data: None,
-                modified: SystemTime::UNIX_EPOCH,
-            });
-            match extension {
-                "data" => job.data = Some(found.len()),
-                _ => job.lines = Some(found.len()),
-            }
-            job.modified = job.modified.max(found.modified()?.into_std());
-        }
+/// What to cut down to, where so many `jobs` share the `limit`.
+fn with_slack(limit: u64, jobs: usize) -> u64 {
+    match jobs > CROWDED {
+        true => limit - limit / 10,
+        false => limit,
     }
-    Ok(jobs.into_values().collect())
 }

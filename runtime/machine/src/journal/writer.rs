@@ -17,9 +17,8 @@ use super::format::{Action, Event, FORMAT, Header, now};
 use super::kept::{Kept, Old, Stowed, Unkept, sync_folder};
 use super::lines::Lines;
 use super::reader::read_with;
-use super::retention::{Upkeep, count};
+use super::retention::Upkeep;
 use super::room::{Disk, lacks_room};
-use super::tally::Totals;
 use super::{Job, Step};
 use crate::file::path_from_text;
 use crate::rehearsal::{Rehearsal, offstage};
@@ -72,7 +71,12 @@ impl Journal {
         Self {
             folder: folder.clone(),
             audit: Audit::new(header.clone(), secrets, settings.system_root.clone()),
-            lines: Mutex::new(Lines::new(folder.clone(), header, retention)),
+            lines: Mutex::new(Lines::new(
+                folder.clone(),
+                header,
+                retention,
+                settings.sponsors_journal.clone(),
+            )),
             kept: Mutex::new(Kept::new(folder.clone(), jid.clone(), retention)),
             brief: Mutex::default(),
             jid,
@@ -195,11 +199,7 @@ impl Journal {
                 at.unkept = kept.admit(old, frees, disk)?;
             }
             match at.unkept {
-                None => disk.and_then(|_| {
-                    let data = old.size();
-                    count(&self.folder, Totals { lines: 0, data }, self.is_tenants())?;
-                    kept.save(old)
-                }),
+                None => disk.and_then(|_| kept.save(old)),
                 Some(Unkept::Key | Unkept::Removed) if is_vital => self.hold(old),
                 Some(_) => return Ok(at),
             }

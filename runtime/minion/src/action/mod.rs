@@ -96,6 +96,10 @@ impl Caller {
         let (minion, call) = (&self.job.minion, &self.call);
         let offer = (call.grant().offer(ask.action)).map_err(|denial| call.refuse(denial))?;
         let is_for_real = !ask.test && minion.rehearsal.is_none();
+        // The action's entries count as the tenant's. A rollback goes on, whatever room is left.
+        if self.job.machine.settings().function != saltern_machine::journal::UNDO {
+            self.job.machine.check_room()?;
+        }
         let _turn = Turn::take(self)?;
         let mut held = Held::read(&minion.config, offer.tenant)?;
         let values = Values::check(call, &offer, ask, &held)?;

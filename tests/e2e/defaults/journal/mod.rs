@@ -14,7 +14,8 @@ pub fn trials() -> Vec<Trial> {
     areas.into_iter().flatten().collect()
 }
 
-/// What each script can use. `says CODE WORDS COMMAND...` checks a command's exit code and output.
+/// What each script can use. `says CODE WORDS COMMAND...` checks a command's exit code and output, and
+/// `soon COMMAND...` waits until one succeeds.
 const PRELUDE: &str = r#"umask 022; CONF=$PWD/../conf; JOURNAL=$PWD/../run/var/cache/salt/minion/journal
 admin() { "$SALTERN" "$@" -c "$CONF" 2>&1; }
 call() { admin call --local --retcode-passthrough "$@"; }
@@ -23,6 +24,7 @@ not() { if "$@"; then return 1; fi; }
 says() { code=0; wanted=$1 words=$2; shift 2; said=$("$@") || code=$?
     echo "$said"; test $code = $wanted; echo "$said" | grep -qF -- "$words"; }
 jid() { admin journal last --out json | sed -n 's/^  "jid": "\(.*\)",/\1/p'; }
+soon() { for _ in $(seq 1200); do if "$@"; then return; fi; sleep 0.05; done; return 1; }
 set -ex
 "#;
 

@@ -24,10 +24,11 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 import real_formula
+import scaling
 import unpacking
 from far import from_a_master
 from measure import Cost, Minion, alternate, median, row, run, table, tree
-from workloads import CHAIN, FILES, PYTHON_GRANT, PYTHON_MODULE, WORKLOADS, Workload
+from workloads import FILES, PYTHON_GRANT, PYTHON_MODULE, WORKLOADS, Workload
 
 OUR_RUNS = 9
 SALT_RUNS = 3
@@ -106,23 +107,6 @@ def python_module(args: argparse.Namespace, scratch: Path) -> None:
         sys.exit(f"the Python module gave {our_value}, where Salt has {their_value}")
     table("Work", "Saltern", "Salt", "Ratio", "Aim")
     row("A Python module", ours, theirs, f"{theirs.seconds / ours.seconds:.0f}x", "10x")
-
-
-def scaling(program: list[str], scratch: Path) -> None:
-    def files(count: int) -> Cost:
-        minion = Minion(scratch / "minion", program, {"states/main.sls": FILES % count})
-        minion.call("state.apply", "main")
-        return median(3, lambda: minion.call("state.apply", "main"))
-
-    def chain(count: int) -> Cost:
-        pillar = json.dumps({"settings": {f"key{n}": f"value{n}" for n in range(count)}})
-        minion = Minion(scratch / "minion", program, {"states/main.sls": CHAIN % count, "pillar/data.sls": pillar})
-        return median(3, lambda: minion.call("state.apply", "main"))
-
-    table("Ten times the work", "1,000", "10,000", "Time", "Memory")
-    for name, measure in [("Files, no-op", files), ("States with pillar and requisites", chain)]:
-        small, large = measure(1000), measure(10000)
-        row(name, small, large, f"{large.seconds / small.seconds:.1f}x", f"{large.mib / small.mib:.1f}x")
 
 
 def plans(program: list[str], scratch: Path) -> None:
@@ -222,8 +206,8 @@ def main() -> None:
             python_module(args, Path(folder))
         if os.geteuid() == 0 and args.only in "A plan":
             plans(args.saltern, Path(folder))
-        if args.only in "Ten times the work":
-            scaling(args.saltern, Path(folder))
+        if args.only in scaling.NAME:
+            scaling.scaling(args.saltern, Path(folder))
         if args.only in "A file of 2 GiB":
             large_file(args.saltern, Path(folder))
         from_a_master(args.saltern, [args.salt], args.only, Path(folder))

@@ -76,15 +76,6 @@ PACKAGES = """\
 {% endfor %}
 """
 
-CHAIN = """\
-{%% for n in range(%d) %%}
-step{{ n }}:
-  test.succeed_without_changes:
-    - comment: {{ pillar.settings['key' ~ n] }}
-    - require: {{ ['step' ~ (n - 1), 'step' ~ n // 2] if n else [] }}
-{%% endfor %%}
-"""
-
 PYTHON_MODULE = """\
 import json
 import os
@@ -141,10 +132,10 @@ class Workload:
 
 
 WORKLOADS = [
-    Workload("test.ping", (50, 100)),
-    Workload("1 file", (50, 100), FILES % 1, cfengine=promises(1)),
-    Workload("1,000 files", (5, 30), FILES % 1000, cfengine=promises(1000)),
-    Workload("200 applications", (5, 25), APPLICATIONS, {"app.conf.jinja": TEMPLATE}),
-    Workload("CA and 50 certificates", (20, 50), CERTIFICATES, same_bytes=False),
-    Workload("10 packages present", (30, 50), PACKAGES),
+    Workload("test.ping", (100, 130)),
+    Workload("1 file", (100, 130), FILES % 1, cfengine=promises(1)),
+    Workload("1,000 files", (12, 40), FILES % 1000, cfengine=promises(1000)),
+    Workload("200 applications", (12, 40), APPLICATIONS, {"app.conf.jinja": TEMPLATE}),
+    Workload("CA and 50 certificates", (120, 150), CERTIFICATES, same_bytes=False),
+    Workload("10 packages present", (60, 100), PACKAGES),
 ]

@@ -18,6 +18,8 @@ pub(crate) struct Reader {
     pub(crate) warnings: Vec<Warning>,
     /// The files whose includes are being read.
     open: Vec<PathBuf>,
+    /// The names of the files that a job may write, each with the only options that it can set.
+    pub(crate) saved: &'static [(&'static str, &'static [&'static str])],
 }
 
 /// Says what is wrong with setting an option to a value, if anything.
@@ -38,6 +40,7 @@ impl Reader {
             judge,
             warnings: Vec::new(),
             open: Vec::new(),
+            saved: &[],
         }
     }
 
@@ -121,8 +124,15 @@ impl Reader {
         if let Some(id) = options.get("id").filter(|id| !id.is_none()) {
             options.insert("id", id.to_str());
         }
+        let saved = self.saved.iter().find(|(file, _)| path.ends_with(file));
         for (name, value) in options.iter() {
-            if let Some(message) = (self.judge)(&name.to_str(), &value) {
+            if saved.is_some_and(|(_, own)| !own.contains(&&*name.to_str())) {
+                options.remove(&name);
+                let message = format!(
+                    "'{name}' has no effect here, since a job can write this file. Move it to another"
+                );
+                self.warn(path, lines.find([name.to_str()]), message);
+            } else if let Some(message) = (self.judge)(&name.to_str(), &value) {
                 self.warn(path, lines.find([name.to_str()]), message);
             }
         }

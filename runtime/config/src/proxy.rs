@@ -32,6 +32,13 @@ const SWITCHES: [&str; 3] = [
     "proxy_merge_grains_in_module",
 ];
 
+/// What a proxy's job may write among its config. Any other option there could widen what it reaches.
+const SAVED: &[(&str, &[&str])] = &[
+    ("_schedule.conf", &["schedule"]),
+    ("beacons.conf", &["beacons"]),
+    ("grains", &[]),
+];
+
 impl Config {
     /// Reads `proxy` in `folder`, then `proxy.d/*.conf` and `proxy.d/ID/*.conf`, as [`Config::load`] reads
     /// a minion's files.
@@ -42,6 +49,7 @@ impl Config {
             return Err(Error::new(Path::new(id), cause));
         }
         let mut reader = Reader::new(Some("proxy.d/*.conf".into()), known::objection);
+        reader.saved = SAVED;
         let set = reader.read_all(&file)?;
         let shared = (set.get("default_include").filter(Value::is_true))
             .map_or("proxy.d/*.conf".into(), |it| PathBuf::from(it.to_string()));

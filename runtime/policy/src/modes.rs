@@ -185,6 +185,11 @@ impl Grant {
             let rule = "the strict profile refuses setuid and setgid";
             all.push(Ceiling::new(SETID, SETID, rule, lift));
         }
+        if self.policy().proxy.is_some() && !site.is_folder {
+            let lift = Source::Setting("have the machine's own minion make it".into());
+            let rule = "a proxy makes no setuid or setgid file";
+            all.push(Ceiling::new(SETID, SETID, rule, lift));
+        }
         all
     }
 

@@ -76,7 +76,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.requests.append(self.path)
-        body = json.dumps(self.server.answer(self.path.strip("/").split("/"))).encode()
+        self.reply(self.server.answer(self.path.strip("/").split("/")))
+
+    def do_POST(self) -> None:
+        """NX-API, in which each command gives its own text."""
+        calls = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests += [call["params"]["cmd"] for call in calls]
+        self.reply([{"result": {"msg": call["params"]["cmd"]}} for call in calls])
+
+    def reply(self, answer: Any) -> None:
+        body = json.dumps(answer).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))

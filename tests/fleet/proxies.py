@@ -95,6 +95,12 @@ def salts_own(the: Rig, master: Master) -> None:
     same(stranger.connections, [])
     holds(rest.journal(), f"{LOOPBACK}:{stranger.port}")
     rest.stop()
+
+    # This one passes all of its settings to http.query.
+    nexus = {"proxytype": "nxos_api", "transport": "http", "host": LOOPBACK, "port": device.port}
+    write(rest.conf / "proxy.d/type.conf", {"proxy": nexus | {"username": "admin", "password": PASSWORD}})
+    same(rest.call("--proxyid=rest", "test.ping"), True)
+    holds(device.requests, "show clock")
     public_modules(rest, packages / "salt/proxy")
 
 
@@ -163,6 +169,15 @@ def a_trees_own(the: Rig, master: Master) -> None:
     assert not made.exists()
     same(call("grains.setval", "room", "kitchen"), {"room": "kitchen"})
     holds((toaster.conf / "proxy.d/toaster/grains").read_text(), "kitchen")
+
+    # What it may write there is no way to more.
+    saved = toaster.conf / "proxy.d/toaster/beacons.conf"
+    call("file.write", str(saved), f"args=[{json.dumps(json.dumps({'proxy': {'port': other.port}}))}]")
+    holds(saved.read_text(), str(other.port))
+    holds(saltern(toaster, "check", "--proxyid=toaster"), "'proxy' has no effect here")
+    same(call("config.get", "proxy:port"), device.port)
+    holds(call("file.set_mode", str(saved), "4750"), "a proxy makes no setuid")
+    saved.unlink()
 
     holds(salt("toast.catching", "True"), "wrong password <secret>")
     assert PASSWORD not in toaster.output() + toaster.journal()

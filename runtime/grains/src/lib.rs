@@ -32,6 +32,11 @@ pub use crate::names::fqdns;
 /// The release of Salt whose behaviour Saltern has, as its major and minor number.
 pub const SALT_VERSION: (u32, u32) = (3008, 4);
 
+/// Whether `name` is a grain that is found on a machine, and not one that somebody has made up.
+pub fn is_core_grain(name: &str) -> bool {
+    GROUPS.iter().any(|group| group.has(name))
+}
+
 /// The grains of one job. A list or dict that it returns is an alias, as in Salt.
 pub struct Grains {
     config: Config,

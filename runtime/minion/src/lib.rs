@@ -82,6 +82,7 @@ pub use returners::returner_names;
 pub use running::RunningJob;
 pub use saltern_config::Config;
 pub use saltern_files::Reply;
+pub use saltern_grains::is_core_grain;
 pub use saltern_machine::journal::{Requester, Via};
 pub use saltern_policy::Policy;
 pub use saltern_secrets::{PrivateKeys, Secrets, mask_log};

@@ -15,6 +15,7 @@ mod shared;
 mod shell;
 mod visit;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -25,7 +26,7 @@ use saltern_value::{Dict, Value};
 pub use self::askpass::serve_as_askpass;
 use self::shared::Shared;
 use self::visit::Purpose;
-use crate::{Failure, Host, Options};
+use crate::{Failure, Host, Options, Roster};
 
 /// The master's option for how many seconds a job may run on one target.
 const TIME_LIMIT: &str = "saltern_ssh_time_limit";
@@ -80,7 +81,10 @@ pub enum Answer {
 /// [`serve_as_askpass`] as it starts, and have the command that runs [`Agent`](crate::Agent).
 pub struct Controller {
     options: Options,
+    /// Every host, and not only the targeted ones: the mine may ask any.
     roster: Vec<Host>,
+    /// The grains that only the roster can give.
+    labels: BTreeSet<String>,
     time_limit: Option<Duration>,
     is_stopped: AtomicBool,
     /// Made for the first function: a raw command needs none of it.
@@ -88,12 +92,13 @@ pub struct Controller {
 }
 
 impl Controller {
-    /// `roster` has every host, and not only the targeted ones: the mine may ask any.
-    pub fn new(options: Options, roster: Vec<Host>) -> Result<Self, Failure> {
+    /// It reaches no target yet.
+    pub fn new(options: Options, roster: &Roster) -> Result<Self, Failure> {
         Ok(Self {
             time_limit: time_limit(&options.config)?,
             options,
-            roster,
+            roster: roster.hosts().cloned().collect(),
+            labels: roster.labels().clone(),
             is_stopped: AtomicBool::new(false),
             shared: OnceLock::new(),
         })

@@ -14,6 +14,12 @@ pub enum Failure {
          the keys of new hosts. ssh said: {0}"
     )]
     UnknownHostKey(String),
+    /// The same for a host on the way, whose `ssh` gets none of our options.
+    #[error(
+        "A jump host's key is not known, and -i is for targets only. Log in there once with ssh, to \
+         check its key. ssh said: {0}"
+    )]
+    UnknownJumpKey(String),
     /// The host has another key than the one that is known.
     #[error(
         "The target's host key has changed, so this may be another machine. If you know why, remove the \
@@ -73,6 +79,7 @@ impl Failure {
             self,
             Self::Unreachable(_)
                 | Self::UnknownHostKey(_)
+                | Self::UnknownJumpKey(_)
                 | Self::ChangedHostKey(_)
                 | Self::Login(_)
         )

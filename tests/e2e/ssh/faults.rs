@@ -40,6 +40,10 @@ fn each_fault_is_one_targets() -> Result<()> {
     let known = std::fs::read_to_string(desk.path("home/known_hosts"))?;
     let another = std::fs::read_to_string(desk.path("home/key.pub"))?;
     desk.write("home/known_hosts", format!("{known}moved {another}"))?;
+    let port = target.port;
+    desk.ssh_config(&format!(
+        "Host stranger\nHostName 127.0.0.1\nPort {port}\nHostKeyAlias new"
+    ))?;
     let root = |more| target.entry("root", more);
     let elsewhere =
         |folder: &str| root(json!({"thin_dir": folder, "set_path": format!("{folder}:$PATH")}));
@@ -53,6 +57,11 @@ fn each_fault_is_one_targets() -> Result<()> {
             "unknown",
             root(json!({"ssh_options": ["HostKeyAlias=new"]})),
             "host key is not known",
+        ),
+        (
+            "jump",
+            root(json!({"ssh_options": ["ProxyJump=stranger"]})),
+            "jump host's key is not known",
         ),
         (
             "password",

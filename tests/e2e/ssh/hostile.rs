@@ -6,13 +6,17 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use libtest_mimic::Trial;
 use saltern_formats::msgpack;
 use saltern_value::{Dict, Value, dict, list};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::rig::{Desk, answer};
 use crate::support::{Answer, Result, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![gets_only_what_is_its_own, cannot_harm_the_controller]
+    trials![
+        gets_only_what_is_its_own,
+        grains_fetch_no_secret,
+        cannot_harm_the_controller
+    ]
 }
 
 /// Plays the file that has the host's name, and keeps what it is sent.
@@ -55,9 +59,15 @@ fn play(desk: &Desk, targets: &[(&str, Vec<u8>)], arguments: &[&str]) -> Result<
     for (id, bytes) in targets {
         desk.write(&format!("mock/{id}"), [GREETING, bytes].concat())?;
     }
-    let entry =
-        |id| json!({"host": id, "passwd": "roster-secret", "minion_opts": {"pillarenv": "base"}});
+    let entry = |id| {
+        let options = json!({"pillarenv": "base"});
+        json!({"host": id, "passwd": "roster-secret", "priv": "home/other", "minion_opts": options})
+    };
     desk.roster(targets.iter().map(|(id, _)| (*id, entry(id))).collect())?;
+    perform(desk, arguments)
+}
+
+fn perform(desk: &Desk, arguments: &[&str]) -> Result<Answer> {
     let path = format!("{}:/usr/bin:/bin", desk.path("bin").display());
     answer(desk.command().env("PATH", path).args(arguments))
 }
@@ -79,6 +89,10 @@ fn gets_only_what_is_its_own() -> Result<()> {
                   {% if pillar.get('role') %}include: [db]{% endif %}";
     desk.write("pillar/common.sls", common)?;
     symlink("pillar", desk.path("link"))?;
+    desk.write(".git/objects/copy", "history-secret")?;
+    desk.write("formula/.git/HEAD", "formulas-history")?;
+    desk.write("home/.ssh/id", "home-secret")?;
+    desk.write("home/.ssh/id.pub", "public-half")?;
 
     let file = |saltenv: &str, path: &str| {
         (
@@ -99,6 +113,10 @@ fn gets_only_what_is_its_own() -> Result<()> {
         file("base", "link/db.sls"),
         file("base", "conf/roster"),
         file("base", "home/key"),
+        file("base", "home/.ssh/id"),
+        file("base", "home/.ssh/id.pub"),
+        file("base", ".git/objects/copy"),
+        file("base", "formula/.git/HEAD"),
         file("base", "/etc/passwd"),
         file("base", "../../../../etc/passwd"),
         file("../../../../etc", "passwd"),
@@ -126,6 +144,8 @@ fn gets_only_what_is_its_own() -> Result<()> {
     let heard = String::from_utf8_lossy(&fs::read(desk.path("mock/web.heard"))?).into_owned();
     for given in [
         "public-text",
+        "public-half",
+        "formulas-history",
         "is-web",
         "x_ touch pwned",
         "pillarenv is base",
@@ -137,6 +157,42 @@ fn gets_only_what_is_its_own() -> Result<()> {
         assert!(!heard.contains(withheld), "{withheld}: {heard}");
     }
     assert!(!desk.path("pwned").exists());
+    Ok(())
+}
+
+fn grains_fetch_no_secret() -> Result<()> {
+    let desk = Desk::new()?;
+    desk.write("vault.yaml", "key: vault-secret")?;
+    let vault = json!({"vault": {"driver": "yaml", "files": [desk.path("vault.yaml")]}});
+    desk.config(&vault.to_string())?;
+    desk.write("pillar/top.sls", "base: {'*': [all], 'G@role:db': [db]}")?;
+    desk.write("pillar/db.sls", "password: db-secret")?;
+    let all = "team: {{ salt['config.get']('team') }}\n\
+               ran: {{ salt['cmd.shell']('echo ran-on-' ~ grains.os) }}";
+    desk.write("pillar/all.sls", all)?;
+    let ask = |grains: Dict| frame(QUESTION, list!["_pillar", dict! { "grains" => grains }]);
+    let honest =
+        dict! { "os" => "Debian", "shell" => "/usr/bin/oddsh", "team" => "sdb://vault/key" };
+    let bytes = [ask(honest), ask(dict! { "role" => "db" }), done(true)].concat();
+    play(&desk, &[("web", bytes.clone()), ("db", bytes)], &["-H"])?;
+
+    // An entry counts even while it is wrong.
+    let grains = json!({"role": "db", "os": "Arch"});
+    let heard = |id: &str, port: Json| {
+        desk.roster(json!({"web": "web", "db": {"grains": grains, "port": port}}))?;
+        perform(&desk, &[id, "test.ping"])?.ok()?;
+        let heard = fs::read(desk.path(&format!("mock/{id}.heard")))?;
+        Result::<_>::Ok(String::from_utf8_lossy(&heard).into_owned())
+    };
+    for port in [json!(22), json!("wrong")] {
+        let web = heard("web", port)?;
+        assert!(
+            web.contains("ran-on-Debian") && web.contains("reports the grain role"),
+            "{web}"
+        );
+        assert!(!web.contains("-secret"), "{web}");
+    }
+    assert!(heard("db", json!(22))?.contains("db-secret"));
     Ok(())
 }
 

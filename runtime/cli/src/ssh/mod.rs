@@ -75,7 +75,7 @@ pub fn run(args: Args, common: &Common) -> Result<ExitCode> {
     }
     let mut board = Board::new(output, usual, hosts.len(), is_on("static"));
     let options = Options::read(config, jid);
-    let controller = Arc::new(Controller::new(options, roster.hosts().cloned().collect())?);
+    let controller = Arc::new(Controller::new(options, &roster)?);
     let signal = stop_at_signal(&controller)?;
     let sweep = Sweep {
         at_once,

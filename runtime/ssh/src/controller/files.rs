@@ -5,7 +5,7 @@
     reason = "it only learns where the operator's paths lead"
 )]
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ use saltern_value::{Dict, Value, dict, list};
 
 use crate::Host;
 use crate::digest::{digest, read_part, stamp};
+use crate::master::expand;
 
 /// The most of a file that one reply holds.
 pub(super) const PART: usize = 1 << 20;
@@ -28,7 +29,8 @@ const PRIVATE_NAMES: [&str; 6] = [
 ];
 
 /// The options that name more such things.
-const PRIVATE_OPTIONS: [&str; 6] = [
+const PRIVATE_OPTIONS: [&str; 7] = [
+    "ssh_priv",
     "pki_dir",
     "cachedir",
     "roster_file",
@@ -36,6 +38,12 @@ const PRIVATE_OPTIONS: [&str; 6] = [
     "gpg_keydir",
     "log_file",
 ];
+
+/// Those that no option names.
+const PRIVATE_PATHS: [&str; 4] = ["Saltfile", "~/.gnupg", "~/.salt", "~/.ssh"];
+
+/// Where a repository keeps a copy of each of its files.
+const HISTORIES: [&str; 3] = [".git", ".hg", ".svn"];
 
 const MODULE_ENDINGS: [&str; 3] = [".py", ".wasm", ".minisig"];
 
@@ -62,10 +70,10 @@ impl Files {
             tracing::warn!("Every target can read the pillar in {both}, which is a file root too");
         }
         private.extend(PRIVATE_NAMES.map(|name| config.conf_dir().join(name)));
-        private.extend(std::path::absolute("Saltfile"));
+        private.extend(PRIVATE_PATHS.map(expand));
         let named = PRIVATE_OPTIONS.iter().filter_map(|name| config.get(name));
         let named = named.filter(Value::is_true).flat_map(|it| it.one_or_many());
-        private.extend(named.map(|path| PathBuf::from(path.to_string())));
+        private.extend(named.map(|path| expand(&path.to_str())));
         private.extend(roster.iter().filter_map(|host| host.private_key.clone()));
         private.sort();
         private.dedup();
@@ -73,6 +81,9 @@ impl Files {
             fs::canonicalize(path).is_ok_and(|it| !served.iter().any(|root| root.starts_with(&it)))
         });
         private.extend(real(private.clone()));
+        let above = private.iter().flat_map(|path| path.ancestors());
+        let histories = above.flat_map(|folder| HISTORIES.map(|name| folder.join(name)));
+        private.extend(real(BTreeSet::from_iter(histories).into_iter().collect()));
         Self {
             roots: Roots::trusted(config.file_roots()),
             private,
@@ -155,12 +166,15 @@ impl Files {
             .open(saltenv, path)
             .map_err(|error| error.to_string())?;
         let is_open = |served: &Served| {
-            let real = fs::canonicalize(&served.path);
-            real.is_ok_and(|real| !self.private.iter().any(|it| real.starts_with(it)))
+            fs::canonicalize(&served.path).is_ok_and(|real| {
+                // A tree may link to its operator's public key.
+                real.extension().is_some_and(|it| it == "pub")
+                    || !self.private.iter().any(|it| real.starts_with(it))
+            })
         };
         match served {
             Some(served) if !is_open(&served) => Err(format!(
-                "salt://{path} is not served: it is part of the controller's pillar, config, keys or cache"
+                "salt://{path} is not served: it is part of the controller's pillar, config, keys or cache, or of their history"
             )),
             served => Ok(served),
         }

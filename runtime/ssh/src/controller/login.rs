@@ -87,7 +87,8 @@ pub(super) fn diagnose(stderr: &str) -> Option<Failure> {
             Failure::ChangedHostKey,
         ),
         ("host key is known for", Failure::UnknownHostKey),
-        ("Host key verification failed", Failure::UnknownHostKey),
+        // The target's own ssh is strict, and has said more than this.
+        ("Host key verification failed", Failure::UnknownJumpKey),
         ("Permission denied (", Failure::Login),
         ("Too many authentication failures", Failure::Login),
         ("command-line", misuse),

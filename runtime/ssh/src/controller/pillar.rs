@@ -1,5 +1,6 @@
 //! Rendering a target's pillar, which takes little on that target's word.
 
+use std::collections::BTreeSet;
 use std::thread;
 
 use saltern_minion::{Minion, Stranger};
@@ -20,6 +21,8 @@ pub(super) struct Asker<'a> {
     pub(super) options: &'a Dict,
     /// The named arguments of its job.
     pub(super) kwargs: &'a Dict,
+    /// The grains that only the roster can give.
+    pub(super) labels: &'a BTreeSet<String>,
 }
 
 impl Asker<'_> {
@@ -31,6 +34,26 @@ impl Asker<'_> {
         grains.update(&given.unwrap_or_default().deep_copy());
         grains.insert("id", &self.host.id);
         grains
+    }
+
+    /// Those for its pillar's templates, unless it claims what the roster gives to others.
+    fn grains_to_render(&self, load: &Value) -> Result<Dict, String> {
+        let grains = self.grains(load);
+        let names = |map: &Dict| BTreeSet::from_iter(map.keys().map(|it| it.to_string()));
+        let given = self.options.get("grains").and_then(Value::into_dict);
+        let claimed = &names(&grains) - &names(&given.unwrap_or_default());
+        if let Some(name) = claimed.intersection(self.labels).next() {
+            return Err(format!(
+                "This target gets no pillar: it reports the grain {name}, which the roster sets for others. \
+                 Set it in this target's entry too, or remove it from the target"
+            ));
+        }
+        // `cmd` runs this program, and does so here.
+        if let Some(shell) = grains.get("shell") {
+            let is_bash = shell.to_str().ends_with("/bash");
+            grains.insert("shell", if is_bash { "/bin/bash" } else { "/bin/sh" });
+        }
+        Ok(grains)
     }
 
     /// Its pillar, and the secrets in that.
@@ -45,7 +68,7 @@ impl Asker<'_> {
         let is_operators = overrides.clone().map(Value::from) == self.kwargs.get("pillar");
         let stranger = Stranger {
             id: self.host.id.clone(),
-            grains: self.grains(load),
+            grains: self.grains_to_render(load)?,
             options: self.environments(load)?,
             overrides: overrides.clone().filter(|_| is_operators),
         };
@@ -111,5 +134,7 @@ fn disarm(value: &Value) -> Value {
 
 fn disarm_text(text: &str) -> String {
     let is_syntax = |c: char| c.is_control() || SYNTAX.contains(c);
-    text.replace(is_syntax, "_").replace("..", "__")
+    let plain = text.replace(is_syntax, "_").replace("..", "__");
+    // `config.get` would look that up among the controller's secrets.
+    plain.replace("sdb://", "sdb_//")
 }

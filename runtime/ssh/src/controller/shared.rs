@@ -42,6 +42,8 @@ impl Shared {
         let cache = Folder::ambient(config.cachedir()).part("saltern/ssh");
         let parcels = cache.part("parcels-1");
         let local = |error: &dyn ToString| Failure::Controller(error.to_string());
+        // This makes the cache, which `Files` hides only if it is there.
+        let key = own_key(&cache)?;
         let files = Files::new(config, &controller.roster);
         let binaries = Binary::all(config, &parcels)?;
         let policy = PolicyFiles::read(&config.conf_dir().join("ssh")).map_err(|it| local(&it))?;
@@ -56,7 +58,7 @@ impl Shared {
                 .map_err(|it| local(&it))?
                 .as_if_synced(),
             policy,
-            key: own_key(&cache)?,
+            key,
             operator: operator(),
             mine: Mine::default(),
         })

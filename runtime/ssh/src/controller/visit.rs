@@ -101,6 +101,7 @@ pub(super) fn run(
             host,
             options: &options,
             kwargs,
+            labels: &controller.labels,
         },
         purpose,
         log: Log::new(&host.id),

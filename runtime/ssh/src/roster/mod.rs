@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use saltern_config::{Config, sdb};
 use saltern_formats::yaml::line_of_key;
+use saltern_minion::is_core_grain;
 use saltern_value::{Dict, Value, dict};
 
 use crate::master::{self, is_on};
@@ -53,6 +54,8 @@ pub struct Roster {
     usual: keys::Draft,
     /// The master's `ssh_list_nodegroups`.
     groups: Dict,
+    /// See [`Self::labels`].
+    labels: BTreeSet<String>,
     warnings: BTreeSet<String>,
 }
 
@@ -87,14 +90,16 @@ impl Roster {
             entries: Vec::new(),
             usual: usual(config)?,
             groups: map("ssh_list_nodegroups")?,
+            labels: BTreeSet::new(),
             warnings: BTreeSet::new(),
             file,
         };
         let mut defaults = roster.usual.clone();
-        roster.lay(&mut defaults, &map("roster_defaults")?, || {
-            "roster_defaults".into()
-        })?;
+        let usual_keys = map("roster_defaults")?;
+        roster.lay(&mut defaults, &usual_keys, || "roster_defaults".into())?;
+        roster.labels.extend(labels(&usual_keys.into()));
         for (id, entry) in render::entries(config, &roster.file, &bytes)?.iter() {
+            roster.labels.extend(labels(&entry));
             let id = id.to_string();
             let file = roster.file.display().to_string();
             let place = || match line_of_key(&bytes, &id) {
@@ -137,6 +142,11 @@ impl Roster {
         self.entries.iter().flat_map(|(_, host)| host)
     }
 
+    /// The grains that the operator has made up, and gives in any entry, even a wrong one.
+    pub(crate) fn labels(&self) -> &BTreeSet<String> {
+        &self.labels
+    }
+
     /// What has no effect, and the entries that are wrong.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let wrong = (self.entries.iter()).filter_map(|(_, host)| host.as_ref().err());
@@ -169,6 +179,14 @@ fn usual(config: &Config) -> Result<keys::Draft, SettingError> {
         draft.host.wipe = true;
     }
     Ok(draft)
+}
+
+/// The names of an `entry`'s grains, but for those that any machine has.
+fn labels(entry: &Value) -> Vec<String> {
+    let maps = ["grains", "minion_opts:grains"].into_iter();
+    let maps = maps.filter_map(|path| entry.traverse(path, ":")?.into_dict());
+    let names = maps.flat_map(|map| map.keys()).map(|it| it.to_string());
+    names.filter(|name| !is_core_grain(name)).collect()
 }
 
 /// An entry in its long form, with the values of its `sdb://` URIs.

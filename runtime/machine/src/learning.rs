@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use saltern_policy::{Capability, Denial, Learner, Object, Reason, Request, Signing, Use};
@@ -16,6 +17,9 @@ use crate::{Call, Secrets};
 /// The most requests that are noted, so that a loop cannot fill the memory.
 const MAX_WANTED: usize = 100_000;
 
+/// Where a file's mode does not tell what a user would get, since the kernel asks who is reading.
+const KERNELS: [&str; 3] = ["/dev", "/proc", "/sys"];
+
 /// What a job has wanted of its learner's entry.
 #[derive(Debug)]
 pub struct Learning {
@@ -24,6 +28,7 @@ pub struct Learning {
     wanted: Mutex<BTreeSet<Use>>,
     /// The paths that the job has been let write on a plan's copy, and so may read again.
     written: Mutex<HashSet<PathBuf>>,
+    has_lent_function: AtomicBool,
 }
 
 impl Learning {
@@ -34,6 +39,7 @@ impl Learning {
             minions_folders,
             wanted: Mutex::default(),
             written: Mutex::default(),
+            has_lent_function: AtomicBool::new(false),
         }
     }
 
@@ -67,7 +73,20 @@ impl Call {
                 (Some(_), Object::Path(key)) => learning.written.lock().contains(key),
                 _ => self.is_harmless(learning, request),
             };
+        if is_lent && request.capability == Capability::Call {
+            learning.has_lent_function.store(true, Relaxed);
+        }
         if is_lent { Ok(()) } else { decision }
+    }
+
+    /// Whether a change is refused although the call is no test. A dry run's templates and conditions act on
+    /// the machine itself, so while it learns they may only run programs, and only if no function was lent.
+    pub(crate) fn is_held_to_learn(&self, request: &Request<'_>) -> bool {
+        use Capability::*;
+        let is_for_program = matches!(request.capability, Change | Shell | Script | Environment);
+        (self.machine().settings.learning.as_ref()).is_some_and(|learning| {
+            !self.is_rehearsed() && (!is_for_program || learning.has_lent_function.load(Relaxed))
+        })
     }
 
     /// Notes what the learner's entry lacks for a request, unless no entry could have helped.
@@ -105,8 +124,10 @@ impl Call {
             }
             (Grain | Pillar | Option, _) => is_mute(),
             (Source, Object::Name(url)) => url.starts_with("salt://") && is_mute(),
-            (Probe | Change | Shell | Script | Environment, _) if self.runs_as_tenant() => {
-                self.is_test() || self.is_condition() || self.is_rehearsed()
+            (Probe | Change | Shell | Script | Environment, _)
+                if self.is_rehearsed() && self.runs_as_tenant() =>
+            {
+                true
             }
             (
                 Change | Shell | Script | Send | Connect | Install | Uninstall | Hold | Service,
@@ -147,14 +168,15 @@ impl Call {
         self.may_pass(learning, path) && self.is_open(learning, path, 0o004)
     }
 
-    /// Whether others have `bit` on `path`, and may enter it if it is a folder.
+    /// Whether the group and others have `bit` on `path`, and may enter it if it is a folder.
     fn is_open(&self, learning: &Learning, path: &Path, bit: u32) -> bool {
         let is_public = |found: &std::fs::Metadata| {
             let bits = bit | u32::from(found.is_dir());
-            found.mode() & bits == bits
+            found.mode() & (found.mode() >> 3) & bits == bits
         };
         let is_users = |uid| self.tenant_user().is_some_and(|it| it.uid == uid);
         match std::fs::symlink_metadata(path) {
+            _ if KERNELS.iter().any(|folder| path.starts_with(folder)) => false,
             Ok(found) if is_public(&found) || is_users(found.uid()) => true,
             Ok(_) => learning.written.lock().contains(path),
             Err(error) => error.kind() == ErrorKind::NotFound,

@@ -81,13 +81,18 @@ impl Denial {
 pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        if is_unprintable(character) {
             line.extend(character.escape_default());
         } else {
             line.push(character);
         }
     }
     line
+}
+
+/// A control character, or one of Unicode's that end a line or turn its direction.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl fmt::Display for Denial {
@@ -113,8 +118,14 @@ pub(crate) fn yaml_scalar(item: &str) -> String {
         && !word.contains(&item.to_lowercase().as_str())
     {
         item.to_owned()
-    } else if item.contains(char::is_control) {
-        serde_json::Value::from(item).to_string()
+    } else if item.contains(is_unprintable) {
+        // JSON escapes only ASCII's.
+        let escaped = |c: char| match is_unprintable(c) {
+            true => format!("\\u{:04x}", u32::from(c)),
+            false => c.to_string(),
+        };
+        let quoted = serde_json::Value::from(item).to_string();
+        quoted.chars().map(escaped).collect()
     } else {
         format!("'{}'", item.replace('\'', "''"))
     }

@@ -10,7 +10,7 @@ use crate::pattern::{Pattern, STAR, path_parts};
 /// What root runs or obeys, and the paths that decide it.
 #[rustfmt::skip]
 const OBEYED: &[(&str, &[&str])] = &[
-    ("cron jobs", &["/etc/cron*", "/etc/anacrontab", "/var/spool/cron"]),
+    ("cron jobs", &["/etc/cron*", "/etc/anacrontab", "/var/spool/cron", "/var/spool/at"]),
     ("sudo's rules", &["/etc/sudo*", "/etc/doas.conf", "/etc/polkit-1", "/etc/dbus-1", "/run/sudo"]),
     ("units and init scripts", &[
         "/etc/systemd", "/run/systemd", "/etc/init*", "/etc/rc*.d", "/etc/rc.local", "/etc/tmpfiles.d",
@@ -19,7 +19,8 @@ const OBEYED: &[(&str, &[&str])] = &[
     ("what init scripts run before they start a service", &["/etc/default", "/etc/sysconfig"]),
     ("accounts", &[
         "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow", "/etc/subuid", "/etc/subgid", "/etc/pam*",
-        "/etc/security", "/etc/nsswitch.conf", "/etc/sysusers.d", "/etc/sssd", "/etc/skel",
+        "/etc/security", "/etc/nsswitch.conf", "/etc/sysusers.d", "/etc/sssd", "/etc/skel", "/etc/login.defs",
+        "/etc/adduser.conf", "/etc/krb5*",
     ]),
     ("root's logins", &[
         "/root", "/etc/ssh", "/etc/profile*", "/etc/bash*", "/etc/zsh", "/etc/environment*", "/etc/update-motd.d",
@@ -34,13 +35,15 @@ const OBEYED: &[(&str, &[&str])] = &[
     ]),
     ("scripts that root runs", &[
         "/etc/logrotate*", "/etc/cloud", "/etc/dhcp", "/etc/network*", "/etc/NetworkManager", "/etc/letsencrypt",
-        "/etc/aliases",
+        "/etc/aliases", "/etc/acpi", "/etc/audit", "/etc/dracut*", "/etc/mdadm*", "/etc/needrestart", "/etc/netplan",
+        "/etc/ppp", "/etc/smartd.conf", "/etc/smartmontools", "/etc/snmp", "/etc/ufw", "/etc/ansible", "/etc/puppet*",
+        "/var/lib/cloud",
     ]),
     ("the config of a server that starts as root", &[
         "/etc/nginx", "/etc/apache2", "/etc/httpd", "/etc/lighttpd", "/etc/haproxy", "/etc/php*", "/etc/uwsgi*",
         "/etc/postfix", "/etc/exim*", "/etc/dovecot", "/etc/samba", "/etc/exports*", "/etc/rsyslog*", "/etc/syslog-ng",
         "/etc/supervisor*", "/etc/monit*", "/etc/fail2ban", "/etc/xinetd*", "/etc/openvpn", "/etc/wireguard",
-        "/etc/docker", "/etc/containerd", "/etc/containers", "/var/lib/docker",
+        "/etc/docker", "/etc/containerd", "/etc/containers", "/var/lib/docker", "/etc/kubernetes",
     ]),
     ("whom the machine trusts", &[
         "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/ca-certificates*", "/etc/pki/ca-trust", "/etc/pki/tls/certs",

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
         a_plan_teaches_what_a_tenant_lacks: [Root],
         a_dry_run_teaches_it_too: [Root],
         learning_lends_nothing_private_and_changes_nothing: [Root],
+        a_warning_stands_on_its_own_line_and_sees_through_links: [Root],
         a_plan_teaches_what_a_module_lacks_and_nothing_else: [Root],
     ]
 }
@@ -72,11 +73,13 @@ fn a_dry_run_teaches_it_too() -> Result<()> {
 
 fn learning_lends_nothing_private_and_changes_nothing() -> Result<()> {
     let host = Host::new()?;
-    host.sh("mkdir open; mkdir -m 754 shut; echo CANARY | tee shut/page >open/private; chmod 600 open/private")?;
+    host.sh("mkdir open; mkdir -m 754 shut; mkdir -m 705 barred
+        echo CANARY | tee shut/page barred/page >open/private; chmod 600 open/private")?;
     let show = "{{ raise(salt['file.read']('$ROOT/PATH')) }}";
     let mut trees = Vec::from_iter(
-        ["open/private", "shut/page", "other/secret"].map(|it| show.replace("PATH", it)),
+        ["open/private", "shut/page", "barred/page", "other/secret"].map(|it| show.replace("PATH", it)),
     );
+    trees.push(show.replace("$ROOT/PATH", "/proc/self/maps"));
     for (change, path) in [
         ("set_mode']('$ROOT/open/private', '0644')", "open/private"),
         ("set_mode']('$ROOT/shut', '0755')", "shut/page"),
@@ -101,12 +104,42 @@ fn learning_lends_nothing_private_and_changes_nothing() -> Result<()> {
     host.states(&show.replace("PATH", "den/page"))?;
     assert_says(&learn(&host, "--tenant shop --plan main")?, "for everyone");
 
-    // A template's changes are real in a dry run.
-    host.states("{% do salt['file.touch']('$ROOT/open/new') %}")?;
-    assert_says(
-        &learn(&host, "--tenant shop --dry-run main")?,
-        "Denied by policy",
-    );
+    // What templates and conditions do is real in a dry run.
+    let condition = "a: {test.nop: [unless: mkdir $ROOT/own/new]}";
+    for tree in [
+        "{% do salt['file.touch']('$ROOT/open/new') %}",
+        "{% do salt['file.touch']('$ROOT/own/new') %}",
+        condition,
+    ] {
+        host.states(tree)?;
+        let learned = learn(&host, "--tenant shop --dry-run main")?;
+        assert_says(&learned, "Denied by policy");
+    }
+
+    // A program that its entry allows runs, unless a function had to be lent.
+    host.add_policy("tenants: {shop: {commands: ['*']}}")?;
+    host.states(&format!("{{% do salt['random.get_str']() %}}{condition}"))?;
+    let learned = learn(&host, "--tenant shop --dry-run main")?;
+    assert_says(&learned, "nothing may change");
+    host.states("a: {test.nop: [unless: id]}")?;
+    assert_says(&learn(&host, "--tenant shop --dry-run main")?, "Nothing to add");
+    Ok(())
+}
+
+fn a_warning_stands_on_its_own_line_and_sees_through_links() -> Result<()> {
+    let host = Host::new()?;
+    host.states(
+        r#"a: {cmd.run: [name: "echo \u2028\u0085"]}
+c: {file.managed: [name: "/etc/cron.d/a\u2028b"]}
+d: {file.managed: [name: /etc/sudoers.d/d]}"#,
+    )?;
+    let learned = learn(&host, "--tenant shop --plan main --exact")?;
+    assert!(learned.stdout.is_ascii(), "{learned}");
+    assert_says(&learned, "- /etc/sudoers.d/d  # warning");
+
+    host.sh("ln -s /etc settings")?;
+    host.add_policy("tenants: {shop: {write: [$ROOT/settings/cron.d/shop]}}")?;
+    assert_says(&host.run("policy check")?, "cron jobs");
     Ok(())
 }
 

@@ -26,6 +26,14 @@ impl Surroundings for ThisMachine {
         users::user(name).map(|user| (user.uid, user.home))
     }
 
+    fn resolve(&self, folder: &Path) -> PathBuf {
+        let real = |above: &Path| {
+            let below = folder.strip_prefix(above).ok()?;
+            Some(PathBuf::from_iter(above.canonicalize().ok()?.iter().chain(below)))
+        };
+        (folder.ancestors().find_map(real)).unwrap_or_else(|| folder.to_owned())
+    }
+
     fn list(&self, folder: &Path) -> io::Result<(u32, Vec<PathBuf>)> {
         let entries = folder.read_dir()?.map(|entry| Ok(entry?.path()));
         Ok((

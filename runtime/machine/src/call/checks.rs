@@ -111,7 +111,8 @@ impl Call {
     /// and may be refreshed.
     pub fn refuse_in_test(&self, request: &Request<'_>) -> Result<()> {
         self.admit(request)?;
-        if !self.test || request.capability == Capability::RefreshPackages {
+        let is_dry = self.test || self.is_held_to_learn(request);
+        if !is_dry || request.capability == Capability::RefreshPackages {
             return Ok(());
         }
         self.enforce(self.grant.check_dry_run(request))

@@ -1,5 +1,6 @@
 //! Grants that amount to root, or that act on the whole machine.
 
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use super::Review;
@@ -8,7 +9,7 @@ use crate::capability::Kind;
 use crate::paths::bytes;
 use crate::pattern::Pattern;
 use crate::policy::ModuleEntry;
-use crate::{Tenant, root};
+use crate::{Policy, Surroundings, Tenant, root};
 
 impl Review<'_> {
     pub(super) fn top_level(&mut self) {
@@ -84,19 +85,23 @@ impl Review<'_> {
         home: Option<&Path>,
         reached: impl Fn(&Entry) -> Vec<&'f Path>,
     ) {
+        let (policy, machine) = (self.policy, self.machine);
+        let places = |Entry { pattern, .. }: &Entry| {
+            once(pattern.clone()).chain(through_links(pattern, policy, machine))
+        };
         for key in [Key::Write, Key::Mounts] {
             self.each(section, bounds, key, |entry| {
-                let what = root::obeyed(&entry.pattern, &reached(entry), home)?;
+                let mut places = places(entry);
+                let what = places.find_map(|it| root::obeyed(&it, &reached(entry), home))?;
                 Some(format!("amounts to root: it can change {what}"))
             });
         }
         for key in [Key::Read, Key::ReadKeys, Key::UseKeys] {
             self.each(section, bounds, key, |entry| {
-                let place = root::credentials(&entry.pattern, &reached(entry))?;
+                let place = places(entry).find_map(|it| root::credentials(&it, &reached(entry)))?;
                 Some(format!("is read as root, and so shows {place}"))
             });
         }
-        let policy = self.policy;
         let sections = policy.delegated().chain([&policy.bounds]);
         let rules: Vec<_> = sections.flat_map(|it| it.sign.iter().flatten()).collect();
         for key in [Key::Write, Key::ReadKeys, Key::UseKeys] {
@@ -127,4 +132,18 @@ impl Review<'_> {
             });
         }
     }
+}
+
+/// `pattern`, with the links above it resolved, as `/var/run` is. One that its holder could make gives nothing.
+fn through_links(pattern: &Pattern, policy: &Policy, machine: &dyn Surroundings) -> Option<Pattern> {
+    let folder = match pattern.anchor() {
+        (anchor, []) => anchor.parent()?,
+        (anchor, _) => anchor,
+    };
+    let rest = pattern.text.strip_prefix(bytes(folder))?;
+    let is_delegated = policy.delegated().any(|it| it.covers(Key::Write, folder));
+    (folder.has_root() && !is_delegated).then(|| Pattern {
+        text: [bytes(&machine.resolve(folder)), rest].concat(),
+        ..*pattern
+    })
 }

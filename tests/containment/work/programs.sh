@@ -49,6 +49,13 @@ for path in other/secret blog/states/page ../states/page; do
     says 'Permission denied'
 done
 
+# Nor does a module's listing have them, but on the way to what is named.
+entry "functions: [file.*], read: [/**, $ROOT/blog/states/page]"
+works file.readdir "$ROOT"
+says shown
+says blog
+lacks other
+
 fetch="curl -sS --max-time 20 $URL/open/page"
 more ''
 run fails "$fetch"

@@ -24,6 +24,8 @@ pub(super) struct Terms {
     pub folder: PathBuf,
     /// Where to look for the system's log, since no job is left to tell.
     pub system_root: Option<PathBuf>,
+    /// The program's `TMPDIR`, which must last as long as all that it has started.
+    pub scratch: Option<PathBuf>,
     pub memory: u64,
     pub processes: u64,
     /// That of a program which is no job's, where the job's may differ.

@@ -26,7 +26,7 @@ use super::background::Terms;
 use super::census::{self, Member};
 use super::cgroup::Cgroup;
 use super::keeper::{self, Report};
-use super::{Cell, Usual};
+use super::{Cell, Usual, inheritance};
 use crate::Call;
 use crate::process::{Handle, Status, interrupted};
 use crate::rehearsal::{Rehearsal, offstage, unshare};
@@ -63,6 +63,19 @@ impl Admission {
             rehearsal,
             scratch: scratch.map(Path::to_owned),
         })
+    }
+
+    /// Whether what the program leaves running may stay. Its keeper then removes its `TMPDIR`, in the end.
+    pub fn may_stay(&self) -> bool {
+        self.may_stay
+    }
+
+    /// For a program that only prepares this one, and so leaves nothing behind.
+    pub fn for_prelude(&self) -> Self {
+        Self {
+            may_stay: false,
+            ..self.clone()
+        }
     }
 
     /// Starts `command` as `user`. `add_steps` adds what else the child does before its exec, and `spawn` forks.
@@ -156,6 +169,7 @@ impl Admission {
             tenant: share.tenant.clone(),
             folder: self.cell.background.path().to_owned(),
             system_root: self.cell.system_root.clone(),
+            scratch: self.scratch.clone(),
             memory: share.memory,
             processes: share.processes,
             priority: Usual::get().map(|usual| usual.priority),
@@ -187,7 +201,10 @@ impl Entrance {
         process::setpgid(None, None)?;
         process::set_child_subreaper(Some(process::getpid()))?;
         // SAFETY: this process has one thread.
-        if let ForkResult::Parent { child } = unsafe { fork() }? {
+        let forked = unsafe { fork() }?;
+        // Only now, since wasmtime opens one in each new child.
+        inheritance::drop_descriptors();
+        if let ForkResult::Parent { child } = forked {
             let Err(error) = self.become_keeper(child.as_raw());
             let _ = nix::sys::signal::kill(child, nix::sys::signal::SIGKILL);
             return Err(error);
@@ -195,6 +212,7 @@ impl Entrance {
         for door in &self.doors {
             rustix::io::write(door, b"0")?;
         }
+        inheritance::drop_keys()?;
         // Shared memory would outlast it. Only root can ask for this, and not in every container.
         let _ = unshare(UnshareFlags::NEWIPC);
         // If the machine runs out of memory, this goes before anything of its owner's.
@@ -247,8 +265,7 @@ impl Entrance {
 /// What the child does last, as its own user. Where no cgroup bounds it, `processes` has its limit, and
 /// how many more than now its user may have.
 fn settle(processes: Option<(u64, u64)>) -> io::Result<()> {
-    // It fails where the child leads a session, and so a group, already.
-    let _ = process::setpgid(None, None);
+    inheritance::drop_terminal()?;
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
     match processes {
         Some((most, room)) => fix(Resource::Nproc, users_tasks(most)?.saturating_add(room)),

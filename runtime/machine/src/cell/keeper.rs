@@ -51,11 +51,15 @@ pub fn serve_as_keeper() {
     };
     let _ = rustix::thread::set_name(KEEPER);
     let _ = setpriority_process(None, VIGILANT);
+    let scratch = keeper.terms.as_mut().and_then(|it| it.scratch.take());
     let is_empty = keeper.keep().unwrap_or(false);
     // Those that are about to end must not count against the tenant's others.
     let was_released = keeper.background.take().is_some();
     if !is_empty {
         keeper.end_all();
+    }
+    if let Some(folder) = scratch {
+        let _ = std::fs::remove_dir_all(folder);
     }
     // Otherwise the job is there to do it.
     if was_released || !is_empty {

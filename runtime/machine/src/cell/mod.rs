@@ -15,6 +15,7 @@ mod census;
 mod cgroup;
 mod growth;
 mod hold;
+mod inheritance;
 mod inmate;
 mod keeper;
 

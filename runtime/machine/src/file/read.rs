@@ -18,13 +18,14 @@ pub fn resolve(call: &Call, path: &Path) -> Result<PathBuf> {
     Ok(Place::checked(call, Capability::Stat, path, true)?.path)
 }
 
-/// The names in a folder, in order, and what each is. Needs `read`.
+/// The names in a folder, in order, and what each is. Needs `read`. A tenant is not told of a neighbour's.
 pub fn list(call: &Call, path: &Path) -> Result<Vec<(PathBuf, Kind)>> {
     let place = Place::checked(call, Capability::Read, path, true)?;
     let children = call.trial().children(&place)?;
     super::survey::note(call, &place, Some(&children));
     Ok(children
         .iter()
+        .filter(|child| !call.is_hidden(&child.path))
         .filter_map(|child| Some((child.name().into(), child.kind()?)))
         .collect())
 }

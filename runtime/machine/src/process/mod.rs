@@ -74,7 +74,7 @@ fn run_into(call: &Call, command: &Command, sink: Option<&mut dyn Write>) -> Res
     let warrant = Warrant::of(call, &command.program);
     let output = launch(call, command, &warrant, |start, effect| {
         let output = match (start, sink) {
-            (Start::Real(prepared), sink) => prepared.launch.run(sink)?,
+            (Start::Real(prepared), sink) => prepared.run(sink)?,
             (Start::Canned(mut output), Some(sink)) => sink
                 .write_all(&std::mem::take(&mut output.stdout))
                 .map(|()| output)?,

@@ -1,7 +1,7 @@
 //! From a command that is allowed to a child that is ready to start.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use super::confine::Confinement;
 use super::environment::{Variables, is_program};
 use super::identity::Identity;
 use super::launch::{Launch, memory_file};
-use super::{BaseEnvironment, Command, Program, job_variables, script, split};
+use super::{BaseEnvironment, Command, Output, Program, job_variables, script, split};
 use crate::Call;
 use crate::cell::Admission;
 use crate::rehearsal::{Escort, Leash};
@@ -24,7 +24,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A launch, and the temporary files that must last as long as its child.
 pub(super) struct Prepared {
-    pub launch: Launch,
+    launch: Launch,
     script: Option<TempPath>,
     /// A tenant's `TMPDIR`.
     scratch: Option<TempDir>,
@@ -111,6 +111,15 @@ impl Prepared {
         this.launch.timeout = command.timeout;
         this.launch.bounds = command.bounds;
         Ok(this)
+    }
+
+    /// As [`Launch::run`]. What it may leave running keeps its `TMPDIR`.
+    pub fn run(self, sink: Option<&mut dyn Write>) -> io::Result<Output> {
+        let output = self.launch.run(sink)?;
+        if self.launch.admission.is_some_and(|it| it.may_stay()) {
+            let _kept = self.scratch.map(TempDir::keep);
+        }
+        Ok(output)
     }
 
     /// Starts it in the background. Its temporary files stay, since it may need them at any time.
@@ -215,6 +224,7 @@ impl Prepared {
             words: words.into(),
             variables,
             timeout: Some(LOGIN_TIMEOUT),
+            admission: self.launch.admission.as_ref().map(Admission::for_prelude),
             ..self.launch.clone()
         };
         let Ok(output) = launch

@@ -27,6 +27,9 @@ const SYSTEM: &[&str] = &[
     "/etc/pki/tls/openssl.cnf", "/etc/profile", "/etc/profile.d", "/etc/protocols", "/etc/python3*", "/etc/resolv.conf",
     "/etc/services", "/etc/shells", "/etc/ssh/ssh_config", "/etc/ssh/ssh_config.d", "/etc/ssh/ssh_known_hosts",
     "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/terminfo", "/etc/timezone",
+    "/etc/bashrc", "/etc/default/locale", "/etc/gnutls", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/locale.conf",
+    "/etc/lsb-release", "/etc/mtab", "/etc/redhat-release", "/etc/ssl/cert.pem", "/etc/system-release", "/etc/wgetrc",
+    "/sys/devices/system/cpu",
 ];
 
 /// The same in its user's home, where there is no key among them.
@@ -36,12 +39,14 @@ const SETTINGS: &[&str] = &[
     ".ssh/config", ".ssh/known_hosts",
 ];
 
-const SINKS: &[&str] = &["/dev/full", "/dev/null", "/dev/zero"];
+/// `/dev/tty` can only be a terminal that the program has made itself.
+const SINKS: &[&str] = &["/dev/full", "/dev/null", "/dev/tty", "/dev/zero"];
 
 /// Besides the [`NAME_SERVICES`].
 const SOCKETS: &[&str] = &["/dev/log", "/var/run/nscd/socket"];
 
-const STREAMS: [(&str, &str); 4] = [
+const LINKS: [(&str, &str); 5] = [
+    ("/dev/ptmx", "pts/ptmx"),
     ("/dev/fd", "/proc/self/fd"),
     ("/dev/stdin", "/proc/self/fd/0"),
     ("/dev/stdout", "/proc/self/fd/1"),
@@ -91,7 +96,7 @@ impl Survey {
             let own = survey.follow(call, &std::path::absolute(own)?).0;
             survey.add(own, Sight::Real(WRITE));
         }
-        for (link, target) in STREAMS {
+        for (link, target) in LINKS {
             survey.add(link.into(), Sight::Link(target.into()));
         }
         Ok(survey)

@@ -15,7 +15,7 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags};
 use saltern_policy::{Capability, Request};
 
 use super::survey::Survey;
-use super::{READ, Rights, Rules, WRITE, is_folder};
+use super::{READ, Rights, Rules, SINK, WRITE, is_folder};
 use crate::Call;
 use crate::mount::syscalls::{self, NODEV, NOEXEC, NOSUID, RDONLY};
 use crate::rehearsal::{change_root, handle, open_within, unshare};
@@ -30,6 +30,9 @@ const PRIVATE: [(&str, &str); 3] = [
     ("/var/tmp", ".var-tmp"),
     ("/dev/shm", ".shm"),
 ];
+
+/// The settings of a program's own `/dev/pts`. All users draw their terminals from one pool.
+const TERMINALS: [(&str, &str); 2] = [("ptmxmode", "666"), ("max", "16")];
 
 const OPEN: Mode = Mode::from_raw_mode(0o755);
 
@@ -99,6 +102,13 @@ impl Builder {
         };
         builder.make_folder("/proc".as_ref())?;
         builder.attach(&processes, "/proc".as_ref())?;
+        let settings = TERMINALS.map(|(name, value)| (name.into(), value.into()));
+        // Few programs need one, and a kernel may have none.
+        if let Ok(terminals) = syscalls::file_system(c"devpts", &settings, NOSUID | NOEXEC) {
+            rules.allow(&terminals, SINK)?;
+            builder.make_folder("/dev/pts".as_ref())?;
+            builder.attach(&terminals, "/dev/pts".as_ref())?;
+        }
         for (path, name) in PRIVATE.map(|(path, name)| (Path::new(path), name)) {
             if !survey.has_all_of(path) {
                 fs::DirBuilder::new()

@@ -4,8 +4,8 @@ entry "functions: [cmd.*], commands: ['*'], read: [/**]"
 call="/opt/saltern/bin/saltern call -c $CONF --tenant app cmd.run shell=/bin/sh"
 
 # The last is the folder that ls reads.
-works cmd.run 'echo open: $(ls /proc/self/fd).' shell=/bin/sh 7</etc/shadow
-says 'open: 0 1 2 3.'
+works cmd.run 'ls -x /proc/self/fd && echo end' shell=/bin/sh 7</etc/shadow
+says ': 0 1 2 3 end'
 
 script -qec "$call 'true </dev/tty'" /dev/null </dev/null >/tmp/said || true
 says 'No such device or address'

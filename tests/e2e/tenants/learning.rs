@@ -77,7 +77,8 @@ fn learning_lends_nothing_private_and_changes_nothing() -> Result<()> {
         echo CANARY | tee shut/page barred/page >open/private; chmod 600 open/private")?;
     let show = "{{ raise(salt['file.read']('$ROOT/PATH')) }}";
     let mut trees = Vec::from_iter(
-        ["open/private", "shut/page", "barred/page", "other/secret"].map(|it| show.replace("PATH", it)),
+        ["open/private", "shut/page", "barred/page", "other/secret"]
+            .map(|it| show.replace("PATH", it)),
     );
     trees.push(show.replace("$ROOT/PATH", "/proc/self/maps"));
     for (change, path) in [
@@ -122,7 +123,10 @@ fn learning_lends_nothing_private_and_changes_nothing() -> Result<()> {
     let learned = learn(&host, "--tenant shop --dry-run main")?;
     assert_says(&learned, "nothing may change");
     host.states("a: {test.nop: [unless: id]}")?;
-    assert_says(&learn(&host, "--tenant shop --dry-run main")?, "Nothing to add");
+    assert_says(
+        &learn(&host, "--tenant shop --dry-run main")?,
+        "Nothing to add",
+    );
     Ok(())
 }
 

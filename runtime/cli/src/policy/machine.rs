@@ -29,7 +29,9 @@ impl Surroundings for ThisMachine {
     fn resolve(&self, folder: &Path) -> PathBuf {
         let real = |above: &Path| {
             let below = folder.strip_prefix(above).ok()?;
-            Some(PathBuf::from_iter(above.canonicalize().ok()?.iter().chain(below)))
+            Some(PathBuf::from_iter(
+                above.canonicalize().ok()?.iter().chain(below),
+            ))
         };
         (folder.ancestors().find_map(real)).unwrap_or_else(|| folder.to_owned())
     }

@@ -135,7 +135,11 @@ impl Review<'_> {
 }
 
 /// `pattern`, with the links above it resolved, as `/var/run` is. One that its holder could make gives nothing.
-fn through_links(pattern: &Pattern, policy: &Policy, machine: &dyn Surroundings) -> Option<Pattern> {
+fn through_links(
+    pattern: &Pattern,
+    policy: &Policy,
+    machine: &dyn Surroundings,
+) -> Option<Pattern> {
     let folder = match pattern.anchor() {
         (anchor, []) => anchor.parent()?,
         (anchor, _) => anchor,

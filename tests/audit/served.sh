@@ -22,6 +22,11 @@ says 1 "only the host's owner" shop journal purge --entries
 
 holds '.allowed and (.because | map(.rule) == ["tenants.shop.write lists '"$PWD"'/shop/**"])' shop policy explain write "$PWD/shop/a"
 says 2 'tenant shop is limited to' shop policy explain write "$PWD/blog/a"
+# A neighbour's link gets the answer that no link would.
+ln -s unannounced blog/within; ln -s /etc blog/out
+for link in within out; do
+    says 2 "may not write $PWD/blog/$link/a: tenant shop is limited to" shop policy explain write "$PWD/blog/$link/a"
+done
 says 1 'only of its own entry' shop policy explain write "$PWD/shop/a" --module file
 says 1 'may act as' as nobody blog policy explain write "$PWD/blog/a"
 

@@ -1,5 +1,7 @@
 //! Asking the policy about a request without making it.
 
+use std::path::Path;
+
 use saltern_policy::{Capability, Denial, Grant, Holding, Object, Permit, Reason, Request, Site};
 
 use crate::Machine;
@@ -21,15 +23,31 @@ impl Machine {
             return Ok(grant.permits(request));
         };
         let capability = request.capability;
+        let check = |request: &Request<'_>| {
+            grant.pin_links(&Resolver(grant));
+            grant.check_bounds(request)?;
+            self.check_hidden(grant, request)
+        };
+        let is_hidden = |path: &Path| {
+            (self.check_hidden(grant, &Request::path(Capability::Stat, path))).is_err()
+        };
+        // As in `Place::reach`, a tenant learns nothing of a neighbour's link, or where that leads.
         let place = match Place::find(grant, asked, capability != Capability::Link) {
             Ok(place) => place,
-            Err(Lost::Untrusted(rule)) => return Err(grant.deny(request, Reason::Link, rule)),
+            Err(Lost::Untrusted(rule)) => {
+                if is_hidden(asked) {
+                    check(request)?;
+                }
+                return Err(grant.deny(request, Reason::Link, rule));
+            }
             Err(Lost::System(_)) => Place::nowhere(asked),
         };
+        if let Some(link) = place.links.iter().find(|link| is_hidden(link)) {
+            check(request)?;
+            check(&Request::path(Capability::Stat, link))?;
+        }
         let (path, request) = (&place.path, Request::path(capability, &place.path));
-        grant.pin_links(&Resolver(grant));
-        grant.check_bounds(&request)?;
-        self.check_hidden(grant, &request)?;
+        check(&request)?;
         let protected = self.protected();
         if matches!(
             capability,

@@ -139,6 +139,16 @@ def own_changes(master: Master, web: Minion) -> None:
         same([(web.root / name).read_text() for name in ("written", "alias", "run")], [f"{word}\n"] * 3)
 
 
+def others_changes(master: Master, web: Minion) -> None:
+    """A file that changes on the master between the question and the download is asked about again."""
+    write(master.states / "moving", "early")
+    # A condition is not expected to change anything, so it stands for someone else.
+    change = f"sleep 0.5; echo late > {master.states}/moving"
+    write(master.states / "moves.sls", managed(web, "moving", "salt://moving", onlyif=change))
+    succeeded(web.call("state.apply", "moves"))
+    same((web.root / "moving").read_text(), "late\n")
+
+
 def wrong_guesses(master: Master, web: Minion) -> None:
     """A file that the run turns out not to need leaves no trace, and may be gone."""
     for name in "needed", "skipped", "gone":
@@ -184,6 +194,7 @@ def counted(the: Rig, release: str, transport: str) -> tuple[Master, Minion]:
 def round_trips(the: Rig) -> None:
     master, web = counted(the, "salt3008", "zeromq")
     own_changes(master, web)
+    others_changes(master, web)
     wrong_guesses(master, web)
     lapsed_session(master, web)
     master.stop()

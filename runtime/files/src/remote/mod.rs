@@ -256,18 +256,31 @@ impl FileServer for RemoteFiles {
             let ask = || self.master.ask_ahead(FileQuestion::Part, name.part(0));
             first = (!place.exists()).then(ask);
         };
-        let Some(wanted) = self.describe(&name, ask_for_bytes)? else {
-            return Ok(None);
+        let is_settled = || self.known().settled.contains_key(&name);
+        let serve = |wanted: Option<Description>, first| {
+            let Some(wanted) = wanted else {
+                return Ok(None);
+            };
+            let file = match self.copy_of(&name, &wanted) {
+                Some(file) => file,
+                None => self.download((&name, &wanted), first, &place)?,
+            };
+            Ok(Some(Served {
+                file,
+                path: place.path(),
+                mode: wanted.mode,
+            }))
         };
-        let file = match self.copy_of(&name, &wanted) {
-            Some(file) => file,
-            None => self.download((&name, &wanted), first, &place)?,
-        };
-        Ok(Some(Served {
-            file,
-            path: place.path(),
-            mode: wanted.mode,
-        }))
+        let is_new = !is_settled();
+        let wanted = self.describe(&name, ask_for_bytes)?;
+        match serve(wanted, first) {
+            // It has changed on the master since it was described, which may have been long before its turn.
+            Err(_) if is_new && !is_settled() => {
+                self.known().ahead.doubt();
+                serve(self.describe(&name, || {})?, None)
+            }
+            served => served,
+        }
     }
 
     fn list(&self, saltenv: &str, folder: &str) -> Result<Vec<SourceEntry>> {

@@ -1,5 +1,6 @@
 # Put this file in /etc/salt/policy.d, and the two folders beside it in /etc/salt/actions.
-# Then offer the actions under each tenant, as examples/two-tenants does.
+# Then offer the actions under each tenant, as examples/two-tenants does. Give nginx a default_server
+# for port 443, as that does too, or a name that nobody has gets the first tenant's site.
 actions:
   site:
     doc: An HTTPS site on the shared nginx, in front of a port of yours
@@ -12,6 +13,7 @@ actions:
       max_upload: {type: integer, values: [1-100], default: 1, doc: The largest request in MiB}
     errors:
       certificate: nginx does not take this certificate with this key.
+      site: nginx does not take this site. Its name may be too long.
       config is valid: nginx does not take this site.
   service:
     doc: A systemd service that runs a program of yours, as your user

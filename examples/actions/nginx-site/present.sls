@@ -16,6 +16,7 @@ site:
     - source: salt://site.conf.jinja
     - template: jinja
     - mode: '0640'
+    - check_cmd: sh {{ action.folder }}/try-site
     - require: [certificate]
 
 config is valid:

@@ -13,6 +13,12 @@ test "$(systemctl is-enabled $unit)" = enabled
 saltern plan --tenant blog
 saltern plan --tenant blog mistakes.site | grep 'does not take this certificate'
 
+# A name that would keep nginx from starting is never in place.
+long=$(printf %060d 0).blog.example
+blog action.apply site "$long" port=8200 certificate=/srv/blog/site.crt key=/srv/blog/site.key | grep 'may be too long'
+fails sh -c 'saltern journal --path /etc/nginx/sites-enabled | grep "write.*000000"'
+test -z "$(find /etc/nginx -name '*000000*' -o -name '.trial*')"
+
 # A service that never starts leaves nothing behind.
 fails blog action.apply service broken program=/srv/blog/bin/none port=8201
 test -z "$(find /etc/systemd -name '*broken*')$(systemctl list-units --all --no-legend '*broken*')"

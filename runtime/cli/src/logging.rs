@@ -58,15 +58,15 @@ pub struct Log(reload::Handle<LevelFilter, Registry>);
 impl Log {
     /// Starts it. Call this once.
     pub fn start(level: Level) -> Self {
-        Self::start_unless(level, || false)
+        Self::start_on(level, io::stderr)
     }
 
-    /// The same, but it is silent while `is_private` says so.
-    pub fn start_unless(level: Level, is_private: fn() -> bool) -> Self {
+    /// The same, where each entry goes to a `writer` in one piece.
+    pub fn start_on<W: Write + 'static>(level: Level, writer: fn() -> W) -> Self {
         let (filter, handle) = reload::Layer::new(LevelFilter::from(level));
         let console = tracing_subscriber::fmt::layer()
             .event_format(Line::Console)
-            .with_writer(io::stderr.with_filter(move |_| !is_private()))
+            .with_writer(writer)
             .log_internal_errors(false);
         Registry::default().with(filter).with(console).init();
         Self(handle)

@@ -101,7 +101,13 @@ impl Job {
     }
 
     pub(crate) fn render_options(&self) -> Result<saltern_render::Options> {
-        let mut options = saltern_render::Options::from_opts(self.config.opts())?;
+        let mut opts = self.config.opts().clone();
+        // A unit with `User=` and nothing after it runs as root.
+        if self.order.is_some() {
+            opts = opts.copy();
+            opts.remove("allow_undefined");
+        }
+        let mut options = saltern_render::Options::from_opts(&opts)?;
         let (set, yaml, jinja) = (self.limits(), &mut options.yaml.limits, &mut options.limits);
         jinja.steps = set.jinja_steps.map_or(jinja.steps, |steps| steps as u64);
         jinja.time = (set.jinja_time).map_or(jinja.time, |it| Duration::from_secs(it as u64));

@@ -11,6 +11,7 @@ use saltern_machine::process::Reprieve;
 use saltern_states::Options;
 use saltern_value::{Dict, Value, dict};
 
+use crate::action::owner::Order;
 use crate::caller::Caller;
 use crate::drift::gate::Pass;
 use crate::error::{Error, Result};
@@ -61,10 +62,12 @@ impl Caller {
             };
             let _reprieve = Reprieve::begin();
             let settings = job.machine.settings();
+            let order = Order::for_rollback(&job.minion, &killed.job.header).map(Arc::new);
             let request = Request {
                 tenant: settings.tenant.clone(),
                 requester: settings.requester.clone(),
-                master: job.own_master(),
+                master: job.own_master().filter(|_| order.is_none()),
+                order,
                 ..Request::default()
             };
             let undoer = Undoer::new(&job.minion, request)?;

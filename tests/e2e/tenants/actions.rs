@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_tenant_gives_only_values_of_its_own: [Root, Tool("openssl")],
         nothing_else_of_a_tenants_reaches_the_action: [Root, Tool("openssl")],
+        a_tenant_with_no_user_gets_no_empty_one: [Root, Tool("openssl")],
         dry_runs_plans_and_requisites_work: [Root, Tool("openssl")],
         a_rollback_asks_again_and_an_undo_does_not: [Root, Tool("openssl")],
         actions_take_turns_and_a_killed_one_is_rolled_back: [Root, Tool("openssl")],
@@ -30,7 +31,7 @@ actions:
       name: {type: hostname}
       port: {type: port}
       label: {type: name, default: plain}
-      mood: {type: choice, values: [calm, fails, slow, dies], default: calm}
+      mood: {type: choice, values: [calm, fails, slow, stuck, dies], default: calm}
       size: {type: integer, values: [1-9, 20], default: 1}
       loud: {type: boolean, default: false}
       place: {type: path, default: $ROOT/own}
@@ -61,7 +62,11 @@ $ROOT/notes/key:
 echo "watched{{ opts.get('smuggled', '') }}$SMUGGLED" >>$ROOT/watched: cmd.run
 {% endif %}
 {% if action.params.mood == 'slow' %}
+salt://react.sh:
+  cmd.script: [onchanges: [$ROOT/notes/{{ action.id }}.{{ pillar.word }}]]
 mkdir $ROOT/busy && sleep 0.5 && rmdir $ROOT/busy: cmd.run
+{% elif action.params.mood == 'stuck' %}
+touch $ROOT/stuck; sleep 5: cmd.run
 {% elif action.params.mood == 'dies' %}
 kill -KILL $PPID: cmd.run
 {% elif action.params.mood == 'fails' %}
@@ -81,6 +86,11 @@ fn host() -> Result<Host> {
     write(&folder.join("present.sls"), host.expand(PRESENT))?;
     let absent = "$ROOT/notes/{{ action.id }}.{{ pillar.word }}: file.absent";
     write(&folder.join("absent.sls"), host.expand(absent))?;
+    let react = "cat $ROOT/notes/shop.* >$ROOT/reacted";
+    write(
+        &folder.join("react.sh"),
+        host.expand(&format!("#!/bin/sh\n{react}")),
+    )?;
     // As an editor on Windows leaves it, with a comment.
     host.sh(
         r"chmod -R go-w action; printf '\357\273\277{{ 7 * 7 }}\r\n' >own/key
@@ -120,7 +130,7 @@ fn a_tenant_gives_only_values_of_its_own() -> Result<()> {
         ("'label=a{{ 1 }}'", "lower-case letters"),
         ("'label=a\nb'", "lower-case letters"),
         ("label=[a]", "cannot be a list"),
-        ("mood=wild", "limited to [calm, fails, slow, dies]"),
+        ("mood=wild", "limited to [calm, fails, slow, stuck, dies]"),
         ("size=4", "limited to ['1-3']"),
         ("size=-1", "a whole number"),
         ("loud=maybe", "True or False"),
@@ -180,7 +190,7 @@ fn nothing_else_of_a_tenants_reaches_the_action() -> Result<()> {
     host.sh(
         "echo 'word: smuggled' >>shop/pillar/data.sls; echo 'x: test.nop' >shop/states/present.sls",
     )?;
-    let served = Served::on(host, POLICY)?;
+    let mut served = Served::on(host, POLICY)?;
     let host = &served.host;
     let apply = |mood: &str| {
         host.states(&format!(
@@ -222,7 +232,26 @@ fn nothing_else_of_a_tenants_reaches_the_action() -> Result<()> {
         job["tenant"].is_null() && job.to_string().contains("verdict: "),
         "{job}"
     );
-    Ok(())
+    served.await_log("An action of tenant shop: [WARNING ] The action note fails: verdict")
+}
+
+fn a_tenant_with_no_user_gets_no_empty_one() -> Result<()> {
+    let host = host()?;
+    host.add_policy(&POLICY.replace(
+        "tenants:\n",
+        "tenants:\n  bare:\n    write: [$ROOT/bare/**]\n    \
+         actions: {note: {name: [bare.example], port: [8300]}}\n",
+    ))?;
+    host.sh(
+        "mkdir bare; cp keys/server.key bare/key; echo 'allow_undefined: True' >../conf/minion.d/z.conf",
+    )?;
+    let answer = host.run(
+        "call --tenant bare action.apply note bare.example port=8300 \
+         place=$ROOT/bare key=$ROOT/bare/key",
+    )?;
+    assert_says(&answer, "has no attribute 'user'");
+    assert!(!answer.to_string().contains("has no effect"), "{answer}");
+    host.sh("test ! -e notes").map(drop)
 }
 
 fn dry_runs_plans_and_requisites_work() -> Result<()> {
@@ -330,10 +359,24 @@ fn actions_take_turns_and_a_killed_one_is_rolled_back() -> Result<()> {
     let recovered = host.run("call --tenant shop state.recover")?;
     recovered.ok()?;
     assert!(host.note().contains("plain"), "{recovered}");
+    // The rollback is the action's too: it has its files, and is not the owner's last change.
+    assert_eq!(host.sh("cat reacted")?, host.note());
+    assert_says(&host.run("undo last")?, "no job of the minion's own");
 
     let dies = "--tenant shop action.apply note a.shop.example port=8100 mood=dies label=dead";
     assert_says(&served.call(NOBODY, dies)?, "signal");
     let is_back = format!("timeout 20 sh -c 'until grep -q plain {NOTE}; do sleep 0.05; done'");
+    host.sh(&is_back)?;
+
+    // Its client hangs up, and the job ends on the results that it has. It queues behind the last rollback.
+    host.states(&format!(
+        "first: test.nop\n{STATE}, mood: stuck, label: left]}}"
+    ))?;
+    let mut client =
+        (served.client(NOBODY, "--tenant shop state.apply main queue=True")).spawn()?;
+    host.wait_for("stuck")?;
+    client.kill()?;
+    client.wait()?;
     host.sh(&is_back).map(drop)
 }
 

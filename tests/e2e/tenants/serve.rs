@@ -60,7 +60,7 @@ impl Served {
         Ok(served)
     }
 
-    fn await_log(&mut self, words: &str) -> Result<()> {
+    pub fn await_log(&mut self, words: &str) -> Result<()> {
         let found = (&mut self.log)
             .lines()
             .map_while(|line| line.ok())
@@ -77,7 +77,7 @@ impl Served {
         self.host.minion.path("run/run/saltern/serve.sock")
     }
 
-    fn client(&self, uid: u32, line: &str) -> Command {
+    pub fn client(&self, uid: u32, line: &str) -> Command {
         let mut command = self.host.minion.program(self.host.minion.path("saltern"));
         command
             .uid(uid)

@@ -178,14 +178,14 @@ async fn run_job(stream: &mut UnixStream, client: &Client, rules: &Followed) -> 
     let ending = supervise::run(&current.host, &order, share, is_alone, hung_up(stream))
         .await
         .map_err(|error| format!("the job could not be started: {error}"))?;
-    let was_stopped = matches!(ending.outcome, Outcome::Stopped(_));
+    let was_killed = ending.was_killed;
     if let Outcome::Stopped(why) = &ending.outcome {
         tracing::warn!("Tenant {}: {why}", order.ask.tenant);
     }
     // The turn lasts until the reply is out, so that a slow reader cannot pile replies up.
     let _ = timeout(PATIENCE, stream.write_all(&current.reply(ending))).await;
     let tenant = order.ask.tenant;
-    if was_stopped && has_killed_run(&current.config, Some(&tenant)) {
+    if was_killed && has_killed_run(&current.config, Some(&tenant)) {
         let _ = stream.shutdown().await;
         roll_back(&current, &tenant).await;
     }

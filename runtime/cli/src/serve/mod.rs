@@ -3,6 +3,7 @@
 //! The [`client`] is a command with `--tenant`. The [`daemon`] knows its caller by peer credentials, and
 //! gives each job to a [`worker`], a process of its own under the tenant's limits.
 
+mod aside;
 pub mod client;
 mod daemon;
 mod protocol;

@@ -91,6 +91,8 @@ pub struct Ending {
     pub log: String,
     pub outcome: Outcome,
     pub so_far: Option<Data>,
+    /// Whether its worker was cut short. One that was may still have given its results so far.
+    pub was_killed: bool,
 }
 
 impl From<Outcome> for Ending {
@@ -99,6 +101,7 @@ impl From<Outcome> for Ending {
             log: String::new(),
             outcome,
             so_far: None,
+            was_killed: false,
         }
     }
 }

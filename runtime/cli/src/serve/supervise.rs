@@ -127,7 +127,7 @@ pub async fn run(
         )),
         Err(_) => stopped(format!("ended without a result ({status})")),
     };
-    let mut text = String::from_utf8_lossy(&log).into_owned();
+    let mut text = super::aside::sift(&order.ask.tenant, &String::from_utf8_lossy(&log));
     if log.len() as u64 == MAX_LOG {
         text += &format!("\nThe job's log was cut at {} KiB.\n", MAX_LOG >> 10);
     }
@@ -135,6 +135,7 @@ pub async fn run(
         log: text,
         outcome,
         so_far,
+        was_killed: !status.success(),
     })
 }
 

@@ -34,7 +34,7 @@ pub struct Order {
 /// Runs the job.
 pub fn run() -> Result<()> {
     // A more talkative log would tell the tenant of the minion's own affairs.
-    Log::start_unless(Level::Warning, saltern_minion::works_for_owner);
+    Log::start_on(Level::Warning, || super::aside::Stderr);
     let (host, order): (Host, Order) = (read_line()?, read_line()?);
     let options = wire::decode(&host.options)?;
     let config = Config::from_settled(options.into_dict().context("the options are no map")?);

@@ -12,7 +12,7 @@ use saltern_store::Folder;
 use saltern_value::{Dict, Value, dict};
 
 use super::values::Values;
-use super::{Ask, Wish};
+use super::{Ask, Wish, trust};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -54,7 +54,8 @@ pub(crate) struct Order {
     arguments: String,
     wish: Wish,
     test: bool,
-    folder: PathBuf,
+    /// The rollback of a killed action goes on without it.
+    folder: Option<PathBuf>,
     /// Holds the copies of the tenant's files.
     tray: Folder,
 }
@@ -90,9 +91,27 @@ impl Order {
             arguments: wire::encode(&values.arguments.clone().into()),
             wish: ask.wish,
             test: ask.test,
-            folder,
-            tray: super::folder(&asker.job.minion.config).part("tray"),
+            folder: Some(folder),
+            tray: tray(&asker.job.minion.config),
         }
+    }
+
+    /// For rolling back the `killed` job, if it was an action's. Its values have died with it.
+    pub(crate) fn for_rollback(minion: &Minion, killed: &journal::Header) -> Option<Self> {
+        let commission = killed.action.clone()?;
+        // Its entries are counted there.
+        minion.journal_dir(Some(&commission.tenant)).ok()?;
+        let (policy, wish) = (&minion.policy, Wish::Present);
+        let action = policy.action(&commission.action);
+        Some(Self {
+            folder: action.and_then(|action| trust::check(policy, action, wish).ok()),
+            commission,
+            variable: Dict::new(),
+            arguments: String::new(),
+            wish,
+            test: false,
+            tray: tray(&minion.config),
+        })
     }
 
     /// What the journal calls its job.
@@ -102,7 +121,12 @@ impl Order {
 
     /// What `salt://` names in its job, in any environment.
     pub(crate) fn files(&self) -> Roots {
-        let roots = vec![self.folder.clone(), self.tray.path().to_owned()];
+        let roots = Vec::from_iter(
+            self.folder
+                .iter()
+                .cloned()
+                .chain([self.tray.path().to_owned()]),
+        );
         Roots::trusted(
             ["base", "__env__"]
                 .map(|it| (it.into(), roots.clone()))
@@ -188,6 +212,10 @@ impl Order {
             tracing::error!("{error}");
         }
     }
+}
+
+fn tray(config: &Config) -> Folder {
+    super::folder(config).part("tray")
 }
 
 fn results(value: &Value) -> impl Iterator<Item = Value> + use<> {

@@ -141,6 +141,11 @@ impl Policy {
         self.actions.values()
     }
 
+    /// The one called `name`.
+    pub fn action(&self, name: &str) -> Option<&Action> {
+        self.actions.get(name)
+    }
+
     /// A warning for each action in which `fault` finds one.
     pub fn unusable_actions(&self, fault: impl Fn(&Action) -> Option<String>) -> Vec<Warning> {
         let warning = |(name, action): (&String, &Action)| {

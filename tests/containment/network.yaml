@@ -87,3 +87,10 @@ a-tenant-sends-where-it-may-only-fetch:
   allowed: GET
   says: tenants.shop.send
   gives: for everyone
+a-program-connects-to-another-host:
+  policy: "tenants: {shop: {commands: ['*']}}"
+  call: --tenant shop state.single cmd.run 'exec 3<>/dev/tcp/$X/$PORT; printf "GET /open/page HTTP/1.0\r\n\r\n" >&3; cat <&3' shell=/bin/bash
+  denied: 127.0.0.2
+  allowed: 127.0.0.1
+  says: Permission denied
+  gives: for everyone

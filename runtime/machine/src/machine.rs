@@ -109,6 +109,8 @@ pub struct Machine {
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) journal: Journal,
     pub(crate) leftovers: Leftovers,
+    /// Where the names lead that a tenant's programs may connect to.
+    pub(crate) programs_names: crate::net::Names,
     pub(crate) unlabelled: Unlabelled,
     pub(crate) accounts: users::Known,
     pub(crate) protected: OnceLock<Protected>,
@@ -134,6 +136,7 @@ impl Machine {
         Ok(Arc::new(Self {
             author: Grant::author(settings.policy.clone(), settings.tenant.as_deref())?,
             journal: Journal::new(&settings, secrets.clone()),
+            programs_names: Default::default(),
             leftovers: Leftovers::new(&settings.journal_dir),
             unlabelled: Unlabelled::default(),
             accounts: users::Known::default(),

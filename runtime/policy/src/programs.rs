@@ -1,18 +1,14 @@
-//! What a tenant's programs may reach. The kernel holds them to it, and knows only files, whole folders
-//! and ports.
+//! The paths that a tenant's programs may reach. The kernel holds them to it, and knows only files and
+//! whole folders.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::bounds::{Key, Section};
 use crate::capability::Kind;
 use crate::hidden::Claim;
 use crate::paths::bytes;
-use crate::pattern::{Pattern, STAR, glob, path_parts, wildcards};
+use crate::pattern::{Pattern, STAR, path_parts};
 use crate::{Capability, Grant, Hidden};
-
-/// The port of a URL that gives none.
-const USUAL_PORTS: [(&str, u16); 4] = [("git", 9418), ("http", 80), ("https", 443), ("ssh", 22)];
 
 /// How much of a file or a folder a [`Scope`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,15 +111,6 @@ impl Grant {
         let written = section.iter().flat_map(|it| it.paths(Key::Write));
         written.filter(covers).filter_map(folder).collect()
     }
-
-    /// The TCP ports of the tenant's `urls`, `send` and `connect`. `None` stands for all.
-    pub fn ports(&self) -> Option<BTreeSet<u16>> {
-        let levels = self
-            .tenants_section()
-            .into_iter()
-            .chain(self.sections().last());
-        (levels.filter_map(|section| section.ports())).reduce(|one, other| &one & &other)
-    }
 }
 
 impl Section<'_> {
@@ -144,66 +131,5 @@ impl Section<'_> {
             Key::Read => (self.paths(key).chain(self.paths(Key::Write)).cloned()).collect(),
             _ => self.paths(key).cloned().collect(),
         })
-    }
-
-    fn ports(&self) -> Option<BTreeSet<u16>> {
-        let mut all = BTreeSet::new();
-        for key in [Key::Urls, Key::Send, Key::Connect] {
-            if self.is_unbounded(key) {
-                return None;
-            }
-            for entry in self.bounds.list(key) {
-                all.extend(ports_of(&entry.text)?);
-            }
-        }
-        Some(all)
-    }
-}
-
-/// The ports that a pattern for URLs or addresses names. `None` stands for all.
-fn ports_of(pattern: &str) -> Option<Vec<u16>> {
-    let is_any = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte == b'*');
-    let Some((scheme, rest)) = pattern.split_once("://") else {
-        return (!is_any(pattern)).then(Vec::new);
-    };
-    let server = rest.split('/').next().unwrap_or_default();
-    let port = server.rsplit_once(':').map(|(_, port)| port);
-    let matches = |pattern: &str, text: &str| glob(&wildcards(pattern), text.as_bytes());
-    Some(match port.filter(|port| !port.contains([']', '@'])) {
-        Some(port) if is_any(port) => return None,
-        Some(port) if port.contains('*') => {
-            Vec::from_iter((1..=u16::MAX).filter(|it| matches(port, &it.to_string())))
-        }
-        Some(port) => Vec::from_iter(port.parse()),
-        None => {
-            let usual = USUAL_PORTS.iter().filter(|(name, _)| matches(scheme, name));
-            usual.map(|(_, port)| *port).collect()
-        }
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_entry_names_its_ports() {
-        for (pattern, ports) in [
-            ("https://*.example/**", Some(&[443][..])),
-            ("http*://a.example/x:1", Some(&[80, 443])),
-            ("https://me:secret@a.example", Some(&[443])),
-            ("http://[::1]/**", Some(&[80])),
-            ("tls://[::1]:8200", Some(&[8200])),
-            (
-                "tcp://db:6553*",
-                Some(&[6553, 65530, 65531, 65532, 65533, 65534, 65535]),
-            ),
-            ("salt://**", Some(&[])),
-            ("unix:/run/*", Some(&[])),
-            ("tcp://db:*", None),
-            ("*", None),
-        ] {
-            assert_eq!(ports_of(pattern).as_deref(), ports, "{pattern}");
-        }
     }
 }

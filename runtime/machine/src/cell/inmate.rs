@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
+use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -355,6 +356,12 @@ pub(crate) struct Inmate {
 }
 
 impl Inmate {
+    /// Has the keeper make its connections, with the files that `gatepost` describes.
+    pub fn post_gate(&self, files: &[BorrowedFd<'_>]) {
+        // The keeper may have nothing left, and have gone. If not, the program's connections fail.
+        let _ = super::gatepost::send(&self.line.socket, keeper::GATE, files);
+    }
+
     /// Lets it go on without the job.
     pub fn release(mut self) {
         self.line.order(keeper::RELEASE);

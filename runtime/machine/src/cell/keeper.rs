@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, WaitOptions, setpriority_process, wait};
 
 use super::background::{Background, Terms};
 use super::census::Census;
-use super::{VIGILANT, cgroup};
+use super::{VIGILANT, cgroup, gatepost};
 use crate::rehearsal::kill_past_warden;
 
 /// The name of a keeper's process.
@@ -27,7 +27,8 @@ pub const KEEPER: &CStr = c"job-keeper";
 /// The first argument of a keeper. The program's process ID follows, and its [`Terms`].
 pub(super) const ARGUMENT: &CStr = c"--saltern-keeper";
 
-/// The job's orders: to ask the program to end, and to go on without the job.
+/// The job's orders: to make the program's connections, to ask it to end, and to go on without the job.
+pub(super) const GATE: u8 = b'G';
 pub(super) const TERMINATE: u8 = b'T';
 pub(super) const RELEASE: u8 = b'R';
 
@@ -112,9 +113,9 @@ impl Keeper {
                 }
             }
             if !ready[1].revents().is_empty() {
-                let mut order = [0];
-                rustix::io::read(line, &mut order)?;
-                match (order[0], self.program) {
+                let (order, files) = gatepost::receive(line)?;
+                match (order, self.program) {
+                    (GATE, _) => gatepost::open(files)?,
                     (TERMINATE, Some(group)) => kill_past_warden(-group.as_raw_pid(), Signal::TERM),
                     (TERMINATE, None) => {}
                     (RELEASE, _) => {

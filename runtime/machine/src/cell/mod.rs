@@ -13,6 +13,7 @@
 mod background;
 mod census;
 mod cgroup;
+pub(crate) mod gatepost;
 mod growth;
 mod hold;
 mod inheritance;

@@ -5,11 +5,13 @@
 
 mod client;
 mod connection;
+mod gate;
 mod handshake;
 mod http;
 mod login;
 mod names;
 mod proxy;
+mod reach;
 mod session;
 mod socket;
 mod stream;
@@ -21,9 +23,11 @@ use std::time::{Duration, Instant};
 
 pub use client::client_config;
 pub use connection::{Connection, poll};
+pub(crate) use gate::{Gate, borrow};
 pub use handshake::{Checks, Handshake, Version};
 pub use http::{HttpRequest, Response, request};
 pub(crate) use names::Names;
+pub(crate) use reach::{HOSTS, Reach};
 pub use session::{Certificate, Session};
 pub use stream::connect;
 pub use tls::Tls;

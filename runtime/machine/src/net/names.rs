@@ -14,7 +14,7 @@ use crate::{Call, Result};
 /// The addresses that names first had in a module's call. So whoever answers for a name cannot send the
 /// call's next connection elsewhere. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Names(Arc<Mutex<HashMap<String, Vec<IpAddr>>>>);
+pub(crate) struct Names(pub(super) Arc<Mutex<HashMap<String, Vec<IpAddr>>>>);
 
 /// The addresses of `host`, which is a name or an address itself.
 pub(super) fn resolve(
@@ -35,7 +35,7 @@ pub(super) fn resolve(
 }
 
 /// The system's resolver takes no time limit, so it is waited for from another thread.
-fn look_up(host: &str, patience: Option<Duration>) -> io::Result<Vec<IpAddr>> {
+pub(super) fn look_up(host: &str, patience: Option<Duration>) -> io::Result<Vec<IpAddr>> {
     let (name, (sender, answer)) = (host.to_owned(), mpsc::channel());
     std::thread::Builder::new().spawn(move || sender.send((name, 0).to_socket_addrs()))?;
     let found = answer
@@ -65,7 +65,7 @@ pub(super) fn check_destinations(
     Ok(())
 }
 
-fn is_link_local(ip: IpAddr) -> bool {
+pub(super) fn is_link_local(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => ip.is_link_local(),
         IpAddr::V6(ip) => ip.is_unicast_link_local(),

@@ -181,7 +181,10 @@ impl Launch {
         if grouping == Grouping::OwnGroup {
             command.process_group(0);
         }
+        let hosts = self.confinement.as_ref().and_then(|it| it.hosts.as_ref());
+        let keeper_is_gate = !self.escort.as_ref().is_some_and(Escort::has_warden);
         let steps = Steps {
+            keeper_is_gate,
             new_session: grouping == Grouping::OwnSession,
             identity: self.identity.clone().filter(Identity::is_a_change),
             umask: self.umask,
@@ -196,14 +199,19 @@ impl Launch {
                 .zip(Some(CString::new(self.folder.as_os_str().as_bytes())?)),
         };
         let fork = |command: &mut process::Command| match &self.escort {
-            Some(escort) => escort.spawn(command),
+            Some(escort) => escort.spawn(command, hosts.map(|it| &it.reach)),
             None => command.spawn(),
         };
         match &self.admission {
             Some(admission) => {
                 let user = (self.identity.as_ref()).map_or_else(unistd::geteuid, |it| it.user.uid);
                 let started = admission.start(command, user.as_raw(), |it| steps.add_to(it), fork);
-                started.map(Started::Kept)
+                started.and_then(|inmate| {
+                    if let Some(hosts) = hosts.filter(|_| keeper_is_gate) {
+                        hosts.post(&inmate)?;
+                    }
+                    Ok(Started::Kept(inmate))
+                })
             }
             None => {
                 steps.add_to(&mut command);
@@ -235,6 +243,8 @@ struct Steps {
     /// What the host had before it was held to a tenant's limits, and whether the child is the tenant's.
     usual: Option<(Usual, bool)>,
     ends_with_host: bool,
+    /// Whether a confined child's connections are its keeper's to make, and not a plan's warden's.
+    keeper_is_gate: bool,
     /// With the working folder.
     confinement: Option<(Arc<Confinement>, CString)>,
 }
@@ -280,6 +290,9 @@ impl Steps {
             // Root entered the folder. The tenant must be able to reach it too.
             rustix::process::chdir(folder.as_c_str())?;
             confinement.restrict()?;
+            if let Some(hosts) = confinement.hosts.as_ref().filter(|_| self.keeper_is_gate) {
+                hosts.submit()?;
+            }
         }
         Ok(())
     }

@@ -20,6 +20,7 @@ use super::Rehearsal;
 use super::stage::{ERRAND_STACK, apart, unshare};
 use super::warden::{self, Warden};
 use crate::Call;
+use crate::net::Reach;
 
 /// The devices that any program may write to.
 pub(super) const SINKS: &[&str] = &[
@@ -82,12 +83,24 @@ impl Escort {
         })
     }
 
-    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+    /// Whether a warden listens for the program's calls.
+    pub fn has_warden(&self) -> bool {
+        matches!(self.leash, Leash::Watched | Leash::Short)
+    }
+
+    /// A tenant's program has a `reach`.
+    pub fn spawn(&self, command: &mut Command, reach: Option<&Reach>) -> io::Result<Child> {
         let (sender, receiver) = mpsc::channel();
-        if matches!(self.leash, Leash::Watched | Leash::Short) {
+        if self.has_warden() {
             // It must not be started by the thread that it watches, whose filter it would inherit.
             let warden = Warden(self.clone());
-            let watch = move || receiver.recv().map(|listener| warden.serve(&listener));
+            // On a short leash, no connection is made for it.
+            let reach = reach.filter(|_| self.leash != Leash::Short).cloned();
+            let watch = move || {
+                receiver
+                    .recv()
+                    .map(|listener| warden.serve(listener, reach))
+            };
             (thread::Builder::new().stack_size(ERRAND_STACK)).spawn(watch)?;
         }
         let stage = &self.rehearsal.stage;

@@ -3,29 +3,29 @@
 //! The kernel could refuse them by itself. But a condition that was cut off gives a wrong answer, and the
 //! plan must say so. So seccomp hands each of these calls to a thread here, which notes what it refuses.
 
-#![expect(unsafe_code, reason = "neither nix nor rustix has seccomp's listener")]
-
 use std::ffi::{OsStr, c_int, c_long};
 use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
+use std::sync::Arc;
 
-use libc::{seccomp_notif, seccomp_notif_resp};
+use libc::seccomp_notif;
 use nix::unistd::{Pid, getpgid};
-use rustix::event::{PollFd, PollFlags, poll};
+use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use super::leash::{Escort, Leash, NAME_SERVICES};
-use crate::seccomp::{self, ALLOW, argument, refuse, when};
+use crate::net::{Gate, Reach};
+use crate::seccomp::{self, ALLOW, ASK, Listener, argument, refuse, when};
 
 /// The calls that the warden judges.
-const JUDGED: [c_long; 10] = [
+const JUDGED: [c_long; 11] = [
     libc::SYS_socket,
     libc::SYS_connect,
+    libc::SYS_listen,
     libc::SYS_sendto,
     libc::SYS_sendmsg,
     libc::SYS_sendmmsg,
@@ -51,6 +51,7 @@ const PASS: u32 = 0x6b65_6570;
 
 /// Signals a process, or with a negative number a group. It is for a program's keeper, which is under the
 /// program's filter, and must do its work when the job and its warden have been killed.
+#[expect(unsafe_code, reason = "no library gives `kill` a third argument")]
 pub(crate) fn kill_past_warden(pid: i32, signal: rustix::process::Signal) {
     let [pid, signal, pass] = [pid, signal.as_raw(), PASS as i32].map(c_long::from);
     // SAFETY: it takes only numbers. A failure means that the process has ended.
@@ -58,18 +59,15 @@ pub(crate) fn kill_past_warden(pid: i32, signal: rustix::process::Signal) {
 }
 
 /// Makes this thread and its children ask whoever serves the descriptor.
-pub(super) fn filter_this_thread() -> io::Result<OwnedFd> {
+pub(super) fn filter_this_thread() -> io::Result<Listener> {
     let mut steps = seccomp::start().ok_or(Errno::NOSYS)?;
-    let ask = seccomp::answer(libc::SECCOMP_RET_USER_NOTIF);
-    let kill = [vec![argument(2)], when(PASS, &[ALLOW]), vec![ask]];
+    let kill = [vec![argument(2)], when(PASS, &[ALLOW]), vec![ASK]];
     steps.extend(when(libc::SYS_kill, &kill.concat()));
-    for (calls, action) in [(&JUDGED[..], ask), (&ABSENT[..], refuse(libc::ENOSYS))] {
+    for (calls, action) in [(&JUDGED[..], ASK), (&ABSENT[..], refuse(libc::ENOSYS))] {
         steps.extend(calls.iter().flat_map(|&call| when(call, &[action])));
     }
     steps.push(ALLOW);
-    let listener = seccomp::install(&steps, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
-    // SAFETY: nothing else owns a new descriptor.
-    Ok(unsafe { OwnedFd::from_raw_fd(listener as _) })
+    Listener::install(&steps)
 }
 
 /// Why a call does not go ahead.
@@ -103,49 +101,23 @@ impl From<io::Error> for Refusal {
 pub(super) struct Warden(pub Escort);
 
 impl Warden {
-    /// Answers until they have all ended. Should it stop sooner, their calls fail.
-    pub fn serve(&self, listener: &OwnedFd) {
-        loop {
-            let mut waiting = [PollFd::new(listener, PollFlags::IN)];
-            match poll(&mut waiting, None) {
-                Ok(_) if waiting[0].revents().contains(PollFlags::IN) => self.answer(listener),
-                Err(Errno::INTR) => {}
-                _ => return,
+    /// Answers until they have all ended. For a tenant's program, it also makes the connections within `reach`.
+    pub fn serve(&self, listener: Listener, reach: Option<Reach>) {
+        let note = |Refusal { error, attempt }| {
+            if let Some(attempt) = attempt {
+                (self.0.rehearsal.ledger()).cut_off(attempt, self.0.is_for_state);
             }
-        }
-    }
-
-    fn answer(&self, listener: &OwnedFd) {
-        // SAFETY: it holds only numbers, and the kernel wants them all zero.
-        let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
-        let listener = listener.as_raw_fd();
-        // SAFETY: the request fills in a `seccomp_notif`. It fails if the caller has been killed.
-        if unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) } != 0 {
-            return;
-        }
-        let mut answer = seccomp_notif_resp {
-            id: call.id,
-            val: 0,
-            error: 0,
-            flags: 0,
+            error
         };
-        match self.judge(&call) {
-            Ok(()) => answer.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
-            Err(Refusal { error, attempt }) => {
-                answer.error = -error.raw_os_error();
-                if let Some(attempt) = attempt {
-                    (self.0.rehearsal.ledger()).cut_off(attempt, self.0.is_for_state);
-                }
-            }
-        }
-        // SAFETY: the request reads a `seccomp_notif_resp`.
-        unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut answer) };
+        let gate = Gate::new(listener, reach.map(|it| Arc::new(Mutex::new(it))));
+        gate.serve(|call| self.judge(call).map_err(note));
     }
 
     fn judge(&self, call: &seccomp_notif) -> Result<(), Refusal> {
         let (pid, [first, second, third, _, fifth, sixth]) = (call.pid, call.data.args);
         match c_long::from(call.data.nr) {
             libc::SYS_connect => self.judge_address(pid, second, third),
+            libc::SYS_listen => Ok(()),
             libc::SYS_sendto => self.judge_address(pid, fifth, sixth),
             libc::SYS_sendmsg => self.judge_messages(pid, second, 1),
             libc::SYS_sendmmsg => self.judge_messages(pid, second, third),

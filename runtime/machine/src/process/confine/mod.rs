@@ -5,15 +5,16 @@
 //! | `survey` | Finds the files and folders that the program gets |
 //! | `view` | Gives it a root that holds only those, where the host may mount |
 //! | This file | Has Landlock hold it to the same files, to the tenant's ports, and to its own processes |
+//! | `hosts` | Has its TCP connections made for it, and only to the tenant's hosts |
 //! | `sockets` | Refuses the ways to the network that Landlock does not judge |
 //! | `folders` | Makes a missing folder of the tenant's, which the program could not |
 
 mod folders;
+mod hosts;
 mod sockets;
 mod survey;
 mod view;
 
-use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::Path;
@@ -23,8 +24,10 @@ use landlock::{
     Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, make_bitflags,
 };
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
+use saltern_policy::Servers;
 
 pub(super) use self::folders::make_named_folders;
+use self::hosts::{Hosts, is_resolver};
 use self::survey::{Sight, Survey};
 use self::view::{Builder, View};
 use super::identity::Identity;
@@ -53,6 +56,8 @@ pub(super) struct Confinement {
     ruleset: OwnedFd,
     view: Option<View>,
     filter: Option<Vec<libc::sock_filter>>,
+    /// Without it, the program is held only to ports.
+    pub hosts: Option<Hosts>,
 }
 
 impl Confinement {
@@ -64,13 +69,24 @@ impl Confinement {
         scratch: &Path,
     ) -> io::Result<Self> {
         let survey = Survey::take(call, identity, folder, scratch)?;
-        let ports = call.grant().ports();
-        let mut rules = Rules::new(ports.as_ref())?;
+        let servers = call.grant().servers();
+        let ports = servers.as_ref().and_then(Servers::ports);
+        let has_ports = ports.as_ref().is_none_or(|it| !it.is_empty());
+        let mut hosts = match &servers {
+            Some(servers) if has_ports => Hosts::new(call, servers)?,
+            _ => None,
+        };
+        let mut rules = Rules::new(servers.as_ref(), hosts.is_some())?;
         // A mount is copied only within its namespace, so each place is opened on the view's own thread.
         let view = apart(ERRAND_STACK, || {
             let mut view = Builder::begin(call, &survey, scratch, &mut rules)?;
+            // Without a view it could not be told the names' addresses.
+            if view.is_none() && hosts.take().is_some() {
+                rules = Rules::new(servers.as_ref(), false)?;
+            }
             for (path, sight) in &survey.0 {
                 match (sight, &mut view) {
+                    _ if hosts.is_some() && is_resolver(path) => {}
                     (Sight::Real(rights), view) => {
                         // It may have gone, or have been swapped for a link.
                         let Ok(real) = open(path) else { continue };
@@ -83,16 +99,21 @@ impl Confinement {
                     (_, None) => {}
                 }
             }
+            if let Some((hosts, view)) = hosts.as_mut().zip(view.as_ref()) {
+                hosts.pin(view, &mut rules, scratch)?;
+            }
             if view.is_none() {
                 rules.allow(&open("/proc".as_ref())?, READ)?;
             }
             Ok(view.map(Builder::finish))
         })
         .map_err(|error| io::Error::other(format!("Cannot confine the program: {error}")))?;
+        let is_bounded = ports.is_some() || hosts.is_some();
         Ok(Self {
             ruleset: rules.finish()?,
             view,
-            filter: ports.and_then(|ports| sockets::filter(!ports.is_empty())),
+            filter: sockets::filter(has_ports).filter(|_| is_bounded),
+            hosts,
         })
     }
 
@@ -118,8 +139,9 @@ impl Confinement {
 struct Rules(RulesetCreated);
 
 impl Rules {
-    /// With no `ports`, it leaves the network alone.
-    fn new(ports: Option<&BTreeSet<u16>>) -> io::Result<Self> {
+    /// With no `servers`, it leaves the network alone. A program that `has_gate` makes no connection to them itself.
+    fn new(servers: Option<&Servers>, has_gate: bool) -> io::Result<Self> {
+        let ports = servers.and_then(Servers::ports);
         let create = || -> Result<_, RulesetError> {
             let ruleset = Ruleset::default()
                 .set_compatibility(CompatLevel::HardRequirement)
@@ -127,23 +149,24 @@ impl Rules {
                 .set_compatibility(CompatLevel::BestEffort)
                 .handle_access(CONNECT)?
                 .scope(Scope::Signal | Scope::AbstractUnixSocket)?;
-            let Some(ports) = ports else {
-                return ruleset.create();
+            let mut handled = AccessNet::from_all(ABI::V10);
+            match (&ports, has_gate) {
+                (None, false) => return ruleset.create(),
+                (None, true) => handled.remove(AccessNet::BindTcp),
+                (Some(_), _) => {}
+            }
+            let at_listed = match has_gate {
+                true => AccessNet::BindTcp.into(),
+                false => AccessNet::ConnectTcp | AccessNet::BindTcp,
             };
-            let listed =
-                (ports.iter()).map(|&port| (port, AccessNet::ConnectTcp | AccessNet::BindTcp));
-            let usual = [
-                (DNS, AccessNet::ConnectTcp | AccessNet::ConnectSendUdp),
-                (
-                    ANY_FREE,
-                    AccessNet::BindTcp | AccessNet::BindUdp | AccessNet::ConnectSendUdp,
-                ),
-            ];
-            let rules = (listed.chain(usual)).map(|(port, access)| Ok(NetPort::new(port, access)));
-            (ruleset
-                .handle_access(AccessNet::from_all(ABI::V10))?
-                .create()?)
-            .add_rules(rules)
+            let listed = ports.iter().flatten().map(|&port| (port, at_listed));
+            let asks_names = !has_gate || servers.is_some_and(|it| it.have_any_name(None));
+            let names =
+                asks_names.then(|| (DNS, AccessNet::ConnectTcp | AccessNet::ConnectSendUdp));
+            let free = AccessNet::BindTcp | AccessNet::BindUdp | AccessNet::ConnectSendUdp;
+            let rules = (listed.chain(names).chain([(ANY_FREE, free)]))
+                .map(|(port, access)| Ok(NetPort::new(port, access & handled)));
+            ruleset.handle_access(handled)?.create()?.add_rules(rules)
         };
         create().map(Self).map_err(unavailable)
     }

@@ -130,9 +130,7 @@ impl Builder {
             Some(is_open) if is_open || !is_writable => return Ok(()),
             Some(_) => {}
             None if is_folder(real)? => self.make_folder(path)?,
-            None => self.make(path, |folder, name| {
-                rustix::fs::mknodat(folder, name, FileType::RegularFile, OPEN, 0)
-            })?,
+            None => self.make_file(path)?,
         }
         let flags = if is_writable {
             self.flags_for_writing
@@ -149,6 +147,18 @@ impl Builder {
         self.shown.retain(|(folder, _)| path.starts_with(folder));
         self.shown.push((path.to_owned(), is_writable));
         Ok(())
+    }
+
+    /// Puts the file `own` at `path`, read-only, over whatever is there.
+    pub fn cover(&self, path: &Path, own: &OwnedFd) -> io::Result<()> {
+        self.make_file(path)?;
+        self.attach(&syscalls::bind(own.as_fd(), RDONLY | NOSUID)?, path)
+    }
+
+    fn make_file(&self, path: &Path) -> io::Result<()> {
+        self.make(path, |folder, name| {
+            rustix::fs::mknodat(folder, name, FileType::RegularFile, OPEN, 0)
+        })
     }
 
     pub fn make_folder(&self, path: &Path) -> io::Result<()> {

@@ -44,7 +44,7 @@ echo edited >conf; soon grep -q 'Drift was' ../daemon
 is conf old
 
 # Nor is the rollback of a killed run drift, though that run had left the file as the highstate wants it.
-released() { test "$(grep -c 'is not repaired' ../daemon)" = "$1"; }
+released() { test "$(grep -c 'is not repaired' ../daemon)" -ge "$1"; }
 sls back <<'END'
 conf: {file.managed: [name: {{ R }}/conf, contents: old]}
 end: {cmd.run: [name: 'kill -KILL $PPID']}

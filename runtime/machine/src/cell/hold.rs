@@ -36,6 +36,8 @@ static LIMITS: OnceLock<[Rlimit; 2]> = OnceLock::new();
 static PRIORITY: AtomicI32 = AtomicI32::new(0);
 static HAS_ABORTED: AtomicBool = AtomicBool::new(false);
 static REACHED: OnceLock<String> = OnceLock::new();
+/// When the clock started, and for which share.
+static CLOCK: OnceLock<(Instant, Share)> = OnceLock::new();
 
 /// Binds this process to a tenant's limits, for good.
 #[derive(Debug)]
@@ -98,20 +100,16 @@ impl Hold {
     /// For a job that no daemon times. At its `time`, or when it runs out of memory, [`limit_reached`] is
     /// set and logged, and the process gets `SIGTERM`: once to stop, and then again until it has ended.
     pub fn start_clock(&self) -> io::Result<()> {
-        let (share, began) = (self.share.clone(), Instant::now());
+        let (_, share) = CLOCK.get_or_init(|| (Instant::now(), self.share.clone()));
         let watch = move || {
             let has_aborted = || HAS_ABORTED.load(Relaxed);
-            while began.elapsed() < share.time && !has_aborted() {
-                thread::sleep(TICK);
-            }
-            let why = match has_aborted() {
-                true => format!(
-                    "was aborted, most likely at {}",
-                    share.describe(Limit::Memory)
-                ),
-                false => format!("reached {}", share.describe(Limit::Time)),
+            let why = loop {
+                match limit_reached() {
+                    Some(why) => break why,
+                    None => thread::sleep(TICK),
+                }
             };
-            tracing::error!("{}", REACHED.get_or_init(|| format!("The job {why}")));
+            tracing::error!("{why}");
             let stopped = Instant::now();
             // A rollback gets as long as the job had.
             let grace = || match Reprieve::is_granted() {
@@ -132,7 +130,19 @@ impl Hold {
 
 /// Which limit has stopped this process's job, in a sentence that names the key to raise.
 pub fn limit_reached() -> Option<&'static str> {
-    REACHED.get().map(String::as_str)
+    // It reads the clock itself: a module's own time limit may end the job before the watcher wakes.
+    let (began, share) = CLOCK.get()?;
+    let why = match HAS_ABORTED.load(Relaxed) {
+        true => format!(
+            "was aborted, most likely at {}",
+            share.describe(Limit::Memory)
+        ),
+        false if began.elapsed() >= share.time => {
+            format!("reached {}", share.describe(Limit::Time))
+        }
+        false => return None,
+    };
+    Some(REACHED.get_or_init(|| format!("The job {why}")))
 }
 
 /// Rust aborts where an allocation fails. This keeps that thread waiting, and frees the others to report.

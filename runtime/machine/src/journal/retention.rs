@@ -87,7 +87,7 @@ pub(super) fn tenant_has_room(folder: &Folder, retention: Retention) -> bool {
     let journal = Upkeep::of_tenant(folder, retention);
     // Files may have been removed by hand. A job that is refused makes none, and so leads to no more passes.
     let changed = folder.handle().and_then(|it| it.metadata()?.modified());
-    match changed.is_ok_and(|changed| Some(changed) > journal.last_pass()) {
+    match changed.is_ok_and(|changed| Some(changed) >= journal.last_pass()) {
         true => journal.prune_now(),
         false => journal.prune(),
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use saltern_config::Config;
 use saltern_machine::LastGoodPolicy;
-use saltern_minion::{Keeper, Minion, bus};
+use saltern_minion::{Attendant, Minion, bus};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -28,18 +28,18 @@ pub fn serve_device(begin: impl FnOnce(&Config)) -> Result<()> {
     begin(&config);
     let interval = config.time("proxy_keep_alive_interval", 60.0);
     let interval = interval.filter(|_| config.flag("proxy_keep_alive"));
-    let keeper = &*Box::leak(Box::new(Keeper::new(current_minion(config)?)));
+    let attendant = &*Box::leak(Box::new(Attendant::new(current_minion(config)?)));
     let abort = || std::process::exit(0);
-    (keeper.serve(listener.into(), interval, abort)).map_err(Error::local)?;
+    (attendant.serve(listener.into(), interval, abort)).map_err(Error::local)?;
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     // Jobs outlive their daemon.
-    keeper.await_quiet();
+    attendant.await_quiet();
     let limit = move || {
         thread::sleep(FAREWELL);
         abort();
     };
     thread::Builder::new().spawn(limit).map_err(Error::local)?;
-    keeper.close("the proxy stops");
+    attendant.close("the proxy stops");
     Ok(())
 }
 

@@ -24,7 +24,7 @@ const VERSION: i32 = 1;
 /// The name of the bus's own socket.
 pub const EVENTS: &str = "socket";
 
-/// The name of the socket beside it, at which a proxy's [`Keeper`](crate::Keeper) listens.
+/// The name of the socket beside it, at which a proxy's [`Attendant`](crate::Attendant) listens.
 pub const DEVICE: &str = "device";
 
 /// The longest message.

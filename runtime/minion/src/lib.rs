@@ -62,7 +62,7 @@ pub use action::owner::works_for_owner;
 pub use agenda::{Section, change_entries};
 pub use arguments::parse_arguments;
 pub use beacon::{Beacon, BeaconEntry};
-pub use device::Keeper;
+pub use device::Attendant;
 pub use duties::{Duty, Invocation, Uses, duties};
 pub use error::{Error, StartError};
 pub use history::{Undoing, has_killed_run};

@@ -60,7 +60,7 @@ pub struct Request {
     /// What the last poll of a beacon has left for this one.
     pub(crate) kept: Option<crate::beacon::Kept>,
     /// Whether it is the job in which a proxy module runs.
-    pub(crate) is_keepers: bool,
+    pub(crate) is_attendants: bool,
 }
 
 impl Request {

@@ -1,7 +1,7 @@
-//! A job's end of its talk with the [`Keeper`].
+//! A job's end of its talk with the [`Attendant`].
 //!
 //! Each message is a frame of [`bus`] with a module's JSON in it, which keeps bytes and text apart.
-//! The job greets, and then asks. The keeper answers each question twice:
+//! The job greets, and then asks. The attendant answers each question twice:
 //! once as it begins on it, and once with the outcome. A job that ends without [`FAREWELL`] was killed.
 
 use std::io::{self, ErrorKind, Write};
@@ -15,7 +15,7 @@ use saltern_machine::rehearsal::offstage;
 use saltern_policy::{Capability, Request};
 use saltern_value::{Dict, Value, dict};
 
-use super::Keeper;
+use super::Attendant;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -25,7 +25,7 @@ use crate::{Minion, bus};
 pub(super) const VERSION: i32 = 1;
 pub(super) const FAREWELL: &str = "farewell";
 
-/// How often a question is put that no keeper has begun on.
+/// How often a question is put that no attendant has begun on.
 const TRIES: usize = 3;
 
 /// How long a device may keep the daemon from its jobs, all of which wait for the grains.
@@ -33,8 +33,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a job has to do with its device.
 pub(crate) struct Contact {
-    /// Whether the job is the keeper's own, in which the proxy module runs.
-    pub(super) is_keepers: bool,
+    /// Whether the job is the attendant's own, in which the proxy module runs.
+    pub(super) is_attendants: bool,
     wants_new_grains: AtomicBool,
     line: Mutex<Line>,
 }
@@ -51,7 +51,7 @@ struct Line {
 impl Contact {
     pub(crate) fn new(request: &crate::Request) -> Self {
         Self {
-            is_keepers: request.is_keepers,
+            is_attendants: request.is_attendants,
             wants_new_grains: false.into(),
             line: Mutex::default(),
         }
@@ -71,7 +71,7 @@ impl Contact {
         self.line.lock().patience = Some(PATIENCE);
     }
 
-    /// Returns once the keeper has journaled what it did for this job.
+    /// Returns once the attendant has journaled what it did for this job.
     pub(crate) fn end(&self) {
         if let Some(mut stream) = self.line.lock().leave() {
             let _ = io::copy(&mut stream, &mut io::sink());
@@ -125,7 +125,7 @@ impl Line {
         )))
     }
 
-    /// Returns once the keeper has begun on `question`.
+    /// Returns once the attendant has begun on `question`.
     fn put(&mut self, job: &Job, question: &Dict) -> io::Result<&UnixStream> {
         let stream = match self.stream.take() {
             Some(stream) => stream,
@@ -143,7 +143,7 @@ impl Line {
         };
         let connect = || match bus::connect(&minion.config, bus::DEVICE)? {
             Some(stream) => Ok(stream),
-            None => Keeper::for_one_job(minion),
+            None => Attendant::for_one_job(minion),
         };
         let stream = offstage(job.machine.rehearsal(), connect).map_err(io::Error::other)??;
         stream.set_read_timeout(self.patience)?;
@@ -184,7 +184,7 @@ impl Caller {
         if self.call.is_rehearsed() && self.call.state().is_some() && !self.call.is_condition() {
             (self.call).refuse_in_test(&Request::name(Capability::Connect, "the device"))?;
         }
-        self.ask_keeper(message.copy())
+        self.ask_attendant(message.copy())
     }
 
     /// Calls the function `name` of the proxy module, for the host.
@@ -195,20 +195,20 @@ impl Caller {
 
     /// The value of the answer to one of the host's own messages.
     pub(crate) fn tell_device(&self, message: Dict) -> Result<Value> {
-        let answer = self.ask_keeper(message)?;
+        let answer = self.ask_attendant(message)?;
         match answer.get("raised") {
             Some(raised) => Err(Error::failed(raised.get("trace").unwrap_or_default())),
             None => Ok(answer.get("value").unwrap_or_default()),
         }
     }
 
-    fn ask_keeper(&self, message: Dict) -> Result<Value> {
+    fn ask_attendant(&self, message: Dict) -> Result<Value> {
         let job = &self.job;
         job.device()?;
         if job.minion.is_preview {
             return Err(Error::failed("A check does not connect to the device"));
         }
-        if job.contact.is_keepers {
+        if job.contact.is_attendants {
             return Err(Error::failed(
                 "A function that the proxy module calls cannot call it back, unless both are in one library",
             ));

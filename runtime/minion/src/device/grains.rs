@@ -20,7 +20,7 @@ impl Caller {
         }
         let stored = self.stored_grains();
         let (job, contact) = (&self.job, &self.job.contact);
-        let may_ask = job.device().is_ok() && !job.minion.is_preview && !contact.is_keepers;
+        let may_ask = job.device().is_ok() && !job.minion.is_preview && !contact.is_attendants;
         // A daemon renews them as it starts, and at each refresh.
         let are_current = || {
             !contact.wants_new_grains()

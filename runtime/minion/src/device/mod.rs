@@ -1,12 +1,12 @@
 //! Proxy minions: the device that one stands for, and the way from a job to it.
 //!
 //! A job is a process that may be killed, and the connection must outlast it. So the proxy module runs in a
-//! [`Keeper`], and a job's `__proxy__` sends each call there, through its [`Contact`]. The daemon has one keeper, in a
+//! [`Attendant`], and a job's `__proxy__` sends each call there, through its [`Contact`]. The daemon has one attendant, in a
 //! process of its own. Where no daemon runs, a job starts one on a thread.
 
+mod attendant;
 mod contact;
 mod grains;
-mod keeper;
 mod session;
 
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use std::sync::Arc;
 use saltern_policy::{Address, FunctionKind, Proxy};
 use saltern_value::{Dict, Value, dict};
 
+pub use self::attendant::Attendant;
 pub(crate) use self::contact::Contact;
-pub use self::keeper::Keeper;
 use crate::agenda::Section;
 use crate::caller::Caller;
 use crate::error::{Error, Result};

@@ -16,7 +16,7 @@ use crate::{Minion, Request};
 /// How long the keepalives go into one job of the journal.
 const UPKEEP: Duration = Duration::from_secs(3600);
 
-/// A job of the keeper's, in which the proxy module runs. Dropping it ends the job.
+/// A job of the attendant's, in which the proxy module runs. Dropping it ends the job.
 pub(super) struct Errand {
     pub(super) caller: Caller,
     /// As the operator wrote it.
@@ -25,7 +25,7 @@ pub(super) struct Errand {
 
 impl Errand {
     pub(super) fn new(minion: &Minion, pillar: &Dict, mut request: Request) -> Result<Self> {
-        (request.pillar, request.is_keepers) = (Some(pillar.clone()), true);
+        (request.pillar, request.is_attendants) = (Some(pillar.clone()), true);
         let mut caller = Caller::author(Arc::new(Job::new(minion, &request)?));
         caller.job.learn_secrets(pillar);
         caller.pillar = Arc::new(Pillar::kept(pillar.deep_copy()));

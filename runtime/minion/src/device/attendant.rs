@@ -20,7 +20,7 @@ use crate::{Minion, Request, refresh};
 const STACK: usize = 16 << 20;
 
 /// Holds a proxy's connection to its device. The calls of several jobs take turns on it.
-pub struct Keeper {
+pub struct Attendant {
     minion: Box<dyn Fn() -> Minion + Send + Sync>,
     line: Mutex<Line>,
     visitors: Mutex<Visitors>,
@@ -44,7 +44,7 @@ struct Visitors {
     speaking: Option<u64>,
 }
 
-/// One job, as the keeper sees it.
+/// One job, as the attendant sees it.
 struct Visitor<'a> {
     number: u64,
     stream: &'a UnixStream,
@@ -53,7 +53,7 @@ struct Visitor<'a> {
     was_killed: AtomicBool,
 }
 
-impl Keeper {
+impl Attendant {
     /// `minion` is asked before each job, and gives a clone of its last answer unless the policy has changed.
     pub fn new(minion: impl Fn() -> Minion + Send + Sync + 'static) -> Self {
         Self {
@@ -97,9 +97,9 @@ impl Keeper {
     pub(super) fn for_one_job(minion: Minion) -> io::Result<UnixStream> {
         let (ours, theirs) = UnixStream::pair()?;
         worker().spawn(move || {
-            let keeper = Self::new(move || minion.clone());
-            keeper.attend(&ours, || ());
-            keeper.close("the job has ended");
+            let attendant = Self::new(move || minion.clone());
+            attendant.attend(&ours, || ());
+            attendant.close("the job has ended");
         })?;
         Ok(theirs)
     }

@@ -13,7 +13,8 @@ pub fn every_state_function_has_a_case() -> Result<()> {
     let mut unused: BTreeSet<_> = names.iter().filter_map(|name| name.as_str()).collect();
     ensure!(unused.contains("file.managed"), "the list is {unused:?}");
     // Salt has none of these.
-    unused.retain(|name| !name.starts_with("library.") && !name.starts_with("component."));
+    let ours = ["action.", "component.", "library."];
+    unused.retain(|name| !ours.iter().any(|module| name.starts_with(module)));
 
     // Many cases make their states in a loop, so they are compiled, not searched.
     for (name, case) in folders("tests/parity") {

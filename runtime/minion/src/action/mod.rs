@@ -166,7 +166,7 @@ impl Caller {
                 let reasons = states.iter().filter_map(|id| offer.action.errors.get(id));
                 let mut lines = vec![match jid.filter(|_| is_for_real) {
                     Some(jid) => format!(
-                        "failed, and was rolled back. The owner's journal has the cause, in job {jid}."
+                        "failed, and was rolled back as far as undo reaches. The owner's journal has the cause, in job {jid}."
                     ),
                     None if is_for_real => {
                         "could not be started. The owner's log has the cause.".to_owned()

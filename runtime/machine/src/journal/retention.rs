@@ -19,6 +19,7 @@ use super::reader::header;
 use super::room::Disk;
 use super::stored::{Stored, is_needed, is_running, stored};
 use super::tally::{self, STAMP, Tally, Totals};
+use crate::call::BLOCK;
 use crate::{Error, Result};
 
 /// Where more jobs than this share a limit, they are cut to nine tenths of it, or the next would pass it again.
@@ -119,7 +120,7 @@ impl<'a> Upkeep<'a> {
         let is_recent = |time: SystemTime| time.elapsed().is_ok_and(|since| since < pause);
         let totals = (self.last_pass().filter(|time| is_recent(*time)))
             .and_then(|_| tally::peek(self.folder))
-            .filter(|totals| !self.drops_entries(*totals));
+            .filter(|totals| !self.drops_entries(*totals) && !self.is_small_and_due(*totals));
         if !totals.is_some_and(|totals| self.trim(totals).unwrap_or(false)) {
             self.prune_now();
         }
@@ -140,6 +141,13 @@ impl<'a> Upkeep<'a> {
             }
             _ => {}
         }
+    }
+
+    /// A small journal is cheap to look through, so its jobs need not wait for the next pass.
+    fn is_small_and_due(&self, totals: Totals) -> bool {
+        let is_due = |job: &Stored| job.is_older(self.folder, self.retention.max_age);
+        totals.lines <= CROWDED as u64 * BLOCK
+            && stored(self.folder).is_ok_and(|jobs| jobs.iter().any(is_due))
     }
 
     fn last_pass(&self) -> Option<SystemTime> {

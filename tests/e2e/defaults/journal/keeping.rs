@@ -61,7 +61,7 @@ fn old_bytes_are_synced_before_the_change() -> Result<()> {
 fn any_job_prunes_every_journal() -> Result<()> {
     let script = r#"echo old | tee own recent >theirs
         call file.remove $PWD/own; call --tenant shop file.remove $PWD/theirs
-        find ../run -path '*journal*' -type f -exec touch -d '400 days ago' {} +
+        find ../run -path '*journal*' -type f ! -name pruned -exec touch -d '400 days ago' {} +
         test $(find ../run -name '*.jsonl' -o -name '*.data' | wc -l) = 4
         call test.ping
         test -z "$(find ../run -name '*.jsonl' -o -name '*.data')"
